@@ -1,0 +1,65 @@
+/* Partitioned requests deliver what each partition held when it was marked ready, on every start,
+ * even if the two sides divide the buffer differently.
+ * ranks: 2
+ */
+#include "ring.h"
+
+enum { SEND_PARTS = 8, RECEIVE_PARTS = 4, ROUNDS = 3, TAG = 3 };
+
+static void mark_ready(MPI_Request request, int round)
+{
+    int odd[] = {7, 1, 5, 3};
+    if (round == 0) {
+        MPI_Pready_range(0, SEND_PARTS - 1, request);
+    } else {
+        MPI_Pready_list(LENGTH(odd), odd, request);
+        for (int part = SEND_PARTS - 2; part >= 0; part -= 2)
+            MPI_Pready(part, request);
+    }
+}
+
+static void transfer(struct ring ring, int bytes)
+{
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    int part_bytes = bytes / RECEIVE_PARTS;
+    unsigned char *out = blank(bytes), *in = blank(bytes);
+    MPI_Precv_init(in, RECEIVE_PARTS, part_bytes, MPI_BYTE, ring.from, TAG, ring.comm,
+                   MPI_INFO_NULL, &requests[0]);
+    MPI_Psend_init(out, SEND_PARTS, bytes / SEND_PARTS, MPI_BYTE, ring.to, TAG, ring.comm,
+                   MPI_INFO_NULL, &requests[1]);
+    for (int round = 0; round < ROUNDS; round++) {
+        const unsigned char *expected = payload(ring.from, round);
+        MPI_Startall(2, requests);
+        exchange(ring, 8, TAG); /* an ordinary message must not match a partitioned receive */
+        memcpy(out, payload(ring.me, round), bytes);
+        mark_ready(requests[1], round);
+        for (int part = 0; round == 1 && part < RECEIVE_PARTS; part++) {
+            int arrived = false, offset = part * part_bytes;
+            while (!arrived)
+                MPI_Parrived(requests[0], part, &arrived);
+            expect(memcmp(in + offset, expected + offset, part_bytes), 0);
+        }
+        MPI_Waitall(2, requests, statuses);
+        expect_status(&statuses[0], ring.from, TAG, bytes);
+        expect_received(in, expected, bytes);
+    }
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+    free(out);
+    free(in);
+}
+
+static void small_and_large(struct ring ring)
+{
+    transfer(ring, SEND_PARTS);
+    transfer(ring, SEND_PARTS * 1001);
+    transfer(ring, MIB);
+}
+
+int main(void)
+{
+    start(MPI_THREAD_MULTIPLE);
+    on_each_ring(small_and_large);
+    return MPI_Finalize();
+}
