@@ -1,0 +1,44 @@
+ACLOCAL_AMFLAGS = -I m4
+netmod = src/mpid/ch4/netmod/mep
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/$(netmod)
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) -fvisibility=hidden \
+    -fno-semantic-interposition -fno-plt -ftls-model=initial-exec
+
+## Plain C with no header of MPICH's: it builds in seconds, and its tests run alone.
+core_sources = \
+    src/util/list.h src/util/message.c src/util/message.h src/util/openmp.c src/util/openmp.h \
+    src/util/parse.c src/util/parse.h src/util/settings.c src/util/settings.h src/util/system.c \
+    src/util/system.h $(netmod)/core/agree.c $(netmod)/core/agree.h $(netmod)/core/ballot.c \
+    $(netmod)/core/ballot.h $(netmod)/core/endpoint.c $(netmod)/core/endpoint.h \
+    $(netmod)/core/lock.c $(netmod)/core/lock.h $(netmod)/core/match.c $(netmod)/core/match.h \
+    $(netmod)/core/message.c $(netmod)/core/message.h $(netmod)/core/op.h $(netmod)/core/owner.c \
+    $(netmod)/core/owner.h $(netmod)/core/packet.h $(netmod)/core/receive.c \
+    $(netmod)/core/receive.h $(netmod)/core/rendezvous.c $(netmod)/core/rendezvous.h \
+    $(netmod)/core/self.c $(netmod)/core/send.c $(netmod)/core/send.h $(netmod)/core/transport.h \
+    $(netmod)/core/wait.c $(netmod)/core/wait.h $(netmod)/shm/chooser.c $(netmod)/shm/chooser.h \
+    $(netmod)/shm/cma.c $(netmod)/shm/cma.h $(netmod)/shm/conn.h $(netmod)/shm/direct.c \
+    $(netmod)/shm/large.c $(netmod)/shm/layout.h $(netmod)/shm/ring.h $(netmod)/shm/segment.c \
+    $(netmod)/shm/segment.h $(netmod)/shm/shm.c $(netmod)/shm/shm.h $(netmod)/ofi/bulk.c \
+    $(netmod)/ofi/conn.h $(netmod)/ofi/fabric.c $(netmod)/ofi/fabric.h $(netmod)/ofi/frame.h \
+    $(netmod)/ofi/greet.c $(netmod)/ofi/ofi.c $(netmod)/ofi/ofi.h $(netmod)/ofi/pool.c \
+    $(netmod)/ofi/pool.h $(netmod)/ofi/port.c $(netmod)/ofi/port.h
+
+noinst_LTLIBRARIES = libmepcore.la libmep.la
+libmepcore_la_SOURCES = $(core_sources)
+
+## All of MEP. MPICH's build links it into libmpi.
+libmep_la_SOURCES = \
+    $(netmod)/active.c $(netmod)/adapter.h $(netmod)/comm.c $(netmod)/context.c \
+    $(netmod)/functions.c $(netmod)/info.c $(netmod)/init.c $(netmod)/mep_hooks.h \
+    $(netmod)/mep_pre.h $(netmod)/mep_progress.h $(netmod)/progress.c $(netmod)/pt2pt.c \
+    $(netmod)/request.c $(netmod)/request.h $(netmod)/span.c src/binding/entry.h \
+    src/binding/pt2pt.c src/binding/wait.c
+libmep_la_LIBADD = libmepcore.la
+libmep_la_CPPFLAGS = $(AM_CPPFLAGS) -DMEP_VERSION='"$(VERSION)"' \
+    -isystem mpich/include $$(cat mpich/cppflags)
+## Like MPICH, whose objects the adapter looks at as several types.
+libmep_la_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing
+$(libmep_la_OBJECTS): | mpich/cppflags mpich/patched mpich/include/mep_generic.h
+
+include maint/mpich.am

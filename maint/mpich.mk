@@ -1,0 +1,16 @@
+# Becomes GNUmakefile in MPICH's build directory, where make reads it in place of Makefile.
+# It links MEP into libmpi, so MPICH's build system needs no patch and no autoreconf.
+include Makefile
+
+mep_library = ../../libmep.la
+mpi_convenience_libs += $(mep_library)
+lib/libmpi.la: $(mep_library)
+
+# Prints the flags with which the adapter can include MPICH's headers, as system headers so that
+# MEP's warnings do not apply to them.
+mep_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS)
+mep_directories = $(realpath $(patsubst -I%,%,$(filter -I%,$(mep_flags))))
+.PHONY: mep-headers mep-cppflags
+mep-headers: $(filter %.h,$(BUILT_SOURCES))
+mep-cppflags:
+	@echo $(filter -D%,$(mep_flags)) $(addprefix -isystem,$(filter-out /usr/include,$(mep_directories)))

@@ -1,0 +1,160 @@
+/* MPI_Send, MPI_Isend, MPI_Recv and MPI_Irecv for predefined datatypes. */
+#include "binding/entry.h"
+
+#include "core/receive.h"
+#include "core/send.h"
+
+enum { TAG_UB = (1 << (MEP_TAG_BITS - 1)) - 1 };
+
+/* A receive that needs no request, because its caller waits for it. */
+struct blocking {
+    struct mep_op op;
+    atomic_bool done;
+};
+
+MEP_INLINE MPIR_Comm *open_comm(MPI_Comm handle)
+{
+    unsigned index = HANDLE_INDEX(handle);
+    MPIR_Comm *comm;
+    if (MEP_UNLIKELY(!mep_is_running()))
+        return NULL;
+    if (mep_handle_is(handle, HANDLE_KIND_BUILTIN, MPIR_COMM) && index < MPIR_COMM_N_BUILTIN)
+        comm = &MPIR_Comm_builtin[index];
+    else if (mep_handle_is(handle, HANDLE_KIND_DIRECT, MPIR_COMM) &&
+             index < (unsigned)MPIR_Comm_mem.direct_size)
+        comm = &MPIR_Comm_direct[index];
+    else if (mep_handle_is(handle, HANDLE_KIND_INDIRECT, MPIR_COMM) &&
+             HANDLE_BLOCK(handle) < MPIR_Comm_mem.indirect_size &&
+             HANDLE_BLOCK_INDEX(handle) < HANDLE_NUM_INDICES)
+        comm =
+            (MPIR_Comm *)MPIR_Comm_mem.indirect[HANDLE_BLOCK(handle)] + HANDLE_BLOCK_INDEX(handle);
+    else
+        return NULL;
+    return mep_comm_is_open(comm) ? comm : NULL;
+}
+
+MEP_INLINE bool is_plain(const void *buffer, int count, MPI_Datatype type)
+{
+    return mep_handle_is(type, HANDLE_KIND_BUILTIN, MPIR_DATATYPE) && count >= 0 &&
+           (buffer || !count);
+}
+
+MEP_INLINE size_t bytes_of(int count, MPI_Datatype type)
+{
+    return (size_t)count * MPIR_Datatype_get_basic_size(type);
+}
+
+MEP_INLINE bool send_at_once(const void *buffer, int count, MPI_Datatype type, int rank, int tag,
+                             MPI_Comm handle)
+{
+    MPIR_Comm *comm = open_comm(handle);
+    if (MEP_UNLIKELY(!comm || !is_plain(buffer, count, type) ||
+                     (unsigned)rank >= (unsigned)comm->remote_size || (unsigned)tag > TAG_UB))
+        return false;
+    struct mep_endpoint *endpoint = mep_comm_of(comm)->sender;
+    uint32_t peer = mep_comm_peer(comm, rank);
+    mep_endpoint_enter(endpoint);
+    bool sent = mep_send_quick(endpoint, peer, (struct mep_key){comm->context_id, comm->rank, tag},
+                               buffer, bytes_of(count, type));
+    mep_endpoint_leave(endpoint);
+    return sent;
+}
+
+MEP_PROFILED(MPI_Send);
+int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
+{
+    if (MEP_LIKELY(send_at_once(buf, count, datatype, dest, tag, comm)))
+        return MPI_SUCCESS;
+    return mep_general_send(buf, count, datatype, dest, tag, comm);
+}
+
+MEP_PROFILED(MPI_Isend);
+int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+               MPI_Request *request)
+{
+    if (MEP_UNLIKELY(!request || !send_at_once(buf, count, datatype, dest, tag, comm)))
+        return mep_general_isend(buf, count, datatype, dest, tag, comm, request);
+    *request = MPIR_REQUEST_COMPLETE_SEND;
+    return MPI_SUCCESS;
+}
+
+/* The communicator, if the receive is a common one. */
+MEP_INLINE MPIR_Comm *receiving_comm(const void *buffer, int count, MPI_Datatype type, int rank,
+                                     int tag, MPI_Comm handle)
+{
+    MPIR_Comm *comm = open_comm(handle);
+    return MEP_LIKELY(comm && is_plain(buffer, count, type) &&
+                      ((unsigned)rank < (unsigned)comm->remote_size || rank == MPI_ANY_SOURCE) &&
+                      tag >= MPI_ANY_TAG && tag <= TAG_UB)
+               ? comm
+               : NULL;
+}
+
+MEP_PROFILED(MPI_Irecv);
+int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+               MPI_Request *request)
+{
+    MPIR_Comm *object = receiving_comm(buf, count, datatype, source, tag, comm);
+    if (MEP_LIKELY(object && request)) {
+        struct mep_endpoint *endpoint = mep_comm_of(object)->receiver;
+        mep_endpoint_enter(endpoint);
+        MPIR_Request *created = mep_request_new(endpoint, MPIR_REQUEST_KIND__RECV, object);
+        if (MEP_LIKELY(created)) {
+            struct mep_op *op = &mep_request_of(created)->op;
+            op->data = buf;
+            op->bytes = bytes_of(count, datatype);
+            op->done = mep_request_received;
+            *request = created->handle;
+            mep_receive(endpoint, op, (struct mep_key){object->recvcontext_id, source, tag});
+        }
+        mep_endpoint_leave(endpoint);
+        if (MEP_LIKELY(created))
+            return MPI_SUCCESS;
+    }
+    return mep_general_irecv(buf, count, datatype, source, tag, comm, request);
+}
+
+static void blocking_done(struct mep_op *op)
+{
+    /* Release, paired with the acquire in MPI_Recv, for the data: a helper may have received it. */
+    atomic_store_explicit(&MEP_CONTAINER(op, struct blocking, op)->done, true,
+                          memory_order_release);
+}
+
+MEP_PROFILED(MPI_Recv);
+int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, MPI_Comm comm,
+              MPI_Status *status)
+{
+    MPIR_Comm *object = receiving_comm(buf, count, datatype, source, tag, comm);
+    if (MEP_UNLIKELY(!object || !status))
+        return mep_general_recv(buf, count, datatype, source, tag, comm, status);
+
+    struct mep_endpoint *endpoint = mep_comm_of(object)->receiver;
+    struct blocking receive;
+    receive.op.data = buf;
+    receive.op.bytes = bytes_of(count, datatype);
+    receive.op.done = blocking_done;
+    atomic_init(&receive.done, false);
+    mep_endpoint_enter(endpoint);
+    mep_receive(endpoint, &receive.op, (struct mep_key){object->recvcontext_id, source, tag});
+    mep_endpoint_leave(endpoint);
+
+    /* The receive is on the stack, so not even an error in MPICH's own work may end this early. */
+    struct mep_wait wait = {0};
+    int error = MPI_SUCCESS;
+    while (!atomic_load_explicit(&receive.done, memory_order_acquire)) {
+        int failure = mep_progress_round(&wait, mep_endpoint_bit(endpoint->index));
+        error = error ? error : failure;
+    }
+
+    if (status != MPI_STATUS_IGNORE)
+        mep_status_set(status, receive.op.entry.key, 0, mep_op_accepted(&receive.op));
+    if (MEP_UNLIKELY(receive.op.total > receive.op.bytes))
+        error = mep_status_truncated(&receive.op);
+    if (MEP_LIKELY(!error))
+        return MPI_SUCCESS;
+    error = MPIR_Err_create_code(error, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_OTHER,
+                                 "**mpi_recv", "**mpi_recv %p %d %D %i %t %C %p", buf, count,
+                                 datatype, source, tag, comm, status);
+    return MPIR_Err_return_comm(object, __func__, error);
+}

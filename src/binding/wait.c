@@ -1,0 +1,115 @@
+/* MPI_Wait and MPI_Waitall for sends and receives that succeed, in one pass over the requests. */
+#include "binding/entry.h"
+
+/* The live send or receive behind a handle, or NULL. */
+MEP_INLINE MPIR_Request *plain_request(MPI_Request handle)
+{
+    const MPIR_Object_alloc_t *pool =
+        &MPIR_Request_mem[(handle & REQUEST_POOL_MASK) >> REQUEST_POOL_SHIFT];
+    int block = (handle & REQUEST_BLOCK_MASK) >> REQUEST_BLOCK_SHIFT;
+    if (MEP_UNLIKELY(!mep_handle_is(handle, HANDLE_KIND_INDIRECT, MPIR_REQUEST) ||
+                     block >= pool->indirect_size))
+        return NULL;
+    MPIR_Request *request = (MPIR_Request *)pool->indirect[block] + (handle & REQUEST_OBJECT_MASK);
+    /* In a freed request, a pointer lies over `kind`. */
+    return MPL_atomic_relaxed_load_int(&request->ref_count) > 0 &&
+                   (request->kind == MPIR_REQUEST_KIND__RECV ||
+                    request->kind == MPIR_REQUEST_KIND__SEND)
+               ? request
+               : NULL;
+}
+
+static __attribute__((noinline)) int await(MPIR_Request *request, unsigned endpoint)
+{
+    struct mep_wait wait = {0};
+    int error = MPI_SUCCESS;
+    while (!error && !MPIR_Request_is_complete(request))
+        error = mep_progress_round(&wait, mep_endpoint_bit(endpoint));
+    return error;
+}
+
+MEP_INLINE void report(const MPIR_Request *request, MPI_Status *status)
+{
+    if (request->kind == MPIR_REQUEST_KIND__RECV) {
+        MPIR_Request_extract_status(request, status);
+    } else {
+        MPIR_STATUS_SET_CANCEL_BIT(*status, MPIR_STATUS_GET_CANCEL_BIT(request->status));
+    }
+}
+
+/* Finishes requests in order, and returns how many, up to the first that needs MPICH. `statuses`
+ * may be NULL. A run of requests on one endpoint is freed under one hold of its lock. */
+MEP_INLINE int finish(int count, MPI_Request handles[], MPI_Status statuses[], int *error)
+{
+    struct mep_endpoint *held = NULL;
+    int i = 0;
+    for (; i < count; handles[i++] = MPI_REQUEST_NULL) {
+        if (handles[i] == MPIR_REQUEST_COMPLETE_SEND) {
+            if (statuses)
+                MPIR_STATUS_SET_CANCEL_BIT(statuses[i], FALSE);
+            continue;
+        }
+        if (handles[i] == MPI_REQUEST_NULL) {
+            if (statuses)
+                MPIR_Status_set_empty(&statuses[i]);
+            continue;
+        }
+        MPIR_Request *request = plain_request(handles[i]);
+        if (MEP_UNLIKELY(!request))
+            break;
+
+        struct mep_endpoint *endpoint = mep_job.endpoints[MPIR_REQUEST_POOL(request)];
+        if (endpoint != held || !MPIR_Request_is_complete(request)) {
+            if (held)
+                mep_endpoint_leave(held);
+            if (!MPIR_Request_is_complete(request) && (*error = await(request, endpoint->index)))
+                return i;
+            mep_endpoint_enter(held = endpoint);
+        }
+        if (MEP_UNLIKELY(request->status.MPI_ERROR != MPI_SUCCESS))
+            break;
+        if (statuses)
+            report(request, &statuses[i]);
+        if (MEP_UNLIKELY(!mep_request_recycle(endpoint, request))) {
+            mep_endpoint_leave(endpoint);
+            held = NULL;
+            MPIR_Request_free(request);
+        }
+    }
+    if (held)
+        mep_endpoint_leave(held);
+    return i;
+}
+
+MEP_PROFILED(MPI_Wait);
+int PMPI_Wait(MPI_Request *request, MPI_Status *status)
+{
+    int error = MPI_SUCCESS;
+    if (MEP_LIKELY(mep_is_running() && request && status &&
+                   finish(1, request, status == MPI_STATUS_IGNORE ? NULL : status, &error)))
+        return MPI_SUCCESS;
+    return error ? MPIR_Err_return_comm(NULL, __func__, error) : mep_general_wait(request, status);
+}
+
+MEP_PROFILED(MPI_Waitall);
+int PMPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of_statuses[])
+{
+    MPI_Request *requests = array_of_requests;
+    MPI_Status *statuses = array_of_statuses;
+    if (MEP_UNLIKELY(!mep_is_running() || count <= 0 || !requests || !statuses))
+        return mep_general_waitall(count, requests, statuses);
+
+    int error = MPI_SUCCESS, finished;
+    if (statuses == MPI_STATUSES_IGNORE) {
+        finished = finish(count, requests, NULL, &error);
+    } else {
+        finished = finish(count, requests, statuses, &error);
+        /* The rest may yet end in MPI_ERR_IN_STATUS, and then every status needs its code. */
+        for (int i = 0; i < finished; i++, statuses++)
+            statuses->MPI_ERROR = MPI_SUCCESS;
+    }
+    if (MEP_LIKELY(finished == count))
+        return MPI_SUCCESS;
+    return error ? MPIR_Err_return_comm(NULL, __func__, error)
+                 : mep_general_waitall(count - finished, requests + finished, statuses);
+}

@@ -1,0 +1,119 @@
+/* The adapter between MPICH and the core: what its files, and those of src/binding, share.
+ *
+ * One VCI of MPICH is one endpoint. Only the adapter includes MPICH's headers. */
+#ifndef MEP_ADAPTER_H
+#define MEP_ADAPTER_H
+
+#include <mpidimpl.h>
+
+#include "core/endpoint.h"
+#include "mep_hooks.h"
+
+_Static_assert(MEP_ANY_SOURCE == MPI_ANY_SOURCE && MEP_ANY_TAG == MPI_ANY_TAG, "passed unchanged");
+_Static_assert(MEP_MAX_ENDPOINTS == MPIDI_CH4_MAX_VCIS, "an endpoint is a VCI");
+
+/* A communicator opens at the user's first send or receive, and retires when the user frees it. The
+ * entry points in src/binding serve it only while it is open. */
+enum mep_comm_state { MEP_COMM_RETIRED, MEP_COMM_FRESH, MEP_COMM_OPEN };
+
+/* MEP's part of a communicator. */
+struct mep_comm {
+    /* They differ only in an intercommunicator, whose groups each chose where they receive. */
+    struct mep_endpoint *sender, *receiver;
+    _Atomic enum mep_comm_state state;
+    bool ranks_are_peers;
+    /* References that finished requests left for the next ones, which saves each request two
+     * atomic operations. The receiver's lock guards the count, which is 0 unless it is open. */
+    int spare_references;
+};
+
+_Static_assert(sizeof(struct mep_comm) <= sizeof(MPIDI_MEP_comm_t), "see mep_pre.h");
+
+MEP_INLINE struct mep_comm *mep_comm_of(const MPIR_Comm *comm)
+{
+    return (struct mep_comm *)(void *)&MPIDI_COMM((MPIR_Comm *)comm, netmod).mep;
+}
+
+MEP_INLINE bool mep_comm_is_open(const MPIR_Comm *comm)
+{
+    return atomic_load_explicit(&mep_comm_of(comm)->state, memory_order_relaxed) == MEP_COMM_OPEN;
+}
+
+uint32_t mep_comm_look_up(MPIR_Comm *comm, int rank);
+
+MEP_INLINE uint32_t mep_comm_peer(MPIR_Comm *comm, int rank)
+{
+    return MEP_LIKELY(mep_comm_of(comm)->ranks_are_peers) ? (uint32_t)rank
+                                                          : mep_comm_look_up(comm, rank);
+}
+
+/* A run of bytes. For a datatype with gaps, `start` is NULL and `contiguous` false. */
+struct mep_span {
+    char *start;
+    size_t bytes;
+    bool contiguous;
+};
+
+struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype type);
+/* Fills `packed`, which has room for the whole of the buffer's data. */
+void mep_span_pack(void *packed, const void *buffer, MPI_Aint count, MPI_Datatype type);
+
+/* Where progress looks when MPICH does not say what it waits for. */
+extern _Thread_local unsigned mep_recent_endpoint;
+
+/* progress.c: one round of a wait on an endpoint, with MPICH's own work such as schedules. */
+struct mep_wait;
+int mep_progress_round(struct mep_wait *wait, uint64_t endpoints);
+
+/* context.c: which endpoint a context id stands for, and how many communicators each has. */
+void mep_context_start(void);
+unsigned mep_context_endpoint(MPIR_Context_id_t id);
+/* Collective. Moves a communicator that no rank has used yet to the endpoint that all wish for or
+ * else, if `balance`, to the one with the fewest users. */
+int mep_context_revote(MPIR_Comm *comm, int wish, bool balance);
+int mep_context_post_init(void);
+unsigned mep_context_users(unsigned endpoint);
+
+/* info.c: the endpoint that an info object asks for, or -1. */
+int mep_info_wish(MPIR_Info *info);
+int mep_info_set_hints(MPIR_Comm *comm, MPIR_Info *info);
+
+/* comm.c */
+int mep_comm_commit(MPIR_Comm *comm);
+void mep_comm_open(MPIR_Comm *comm);
+void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver);
+
+/* init.c */
+int mep_init_local(int *tag_bits);
+int mep_finalize(void);
+
+/* pt2pt.c */
+int mep_isend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+              MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
+              MPIR_Request **request);
+int mep_issend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+               MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
+               MPIR_Request **request);
+int mep_isend_coll(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                   MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
+                   MPIR_Request **request, MPIR_Errflag_t *errflag);
+int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag, MPIR_Comm *comm,
+              int context_offset, MPIDI_av_entry_t *address, MPIR_Request **request,
+              MPIR_Request *partner);
+int mep_imrecv(void *buffer, MPI_Aint count, MPI_Datatype type, MPIR_Request *request);
+int mep_iprobe(int rank, int tag, MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
+               int *found, MPI_Status *status);
+int mep_improbe(int rank, int tag, MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
+                int *found, MPIR_Request **request, MPI_Status *status);
+int mep_cancel_send(MPIR_Request *request);
+int mep_cancel_recv(MPIR_Request *request);
+
+/* active.c */
+mep_active_fn mep_active_deliver;
+int mep_active_send_header(int rank, MPIR_Comm *comm, int handler, const void *header,
+                           MPI_Aint header_bytes, int source_vci, int target_vci);
+int mep_active_send(int rank, MPIR_Comm *comm, int handler, const void *header,
+                    MPI_Aint header_bytes, const void *data, MPI_Aint count, MPI_Datatype type,
+                    int source_vci, int target_vci, MPIR_Request *request);
+
+#endif

@@ -1,0 +1,51 @@
+/* The life of a communicator. None of this may communicate: MPI_Comm_idup runs it inside progress.
+ */
+#include "adapter.h"
+
+#include "core/owner.h"
+
+void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver)
+{
+    mep_comm_of(comm)->sender = mep_job.endpoints[sender];
+    mep_comm_of(comm)->receiver = mep_job.endpoints[receiver];
+    /* A window takes its VCI from here. It has a duplicate, and so an endpoint, of its own. */
+    comm->seq = (int)receiver;
+}
+
+int mep_comm_commit(MPIR_Comm *comm)
+{
+    *mep_comm_of(comm) = (struct mep_comm){.state = MEP_COMM_FRESH,
+                                           .ranks_are_peers = MPIDI_COMM(comm, map).mode ==
+                                                              MPIDI_RANK_MAP_DIRECT_INTRA};
+    mep_comm_assign(comm, mep_context_endpoint(comm->context_id),
+                    mep_context_endpoint(comm->recvcontext_id));
+    return MPI_SUCCESS;
+}
+
+/* A persistent request may start after the user has freed its communicator. That stays retired. */
+void mep_comm_open(MPIR_Comm *comm)
+{
+    enum mep_comm_state fresh = MEP_COMM_FRESH;
+    atomic_compare_exchange_strong(&mep_comm_of(comm)->state, &fresh, MEP_COMM_OPEN);
+}
+
+uint32_t mep_comm_look_up(MPIR_Comm *comm, int rank)
+{
+    int table, peer = 0;
+    MPIDIU_comm_rank_to_pid(comm, rank, &peer, &table);
+    return (uint32_t)peer;
+}
+
+void mep_hook_comm_retire(MPIR_Comm *comm)
+{
+    struct mep_comm *ours = mep_comm_of(comm);
+    if (atomic_exchange(&ours->state, MEP_COMM_RETIRED) == MEP_COMM_OPEN) {
+        mep_endpoint_enter(ours->receiver);
+        /* The caller's own reference keeps the count above zero. */
+        MPL_atomic_fetch_sub_int(&comm->ref_count, ours->spare_references);
+        ours->spare_references = 0;
+        mep_endpoint_leave(ours->receiver);
+    }
+    if (mep_settings.thread_split && mep_context_users(ours->receiver->index) == 1)
+        mep_owner_reset(ours->receiver);
+}

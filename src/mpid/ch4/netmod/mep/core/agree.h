@@ -1,0 +1,31 @@
+/* What the ranks tell each other at start, and what they conclude from it. No I/O happens here. */
+#ifndef MEP_AGREE_H
+#define MEP_AGREE_H
+
+#include "util/settings.h"
+#include <stdbool.h>
+
+enum { MEP_MIN_AUTO_ENDPOINTS = 8 };
+
+struct mep_card {
+    uint8_t protocol;
+    uint8_t failed; /* the rank cannot start, and knows why */
+    uint8_t fabrics;
+    uint8_t endpoints_wanted;
+    uint8_t endpoints_allowed;
+    uint8_t unused[3];
+    uint64_t token;    /* random; a node's first rank so names its shared memory */
+    char provider[24]; /* empty if the rank uses no network */
+};
+
+_Static_assert(sizeof(struct mep_card) == 40, "wire format");
+
+/* This rank's card, but for `failed`, `token` and `provider`. `threads` is how many it may run. */
+struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded, int threads);
+
+/* Returns the number of endpoints. If the job cannot start it returns -1, and sets `reporter` to
+ * the rank that is to say why: one whose card has `failed`, or else rank 0, with `problem` set. */
+int mep_cards_agree(const struct mep_card cards[], uint32_t count, uint32_t *reporter,
+                    struct mep_problem *problem);
+
+#endif

@@ -1,0 +1,129 @@
+#include "core/endpoint.h"
+
+#include "core/message.h"
+#include "core/owner.h"
+#include "core/send.h"
+#include <stdlib.h>
+#include <sys/mman.h>
+
+struct mep_job mep_job;
+
+static size_t conns_bytes(void)
+{
+    return mep_job.size * sizeof(void *);
+}
+
+static struct mep_endpoint *create(unsigned index)
+{
+    /* Pages of its own, so that it can move to its owner's NUMA node. */
+    struct mep_endpoint *endpoint = mep_alloc_pages(sizeof *endpoint);
+    mep_lock_init(&endpoint->lock, index);
+    endpoint->index = index;
+    endpoint->conns = mep_alloc_pages(conns_bytes());
+    mep_queue_init(&endpoint->posted);
+    mep_queue_init(&endpoint->unexpected);
+    mep_list_init(&endpoint->backlog);
+    mep_owner_init(endpoint);
+    mep_owner_add_memory(endpoint, endpoint, sizeof *endpoint);
+    mep_owner_add_memory(endpoint, endpoint->conns, conns_bytes());
+    for (unsigned t = 0; t < mep_job.transport_count; t++) {
+        struct mep_link *link = mep_job.transports[t]->attach(endpoint);
+        link->transport = mep_job.transports[t];
+        link->endpoint = endpoint;
+        endpoint->links[t] = link;
+    }
+    return endpoint;
+}
+
+static void destroy(struct mep_endpoint *endpoint)
+{
+    mep_message_drop_all(endpoint);
+    mep_queue_destroy(&endpoint->posted);
+    mep_queue_destroy(&endpoint->unexpected);
+    for (unsigned t = 0; t < mep_job.transport_count; t++)
+        mep_job.transports[t]->detach(endpoint->links[t]);
+    for (uint32_t peer = 0; peer < mep_job.size; peer++)
+        free(endpoint->conns[peer]);
+    mep_owner_destroy(endpoint);
+    munmap(endpoint->conns, conns_bytes());
+    munmap(endpoint, sizeof *endpoint);
+}
+
+void mep_job_start(void)
+{
+    for (unsigned i = 0; i < mep_job.endpoint_count; i++)
+        mep_job.endpoints[i] = create(i);
+}
+
+void mep_job_stop(void)
+{
+    for (unsigned i = 0; i < mep_job.endpoint_count; i++)
+        destroy(mep_job.endpoints[i]);
+    for (unsigned t = 0; t < mep_job.transport_count; t++) {
+        if (mep_job.transports[t]->stop)
+            mep_job.transports[t]->stop();
+    }
+    mep_job = (struct mep_job){0};
+}
+
+struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t peer)
+{
+    for (unsigned t = 0; t < mep_job.transport_count; t++) {
+        struct mep_link *link = endpoint->links[t];
+        if (!link->transport->reaches(peer))
+            continue;
+        struct mep_conn *conn = link->transport->connect(link, peer);
+        conn->endpoint = endpoint;
+        conn->link = link;
+        conn->peer = peer;
+        mep_list_init(&conn->arriving);
+        mep_send_init(conn);
+        return endpoint->conns[peer] = conn;
+    }
+    mep_die("no transport reaches rank %u", peer);
+}
+
+int mep_endpoint_poll(struct mep_endpoint *endpoint, bool thorough)
+{
+    int events = 0;
+    atomic_store_explicit(&endpoint->has_chores, false, memory_order_relaxed);
+    for (unsigned t = 0; t < mep_job.transport_count; t++) {
+        struct mep_link *link = endpoint->links[t];
+        bool costly = link->transport->costly;
+        if (costly && !thorough && endpoint->favours_cheap_links)
+            continue;
+        int found = link->transport->poll(link);
+        if (found)
+            endpoint->favours_cheap_links = !costly;
+        events += found;
+    }
+    if (MEP_UNLIKELY(!mep_list_empty(&endpoint->backlog)))
+        events += mep_send_backlog(endpoint);
+    return events;
+}
+
+enum mep_work mep_endpoint_peek(const struct mep_endpoint *endpoint)
+{
+    if (atomic_load_explicit(&endpoint->has_chores, memory_order_relaxed))
+        return MEP_WORK_WAITING;
+    enum mep_work most = MEP_WORK_NONE;
+    for (unsigned t = 0; t < mep_job.transport_count; t++) {
+        enum mep_work work = mep_job.transports[t]->peek(endpoint->links[t]);
+        most = work > most ? work : most;
+    }
+    return most;
+}
+
+void mep_endpoint_enter_shared(struct mep_endpoint *endpoint)
+{
+    mep_lock_acquire(&endpoint->lock);
+    mep_owner_consider(endpoint);
+}
+
+bool mep_endpoint_try_shared(struct mep_endpoint *endpoint)
+{
+    if (!mep_lock_try(&endpoint->lock))
+        return false;
+    mep_owner_consider(endpoint);
+    return true;
+}

@@ -1,0 +1,107 @@
+/* An endpoint: a lock, matching queues, and a link to each transport.
+ *
+ * Endpoints share nothing that is written, so threads on different ones do not slow each other.
+ * Any thread may use any endpoint, between mep_endpoint_enter and mep_endpoint_leave. */
+#ifndef MEP_ENDPOINT_H
+#define MEP_ENDPOINT_H
+
+#include "core/lock.h"
+#include "core/transport.h"
+#include "util/settings.h"
+#include <stdalign.h>
+
+enum { MEP_MAX_TRANSPORTS = 3 };
+
+struct mep_endpoint {
+    struct mep_lock lock;
+
+    /* What its users write. */
+    alignas(MEP_LINE_BYTES) atomic_uint visits; /* polls by its users, as opposed to helpers */
+    unsigned index;
+    struct mep_conn **conns; /* by peer; NULL until used */
+    uint64_t bytes_sent;
+    struct mep_queue posted, unexpected;
+    struct mep_list backlog; /* of connections */
+    struct mep_link *links[MEP_MAX_TRANSPORTS];
+    bool favours_cheap_links; /* the last thing to happen came from one */
+    unsigned fetches;         /* matched offers whose data is on its way */
+    atomic_bool has_chores;   /* set by a poll that left work for the next one */
+
+    /* message.c */
+    struct mep_message *spare_messages;
+    unsigned spare_count;
+    size_t held_bytes;
+    unsigned paused_peers;
+
+    /* owner.c */
+    int thread_number; /* of the OpenMP thread that it is tied to, or -1 */
+    int numa_node;     /* where its memory was placed, or -1 */
+    struct mep_region *regions;
+
+    /* What helpers write: when they last saw `visits` change, and to what. */
+    alignas(MEP_LINE_BYTES) _Atomic uint64_t seen_ns;
+    atomic_uint seen_visits;
+};
+
+/* Delivers an active message of `total` bytes, of which `present` are at `data`. If more is to
+ * come, it returns a receive for all of the data. It is called under the endpoint's lock. */
+typedef struct mep_op *mep_active_fn(struct mep_endpoint *endpoint, unsigned handler, void *header,
+                                     void *data, size_t present, size_t total);
+
+/* This process in its job. A peer is a rank in MPI_COMM_WORLD. */
+struct mep_job {
+    uint32_t rank, size;
+    bool threaded;
+    unsigned endpoint_count;
+    mep_active_fn *deliver_active;
+    unsigned transport_count;
+    const struct mep_transport *transports[MEP_MAX_TRANSPORTS]; /* the first to reach a peer wins */
+    struct mep_endpoint *endpoints[MEP_MAX_ENDPOINTS];
+};
+
+extern struct mep_job mep_job;
+
+/* Creates the endpoints of mep_job, whose other fields are set. */
+void mep_job_start(void);
+/* Closes endpoints and transports. No peer may need this process any more. */
+void mep_job_stop(void);
+
+struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t peer);
+
+/* Returns how many things happened. Unless `thorough`, it may skip a costly link. */
+int mep_endpoint_poll(struct mep_endpoint *endpoint, bool thorough);
+/* Whether a poll would find anything. Needs no lock. */
+enum mep_work mep_endpoint_peek(const struct mep_endpoint *endpoint);
+
+void mep_endpoint_enter_shared(struct mep_endpoint *endpoint);
+bool mep_endpoint_try_shared(struct mep_endpoint *endpoint);
+
+MEP_INLINE void mep_endpoint_enter(struct mep_endpoint *endpoint)
+{
+    if (!mep_lock_enter_owned(&endpoint->lock))
+        mep_endpoint_enter_shared(endpoint);
+}
+
+MEP_INLINE bool mep_endpoint_try(struct mep_endpoint *endpoint)
+{
+    return mep_lock_enter_owned(&endpoint->lock) || mep_endpoint_try_shared(endpoint);
+}
+
+MEP_INLINE void mep_endpoint_leave(struct mep_endpoint *endpoint)
+{
+    mep_lock_release(&endpoint->lock);
+}
+
+MEP_INLINE struct mep_conn *mep_endpoint_conn(struct mep_endpoint *endpoint, uint32_t peer)
+{
+    struct mep_conn *conn = endpoint->conns[peer];
+    return MEP_LIKELY(conn) ? conn : mep_endpoint_connect(endpoint, peer);
+}
+
+/* Asks that helpers poll the endpoint even though nothing may arrive. It holds for one poll. */
+static inline void mep_endpoint_note_chores(struct mep_endpoint *endpoint)
+{
+    atomic_store_explicit(&endpoint->has_chores, true, memory_order_relaxed);
+}
+
+#endif

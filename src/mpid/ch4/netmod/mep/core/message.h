@@ -1,0 +1,50 @@
+/* A message that arrived before its receive. The endpoint's lock guards it. */
+#ifndef MEP_CORE_MESSAGE_H
+#define MEP_CORE_MESSAGE_H
+
+#include "core/endpoint.h"
+
+/* Past this much unreceived data on an endpoint, those who send more are told to offer their
+ * messages instead, so that a blocking send waits for the receiver. */
+enum { MEP_HELD_LIMIT_BYTES = 64 << 20 };
+
+struct mep_message {
+    struct mep_entry entry;
+    struct mep_conn *conn;
+    size_t total;
+    size_t room, held;  /* bytes of `data`, and how many have arrived */
+    uint64_t sender_op; /* 0 unless it is an offer */
+    uint64_t address;
+    uint16_t marks;
+    char data[];
+};
+
+/* Queues a message with room for `room` bytes of data, of which it has none yet. */
+struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t marks,
+                                     size_t total, size_t room);
+
+/* For a message that has left the queue. */
+void mep_message_free(struct mep_message *message);
+
+void mep_message_drop_all(struct mep_endpoint *endpoint);
+
+static inline void mep_message_fill(struct mep_message *message, const void *data, size_t bytes)
+{
+    mep_copy(message->data + message->held, data, bytes);
+    message->held += bytes;
+}
+
+/* The oldest message that a receive with this key would match, or NULL. */
+MEP_INLINE struct mep_message *mep_message_find(struct mep_endpoint *endpoint, struct mep_key key)
+{
+    struct mep_entry *entry = mep_queue_find_message(&endpoint->unexpected, key);
+    return entry ? MEP_CONTAINER(entry, struct mep_message, entry) : NULL;
+}
+
+/* Takes it from the queue, so that no other receive can match it. */
+MEP_INLINE void mep_message_claim(struct mep_endpoint *endpoint, struct mep_message *message)
+{
+    mep_queue_remove(&endpoint->unexpected, &message->entry);
+}
+
+#endif

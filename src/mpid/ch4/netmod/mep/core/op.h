@@ -1,0 +1,68 @@
+/* One send or receive in flight. The caller provides its memory, which stays put until `done` has
+ * been called. The endpoint's lock guards it. */
+#ifndef MEP_OP_H
+#define MEP_OP_H
+
+#include "core/match.h"
+#include <string.h>
+
+enum mep_op_state {
+    MEP_OP_POSTED,    /* a receive that waits for its message */
+    MEP_OP_RECEIVING, /* and that has found it */
+    MEP_OP_EAGER,     /* a send that is queued to go out whole */
+    MEP_OP_PARCEL,    /* likewise, with a header of its own */
+    MEP_OP_MORE,      /* and of which a part has left */
+    MEP_OP_OFFER,     /* a send whose offer is queued */
+    MEP_OP_OFFERED,   /* and has left, so that the receiver is to act next */
+    MEP_OP_STREAMING, /* a send whose pieces are queued */
+    MEP_OP_CANCELLED,
+};
+
+struct mep_op {
+    /* The caller sets entry.key and the next three. A receive ends with the message's key. */
+    struct mep_entry entry;
+    char *data;
+    size_t bytes; /* the length of a send, the room of a receive */
+    void (*done)(struct mep_op *op);
+
+    size_t total; /* the length of the message received; above `bytes` if it was truncated */
+    uint16_t marks;
+    uint16_t state;
+    bool synchronous;
+    uint8_t method; /* for the transport */
+
+    /* Only for messages that take more than one packet. */
+    size_t moved;
+    struct mep_conn *conn;
+    uint64_t peer_op;
+    uint64_t peer_address;
+    uint64_t ticket;
+    uint64_t started_ns;
+};
+
+MEP_INLINE struct mep_op *mep_op_of(struct mep_list *link)
+{
+    return MEP_CONTAINER(link, struct mep_op, entry.link);
+}
+
+/* How much of its message a receive takes. */
+MEP_INLINE size_t mep_op_accepted(const struct mep_op *op)
+{
+    return mep_min(op->total, op->bytes);
+}
+
+/* memcpy, without the call for the lengths at which the call would be most of the cost. */
+MEP_INLINE void mep_copy(void *restrict to, const void *restrict from, size_t bytes)
+{
+    if (bytes - 8 <= 8) {
+        memcpy(to, from, 8);
+        memcpy((char *)to + bytes - 8, (const char *)from + bytes - 8, 8);
+    } else if (bytes - 4 < 4) {
+        memcpy(to, from, 4);
+        memcpy((char *)to + bytes - 4, (const char *)from + bytes - 4, 4);
+    } else if (bytes) {
+        memcpy(to, from, bytes);
+    }
+}
+
+#endif

@@ -1,0 +1,78 @@
+/* The packets that endpoints exchange, on every transport. All ranks have one byte order.
+ *
+ *   eager        EAGER, or FIRST and then MORE ... if it needs several packets
+ *   active       ACTIVE and then MORE ...
+ *   rendezvous   OFFER, then as the receiver chooses once it has matched:
+ *                  nothing more                  the OFFER carried the data, or the receiver read
+ * it STREAM, PIECE ...             a pipelined copy SHARE, SHARED                 both sides copy
+ * by CMA and then FINISH; or BULK ..., which moves the data outside of packets cancel WITHDRAW, and
+ * WITHDRAWN if the offer was still unmatched back-pressure  PAUSE makes the sender offer every
+ * message, until RESUME */
+#ifndef MEP_PACKET_H
+#define MEP_PACKET_H
+
+#include <stdint.h>
+
+/* Ranks compare this at start. Raise it with any change to this file, shm/layout.h or ofi/frame.h.
+ */
+enum { MEP_PROTOCOL_VERSION = 1 };
+
+enum mep_packet_kind {
+    MEP_PACKET_EAGER = 1,
+    MEP_PACKET_FIRST,
+    MEP_PACKET_MORE,
+    MEP_PACKET_ACTIVE,
+    MEP_PACKET_OFFER,
+    MEP_PACKET_STREAM,
+    MEP_PACKET_PIECE,
+    MEP_PACKET_FINISH,
+    MEP_PACKET_WITHDRAW,
+    MEP_PACKET_WITHDRAWN,
+    MEP_PACKET_PAUSE,
+    MEP_PACKET_RESUME,
+    /* These are the transports' own. */
+    MEP_PACKET_SHARE,
+    MEP_PACKET_SHARED,
+    MEP_PACKET_BULK,
+};
+
+/* Starts every packet. In EAGER and MORE the data follows at once. */
+struct mep_header {
+    uint16_t kind;
+    uint16_t marks; /* travel with a message, but take no part in matching */
+    uint32_t context;
+    int32_t source; /* the sender's rank in the communicator */
+    int32_t tag;
+};
+
+/* FIRST. In ACTIVE, the handler's own header comes before the data, padded to 8 bytes. */
+struct mep_opening {
+    struct mep_header header;
+    uint64_t total;
+    uint32_t handler;
+    uint32_t handler_bytes;
+};
+
+/* Every other kind. An operation's number is its address in its own process. */
+struct mep_control {
+    struct mep_header header;
+    uint64_t sender_op;
+    uint64_t bytes;
+    union {
+        struct {
+            uint64_t receiver_op;
+            uint64_t address; /* of the buffer, or 0 if the peer is not to touch it */
+        };
+        struct { /* BULK: the part of the message that is wanted now */
+            uint64_t offset;
+            uint64_t length;
+        };
+    };
+    uint64_t ticket; /* tells one transfer from another */
+};
+
+_Static_assert(sizeof(struct mep_header) == 16, "wire format");
+_Static_assert(sizeof(struct mep_opening) == 32, "wire format");
+_Static_assert(sizeof(struct mep_control) == 56, "wire format");
+
+#endif

@@ -1,0 +1,98 @@
+#include "core/rendezvous.h"
+
+#include "core/receive.h"
+#include "core/send.h"
+
+static void release_sender(struct mep_op *op)
+{
+    mep_send_control(op->conn, MEP_PACKET_FINISH, (struct mep_control){.sender_op = op->peer_op});
+}
+
+void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, uint64_t sender_op,
+                           uint64_t address, const void *data, size_t bytes)
+{
+    op->conn = conn;
+    op->peer_op = sender_op;
+    op->peer_address = address;
+    op->moved = 0;
+    if (bytes >= mep_op_accepted(op)) {
+        mep_receive_fill(op, data, bytes);
+        release_sender(op);
+        op->done(op);
+        return;
+    }
+    conn->endpoint->fetches++;
+    conn->link->transport->fetch(op);
+}
+
+void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *offer, size_t bytes)
+{
+    struct mep_key key = mep_key_of(&offer->header);
+    struct mep_op *op = mep_receive_match(conn->endpoint, key, offer->header.marks, offer->bytes);
+    if (op) {
+        mep_rendezvous_accept(conn, op, offer->sender_op, offer->address, offer + 1, bytes);
+        return;
+    }
+    struct mep_message *message =
+        mep_message_keep(conn, key, offer->header.marks, offer->bytes, bytes);
+    message->sender_op = offer->sender_op;
+    message->address = offer->address;
+    mep_message_fill(message, offer + 1, bytes);
+}
+
+void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
+{
+    struct mep_list *end = &conn->endpoint->unexpected.entries;
+    for (struct mep_list *link = end->next; link != end; link = link->next) {
+        struct mep_message *message = MEP_CONTAINER(link, struct mep_message, entry.link);
+        if (message->conn == conn && message->sender_op == sender_op) {
+            mep_message_claim(conn->endpoint, message);
+            mep_message_free(message);
+            mep_send_control(conn, MEP_PACKET_WITHDRAWN,
+                             (struct mep_control){.sender_op = sender_op});
+            return;
+        }
+    }
+}
+
+void mep_rendezvous_stream(struct mep_op *op)
+{
+    struct mep_conn *conn = op->conn;
+    op->moved = 0;
+    op->ticket = ++conn->last_ticket;
+    mep_list_append(&conn->arriving, &op->entry.link);
+    mep_send_control(conn, MEP_PACKET_STREAM,
+                     (struct mep_control){.sender_op = op->peer_op,
+                                          .bytes = mep_op_accepted(op),
+                                          .ticket = op->ticket});
+}
+
+void mep_rendezvous_piece(struct mep_conn *conn, const struct mep_control *piece, size_t bytes)
+{
+    /* Pieces of a receive that was finished another way are dropped. */
+    if (mep_list_empty(&conn->arriving))
+        return;
+    struct mep_op *op = mep_op_of(conn->arriving.next);
+    if (op->ticket != piece->ticket)
+        return;
+    mep_receive_fill(op, piece + 1, bytes);
+    if (op->moved == mep_op_accepted(op)) {
+        mep_list_remove(&op->entry.link);
+        mep_rendezvous_finish(op);
+    }
+}
+
+void mep_rendezvous_finish(struct mep_op *op)
+{
+    release_sender(op);
+    mep_rendezvous_end(op);
+}
+
+void mep_rendezvous_end(struct mep_op *op)
+{
+    const struct mep_transport *transport = op->conn->link->transport;
+    if (transport->fetched)
+        transport->fetched(op);
+    op->conn->endpoint->fetches--;
+    op->done(op);
+}

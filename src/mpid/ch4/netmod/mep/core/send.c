@@ -1,0 +1,272 @@
+#include "core/send.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* A poll sends no more than this many packets on one connection, so that it also gets to receive.
+ */
+enum { BURST_PACKETS = 16 };
+
+/* A control packet or an active message that had to be queued, with its header. */
+struct parcel {
+    struct mep_op op;
+    void (*done)(void *argument);
+    void *argument;
+    size_t head_bytes;
+    char head[];
+};
+
+static int put(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
+               size_t bytes)
+{
+    const struct mep_transport *transport = conn->link->transport;
+    char *packet = transport->reserve(conn, head_bytes + bytes);
+    if (!packet)
+        return -EAGAIN;
+    memcpy(packet, head, head_bytes);
+    mep_copy(packet + head_bytes, data, bytes);
+    return transport->commit(conn, head_bytes + bytes);
+}
+
+static int put_eager(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
+                     const void *data, size_t bytes)
+{
+    struct mep_header header = {MEP_PACKET_EAGER, 0, context, source, tag};
+    return put(conn, &header, sizeof header, data, bytes);
+}
+
+/* Sends `head` with as much of the operation's remaining data as fits. */
+static int put_part(struct mep_op *op, const void *head, size_t head_bytes)
+{
+    size_t bytes = mep_min(op->total - op->moved, op->conn->packet_bytes - head_bytes);
+    int error = put(op->conn, head, head_bytes, bytes ? op->data + op->moved : NULL, bytes);
+    if (!error)
+        op->moved += bytes;
+    return error;
+}
+
+static struct mep_header header_of(const struct mep_op *op, enum mep_packet_kind kind)
+{
+    const struct mep_key *key = &op->entry.key;
+    return (struct mep_header){kind, op->marks, key->context, key->source, key->tag};
+}
+
+static int put_offer(struct mep_op *op)
+{
+    struct mep_conn *conn = op->conn;
+    struct mep_control offer = {.header = header_of(op, MEP_PACKET_OFFER),
+                                .sender_op = (uintptr_t)op,
+                                .bytes = op->bytes,
+                                .address = conn->exposes_memory ? (uintptr_t)op->data : 0};
+    /* A short synchronous send needs only the answer, so its data goes along. */
+    bool carry = !conn->paused && op->bytes <= conn->eager_threshold &&
+                 op->bytes <= conn->packet_bytes - sizeof offer;
+    return put(conn, &offer, sizeof offer, op->data, carry ? op->bytes : 0);
+}
+
+static int put_opening(struct mep_op *op)
+{
+    if (op->state == MEP_OP_PARCEL) {
+        const struct parcel *parcel = MEP_CONTAINER(op, struct parcel, op);
+        return put_part(op, parcel->head, parcel->head_bytes);
+    }
+    struct mep_opening opening = {.header = header_of(op, MEP_PACKET_FIRST), .total = op->total};
+    if (op->total > op->conn->packet_bytes - sizeof opening.header)
+        return put_part(op, &opening, sizeof opening);
+    opening.header.kind = MEP_PACKET_EAGER;
+    return put_part(op, &opening.header, sizeof opening.header);
+}
+
+static void update_quick_bytes(struct mep_conn *conn)
+{
+    size_t largest = mep_min(conn->eager_threshold, conn->packet_bytes - sizeof(struct mep_header));
+    conn->quick_bytes = conn->paused || !mep_list_empty(&conn->messages) ? 0 : largest + 1;
+}
+
+/* Sends the next packet of the oldest queued message. Returns 0 or -EAGAIN. */
+static int advance_message(struct mep_conn *conn)
+{
+    static const struct mep_header more = {.kind = MEP_PACKET_MORE};
+    struct mep_op *op = mep_op_of(conn->messages.next);
+    if (op->state == MEP_OP_OFFER) {
+        if (put_offer(op))
+            return -EAGAIN;
+        mep_list_remove(&op->entry.link);
+        op->state = MEP_OP_OFFERED;
+        return 0;
+    }
+    if (op->state == MEP_OP_MORE ? put_part(op, &more, sizeof more) : put_opening(op))
+        return -EAGAIN;
+    op->state = MEP_OP_MORE;
+    if (op->moved == op->total) {
+        mep_list_remove(&op->entry.link);
+        op->done(op);
+    }
+    return 0;
+}
+
+static int advance_stream(struct mep_conn *conn)
+{
+    struct mep_op *op = mep_op_of(conn->streams.next);
+    struct mep_control piece = {.header.kind = MEP_PACKET_PIECE, .ticket = op->ticket};
+    if (put_part(op, &piece, sizeof piece))
+        return -EAGAIN;
+    if (op->moved == op->total) {
+        mep_list_remove(&op->entry.link);
+        op->state = MEP_OP_OFFERED;
+    }
+    return 0;
+}
+
+static int flush(struct mep_conn *conn)
+{
+    int packets = 0;
+    while (!mep_list_empty(&conn->messages) && !advance_message(conn))
+        packets++;
+    while (packets < BURST_PACKETS && !mep_list_empty(&conn->streams) && !advance_stream(conn))
+        packets++;
+
+    bool backlogged = !mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams);
+    if (backlogged && !conn->backlogged)
+        mep_list_append(&conn->endpoint->backlog, &conn->backlog);
+    else if (!backlogged && conn->backlogged)
+        mep_list_remove(&conn->backlog);
+    conn->backlogged = backlogged;
+    if (backlogged)
+        mep_endpoint_note_chores(conn->endpoint);
+    update_quick_bytes(conn);
+    return packets;
+}
+
+int mep_send_backlog(struct mep_endpoint *endpoint)
+{
+    struct mep_list *list = &endpoint->backlog;
+    int turns = 0, packets = 0;
+    for (const struct mep_list *node = list->next; node != list; node = node->next)
+        turns++;
+    /* Flushing puts a connection that stays backlogged at the end, and may change others too. */
+    for (; turns && !mep_list_empty(list); turns--) {
+        struct mep_conn *conn = MEP_CONTAINER(list->next, struct mep_conn, backlog);
+        mep_list_remove(&conn->backlog);
+        conn->backlogged = false;
+        packets += flush(conn);
+    }
+    return packets;
+}
+
+static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state state)
+{
+    op->conn = conn;
+    op->state = state;
+    op->total = op->bytes;
+    op->moved = 0;
+    mep_list_append(&conn->messages, &op->entry.link);
+    flush(conn);
+}
+
+void mep_send_init(struct mep_conn *conn)
+{
+    const struct mep_transport *transport = conn->link->transport;
+    mep_list_init(&conn->messages);
+    mep_list_init(&conn->streams);
+    conn->send_eager = transport->send_eager ? transport->send_eager : put_eager;
+    update_quick_bytes(conn);
+}
+
+void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op)
+{
+    struct mep_conn *conn = mep_endpoint_conn(endpoint, peer);
+    bool eager = !op->synchronous && !conn->paused && op->bytes <= conn->eager_threshold;
+    endpoint->bytes_sent += op->bytes;
+    enqueue(conn, op, eager ? MEP_OP_EAGER : MEP_OP_OFFER);
+}
+
+static void parcel_done(struct mep_op *op)
+{
+    struct parcel *parcel = MEP_CONTAINER(op, struct parcel, op);
+    if (parcel->done)
+        parcel->done(parcel->argument);
+    free(parcel);
+}
+
+static void send_parcel(struct mep_conn *conn, const void *head, size_t head_bytes,
+                        const void *data, size_t bytes, void (*done)(void *), void *argument)
+{
+    if (mep_list_empty(&conn->messages) && head_bytes + bytes <= conn->packet_bytes &&
+        !put(conn, head, head_bytes, data, bytes)) {
+        if (done)
+            done(argument);
+        return;
+    }
+    struct parcel *parcel = mep_alloc(sizeof *parcel + head_bytes);
+    *parcel = (struct parcel){.op = {.data = (char *)data, .bytes = bytes, .done = parcel_done},
+                              .done = done,
+                              .argument = argument,
+                              .head_bytes = head_bytes};
+    memcpy(parcel->head, head, head_bytes);
+    enqueue(conn, &parcel->op, MEP_OP_PARCEL);
+}
+
+void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet)
+{
+    packet.header.kind = kind;
+    send_parcel(conn, &packet, sizeof packet, NULL, 0, NULL, NULL);
+}
+
+void mep_send_active(struct mep_endpoint *endpoint, uint32_t peer, unsigned handler,
+                     const void *header, size_t header_bytes, const void *data, size_t bytes,
+                     void (*done)(void *argument), void *argument)
+{
+    struct {
+        struct mep_opening opening;
+        char header[MEP_MAX_HANDLER_BYTES];
+    } head;
+    size_t padded = mep_round_up(header_bytes, 8);
+    if (header_bytes > sizeof head.header)
+        mep_die("an active message has a header of %zu bytes", header_bytes);
+    head.opening = (struct mep_opening){{.kind = MEP_PACKET_ACTIVE}, bytes, handler, padded};
+    mep_copy(head.header, header, header_bytes);
+    memset(head.header + header_bytes, 0, padded - header_bytes);
+    endpoint->bytes_sent += bytes;
+    send_parcel(mep_endpoint_conn(endpoint, peer), &head, sizeof head.opening + padded, data, bytes,
+                done, argument);
+}
+
+void mep_send_cancel(struct mep_op *op)
+{
+    if (op->state == MEP_OP_OFFERED) {
+        mep_send_control(op->conn, MEP_PACKET_WITHDRAW,
+                         (struct mep_control){.sender_op = (uintptr_t)op});
+    } else if (op->state == MEP_OP_EAGER || op->state == MEP_OP_OFFER) {
+        mep_list_remove(&op->entry.link);
+        op->state = MEP_OP_CANCELLED;
+        op->done(op);
+    }
+}
+
+void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
+{
+    struct mep_op *op = (struct mep_op *)(uintptr_t)packet->sender_op;
+    switch (packet->header.kind) {
+    case MEP_PACKET_STREAM:
+        op->state = MEP_OP_STREAMING;
+        op->total = packet->bytes;
+        op->ticket = packet->ticket;
+        mep_list_append(&conn->streams, &op->entry.link);
+        flush(conn);
+        break;
+    case MEP_PACKET_FINISH:
+        /* The receiver may have grown tired of waiting for pieces, and read the rest itself. */
+        if (op->state == MEP_OP_STREAMING)
+            mep_list_remove(&op->entry.link);
+        op->done(op);
+        break;
+    case MEP_PACKET_WITHDRAWN:
+        op->state = MEP_OP_CANCELLED;
+        op->done(op);
+        break;
+    default:
+        conn->paused = packet->header.kind == MEP_PACKET_PAUSE;
+        update_quick_bytes(conn);
+    }
+}

@@ -1,0 +1,43 @@
+/* Everything that leaves an endpoint. What finds no room waits in its connection's queues, and
+ * polls send it on. The caller holds the endpoint's lock. */
+#ifndef MEP_SEND_H
+#define MEP_SEND_H
+
+#include "core/endpoint.h"
+
+void mep_send_init(struct mep_conn *conn);
+
+/* Starts a send whose `marks` and `synchronous` are set too. It may complete before this returns.
+ */
+void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op);
+
+/* Asks that a send which has not completed be cancelled. It completes either way. */
+void mep_send_cancel(struct mep_op *op);
+
+/* Sends an active message. The header is copied; `data` is in use until done(argument). */
+void mep_send_active(struct mep_endpoint *endpoint, uint32_t peer, unsigned handler,
+                     const void *header, size_t header_bytes, const void *data, size_t bytes,
+                     void (*done)(void *argument), void *argument);
+
+void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet);
+
+/* Handles STREAM, FINISH, WITHDRAWN, PAUSE and RESUME. */
+void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);
+
+/* Sends on what is queued. Returns how many packets left. */
+int mep_send_backlog(struct mep_endpoint *endpoint);
+
+/* Sends a short standard-mode message at once. If that cannot be done, it returns false and the
+ * caller turns to mep_send. */
+MEP_INLINE bool mep_send_quick(struct mep_endpoint *endpoint, uint32_t peer, struct mep_key key,
+                               const void *data, size_t bytes)
+{
+    struct mep_conn *conn = endpoint->conns[peer];
+    if (MEP_UNLIKELY(!conn || bytes >= conn->quick_bytes ||
+                     conn->send_eager(conn, key.context, key.source, key.tag, data, bytes)))
+        return false;
+    endpoint->bytes_sent += bytes;
+    return true;
+}
+
+#endif

@@ -1,0 +1,89 @@
+/* What the core asks of a transport.
+ *
+ * A transport has one link per endpoint, and a link has one connection per peer that it has talked
+ * to, which leads to the peer's endpoint of the same number. A connection delivers packets in
+ * order. All calls but `reaches`, `attach`, `peek`, `detach` and `stop` are made under the
+ * endpoint's lock. */
+#ifndef MEP_TRANSPORT_H
+#define MEP_TRANSPORT_H
+
+#include "core/op.h"
+#include "core/packet.h"
+
+/* In rising order of urgency. */
+enum mep_work { MEP_WORK_NONE, MEP_WORK_UNKNOWN, MEP_WORK_WAITING };
+
+/* Transports embed these two in larger structures. */
+struct mep_link {
+    const struct mep_transport *transport;
+    struct mep_endpoint *endpoint;
+};
+
+struct mep_conn {
+    /* Shorter messages may go straight to send_eager. It is 0 while they must not. */
+    size_t quick_bytes;
+    int (*send_eager)(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
+                      const void *data, size_t bytes);
+    struct mep_endpoint *endpoint;
+    struct mep_link *link;
+    uint32_t peer;
+
+    /* `connect` sets these three. */
+    size_t eager_threshold;
+    size_t packet_bytes; /* the largest packet, at least MEP_MIN_PACKET_BYTES */
+    bool exposes_memory; /* whether offers tell the receiver the address */
+
+    bool paused;  /* by the peer */
+    bool pausing; /* the peer */
+    bool backlogged;
+    struct mep_list backlog;  /* in the endpoint's list while either queue holds anything */
+    struct mep_list messages; /* sends that wait for room, in order */
+    struct mep_list streams;  /* pipelined sends, which others may overtake */
+
+    struct mep_list arriving; /* pipelined receives, in the order in which pieces will come */
+    uint64_t last_ticket;
+    /* Where the data of the next MORE goes: one or the other. */
+    struct mep_op *filling_op;
+    struct mep_message *filling_message;
+};
+
+enum { MEP_MAX_HANDLER_BYTES = 1024, MEP_MIN_PACKET_BYTES = 2 * MEP_MAX_HANDLER_BYTES };
+
+struct mep_transport {
+    /* Whether a poll takes a system call, and is worth skipping while other links are busy. */
+    bool costly;
+
+    bool (*reaches)(uint32_t peer);
+    /* Returns a link that holds next to nothing until it is used. */
+    struct mep_link *(*attach)(struct mep_endpoint *endpoint);
+    /* Returns a zeroed connection from mep_alloc_lines, which the core completes and frees. */
+    struct mep_conn *(*connect)(struct mep_link *link, uint32_t peer);
+
+    /* Room for one packet, 8-byte aligned, or NULL if there is none now. */
+    void *(*reserve)(struct mep_conn *conn, size_t bytes);
+    /* Sends what was just reserved. Returns 0, or -EAGAIN and sends nothing. */
+    int (*commit)(struct mep_conn *conn, size_t bytes);
+    /* Optional: a faster way to send an EAGER packet with no marks. Returns 0 or -EAGAIN. */
+    int (*send_eager)(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
+                      const void *data, size_t bytes);
+
+    /* Starts to get the data of a matched offer. It ends in mep_rendezvous_finish or _end. */
+    void (*fetch)(struct mep_op *op);
+    /* Optional: told when that has happened, before the operation completes. */
+    void (*fetched)(struct mep_op *op);
+    /* Handles a packet of one of the transport's own kinds. */
+    void (*control)(struct mep_conn *conn, const struct mep_control *packet);
+
+    /* Passes what has arrived to mep_packet_arrived. Returns how many things happened. */
+    int (*poll)(struct mep_link *link);
+    /* Whether a poll would find anything. Any thread may ask, without the lock. */
+    enum mep_work (*peek)(const struct mep_link *link);
+
+    void (*detach)(struct mep_link *link);
+    /* Optional: after the last detach. */
+    void (*stop)(void);
+};
+
+extern const struct mep_transport mep_self_transport;
+
+#endif

@@ -1,0 +1,168 @@
+#include "core/wait.h"
+
+#include <sched.h>
+
+enum {
+    /* A round of this many polls ends with a look at the clock and at the costly links. */
+    POLLS_PER_LOOK = 16,
+    FIRST_HELP_NS = 4000,
+    HELP_INTERVAL_NS = 20000,
+    /* How long an endpoint must go unvisited before a thread other than its user takes its lock:
+     * if it is known to have work, and if only a poll can tell. */
+    NEGLECT_NS = 100000,
+    LONG_NEGLECT_NS = 500000,
+    SPIN_NS = 30000,
+    /* A yield that takes longer than this has let another thread run. */
+    CROWDED_YIELD_NS = 4000,
+    YIELD_NS = 5000000,
+    /* A sleep is this fraction of the time waited so far, which bounds the delay that it adds. */
+    SLEEP_DIVISOR = 16,
+    MAX_SLEEP_NS = 500000,
+};
+
+static _Thread_local bool crowded;
+
+static int poll_set(uint64_t endpoints, bool thorough)
+{
+    int events = 0;
+    for (; endpoints; endpoints &= endpoints - 1) {
+        struct mep_endpoint *endpoint = mep_job.endpoints[__builtin_ctzll(endpoints)];
+        if (mep_endpoint_try(endpoint)) {
+            unsigned visits = atomic_load_explicit(&endpoint->visits, memory_order_relaxed);
+            atomic_store_explicit(&endpoint->visits, visits + 1, memory_order_relaxed);
+            events += mep_endpoint_poll(endpoint, thorough);
+            mep_endpoint_leave(endpoint);
+        }
+    }
+    return events;
+}
+
+/* How long the endpoint has gone without a visit, roughly. All helpers together read its user's
+ * counter only once per NEGLECT_NS, since each read costs the user a cache miss. */
+static uint64_t neglected_ns(struct mep_endpoint *endpoint, uint64_t now)
+{
+    uint64_t seen = atomic_load_explicit(&endpoint->seen_ns, memory_order_relaxed);
+    if (now < seen + NEGLECT_NS)
+        return 0;
+    unsigned visits = atomic_load_explicit(&endpoint->visits, memory_order_relaxed);
+    if (visits == atomic_load_explicit(&endpoint->seen_visits, memory_order_relaxed))
+        return now - seen;
+    atomic_store_explicit(&endpoint->seen_visits, visits, memory_order_relaxed);
+    atomic_store_explicit(&endpoint->seen_ns, now, memory_order_relaxed);
+    return 0;
+}
+
+static bool needs_help(struct mep_endpoint *endpoint, uint64_t now)
+{
+    if (mep_lock_is_mine(&endpoint->lock))
+        return mep_endpoint_peek(endpoint) != MEP_WORK_NONE;
+    uint64_t neglect = neglected_ns(endpoint, now);
+    return neglect && mep_endpoint_peek(endpoint) >=
+                          (neglect < LONG_NEGLECT_NS ? MEP_WORK_WAITING : MEP_WORK_UNKNOWN);
+}
+
+/* Polls those of the `candidates` that need it, and returns the ones on which something happened.
+ * A helper counts no visit and makes no claim: it must not be taken for the endpoint's user. */
+static uint64_t help(uint64_t candidates, uint64_t now)
+{
+    uint64_t helped = 0;
+    for (unsigned i = 0; i < mep_job.endpoint_count; i++) {
+        struct mep_endpoint *endpoint = mep_job.endpoints[i];
+        if (!(candidates & mep_endpoint_bit(i)) || !needs_help(endpoint, now))
+            continue;
+        if (!mep_lock_enter_owned(&endpoint->lock) && !mep_lock_try(&endpoint->lock))
+            continue;
+        if (mep_endpoint_poll(endpoint, true))
+            helped |= mep_endpoint_bit(i);
+        mep_endpoint_leave(endpoint);
+    }
+    return helped;
+}
+
+static void yield(uint64_t now)
+{
+    sched_yield();
+    crowded = mep_now_ns() - now > CROWDED_YIELD_NS;
+}
+
+static void rest(uint64_t idle_ns, uint64_t now)
+{
+    if (mep_settings.wait == MEP_WAIT_SPIN)
+        return;
+    if (idle_ns > (mep_settings.wait == MEP_WAIT_SLEEP ? SPIN_NS : YIELD_NS))
+        nanosleep(&(struct timespec){0, (long)mep_min(idle_ns / SLEEP_DIVISOR, MAX_SLEEP_NS)},
+                  NULL);
+    else if (crowded || idle_ns > SPIN_NS)
+        yield(now);
+}
+
+/* Returns whether help was of use. */
+static bool help_if_due(struct mep_wait *wait, uint64_t endpoints, uint64_t now)
+{
+    uint64_t candidates = wait->helping;
+    if (!wait->next_help_ns) {
+        wait->next_help_ns = now + FIRST_HELP_NS;
+    } else if (now >= wait->next_help_ns) {
+        wait->next_help_ns = now + HELP_INTERVAL_NS;
+        wait->helping = 0;
+        candidates = ~endpoints;
+    }
+    uint64_t helped = candidates ? help(candidates, now) : 0;
+    wait->helping |= helped;
+    return helped != 0;
+}
+
+void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events)
+{
+    bool look = ++wait->polls % POLLS_PER_LOOK == 0 || crowded;
+    events += poll_set(endpoints, look);
+    if (events)
+        wait->idle_since_ns = 0;
+    if (MEP_LIKELY(!look))
+        return;
+
+    uint64_t now = mep_now_ns();
+    if (help_if_due(wait, endpoints, now) || events) {
+        wait->idle_since_ns = 0;
+        return;
+    }
+    if (!wait->idle_since_ns)
+        wait->idle_since_ns = now;
+    rest(now - wait->idle_since_ns, now);
+    /* What arrived during a sleep must not wait for a whole round of polls. */
+    if (now - wait->idle_since_ns > SPIN_NS)
+        wait->polls = POLLS_PER_LOOK - 1;
+}
+
+void mep_wait_test(uint64_t endpoints)
+{
+    static _Thread_local struct mep_wait loop;
+    int events = poll_set(endpoints, true);
+    loop.polls = events ? 0 : loop.polls + 1;
+    uint64_t now = mep_now_ns();
+    bool due = now >= loop.next_help_ns;
+    if (help_if_due(&loop, endpoints, now))
+        loop.polls = 0;
+
+    /* Only a tight loop yields: a program that tests between pieces of work keeps its CPU. */
+    if (loop.polls >= POLLS_PER_LOOK && (due || crowded) && mep_settings.wait != MEP_WAIT_SPIN)
+        yield(now);
+    if (due)
+        loop.polls = 0;
+}
+
+bool mep_wait_drain(struct mep_wait *wait)
+{
+    bool busy = false;
+    int events = 0;
+    for (unsigned i = 0; i < mep_job.endpoint_count; i++) {
+        struct mep_endpoint *endpoint = mep_job.endpoints[i];
+        mep_endpoint_enter(endpoint);
+        events += mep_endpoint_poll(endpoint, true);
+        busy |= endpoint->fetches || !mep_list_empty(&endpoint->backlog);
+        mep_endpoint_leave(endpoint);
+    }
+    wait->polls = POLLS_PER_LOOK - 1;
+    mep_wait_round(wait, 0, events);
+    return busy;
+}

@@ -1,0 +1,186 @@
+/* The start and the end of a job. Only here does MEP talk to the process manager. */
+#include "core/agree.h"
+#include "core/wait.h"
+#include "ofi/ofi.h"
+#include "request.h"
+#include "shm/shm.h"
+#include "util/openmp.h"
+#include "util/parse.h"
+#include <pthread.h>
+
+struct introduction {
+    struct mep_card card;
+    struct mep_address address;
+};
+
+static struct mep_problem problem;
+
+const char *mep_hook_version(void)
+{
+    return "MEP Version:\t" MEP_VERSION "\n";
+}
+
+static void end_job(void)
+{
+    MPIR_pmi_abort(1, "MEP cannot go on");
+}
+
+void mep_hook_configure(void)
+{
+    /* A wrong value is reported once the ranks can agree on who says it. */
+    problem.text[0] = '\0';
+    mep_settings_read(&mep_settings, &problem);
+    if (mep_settings.fabrics == MEP_FABRICS_OFI)
+        MPIR_CVAR_NOLOCAL = 1;
+    /* Scripts written for MPICH name a netmod, and MEP has just this one. */
+    MPIR_CVAR_CH4_NETMOD = "";
+    /* Before libfabric starts threads, which would make this take milliseconds. */
+    mep_lock_setup();
+}
+
+static int expected_threads(void)
+{
+    if (mep_settings.thread_runtime == MEP_RUNTIME_OPENMP && mep_openmp_attach())
+        return mep_openmp_team_size();
+    const char *asked = getenv("OMP_NUM_THREADS");
+    int64_t threads = asked ? mep_parse_count(asked) : -1, cpus = mep_cpu_count();
+    return (int)mep_min(threads > cpus ? threads : cpus, MEP_MAX_ENDPOINTS);
+}
+
+static struct introduction introduce_self(void)
+{
+    struct introduction own = {mep_card_for(&mep_settings, mep_job.threaded, expected_threads()),
+                               {0}};
+    own.card.token = mep_random();
+    if (MPIR_Process.num_nodes > 1 && !problem.text[0]) {
+        size_t remote_peers = MPIR_Process.size - MPIR_Process.local_size;
+        if (mep_settings.fabrics == MEP_FABRICS_SHM)
+            mep_problem_set(&problem, 0,
+                            "MEP_FABRICS=shm serves one node, but the job has %d: use "
+                            "shm:ofi",
+                            MPIR_Process.num_nodes);
+        else if (!mep_ofi_start(MPIR_pmi_job_id(), remote_peers, &own.address, &problem))
+            snprintf(own.card.provider, sizeof own.card.provider, "%s", mep_ofi_provider());
+    }
+    own.card.failed = problem.text[0] != '\0';
+    return own;
+}
+
+static _Noreturn void refuse_to_start(uint32_t reporter)
+{
+    if (reporter == mep_job.rank)
+        mep_say("%s", problem.text);
+    /* No rank may leave before that is out, or the launcher would end the reporter. */
+    if (mep_job.size > 1)
+        MPIR_pmi_barrier();
+    MPIR_pmi_finalize();
+    exit(1);
+}
+
+static void start_shared_memory(const struct mep_card cards[])
+{
+    const int *ranks = MPIR_Process.node_local_map;
+    if (mep_shm_start(cards[ranks[0]].token, (const uint32_t *)ranks, MPIR_Process.local_size,
+                      &problem))
+        mep_die("%s", problem.text);
+    mep_job.transports[mep_job.transport_count++] = &mep_shm_transport;
+}
+
+static void exchange(struct introduction own, struct mep_card cards[],
+                     struct mep_address addresses[])
+{
+    struct introduction *all = mep_alloc(mep_job.size * sizeof own);
+    all[0] = own;
+    if (mep_job.size > 1 &&
+        MPIR_pmi_allgather(&own, sizeof own, all, sizeof own, MPIR_PMI_DOMAIN_ALL))
+        mep_die("the ranks cannot exchange their addresses through the process manager");
+    for (uint32_t rank = 0; rank < mep_job.size; rank++) {
+        cards[rank] = all[rank].card;
+        addresses[rank] = all[rank].address;
+    }
+    free(all);
+}
+
+int mep_hook_join(int thread_level)
+{
+    mep_job = (struct mep_job){.rank = MPIR_Process.rank,
+                               .size = MPIR_Process.size,
+                               .threaded = thread_level == MPI_THREAD_MULTIPLE,
+                               .deliver_active = mep_active_deliver,
+                               .transport_count = 1,
+                               .transports = {&mep_self_transport}};
+    mep_die_setup(MPIR_Process.rank, mep_job.size > 1 ? end_job : NULL);
+    if (mep_job.rank == 0)
+        mep_settings_warn_unknown();
+
+    struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
+    struct mep_address *addresses = mep_alloc(mep_job.size * sizeof *addresses);
+    exchange(introduce_self(), cards, addresses);
+    uint32_t reporter;
+    int endpoints = mep_cards_agree(cards, mep_job.size, &reporter, &problem);
+    if (endpoints < 0)
+        refuse_to_start(reporter);
+    mep_job.endpoint_count = endpoints;
+
+    if (MPIR_Process.local_size > 1)
+        start_shared_memory(cards);
+    if (MPIR_Process.num_nodes > 1) {
+        mep_ofi_meet(addresses);
+        mep_job.transports[mep_job.transport_count++] = &mep_ofi_transport;
+    } else {
+        free(addresses);
+    }
+    free(cards);
+    return endpoints;
+}
+
+/* MPICH has made its VCIs by now, and passes a barrier before the first message. */
+int mep_init_local(int *tag_bits)
+{
+    *tag_bits = MPIR_TAG_BITS_DEFAULT;
+    mep_job_start();
+    mep_request_start_pools();
+    mep_context_start();
+    mep_recent_endpoint = 0;
+    for (unsigned i = 0; i < mep_job.endpoint_count; i++)
+        MPIDI_VCI(i).lock.endpoint = mep_job.endpoints[i];
+    return MPI_SUCCESS;
+}
+
+static void *await_all_ranks(void *arrived)
+{
+    if (MPIR_pmi_barrier())
+        mep_die("the process manager failed at the end of the job");
+    atomic_store((atomic_bool *)arrived, true);
+    return NULL;
+}
+
+/* A rank must serve its peers until the last of them has finished. The process manager's barrier
+ * tells when that is, but it blocks, so another thread makes the call. */
+static void serve_until_all_finish(struct mep_wait *wait)
+{
+    atomic_bool arrived = false;
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, await_all_ranks, &arrived);
+    if (error)
+        mep_die("MPI_Finalize cannot start a thread: %s", strerror(error));
+    while (!atomic_load(&arrived))
+        mep_wait_drain(wait);
+    pthread_join(thread, NULL);
+}
+
+int mep_finalize(void)
+{
+    struct mep_wait wait = {0};
+    while (mep_wait_drain(&wait))
+        continue;
+    if (mep_job.size > 1) {
+        mep_ofi_expect_departures();
+        serve_until_all_finish(&wait);
+    }
+    mep_request_free_orphans();
+    for (unsigned i = 0; i < mep_job.endpoint_count; i++)
+        MPIDI_VCI(i).lock.endpoint = NULL;
+    mep_job_stop();
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,24 @@
+/* Calls that the patches in maint/patches add to single source files of MPICH. */
+#ifndef MEP_HOOKS_H
+#define MEP_HOOKS_H
+
+/* init.c: before and after the process manager is contacted. The second returns the number of
+ * endpoints that the job agreed on. */
+void mep_hook_configure(void);
+int mep_hook_join(int thread_level);
+const char *mep_hook_version(void);
+
+/* context.c: the choice of a context id, and so of an endpoint. `info` is what the blocking
+ * constructor that follows was given. `new_comm` is NULL except in a nonblocking constructor. */
+void mep_hook_context_expect(MPIR_Info *info);
+void mep_hook_context_offer(uint32_t mask[], const MPIR_Comm *new_comm);
+MPIR_Context_id_t mep_hook_context_choose(const uint32_t mask[]);
+void mep_hook_context_taken(MPIR_Context_id_t id);
+void mep_hook_context_freed(MPIR_Context_id_t id);
+
+/* comm.c and info.c */
+void mep_hook_comm_retire(MPIR_Comm *comm);
+int mep_hook_comm_set_info(MPIR_Comm *comm);
+int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info);
+
+#endif

@@ -1,0 +1,85 @@
+/* The receiver posts a tagged receive and only then names the tag to the sender, since a message
+ * that nobody expects would block the connection on some providers. A message above the provider's
+ * limit takes several such rounds. */
+#include "core/rendezvous.h"
+#include "core/send.h"
+#include "ofi/conn.h"
+#include <stdlib.h>
+
+/* Some providers count a transfer in 32 signed bits, whatever limit they state. */
+enum { MAX_ROUND_BYTES = 1 << 30 };
+
+static void post(struct mep_transfer *bulk)
+{
+    struct mep_op *op = bulk->op;
+    struct mep_conn *conn = op->conn;
+    struct mep_ofi_link *link = mep_ofi_link_of(conn->link);
+    /* Once the provider has the transfer, another thread that shares the port may collect it. */
+    bool receiving = bulk->kind == MEP_BULK_RECEIVE;
+    struct mep_control request = {.sender_op = op->peer_op,
+                                  .bytes = mep_op_accepted(op),
+                                  .offset = op->moved,
+                                  .length = bulk->bytes,
+                                  .ticket = bulk->tag};
+    if (mep_port_post_bulk(mep_ofi_port(conn->link), bulk, mep_ofi_conn_of(conn)->address)) {
+        bulk->next = link->refused;
+        link->refused = bulk;
+        mep_endpoint_note_chores(conn->endpoint);
+    } else if (receiving) {
+        mep_send_control(conn, MEP_PACKET_BULK, request);
+    }
+}
+
+static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, size_t offset, size_t bytes,
+                        uint64_t tag)
+{
+    struct mep_transfer *bulk = mep_alloc(sizeof *bulk);
+    *bulk = (struct mep_transfer){.kind = kind,
+                                  .bytes = bytes,
+                                  .op = op,
+                                  .data = op->data + offset,
+                                  .endpoint = op->conn->endpoint->index,
+                                  .tag = tag};
+    post(bulk);
+}
+
+void mep_bulk_fetch(struct mep_op *op)
+{
+    size_t limit = mep_min(mep_fabric.info->ep_attr->max_msg_size, MAX_ROUND_BYTES);
+    begin_round(op, MEP_BULK_RECEIVE, op->moved, mep_min(mep_op_accepted(op) - op->moved, limit),
+                mep_port_next_tag(mep_ofi_port(op->conn->link)));
+}
+
+void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet)
+{
+    (void)conn;
+    struct mep_op *op = (struct mep_op *)(uintptr_t)packet->sender_op;
+    op->total = packet->bytes;
+    begin_round(op, MEP_BULK_SEND, packet->offset, packet->length, packet->ticket);
+}
+
+void mep_bulk_ended(struct mep_transfer *bulk)
+{
+    struct mep_op *op = bulk->op;
+    bool sending = bulk->kind == MEP_BULK_SEND;
+    op->moved += bulk->bytes;
+    free(bulk);
+    if (op->moved < mep_op_accepted(op)) {
+        if (!sending)
+            mep_bulk_fetch(op);
+    } else if (sending) {
+        op->done(op);
+    } else {
+        mep_rendezvous_end(op);
+    }
+}
+
+void mep_bulk_retry(struct mep_ofi_link *link)
+{
+    struct mep_transfer *bulk = link->refused;
+    link->refused = NULL;
+    for (struct mep_transfer *next; bulk; bulk = next) {
+        next = bulk->next;
+        post(bulk);
+    }
+}

@@ -1,0 +1,59 @@
+/* The links and connections of the libfabric transport, which the endpoint's lock guards. */
+#ifndef MEP_OFI_CONN_H
+#define MEP_OFI_CONN_H
+
+#include "core/endpoint.h"
+#include "ofi/port.h"
+
+struct mep_ofi_conn {
+    struct mep_conn base;
+    fi_addr_t address; /* FI_ADDR_NOTAVAIL until the peer has told it */
+    uint32_t next_sent, next_expected;
+    struct mep_transfer *early; /* copies of frames that came out of turn */
+
+    /* greet.c */
+    bool greeted;
+    struct mep_list stranger; /* in the link's list until both have greeted */
+};
+
+struct mep_ofi_link {
+    struct mep_link base;
+    _Atomic(struct mep_port *) port; /* NULL until first use; helpers read it without the lock */
+    struct mep_transfer *frame;      /* the next to be sent */
+    struct mep_transfer *refused;    /* bulk transfers that the provider had no room for */
+    struct mep_list strangers;
+    /* What other endpoints found for this one on a port, newest first. They write it. */
+    alignas(MEP_LINE_BYTES) _Atomic(struct mep_transfer *) mail;
+};
+
+static inline struct mep_ofi_conn *mep_ofi_conn_of(struct mep_conn *conn)
+{
+    return MEP_CONTAINER(conn, struct mep_ofi_conn, base);
+}
+
+static inline struct mep_ofi_link *mep_ofi_link_of(const struct mep_link *link)
+{
+    return MEP_CONTAINER(link, struct mep_ofi_link, base);
+}
+
+static inline struct mep_port *mep_ofi_port(const struct mep_link *link)
+{
+    return atomic_load_explicit(&mep_ofi_link_of(link)->port, memory_order_relaxed);
+}
+
+/* greet.c: how two endpoints learn each other's address. */
+void mep_greet_start(struct mep_address *addresses);
+void mep_greet_stop(void);
+/* Has a new connection look for its peer's address. */
+void mep_greet_begin(struct mep_ofi_conn *conn);
+void mep_greet_arrived(struct mep_ofi_conn *conn, const struct mep_frame *frame);
+/* Sends the greetings that are owed. Returns how many left. */
+int mep_greet_strangers(struct mep_ofi_link *link);
+
+/* bulk.c: the data of large messages, straight between the users' buffers. */
+void mep_bulk_fetch(struct mep_op *op);
+void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet);
+void mep_bulk_ended(struct mep_transfer *bulk);
+void mep_bulk_retry(struct mep_ofi_link *link);
+
+#endif

@@ -1,0 +1,134 @@
+#include "ofi/fabric.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <rdma/fi_domain.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define LIBRARY "libfabric.so.1"
+
+struct mep_fabric mep_fabric;
+
+static __typeof__(fi_getinfo) *get_info;
+static __typeof__(fi_dupinfo) *dup_info;
+static __typeof__(fi_freeinfo) *free_info;
+static __typeof__(fi_fabric) *open_fabric;
+
+/* Defaults for the providers. The user's own values stay. */
+static void prepare_environment(const char *job)
+{
+    /* Omni-Path keeps jobs apart by this, and its default is a constant. */
+    uint64_t hash = 0xcbf29ce484222325;
+    for (; *job; job++)
+        hash = (hash ^ (unsigned char)*job) * 0x100000001b3;
+    char uuid[40];
+    snprintf(uuid, sizeof uuid, "%08" PRIx32 "-0000-4000-8000-0000%08" PRIx32,
+             (uint32_t)(hash >> 32), (uint32_t)hash);
+    setenv("FI_PSM2_UUID", uuid, 0);
+    setenv("FI_OPX_UUID", uuid, 0);
+
+    /* Else the PSM libraries take over signals and pin the thread that opens an endpoint. */
+    setenv("IPATH_NO_BACKTRACE", "1", 0);
+    setenv("HFI_NO_CPUAFFINITY", "1", 0);
+    /* Else rxm over TCP posts 64 MiB of buffers for each port. */
+    setenv("FI_OFI_RXM_MSG_RX_SIZE", "128", 0);
+    /* net is the successor of tcp, and the user need not know which one is in use. */
+    const char *interface = getenv("FI_TCP_IFACE");
+    if (interface)
+        setenv("FI_NET_IFACE", interface, 0);
+}
+
+static int load(struct mep_problem *problem)
+{
+    void *library = dlopen(LIBRARY, RTLD_NOW);
+    if (!library)
+        return mep_problem_set(problem, -ENOENT, "the network needs libfabric: %s", dlerror());
+    get_info = dlsym(library, "fi_getinfo");
+    dup_info = dlsym(library, "fi_dupinfo");
+    free_info = dlsym(library, "fi_freeinfo");
+    open_fabric = dlsym(library, "fi_fabric");
+    mep_fabric.strerror = dlsym(library, "fi_strerror");
+    if (!get_info || !dup_info || !free_info || !open_fabric || !mep_fabric.strerror)
+        return mep_problem_set(problem, -ENOENT, LIBRARY " lacks functions that MEP needs");
+    return 0;
+}
+
+static bool is_provider(const struct fi_info *info, const char *name)
+{
+    const char *provider = info->fabric_attr->prov_name;
+    return strcspn(provider, ";") == strlen(name) && !strncmp(provider, name, strlen(name));
+}
+
+/* Lower is better. libfabric lists hardware first, but not the providers over IP by speed. */
+static int rank_of(const struct fi_info *info)
+{
+    bool layered = strchr(info->fabric_attr->prov_name, ';') != NULL;
+    if (is_provider(info, "shm"))
+        return 4;
+    if (is_provider(info, "sockets") || is_provider(info, "udp"))
+        return 3;
+    if (is_provider(info, "tcp") || is_provider(info, "net"))
+        return layered ? 2 : 1;
+    return 0;
+}
+
+static int choose_provider(struct mep_problem *problem)
+{
+    struct fi_info *hints = dup_info(NULL), *offers;
+    if (!hints)
+        return mep_problem_set(problem, -ENOMEM, "libfabric is out of memory");
+    hints->caps = FI_MSG | FI_TAGGED;
+    hints->mode = FI_CONTEXT | FI_CONTEXT2;
+    hints->ep_attr->type = FI_EP_RDM;
+    hints->domain_attr->threading = FI_THREAD_DOMAIN;
+    hints->domain_attr->av_type = FI_AV_TABLE;
+    hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+    /* MEP registers no memory, so rules about registrations cost it nothing. */
+    hints->domain_attr->mr_mode =
+        FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+    int error = get_info(FI_VERSION(1, 9), NULL, NULL, 0, hints, &offers);
+    free_info(hints);
+    if (error) {
+        const char *provider = getenv("FI_PROVIDER"), *interface = getenv("FI_TCP_IFACE");
+        return mep_problem_set(problem, error,
+                               "libfabric has no usable provider (FI_PROVIDER=%.60s, "
+                               "FI_TCP_IFACE=%.60s): %s; fi_info -t FI_EP_RDM lists what it has",
+                               provider ? provider : "", interface ? interface : "",
+                               mep_fabric.strerror(-error));
+    }
+    const struct fi_info *best = offers;
+    for (const struct fi_info *offer = offers; offer; offer = offer->next)
+        best = rank_of(offer) < rank_of(best) ? offer : best;
+    mep_fabric.uses_sockets = rank_of(best) > 0;
+    mep_fabric.info = dup_info(best);
+    free_info(offers);
+    return mep_fabric.info ? 0 : mep_problem_set(problem, -ENOMEM, "libfabric is out of memory");
+}
+
+int mep_fabric_open(const char *job, struct mep_problem *problem)
+{
+    prepare_environment(job);
+    int error = load(problem);
+    if (!error)
+        error = choose_provider(problem);
+    if (error)
+        return error;
+    error = open_fabric(mep_fabric.info->fabric_attr, &mep_fabric.fabric, NULL);
+    if (error)
+        return mep_problem_set(problem, error, "cannot open libfabric's provider %s: %s",
+                               mep_fabric.info->fabric_attr->prov_name,
+                               mep_fabric.strerror(-error));
+    return 0;
+}
+
+/* The library stays loaded: providers leave threads and exit handlers behind. */
+void mep_fabric_close(void)
+{
+    fi_close(&mep_fabric.fabric->fid);
+    free_info(mep_fabric.info);
+    mep_fabric = (struct mep_fabric){0};
+}

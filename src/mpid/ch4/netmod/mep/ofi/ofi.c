@@ -1,0 +1,280 @@
+/* Packets over ports. */
+#include "ofi/ofi.h"
+
+#include "core/owner.h"
+#include "core/receive.h"
+#include "ofi/conn.h"
+#include "ofi/pool.h"
+#include <errno.h>
+#include <stdlib.h>
+
+enum { DEFAULT_THRESHOLD = 32 << 10, POLL_BATCH = 16 };
+
+/* By endpoint, for the mail. */
+static struct mep_ofi_link *links[MEP_MAX_ENDPOINTS];
+
+int mep_ofi_start(const char *job, size_t peers, struct mep_address *address,
+                  struct mep_problem *problem)
+{
+    int error = mep_fabric_open(job, problem);
+    if (!error)
+        error = mep_pool_start(peers, problem);
+    if (!error)
+        *address = *mep_port_address(mep_pool_first());
+    mep_port_expect_departures(false);
+    return error;
+}
+
+const char *mep_ofi_provider(void)
+{
+    return mep_fabric.info->fabric_attr->prov_name;
+}
+
+void mep_ofi_meet(struct mep_address *addresses)
+{
+    mep_greet_start(addresses);
+}
+
+void mep_ofi_expect_departures(void)
+{
+    mep_port_expect_departures(true);
+}
+
+int mep_ofi_port_index(const struct mep_endpoint *endpoint)
+{
+    struct mep_ofi_link *link = links[endpoint->index];
+    struct mep_port *port = link ? mep_ofi_port(&link->base) : NULL;
+    return port ? (int)mep_port_index(port) : -1;
+}
+
+static void stop(void)
+{
+    mep_pool_stop();
+    mep_greet_stop();
+    mep_fabric_close();
+}
+
+static bool reaches(uint32_t peer)
+{
+    (void)peer;
+    return true;
+}
+
+static struct mep_link *attach(struct mep_endpoint *endpoint)
+{
+    struct mep_ofi_link *link = mep_alloc_lines(sizeof *link);
+    mep_list_init(&link->strangers);
+    atomic_init(&link->port, endpoint->index == 0 ? mep_pool_first() : NULL);
+    links[endpoint->index] = link;
+    return &link->base;
+}
+
+static void free_chain(struct mep_transfer *transfer)
+{
+    for (struct mep_transfer *next; transfer; transfer = next) {
+        next = transfer->next;
+        free(transfer);
+    }
+}
+
+static void detach(struct mep_link *base)
+{
+    struct mep_ofi_link *link = mep_ofi_link_of(base);
+    links[base->endpoint->index] = NULL;
+    free_chain(link->refused);
+    free_chain(atomic_load(&link->mail));
+    free(link);
+}
+
+static void open_port(struct mep_ofi_link *link)
+{
+    struct mep_endpoint *endpoint = link->base.endpoint;
+    struct mep_port *port = mep_pool_assign(endpoint->index);
+    atomic_store_explicit(&link->port, port, memory_order_relaxed);
+    if (mep_port_index(port) == endpoint->index) {
+        size_t bytes;
+        void *frames = mep_port_memory(port, &bytes);
+        mep_owner_add_memory(endpoint, frames, bytes);
+    }
+}
+
+static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
+{
+    if (!mep_ofi_port(link))
+        open_port(mep_ofi_link_of(link));
+    int64_t threshold = mep_settings.eager_threshold;
+    size_t frame_bytes = mep_min(MEP_FRAME_BYTES, mep_fabric.info->ep_attr->max_msg_size);
+    struct mep_ofi_conn *conn = mep_alloc_lines(sizeof *conn);
+    conn->base.link = link;
+    conn->base.peer = peer;
+    conn->base.eager_threshold = threshold == MEP_AUTO ? DEFAULT_THRESHOLD : (size_t)threshold;
+    conn->base.packet_bytes = frame_bytes - sizeof(struct mep_frame);
+    mep_greet_begin(conn);
+    return &conn->base;
+}
+
+static void *reserve(struct mep_conn *conn, size_t bytes)
+{
+    (void)bytes;
+    struct mep_ofi_link *link = mep_ofi_link_of(conn->link);
+    if (MEP_UNLIKELY(mep_ofi_conn_of(conn)->address == FI_ADDR_NOTAVAIL))
+        return NULL;
+    if (!link->frame)
+        link->frame = mep_port_take_frame(mep_ofi_port(conn->link));
+    return link->frame ? link->frame->frame + 1 : NULL;
+}
+
+static int commit(struct mep_conn *base, size_t bytes)
+{
+    struct mep_ofi_conn *conn = mep_ofi_conn_of(base);
+    struct mep_ofi_link *link = mep_ofi_link_of(base->link);
+    link->frame->bytes = sizeof(struct mep_frame) + bytes;
+    link->frame->frame[0] =
+        (struct mep_frame){mep_job.rank, conn->next_sent, base->endpoint->index, MEP_FRAME_PACKET};
+    int error = mep_port_send_frame(mep_ofi_port(base->link), &link->frame, conn->address);
+    conn->next_sent += !error;
+    return error;
+}
+
+static struct mep_transfer *copy_of(const struct mep_transfer *frame)
+{
+    return memcpy(mep_alloc(sizeof *frame + frame->bytes), frame, sizeof *frame + frame->bytes);
+}
+
+static void deliver(struct mep_ofi_conn *conn, struct mep_transfer *frame)
+{
+    conn->next_expected++;
+    mep_packet_arrived(&conn->base, (struct mep_header *)(void *)(frame->frame + 1),
+                       frame->bytes - sizeof(struct mep_frame));
+}
+
+static void keep_early(struct mep_ofi_conn *conn, const struct mep_transfer *frame)
+{
+    struct mep_transfer **place = &conn->early, *copy = copy_of(frame);
+    while (*place && (int32_t)((*place)->frame->sequence - frame->frame->sequence) < 0)
+        place = &(*place)->next;
+    copy->next = *place;
+    *place = copy;
+}
+
+static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *frame)
+{
+    struct mep_ofi_conn *conn = mep_ofi_conn_of(mep_endpoint_conn(endpoint, frame->frame->sender));
+    if (MEP_UNLIKELY(frame->frame->kind == MEP_FRAME_GREETING)) {
+        mep_greet_arrived(conn, frame->frame);
+        return;
+    }
+    if (MEP_UNLIKELY(frame->frame->sequence != conn->next_expected)) {
+        keep_early(conn, frame);
+        return;
+    }
+    deliver(conn, frame);
+    while (conn->early && conn->early->frame->sequence == conn->next_expected) {
+        struct mep_transfer *early = conn->early;
+        conn->early = early->next;
+        deliver(conn, early);
+        free(early);
+    }
+}
+
+static void mail(unsigned endpoint, struct mep_transfer *item)
+{
+    _Atomic(struct mep_transfer *) *box = &links[endpoint]->mail;
+    item->next = atomic_load_explicit(box, memory_order_relaxed);
+    /* Release, paired with the acquire in read_mail, for the item's contents. */
+    while (!atomic_compare_exchange_weak_explicit(box, &item->next, item, memory_order_release,
+                                                  memory_order_relaxed))
+        continue;
+}
+
+static int read_mail(struct mep_ofi_link *link)
+{
+    struct mep_transfer *newest = atomic_exchange_explicit(&link->mail, NULL, memory_order_acquire);
+    struct mep_transfer *oldest = NULL, *next;
+    for (; newest; newest = next) {
+        next = newest->next;
+        newest->next = oldest;
+        oldest = newest;
+    }
+    int count = 0;
+    for (; oldest; oldest = next, count++) {
+        next = oldest->next;
+        if (oldest->kind == MEP_POSTED_FRAME) {
+            frame_arrived(link->base.endpoint, oldest);
+            free(oldest);
+        } else {
+            mep_bulk_ended(oldest);
+        }
+    }
+    return count;
+}
+
+static void route_frame(struct mep_endpoint *endpoint, struct mep_transfer *transfer)
+{
+    const struct mep_frame *frame = transfer->frame;
+    if (MEP_UNLIKELY(transfer->bytes < sizeof *frame + sizeof(struct mep_header) ||
+                     frame->sender >= mep_job.size || frame->endpoint >= mep_job.endpoint_count))
+        mep_die("a damaged frame of %zu bytes came from the network", transfer->bytes);
+    if (MEP_LIKELY(frame->endpoint == endpoint->index))
+        frame_arrived(endpoint, transfer);
+    else
+        mail(frame->endpoint, copy_of(transfer));
+}
+
+static int poll_port(struct mep_endpoint *endpoint, struct mep_port *port)
+{
+    struct mep_transfer *done[POLL_BATCH];
+    int sent = 0, count = mep_port_poll(port, done, POLL_BATCH, &sent);
+    for (int i = 0; i < count; i++) {
+        if (done[i]->kind == MEP_POSTED_FRAME) {
+            route_frame(endpoint, done[i]);
+            mep_port_repost(port, done[i]);
+        } else if (done[i]->endpoint == endpoint->index) {
+            mep_bulk_ended(done[i]);
+        } else {
+            mail(done[i]->endpoint, done[i]);
+        }
+    }
+    return count + sent;
+}
+
+static int poll_link(struct mep_link *base)
+{
+    struct mep_ofi_link *link = mep_ofi_link_of(base);
+    int events = 0;
+    if (MEP_UNLIKELY(!mep_list_empty(&link->strangers)))
+        events += poll_port(base->endpoint, mep_pool_first());
+    if (MEP_UNLIKELY(atomic_load_explicit(&link->mail, memory_order_relaxed)))
+        events += read_mail(link);
+    if (mep_ofi_port(base))
+        events += poll_port(base->endpoint, mep_ofi_port(base));
+    if (MEP_UNLIKELY(link->refused))
+        mep_bulk_retry(link);
+    if (MEP_UNLIKELY(!mep_list_empty(&link->strangers))) {
+        events += mep_greet_strangers(link);
+        mep_endpoint_note_chores(base->endpoint);
+    }
+    return events;
+}
+
+static enum mep_work peek(const struct mep_link *link)
+{
+    if (atomic_load_explicit(&mep_ofi_link_of(link)->mail, memory_order_relaxed))
+        return MEP_WORK_WAITING;
+    return mep_ofi_port(link) ? MEP_WORK_UNKNOWN : MEP_WORK_NONE;
+}
+
+const struct mep_transport mep_ofi_transport = {
+    .costly = true,
+    .reaches = reaches,
+    .attach = attach,
+    .connect = connect_to,
+    .reserve = reserve,
+    .commit = commit,
+    .fetch = mep_bulk_fetch,
+    .control = mep_bulk_control,
+    .poll = poll_link,
+    .peek = peek,
+    .detach = detach,
+    .stop = stop,
+};

@@ -1,0 +1,303 @@
+#include "ofi/port.h"
+
+#include "core/lock.h"
+#include "util/settings.h"
+#include <errno.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_tagged.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    RECEIVE_FRAMES = 32,
+    /* More than the endpoints that can share a port, since each may keep one in hand. */
+    SEND_FRAMES = MEP_MAX_ENDPOINTS + 32,
+    MAX_BATCH = 16,
+    FRAME_STRIDE = MEP_FRAME_BYTES + 2 * MEP_LINE_BYTES,
+    FRAMES_BYTES = (RECEIVE_FRAMES + SEND_FRAMES) * FRAME_STRIDE,
+    PATIENCE = 64,
+};
+
+_Static_assert(sizeof(struct mep_transfer) + MEP_FRAME_BYTES <= FRAME_STRIDE, "frames must fit");
+
+struct mep_port {
+    struct mep_lock lock;
+    unsigned index;
+    struct fid_domain *domain;
+    struct fid_av *av;
+    struct fid_cq *cq;
+    struct fid_ep *ep;
+    size_t inject_bytes;
+    char *frames;
+    unsigned frames_used; /* the rest have never been touched */
+    struct mep_transfer *free_frames;
+    struct mep_transfer *unposted;
+    uint32_t last_tag;
+    struct mep_address address;
+};
+
+static bool departures_expected;
+
+void mep_port_expect_departures(bool expect)
+{
+    departures_expected = expect;
+}
+
+static void fail(const char *what, int error)
+{
+    if (!departures_expected)
+        mep_die("%s failed on libfabric's provider %s (%s): %s", what,
+                mep_fabric.info->fabric_attr->prov_name, mep_fabric.info->domain_attr->name,
+                mep_fabric.strerror(error));
+}
+
+static int checked(const char *what, ssize_t result)
+{
+    if (MEP_UNLIKELY(result && result != -FI_EAGAIN))
+        fail(what, (int)-result);
+    return result ? -EAGAIN : 0;
+}
+
+static void enter(struct mep_port *port)
+{
+    if (mep_lock_enter_owned(&port->lock))
+        return;
+    mep_lock_acquire(&port->lock);
+    mep_lock_claim(&port->lock, PATIENCE);
+}
+
+static bool try_enter(struct mep_port *port)
+{
+    if (mep_lock_enter_owned(&port->lock))
+        return true;
+    if (!mep_lock_try(&port->lock))
+        return false;
+    mep_lock_claim(&port->lock, PATIENCE);
+    return true;
+}
+
+static void leave(struct mep_port *port)
+{
+    mep_lock_release(&port->lock);
+}
+
+static void push(struct mep_transfer **stack, struct mep_transfer *frame)
+{
+    frame->next = *stack;
+    *stack = frame;
+}
+
+static struct mep_transfer *fresh_frame(struct mep_port *port, enum mep_transfer_kind kind)
+{
+    struct mep_transfer *frame =
+        (void *)(port->frames + (size_t)port->frames_used++ * FRAME_STRIDE);
+    frame->kind = kind;
+    return frame;
+}
+
+static void post_frames(struct mep_port *port)
+{
+    while (port->unposted) {
+        struct mep_transfer *frame = port->unposted;
+        if (checked("posting a receive", fi_recv(port->ep, frame->frame, MEP_FRAME_BYTES, NULL,
+                                                 FI_ADDR_UNSPEC, &frame->context)))
+            return;
+        port->unposted = frame->next;
+    }
+}
+
+static int open_objects(struct mep_port *port)
+{
+    struct fi_av_attr av = {.type = FI_AV_TABLE};
+    struct fi_cq_attr cq = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
+    size_t name_bytes = sizeof port->address.name;
+    int error = fi_domain(mep_fabric.fabric, mep_fabric.info, &port->domain, NULL);
+    if (!error)
+        error = fi_av_open(port->domain, &av, &port->av, NULL);
+    if (!error)
+        error = fi_cq_open(port->domain, &cq, &port->cq, NULL);
+    if (!error)
+        error = fi_endpoint(port->domain, mep_fabric.info, &port->ep, NULL);
+    if (!error)
+        error = fi_ep_bind(port->ep, &port->av->fid, 0);
+    if (!error)
+        error = fi_ep_bind(port->ep, &port->cq->fid, FI_TRANSMIT | FI_RECV);
+    if (!error)
+        error = fi_enable(port->ep);
+    if (!error)
+        error = fi_getname(&port->ep->fid, port->address.name, &name_bytes);
+    port->address.bytes = name_bytes;
+    return error;
+}
+
+struct mep_port *mep_port_open(unsigned index, struct mep_problem *problem)
+{
+    struct mep_port *port = mep_alloc_lines(sizeof *port);
+    mep_lock_init(&port->lock, MEP_MAX_ENDPOINTS + index);
+    port->index = index;
+    port->inject_bytes = mep_fabric.info->tx_attr->inject_size;
+    port->frames = mep_alloc_pages(FRAMES_BYTES);
+    int error = open_objects(port);
+    if (error) {
+        mep_problem_set(problem, error,
+                        "cannot open an endpoint of libfabric's provider %s (%s): %s",
+                        mep_fabric.info->fabric_attr->prov_name, mep_fabric.info->domain_attr->name,
+                        mep_fabric.strerror(-error));
+        mep_port_close(port);
+        return NULL;
+    }
+    for (int i = 0; i < RECEIVE_FRAMES; i++)
+        push(&port->unposted, fresh_frame(port, MEP_POSTED_FRAME));
+    post_frames(port);
+    return port;
+}
+
+void mep_port_close(struct mep_port *port)
+{
+    if (port->ep)
+        fi_close(&port->ep->fid);
+    if (port->cq)
+        fi_close(&port->cq->fid);
+    if (port->av)
+        fi_close(&port->av->fid);
+    if (port->domain)
+        fi_close(&port->domain->fid);
+    munmap(port->frames, FRAMES_BYTES);
+    free(port);
+}
+
+unsigned mep_port_index(const struct mep_port *port)
+{
+    return port->index;
+}
+
+const struct mep_address *mep_port_address(const struct mep_port *port)
+{
+    return &port->address;
+}
+
+void *mep_port_memory(const struct mep_port *port, size_t *bytes)
+{
+    *bytes = FRAMES_BYTES;
+    return port->frames;
+}
+
+fi_addr_t mep_port_insert(struct mep_port *port, const struct mep_address *address)
+{
+    fi_addr_t inserted = FI_ADDR_NOTAVAIL;
+    enter(port);
+    int count = fi_av_insert(port->av, address->name, 1, &inserted, 0, NULL);
+    leave(port);
+    if (count != 1)
+        fail("adding a peer's address", count < 0 ? -count : FI_EADDRNOTAVAIL);
+    return inserted;
+}
+
+struct mep_transfer *mep_port_take_frame(struct mep_port *port)
+{
+    enter(port);
+    struct mep_transfer *frame = port->free_frames;
+    if (frame)
+        port->free_frames = frame->next;
+    else if (port->frames_used < RECEIVE_FRAMES + SEND_FRAMES)
+        frame = fresh_frame(port, MEP_SENT_FRAME);
+    leave(port);
+    return frame;
+}
+
+void mep_port_return_frame(struct mep_port *port, struct mep_transfer *frame)
+{
+    enter(port);
+    push(&port->free_frames, frame);
+    leave(port);
+}
+
+int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, fi_addr_t to)
+{
+    struct mep_transfer *sent = *frame;
+    bool inject = sent->bytes <= port->inject_bytes;
+    enter(port);
+    ssize_t result = inject ? fi_inject(port->ep, sent->frame, sent->bytes, to)
+                            : fi_send(port->ep, sent->frame, sent->bytes, NULL, to, &sent->context);
+    leave(port);
+    if (!result && !inject)
+        *frame = NULL;
+    return checked("a send", result);
+}
+
+int mep_port_send_copy(struct mep_port *port, const void *frame, size_t bytes, fi_addr_t to)
+{
+    struct mep_transfer *copy = mep_port_take_frame(port);
+    if (!copy)
+        return -EAGAIN;
+    memcpy(copy->frame, frame, bytes);
+    copy->bytes = bytes;
+    int error = mep_port_send_frame(port, &copy, to);
+    if (copy)
+        mep_port_return_frame(port, copy);
+    return error;
+}
+
+uint64_t mep_port_next_tag(struct mep_port *port)
+{
+    enter(port);
+    uint32_t tag = ++port->last_tag;
+    leave(port);
+    return tag;
+}
+
+int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, fi_addr_t to)
+{
+    enter(port);
+    ssize_t result =
+        bulk->kind == MEP_BULK_SEND
+            ? fi_tsend(port->ep, bulk->data, bulk->bytes, NULL, to, bulk->tag, &bulk->context)
+            : fi_trecv(port->ep, bulk->data, bulk->bytes, NULL, FI_ADDR_UNSPEC, bulk->tag, 0,
+                       &bulk->context);
+    leave(port);
+    return checked("a large transfer", result);
+}
+
+static void read_error(struct mep_port *port, ssize_t result)
+{
+    struct fi_cq_err_entry entry = {.err = (int)-result};
+    if (result == -FI_EAVAIL)
+        fi_cq_readerr(port->cq, &entry, 0);
+    fail("a transfer", entry.err);
+}
+
+int mep_port_poll(struct mep_port *port, struct mep_transfer *done[], int room, int *sent)
+{
+    struct fi_cq_msg_entry entries[MAX_BATCH];
+    if (!try_enter(port))
+        return 0;
+    post_frames(port);
+    ssize_t found = fi_cq_read(port->cq, entries, mep_min(room, MAX_BATCH));
+    if (MEP_UNLIKELY(found < 0 && found != -FI_EAGAIN))
+        read_error(port, found);
+    int count = 0;
+    for (ssize_t i = 0; i < found; i++) {
+        struct mep_transfer *transfer = entries[i].op_context;
+        if (transfer->kind == MEP_SENT_FRAME) {
+            push(&port->free_frames, transfer);
+            ++*sent;
+            continue;
+        }
+        if (transfer->kind == MEP_POSTED_FRAME)
+            transfer->bytes = entries[i].len;
+        done[count++] = transfer;
+    }
+    leave(port);
+    return count;
+}
+
+/* The next poll posts it, which keeps that work off the path to the reply. */
+void mep_port_repost(struct mep_port *port, struct mep_transfer *frame)
+{
+    enter(port);
+    push(&port->unposted, frame);
+    leave(port);
+}

@@ -1,0 +1,27 @@
+/* Learns, for one sender and each size of message, which way of moving it is faster.
+ *
+ * That depends on the CPU, on whether the two ranks share a cache, and on whether the sender stays
+ * inside MPI, so no table can tell. A chooser starts zeroed. */
+#ifndef MEP_SHM_CHOOSER_H
+#define MEP_SHM_CHOOSER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum mep_method { MEP_METHOD_PIPELINE, MEP_METHOD_DIRECT, MEP_METHODS };
+
+/* A class is a power of two, from 32 KiB. Shorter messages cannot pay for a system call. */
+enum { MEP_FIRST_CLASS_BITS = 15, MEP_CLASSES = 14 };
+
+struct mep_chooser {
+    struct mep_size_class {
+        float ns_per_byte[MEP_METHODS]; /* 0 until measured */
+        uint32_t choices;
+    } classes[MEP_CLASSES];
+};
+
+enum mep_method mep_chooser_pick(struct mep_chooser *chooser, size_t bytes);
+void mep_chooser_learn(struct mep_chooser *chooser, size_t bytes, enum mep_method method,
+                       uint64_t elapsed_ns);
+
+#endif

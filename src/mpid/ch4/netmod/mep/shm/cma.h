@@ -1,0 +1,17 @@
+/* Cross-memory attach: the kernel copies between two processes. Any thread may call these. */
+#ifndef MEP_SHM_CMA_H
+#define MEP_SHM_CMA_H
+
+#include "shm/layout.h"
+
+/* Lets the other ranks of the node reach this process, and tells them how. */
+void mep_cma_publish(struct mep_member *self);
+
+/* Whether this process may reach that one. Call it before any write. */
+bool mep_cma_probe(const struct mep_member *member);
+
+/* These return 0 or a negative errno. */
+int mep_cma_read(const struct mep_member *member, void *to, uint64_t from, size_t bytes);
+int mep_cma_write(const struct mep_member *member, uint64_t to, const void *from, size_t bytes);
+
+#endif

@@ -1,0 +1,67 @@
+/* The shared memory of one node: one sparse file, in which zeroes are a valid start for everything.
+ *
+ *     directory | member 0: endpoint 0: inbox, lane 0, lane 1, ... | endpoint 1: ... | member 1:
+ * ...
+ *
+ * A ring takes memory only once a sender has reserved it. Anyone may write to an inbox; a sender
+ * with much to say claims a lane, which is its alone. Memory so grows with the endpoints in use,
+ * and not with the square of the ranks. */
+#ifndef MEP_SHM_LAYOUT_H
+#define MEP_SHM_LAYOUT_H
+
+#include "util/system.h"
+#include <stdalign.h>
+#include <stdatomic.h>
+
+enum {
+    /* CPUs fetch lines in pairs, so words with different writers stand two lines apart. */
+    MEP_APART_BYTES = 2 * MEP_LINE_BYTES,
+    MEP_RING_BYTES = 128 << 10,
+    /* A piece of 16 KiB after one line of headers. */
+    MEP_RECORD_BYTES = (16 << 10) + MEP_LINE_BYTES,
+    MEP_MAX_LANES = 16,
+    MEP_MAX_MEMBERS = UINT16_MAX,
+};
+
+/* Starts on a cache line, so a packet of up to 56 bytes shares the line of its stamp. */
+struct mep_record {
+    _Atomic uint32_t stamp; /* written last: see mep_ring_stamp */
+    uint16_t bytes;
+    uint16_t sender; /* a member */
+    char packet[];
+};
+
+struct mep_ring {
+    alignas(MEP_APART_BYTES) _Atomic uint64_t tail; /* bytes read so far */
+
+    /* Only in an inbox. */
+    alignas(MEP_APART_BYTES) _Atomic uint64_t head; /* bytes reserved so far */
+    alignas(MEP_APART_BYTES) _Atomic uint32_t lanes_claimed;
+    _Atomic uint64_t chunks; /* of the shared copy in progress: see direct.c */
+
+    /* A record never wraps: one that starts near the end runs on into the extra room. */
+    alignas(MEP_APART_BYTES) char lines[MEP_RING_BYTES + MEP_RECORD_BYTES];
+};
+
+/* A packet of this kind ends a sender's use of the inbox. Its tag is the lane that it moves to. */
+enum { MEP_PACKET_LANE = 0 };
+
+struct mep_member {
+    alignas(MEP_APART_BYTES) _Atomic uint64_t open_inboxes; /* a bit per endpoint */
+    /* Reading `secret` from this address shows that CMA works and that the pid is the right one. */
+    int64_t pid;
+    uint64_t secret;
+    uint64_t secret_address;
+};
+
+struct mep_directory {
+    _Atomic uint32_t attached;
+    struct mep_member members[];
+};
+
+_Static_assert(sizeof(struct mep_record) == 8, "shared layout");
+_Static_assert(sizeof(struct mep_member) == MEP_APART_BYTES, "shared layout");
+_Static_assert(MEP_RECORD_BYTES <= UINT16_MAX, "a record's length has 16 bits");
+_Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "atomics must work between processes");
+
+#endif

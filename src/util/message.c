@@ -1,0 +1,56 @@
+#include "util/message.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static int own_rank;
+static void (*end_whole_job)(void);
+
+int mep_problem_set(struct mep_problem *problem, int error, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem->text, sizeof problem->text, format, arguments);
+    va_end(arguments);
+    return error;
+}
+
+static void write_line(const char *prefix, const char *format, va_list arguments)
+{
+    char text[MEP_MESSAGE_BYTES];
+    vsnprintf(text, sizeof text, format, arguments);
+    for (char *c = text; *c; c++) {
+        if ((unsigned char)*c < ' ' || *c == 0x7f)
+            *c = '?';
+    }
+    fprintf(stderr, "MEP: %s%s\n", prefix, text);
+}
+
+void mep_say(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    write_line("", format, arguments);
+    va_end(arguments);
+}
+
+void mep_die(const char *format, ...)
+{
+    char prefix[32];
+    va_list arguments;
+    snprintf(prefix, sizeof prefix, "rank %d: ", own_rank);
+    va_start(arguments, format);
+    write_line(prefix, format, arguments);
+    va_end(arguments);
+    fflush(NULL);
+    if (end_whole_job)
+        end_whole_job();
+    _exit(1);
+}
+
+void mep_die_setup(int rank, void (*end_job)(void))
+{
+    own_rank = rank;
+    end_whole_job = end_job;
+}

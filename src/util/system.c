@@ -1,0 +1,97 @@
+#include "util/system.h"
+
+#include "util/message.h"
+#include <dirent.h>
+#include <limits.h>
+#include <linux/mempolicy.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MAX_CPUS = 8192, MAX_NUMA_NODES = 1024, WORD_BITS = CHAR_BIT * sizeof(long) };
+
+static void *checked(void *memory, size_t bytes)
+{
+    if (!memory)
+        mep_die("out of memory: %zu more bytes are needed", bytes);
+    return memory;
+}
+
+void *mep_alloc(size_t bytes)
+{
+    return checked(malloc(bytes ? bytes : 1), bytes);
+}
+
+void *mep_alloc_lines(size_t bytes)
+{
+    bytes = mep_round_up(bytes, MEP_LINE_BYTES);
+    return memset(checked(aligned_alloc(MEP_LINE_BYTES, bytes), bytes), 0, bytes);
+}
+
+void *mep_alloc_pages(size_t bytes)
+{
+    void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return checked(pages == MAP_FAILED ? NULL : pages, bytes);
+}
+
+int mep_cpu_count(void)
+{
+    cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
+    return sched_getaffinity(0, sizeof sets, sets) ? 1 : CPU_COUNT_S(sizeof sets, sets);
+}
+
+uint64_t mep_random(void)
+{
+    uint64_t value;
+    if (getrandom(&value, sizeof value, GRND_NONBLOCK) != sizeof value)
+        value = mep_now_ns() ^ (uint64_t)getpid() << 40;
+    return value;
+}
+
+int mep_numa_node(void)
+{
+    unsigned cpu, node;
+    return syscall(SYS_getcpu, &cpu, &node, NULL) ? 0 : (int)node;
+}
+
+void mep_numa_move(void *start, size_t bytes, int node)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    uintptr_t first = mep_round_up((uintptr_t)start, page);
+    uintptr_t end = ((uintptr_t)start + bytes) / page * page;
+    unsigned long nodes[MAX_NUMA_NODES / WORD_BITS] = {0};
+    if (node >= MAX_NUMA_NODES || first >= end)
+        return;
+    nodes[node / WORD_BITS] = 1UL << node % WORD_BITS;
+    syscall(SYS_mbind, first, end - first, MPOL_PREFERRED, nodes, MAX_NUMA_NODES + 1, MPOL_MF_MOVE);
+}
+
+static size_t open_descriptors(void)
+{
+    size_t count = 0;
+    DIR *directory = opendir("/proc/self/fd");
+    if (!directory)
+        return 0;
+    while (readdir(directory))
+        count++;
+    closedir(directory);
+    return count;
+}
+
+bool mep_descriptors_spare(size_t count)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit))
+        return true;
+    /* A third of the limit stays with the program. */
+    rlim_t needed = (open_descriptors() + count) * 3 / 2;
+    if (needed <= limit.rlim_cur)
+        return true;
+    limit.rlim_cur = mep_min(2 * needed, limit.rlim_max);
+    return needed <= limit.rlim_cur && !setrlimit(RLIMIT_NOFILE, &limit);
+}

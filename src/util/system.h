@@ -1,0 +1,64 @@
+/* Small services of the machine that every layer uses. Any thread may call them. */
+#ifndef MEP_SYSTEM_H
+#define MEP_SYSTEM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <time.h>
+
+#define MEP_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define MEP_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define MEP_INLINE static inline __attribute__((always_inline))
+#define MEP_CONTAINER(pointer, type, member)                                                       \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+enum { MEP_LINE_BYTES = 64 };
+
+static inline size_t mep_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t mep_round_up(size_t value, size_t unit)
+{
+    return (value + unit - 1) / unit * unit;
+}
+
+static inline uint64_t mep_now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+/* Tells the CPU that this is a spin loop. */
+static inline void mep_relax(void)
+{
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* These three end the job if memory has run out: a message in flight has no caller to tell. */
+void *mep_alloc(size_t bytes) __attribute__((returns_nonnull));
+/* Zeroed, and on cache lines of its own. Release with free. */
+void *mep_alloc_lines(size_t bytes) __attribute__((returns_nonnull));
+/* Zeroed whole pages that cost nothing until touched. Release with munmap. */
+void *mep_alloc_pages(size_t bytes) __attribute__((returns_nonnull));
+
+int mep_cpu_count(void);
+uint64_t mep_random(void);
+
+/* The NUMA node that the calling thread runs on. */
+int mep_numa_node(void);
+/* Moves the whole pages of a range to a node, and has later ones put there. Best effort. */
+void mep_numa_move(void *start, size_t bytes, int node);
+
+/* Whether `count` more descriptors would leave the program a fair share of its limit. The soft
+ * limit is raised if that is what it takes. */
+bool mep_descriptors_spare(size_t count);
+
+#endif
