@@ -33,7 +33,7 @@ void mep_hook_configure(void)
     if (mep_settings.fabrics == MEP_FABRICS_OFI)
         MPIR_CVAR_NOLOCAL = 1;
     /* Scripts written for MPICH name a netmod, and MEP has just this one. */
-    MPIR_CVAR_CH4_NETMOD = "";
+    *(char *)MPIR_CVAR_CH4_NETMOD = '\0';
     /* Before libfabric starts threads, which would make this take milliseconds. */
     mep_lock_setup();
 }
