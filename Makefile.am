@@ -21,7 +21,8 @@ core_sources = \
     $(netmod)/shm/large.c $(netmod)/shm/layout.h $(netmod)/shm/ring.h $(netmod)/shm/segment.c \
     $(netmod)/shm/segment.h $(netmod)/shm/shm.c $(netmod)/shm/shm.h $(netmod)/ofi/bulk.c \
     $(netmod)/ofi/conn.h $(netmod)/ofi/fabric.c $(netmod)/ofi/fabric.h $(netmod)/ofi/frame.h \
-    $(netmod)/ofi/greet.c $(netmod)/ofi/ofi.c $(netmod)/ofi/ofi.h $(netmod)/ofi/pool.c \
+    $(netmod)/ofi/greet.c $(netmod)/ofi/guests.c $(netmod)/ofi/guests.h \
+    $(netmod)/ofi/ofi.c $(netmod)/ofi/ofi.h $(netmod)/ofi/pool.c \
     $(netmod)/ofi/pool.h $(netmod)/ofi/port.c $(netmod)/ofi/port.h
 
 noinst_LTLIBRARIES = libmepcore.la libmep.la
@@ -30,6 +31,7 @@ libmepcore_la_SOURCES = $(core_sources)
 ## All of MEP. MPICH's build links it into libmpi.
 libmep_la_SOURCES = \
     $(netmod)/active.c $(netmod)/adapter.h $(netmod)/comm.c $(netmod)/context.c \
+    $(netmod)/dynamic.c $(netmod)/window.c \
     $(netmod)/functions.c $(netmod)/info.c $(netmod)/init.c $(netmod)/mep_hooks.h \
     $(netmod)/mep_pre.h $(netmod)/mep_progress.h $(netmod)/progress.c $(netmod)/pt2pt.c \
     $(netmod)/request.c $(netmod)/request.h $(netmod)/span.c src/binding/entry.h \

@@ -53,6 +53,14 @@ uint64_t mep_random(void)
     return value;
 }
 
+uint64_t mep_hash(const char *text)
+{
+    uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+    return hash;
+}
+
 int mep_numa_node(void)
 {
     unsigned cpu, node;

@@ -51,6 +51,7 @@ void *mep_alloc_pages(size_t bytes) __attribute__((returns_nonnull));
 
 int mep_cpu_count(void);
 uint64_t mep_random(void);
+uint64_t mep_hash(const char *text);
 
 /* The NUMA node that the calling thread runs on. */
 int mep_numa_node(void);

@@ -39,6 +39,13 @@ MEP_INLINE bool mep_comm_is_open(const MPIR_Comm *comm)
     return atomic_load_explicit(&mep_comm_of(comm)->state, memory_order_relaxed) == MEP_COMM_OPEN;
 }
 
+/* MPICH knows a process by a table and an entry. Table 0 is the job, and one more holds all guests.
+ */
+static inline uint32_t mep_peer_at(int table, int entry)
+{
+    return (table ? mep_job.size : 0) + (uint32_t)entry;
+}
+
 uint32_t mep_comm_look_up(MPIR_Comm *comm, int rank);
 
 MEP_INLINE uint32_t mep_comm_peer(MPIR_Comm *comm, int rank)
@@ -73,6 +80,8 @@ unsigned mep_context_endpoint(MPIR_Context_id_t id);
 int mep_context_revote(MPIR_Comm *comm, int wish, bool balance);
 int mep_context_post_init(void);
 unsigned mep_context_users(unsigned endpoint);
+/* Counts a communicator on another endpoint than the one that its id names. */
+void mep_context_move(const MPIR_Comm *comm, unsigned endpoint);
 
 /* info.c: the endpoint that an info object asks for, or -1. */
 int mep_info_wish(MPIR_Info *info);
@@ -80,8 +89,16 @@ int mep_info_set_hints(MPIR_Comm *comm, MPIR_Info *info);
 
 /* comm.c */
 int mep_comm_commit(MPIR_Comm *comm);
+/* Whether any process of either group belongs to another job. */
+bool mep_comm_has_guests(MPIR_Comm *comm);
 void mep_comm_open(MPIR_Comm *comm);
 void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver);
+
+/* dynamic.c */
+int mep_dynamic_names(MPIR_Comm *comm, int **lengths, char **names);
+int mep_dynamic_learn(int count, int *lengths, char *names, uint64_t *ids);
+int mep_dynamic_send(uint64_t id, int tag, const void *data, int bytes, int timeout_s);
+int mep_dynamic_receive(int tag, void *data, int bytes, int timeout_s);
 
 /* init.c */
 int mep_init_local(int *tag_bits);

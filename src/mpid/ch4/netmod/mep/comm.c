@@ -8,8 +8,22 @@ void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver)
 {
     mep_comm_of(comm)->sender = mep_job.endpoints[sender];
     mep_comm_of(comm)->receiver = mep_job.endpoints[receiver];
-    /* A window takes its VCI from here. It has a duplicate, and so an endpoint, of its own. */
-    comm->seq = (int)receiver;
+}
+
+static bool map_has_guests(const MPIDI_rank_map_t *map)
+{
+    if (map->mode != MPIDI_RANK_MAP_MLUT)
+        return map->mode != MPIDI_RANK_MAP_NONE && map->avtid != 0;
+    for (int i = 0; i < map->size; i++) {
+        if (map->irreg.mlut.gpid[i].avtid != 0)
+            return true;
+    }
+    return false;
+}
+
+bool mep_comm_has_guests(MPIR_Comm *comm)
+{
+    return map_has_guests(&MPIDI_COMM(comm, map)) || map_has_guests(&MPIDI_COMM(comm, local_map));
 }
 
 int mep_comm_commit(MPIR_Comm *comm)
@@ -17,8 +31,13 @@ int mep_comm_commit(MPIR_Comm *comm)
     *mep_comm_of(comm) = (struct mep_comm){.state = MEP_COMM_FRESH,
                                            .ranks_are_peers = MPIDI_COMM(comm, map).mode ==
                                                               MPIDI_RANK_MAP_DIRECT_INTRA};
-    mep_comm_assign(comm, mep_context_endpoint(comm->context_id),
-                    mep_context_endpoint(comm->recvcontext_id));
+    if (mep_comm_has_guests(comm)) {
+        mep_comm_assign(comm, 0, 0);
+        mep_context_move(comm, 0);
+    } else {
+        mep_comm_assign(comm, mep_context_endpoint(comm->context_id),
+                        mep_context_endpoint(comm->recvcontext_id));
+    }
     return MPI_SUCCESS;
 }
 
@@ -31,9 +50,9 @@ void mep_comm_open(MPIR_Comm *comm)
 
 uint32_t mep_comm_look_up(MPIR_Comm *comm, int rank)
 {
-    int table, peer = 0;
-    MPIDIU_comm_rank_to_pid(comm, rank, &peer, &table);
-    return (uint32_t)peer;
+    int table = 0, entry = 0;
+    MPIDIU_comm_rank_to_pid(comm, rank, &entry, &table);
+    return mep_peer_at(table, entry);
 }
 
 void mep_hook_comm_retire(MPIR_Comm *comm)

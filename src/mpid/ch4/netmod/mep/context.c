@@ -22,9 +22,9 @@ static unsigned prefix_of(MPIR_Context_id_t id)
     return MPIR_CONTEXT_READ_FIELD(PREFIX, id);
 }
 
-static uint64_t all_endpoints(void)
+static uint64_t all_of(unsigned endpoints)
 {
-    return UINT64_MAX >> (64 - mep_job.endpoint_count);
+    return UINT64_MAX >> (64 - endpoints);
 }
 
 void mep_context_start(void)
@@ -68,6 +68,11 @@ void mep_hook_context_taken(MPIR_Context_id_t id)
     recount(id, false, (int)mep_context_endpoint(id));
 }
 
+void mep_context_move(const MPIR_Comm *comm, unsigned endpoint)
+{
+    recount(comm->recvcontext_id, true, (int)endpoint);
+}
+
 void mep_hook_context_freed(MPIR_Context_id_t id)
 {
     recount(id, true, -1);
@@ -90,9 +95,11 @@ void mep_hook_context_offer(uint32_t mask[], const MPIR_Comm *new_comm)
 
 MPIR_Context_id_t mep_hook_context_choose(const uint32_t mask[])
 {
-    unsigned count = mep_job.endpoint_count, first_free[MEP_MAX_ENDPOINTS];
+    struct mep_ballot ballot;
+    memcpy(&ballot, &mask[ID_WORDS], sizeof ballot);
+    unsigned count = mep_ballot_count(&ballot), first_free[MEP_MAX_ENDPOINTS];
     uint64_t candidates = 0;
-    for (unsigned word = 0; word < ID_WORDS && candidates != all_endpoints(); word++) {
+    for (unsigned word = 0; word < ID_WORDS && candidates != all_of(count); word++) {
         for (uint32_t bits = mask[word]; bits; bits &= bits - 1) {
             unsigned prefix = word * MPIR_CONTEXT_INT_BITS + __builtin_ctz(bits);
             /* A rank that will not be in the communicator offers every id, even the built-in ones.
@@ -103,8 +110,6 @@ MPIR_Context_id_t mep_hook_context_choose(const uint32_t mask[])
             }
         }
     }
-    struct mep_ballot ballot;
-    memcpy(&ballot, &mask[ID_WORDS], sizeof ballot);
     int endpoint = mep_ballot_winner(&ballot, candidates);
     return endpoint < 0 ? 0 : first_free[endpoint] << MPIR_CONTEXT_PREFIX_SHIFT;
 }
@@ -112,7 +117,7 @@ MPIR_Context_id_t mep_hook_context_choose(const uint32_t mask[])
 int mep_context_revote(MPIR_Comm *comm, int wish, bool balance)
 {
     unsigned count = mep_job.endpoint_count, others[MEP_MAX_ENDPOINTS];
-    if (count == 1 || comm->comm_kind != MPIR_COMM_KIND__INTRACOMM)
+    if (count == 1 || comm->comm_kind != MPIR_COMM_KIND__INTRACOMM || mep_comm_has_guests(comm))
         return MPI_SUCCESS;
     pthread_mutex_lock(&mutex);
     memcpy(others, users, sizeof others);
@@ -127,7 +132,7 @@ int mep_context_revote(MPIR_Comm *comm, int wish, bool balance)
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
     int error = MPIR_Allreduce_impl(MPI_IN_PLACE, &ballot, sizeof ballot, MPI_BYTE, MPI_BAND, comm,
                                     &errflag);
-    int endpoint = balance ? mep_ballot_winner(&ballot, all_endpoints()) : mep_ballot_wish(&ballot);
+    int endpoint = balance ? mep_ballot_winner(&ballot, all_of(count)) : mep_ballot_wish(&ballot);
     if (error || endpoint < 0)
         return error;
 
@@ -136,7 +141,7 @@ int mep_context_revote(MPIR_Comm *comm, int wish, bool balance)
         if (family[i])
             mep_comm_assign(family[i], endpoint, endpoint);
     }
-    recount(comm->recvcontext_id, true, endpoint);
+    mep_context_move(comm, endpoint);
     return MPI_SUCCESS;
 }
 

@@ -79,7 +79,19 @@ static int precv_init(void *buffer, int partitions, MPI_Aint count, MPI_Datatype
                       int tag, MPIR_Comm *comm, MPIR_Info *info, MPIDI_av_entry_t *address,
                       MPIR_Request **request)
 {
-    return MPIDIG_mpi_precv_init(buffer, partitions, count, type, rank, tag, comm, info, request);
+    if (count <= INT_MAX)
+        return MPIDIG_mpi_precv_init(buffer, partitions, count, type, rank, tag, comm, info,
+                                     request);
+
+    /* MPICH takes the count as an int, so a larger partition becomes one element. */
+    MPI_Datatype whole;
+    int error = MPIR_Type_contiguous(count, type, &whole);
+    if (error)
+        return error;
+    if (!(error = MPIR_Type_commit_impl(&whole)))
+        error = MPIDIG_mpi_precv_init(buffer, partitions, 1, whole, rank, tag, comm, info, request);
+    MPIR_Type_free_impl(&whole);
+    return error;
 }
 
 static int process_id(MPIR_Comm *comm, int rank, uint64_t *id, bool remote)
@@ -90,30 +102,6 @@ static int process_id(MPIR_Comm *comm, int rank, uint64_t *id, bool remote)
 static int is_on_node(int rank, MPIR_Comm *comm)
 {
     return MPIDIU_av_is_local(MPIDIU_comm_rank_to_av(comm, rank));
-}
-
-/* Every way of reaching another job starts with one of the next three, so ch4 never gets to call
- * dynamic_send. */
-static int no_other_jobs(void)
-{
-    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
-                                MPI_ERR_UNSUPPORTED_OPERATION, "**notimpl", "**notimpl %s",
-                                "spawning or connecting to another job");
-}
-
-static int own_names(MPIR_Comm *comm, int **lengths, char **names)
-{
-    return no_other_jobs();
-}
-
-static int learn_names(int count, int *lengths, char *names, uint64_t *ids)
-{
-    return no_other_jobs();
-}
-
-static int receive_from_other_job(int tag, void *buffer, int bytes, int timeout)
-{
-    return no_other_jobs();
 }
 
 /* What is missing here serves only ch4's own point-to-point, which MEP does not use. */
@@ -138,9 +126,10 @@ MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
     .am_request_init = request_hook,
     .am_request_finalize = request_hook,
 
-    .get_local_upids = own_names,
-    .upids_to_gpids = learn_names,
-    .dynamic_recv = receive_from_other_job,
+    .get_local_upids = mep_dynamic_names,
+    .upids_to_gpids = mep_dynamic_learn,
+    .dynamic_send = mep_dynamic_send,
+    .dynamic_recv = mep_dynamic_receive,
 
     .mpi_win_create_hook = window_hook,
     .mpi_win_allocate_hook = window_hook,

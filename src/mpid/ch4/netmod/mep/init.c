@@ -1,6 +1,7 @@
 /* The start and the end of a job. Only here does MEP talk to the process manager. */
 #include "core/agree.h"
 #include "core/wait.h"
+#include "ofi/guests.h"
 #include "ofi/ofi.h"
 #include "request.h"
 #include "shm/shm.h"
@@ -52,6 +53,7 @@ static struct introduction introduce_self(void)
     struct introduction own = {mep_card_for(&mep_settings, mep_job.threaded, expected_threads()),
                                {0}};
     own.card.token = mep_random();
+    own.card.key = mep_random();
     if (MPIR_Process.num_nodes > 1 && !problem.text[0]) {
         size_t remote_peers = MPIR_Process.size - MPIR_Process.local_size;
         if (mep_settings.fabrics == MEP_FABRICS_SHM)
@@ -121,6 +123,7 @@ int mep_hook_join(int thread_level)
     if (endpoints < 0)
         refuse_to_start(reporter);
     mep_job.endpoint_count = endpoints;
+    mep_job.key = cards[0].key;
 
     if (MPIR_Process.local_size > 1)
         start_shared_memory(cards);
@@ -174,10 +177,12 @@ int mep_finalize(void)
     struct mep_wait wait = {0};
     while (mep_wait_drain(&wait))
         continue;
-    if (mep_job.size > 1) {
-        mep_ofi_expect_departures();
+    mep_ofi_expect_departures();
+    /* No barrier tells when guests have all that we sent them. */
+    while (mep_guests_await_data())
+        mep_wait_drain(&wait);
+    if (mep_job.size > 1)
         serve_until_all_finish(&wait);
-    }
     mep_request_free_orphans();
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         MPIDI_VCI(i).lock.endpoint = NULL;

@@ -15,12 +15,14 @@ struct mep_card {
     uint8_t endpoints_allowed;
     uint8_t unused[3];
     uint64_t token;    /* random; a node's first rank so names its shared memory */
+    uint64_t key;      /* random; that of rank 0 becomes the job's */
     char provider[24]; /* empty if the rank uses no network */
 };
 
-_Static_assert(sizeof(struct mep_card) == 40, "wire format");
+_Static_assert(sizeof(struct mep_card) == 48, "wire format");
 
-/* This rank's card, but for `failed`, `token` and `provider`. `threads` is how many it may run. */
+/* This rank's card, but for `failed`, `token`, `key` and `provider`. `threads` is how many it may
+ * run. */
 struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded, int threads);
 
 /* Returns the number of endpoints. If the job cannot start it returns -1, and sets `reporter` to

@@ -8,11 +8,16 @@ void mep_ballot_fill(struct mep_ballot *ballot, const unsigned users[], unsigned
     unsigned fewest = UINT_MAX;
     for (unsigned i = 0; i < count; i++)
         fewest = users[i] < fewest ? users[i] : fewest;
-    *ballot = (struct mep_ballot){0};
+    *ballot = (struct mep_ballot){.count = count, .not_count = ~count};
     for (unsigned i = 0; i < count; i++)
         ballot->vacancy[i] = users[i] - fewest < 32 ? UINT32_MAX << (users[i] - fewest) : 0;
     if (wish >= 0)
         ballot->wished[wish / 32] = 1U << wish % 32;
+}
+
+unsigned mep_ballot_count(const struct mep_ballot *ballot)
+{
+    return (ballot->count ^ ballot->not_count) == UINT16_MAX ? ballot->count : 1;
 }
 
 int mep_ballot_wish(const struct mep_ballot *ballot)

@@ -12,10 +12,15 @@ struct mep_ballot {
     uint32_t vacancy[MEP_MAX_ENDPOINTS];
     /* The bit of the endpoint that the user asks for, which survives only if all ranks set it. */
     uint32_t wished[MEP_MAX_ENDPOINTS / 32];
+    /* The number of endpoints, and its complement. Ranks of different jobs may differ in it. */
+    uint16_t count, not_count;
 };
 
 /* `wish` is an endpoint, or negative for none. */
 void mep_ballot_fill(struct mep_ballot *ballot, const unsigned users[], unsigned count, int wish);
+
+/* The number of endpoints that all ranks have, or 1 if they differ. */
+unsigned mep_ballot_count(const struct mep_ballot *ballot);
 
 /* The endpoint that all ranks wished for, or -1. */
 int mep_ballot_wish(const struct mep_ballot *ballot);

@@ -8,9 +8,25 @@
 
 struct mep_job mep_job;
 
-static size_t conns_bytes(void)
+static size_t conns_bytes(unsigned index)
 {
-    return mep_job.size * sizeof(void *);
+    return ((size_t)mep_job.size + (index == 0 ? MEP_MAX_GUESTS : 0)) * sizeof(void *);
+}
+
+static unsigned link_count(const struct mep_endpoint *endpoint)
+{
+    /* Acquire, paired with the release in attach, for the link. */
+    return atomic_load_explicit(&endpoint->link_count, memory_order_acquire);
+}
+
+static void attach(struct mep_endpoint *endpoint, const struct mep_transport *transport)
+{
+    unsigned count = link_count(endpoint);
+    struct mep_link *link = transport->attach(endpoint);
+    link->transport = transport;
+    link->endpoint = endpoint;
+    endpoint->links[count] = link;
+    atomic_store_explicit(&endpoint->link_count, count + 1, memory_order_release);
 }
 
 static struct mep_endpoint *create(unsigned index)
@@ -19,19 +35,15 @@ static struct mep_endpoint *create(unsigned index)
     struct mep_endpoint *endpoint = mep_alloc_pages(sizeof *endpoint);
     mep_lock_init(&endpoint->lock, index);
     endpoint->index = index;
-    endpoint->conns = mep_alloc_pages(conns_bytes());
+    endpoint->conns = mep_alloc_pages(conns_bytes(endpoint->index));
     mep_queue_init(&endpoint->posted);
     mep_queue_init(&endpoint->unexpected);
     mep_list_init(&endpoint->backlog);
     mep_owner_init(endpoint);
     mep_owner_add_memory(endpoint, endpoint, sizeof *endpoint);
-    mep_owner_add_memory(endpoint, endpoint->conns, conns_bytes());
-    for (unsigned t = 0; t < mep_job.transport_count; t++) {
-        struct mep_link *link = mep_job.transports[t]->attach(endpoint);
-        link->transport = mep_job.transports[t];
-        link->endpoint = endpoint;
-        endpoint->links[t] = link;
-    }
+    mep_owner_add_memory(endpoint, endpoint->conns, conns_bytes(endpoint->index));
+    for (unsigned t = 0; t < mep_job.transport_count; t++)
+        attach(endpoint, mep_job.transports[t]);
     return endpoint;
 }
 
@@ -40,12 +52,14 @@ static void destroy(struct mep_endpoint *endpoint)
     mep_message_drop_all(endpoint);
     mep_queue_destroy(&endpoint->posted);
     mep_queue_destroy(&endpoint->unexpected);
-    for (unsigned t = 0; t < mep_job.transport_count; t++)
+    for (unsigned t = 0; t < link_count(endpoint); t++)
         mep_job.transports[t]->detach(endpoint->links[t]);
-    for (uint32_t peer = 0; peer < mep_job.size; peer++)
-        free(endpoint->conns[peer]);
+    for (struct mep_conn *conn = endpoint->first_conn, *next; conn; conn = next) {
+        next = conn->next;
+        free(conn);
+    }
     mep_owner_destroy(endpoint);
-    munmap(endpoint->conns, conns_bytes());
+    munmap(endpoint->conns, conns_bytes(endpoint->index));
     munmap(endpoint, sizeof *endpoint);
 }
 
@@ -53,6 +67,12 @@ void mep_job_start(void)
 {
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         mep_job.endpoints[i] = create(i);
+}
+
+void mep_job_add_transport(const struct mep_transport *transport)
+{
+    mep_job.transports[mep_job.transport_count++] = transport;
+    attach(mep_job.endpoints[0], transport);
 }
 
 void mep_job_stop(void)
@@ -68,7 +88,7 @@ void mep_job_stop(void)
 
 struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t peer)
 {
-    for (unsigned t = 0; t < mep_job.transport_count; t++) {
+    for (unsigned t = 0; t < link_count(endpoint); t++) {
         struct mep_link *link = endpoint->links[t];
         if (!link->transport->reaches(peer))
             continue;
@@ -76,6 +96,8 @@ struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t pe
         conn->endpoint = endpoint;
         conn->link = link;
         conn->peer = peer;
+        conn->next = endpoint->first_conn;
+        endpoint->first_conn = conn;
         mep_list_init(&conn->arriving);
         mep_send_init(conn);
         return endpoint->conns[peer] = conn;
@@ -87,7 +109,7 @@ int mep_endpoint_poll(struct mep_endpoint *endpoint, bool thorough)
 {
     int events = 0;
     atomic_store_explicit(&endpoint->has_chores, false, memory_order_relaxed);
-    for (unsigned t = 0; t < mep_job.transport_count; t++) {
+    for (unsigned t = 0; t < link_count(endpoint); t++) {
         struct mep_link *link = endpoint->links[t];
         bool costly = link->transport->costly;
         if (costly && !thorough && endpoint->favours_cheap_links)
@@ -107,8 +129,8 @@ enum mep_work mep_endpoint_peek(const struct mep_endpoint *endpoint)
     if (atomic_load_explicit(&endpoint->has_chores, memory_order_relaxed))
         return MEP_WORK_WAITING;
     enum mep_work most = MEP_WORK_NONE;
-    for (unsigned t = 0; t < mep_job.transport_count; t++) {
-        enum mep_work work = mep_job.transports[t]->peek(endpoint->links[t]);
+    for (unsigned t = 0; t < link_count(endpoint); t++) {
+        enum mep_work work = endpoint->links[t]->transport->peek(endpoint->links[t]);
         most = work > most ? work : most;
     }
     return most;

@@ -11,6 +11,8 @@
 #include <stdalign.h>
 
 enum { MEP_MAX_TRANSPORTS = 3 };
+/* Processes of other jobs. They are reached through endpoint 0, the one that every job has. */
+enum { MEP_MAX_GUESTS = 1 << 20 };
 
 struct mep_endpoint {
     struct mep_lock lock;
@@ -23,6 +25,8 @@ struct mep_endpoint {
     struct mep_queue posted, unexpected;
     struct mep_list backlog; /* of connections */
     struct mep_link *links[MEP_MAX_TRANSPORTS];
+    atomic_uint link_count; /* helpers read this many links without the lock */
+    struct mep_conn *first_conn;
     bool favours_cheap_links; /* the last thing to happen came from one */
     unsigned fetches;         /* matched offers whose data is on its way */
     atomic_bool has_chores;   /* set by a poll that left work for the next one */
@@ -48,9 +52,10 @@ struct mep_endpoint {
 typedef struct mep_op *mep_active_fn(struct mep_endpoint *endpoint, unsigned handler, void *header,
                                      void *data, size_t present, size_t total);
 
-/* This process in its job. A peer is a rank in MPI_COMM_WORLD. */
+/* This process in its job. A peer is a rank in MPI_COMM_WORLD or, from `size` on, a guest. */
 struct mep_job {
     uint32_t rank, size;
+    uint64_t key; /* random, and known only to the job and those that it has met */
     bool threaded;
     unsigned endpoint_count;
     mep_active_fn *deliver_active;
@@ -63,6 +68,8 @@ extern struct mep_job mep_job;
 
 /* Creates the endpoints of mep_job, whose other fields are set. */
 void mep_job_start(void);
+/* Adds a transport for guests alone. The caller holds the lock of endpoint 0. */
+void mep_job_add_transport(const struct mep_transport *transport);
 /* Closes endpoints and transports. No peer may need this process any more. */
 void mep_job_stop(void);
 

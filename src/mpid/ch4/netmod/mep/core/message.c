@@ -18,9 +18,8 @@ static void pause_sender(struct mep_conn *conn)
 
 static void resume_senders(struct mep_endpoint *endpoint)
 {
-    for (uint32_t peer = 0; peer < mep_job.size && endpoint->paused_peers; peer++) {
-        struct mep_conn *conn = endpoint->conns[peer];
-        if (conn && conn->pausing) {
+    for (struct mep_conn *conn = endpoint->first_conn; conn; conn = conn->next) {
+        if (conn->pausing) {
             conn->pausing = false;
             endpoint->paused_peers--;
             mep_send_control(conn, MEP_PACKET_RESUME, (struct mep_control){0});

@@ -27,6 +27,7 @@ struct mep_conn {
     struct mep_endpoint *endpoint;
     struct mep_link *link;
     uint32_t peer;
+    struct mep_conn *next; /* of the endpoint's */
 
     /* `connect` sets these three. */
     size_t eager_threshold;

@@ -8,7 +8,8 @@
 struct mep_ofi_conn {
     struct mep_conn base;
     fi_addr_t address; /* FI_ADDR_NOTAVAIL until the peer has told it */
-    uint32_t next_sent, next_expected;
+    struct mep_frame next_frame;
+    uint32_t next_expected;
     struct mep_transfer *early; /* copies of frames that came out of turn */
 
     /* greet.c */
@@ -49,6 +50,10 @@ void mep_greet_begin(struct mep_ofi_conn *conn);
 void mep_greet_arrived(struct mep_ofi_conn *conn, const struct mep_frame *frame);
 /* Sends the greetings that are owed. Returns how many left. */
 int mep_greet_strangers(struct mep_ofi_link *link);
+
+/* guests.c: the peer that a frame's `sender` stands for, or -1 if there is no room for more. */
+int64_t mep_guests_peer(uint64_t sender);
+void mep_guests_stop(void);
 
 /* bulk.c: the data of large messages, straight between the users' buffers. */
 void mep_bulk_fetch(struct mep_op *op);

@@ -1,5 +1,6 @@
 #include "ofi/fabric.h"
 
+#include "util/system.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -21,9 +22,7 @@ static __typeof__(fi_fabric) *open_fabric;
 static void prepare_environment(const char *job)
 {
     /* Omni-Path keeps jobs apart by this, and its default is a constant. */
-    uint64_t hash = 0xcbf29ce484222325;
-    for (; *job; job++)
-        hash = (hash ^ (unsigned char)*job) * 0x100000001b3;
+    uint64_t hash = mep_hash(job);
     char uuid[40];
     snprintf(uuid, sizeof uuid, "%08" PRIx32 "-0000-4000-8000-0000%08" PRIx32,
              (uint32_t)(hash >> 32), (uint32_t)hash);

@@ -13,11 +13,15 @@ enum mep_frame_kind {
     MEP_FRAME_GREETING,
 };
 
+/* The sender of a frame to another job is this bit, with the sum of its job's key and its rank. */
+#define MEP_GUEST_BIT (UINT64_C(1) << 63)
+
 struct mep_frame {
-    uint32_t sender;
+    uint64_t key;      /* of the receiver's job, which drops any frame without it */
+    uint64_t sender;   /* within a job, its rank */
     uint32_t sequence; /* of packets on this connection: completions may come in any order */
-    uint32_t endpoint; /* several may share a port */
-    uint32_t kind;
+    uint16_t endpoint; /* several may share a port */
+    uint16_t kind;
 };
 
 struct mep_address {
@@ -25,7 +29,16 @@ struct mep_address {
     char name[MEP_ADDRESS_BYTES];
 };
 
-_Static_assert(sizeof(struct mep_frame) == 16, "wire format");
+/* What another job must know to reach a process. It travels without the address's unused end. */
+struct mep_name {
+    uint64_t key;
+    uint32_t rank;
+    uint32_t dialect; /* stands for the protocol's version and the provider */
+    struct mep_address address;
+};
+
+_Static_assert(sizeof(struct mep_frame) == 24, "wire format");
 _Static_assert(sizeof(struct mep_address) == 128, "wire format");
+_Static_assert(sizeof(struct mep_name) == 144, "wire format");
 
 #endif

@@ -25,8 +25,10 @@ void mep_greet_start(struct mep_address *addresses)
 
 void mep_greet_stop(void)
 {
-    munmap(first_names, mep_job.size * sizeof *first_names);
+    if (first_ports)
+        munmap(first_names, mep_job.size * sizeof *first_names);
     free(first_ports);
+    first_ports = NULL;
 }
 
 static fi_addr_t first_port_of(uint32_t peer)
@@ -43,7 +45,8 @@ void mep_greet_begin(struct mep_ofi_conn *conn)
 {
     struct mep_link *link = conn->base.link;
     if (link->endpoint->index == 0) {
-        conn->address = first_port_of(conn->base.peer);
+        bool guest = conn->base.peer >= mep_job.size;
+        conn->address = guest ? FI_ADDR_NOTAVAIL : first_port_of(conn->base.peer);
         return;
     }
     conn->address = FI_ADDR_NOTAVAIL;
@@ -59,10 +62,8 @@ void mep_greet_arrived(struct mep_ofi_conn *conn, const struct mep_frame *frame)
 
 static bool greet(struct mep_ofi_conn *conn)
 {
-    struct greeting greeting = {{.sender = mep_job.rank,
-                                 .endpoint = conn->base.endpoint->index,
-                                 .kind = MEP_FRAME_GREETING},
-                                *mep_port_address(mep_ofi_port(conn->base.link))};
+    struct greeting greeting = {conn->next_frame, *mep_port_address(mep_ofi_port(conn->base.link))};
+    greeting.frame.kind = MEP_FRAME_GREETING;
     return !mep_port_send_copy(mep_pool_first(), &greeting, sizeof greeting,
                                first_port_of(conn->base.peer));
 }

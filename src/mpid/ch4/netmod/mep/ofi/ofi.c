@@ -25,6 +25,11 @@ int mep_ofi_start(const char *job, size_t peers, struct mep_address *address,
     return error;
 }
 
+bool mep_ofi_is_started(void)
+{
+    return links[0] != NULL;
+}
+
 const char *mep_ofi_provider(void)
 {
     return mep_fabric.info->fabric_attr->prov_name;
@@ -51,6 +56,7 @@ static void stop(void)
 {
     mep_pool_stop();
     mep_greet_stop();
+    mep_guests_stop();
     mep_fabric_close();
 }
 
@@ -109,6 +115,8 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     conn->base.peer = peer;
     conn->base.eager_threshold = threshold == MEP_AUTO ? DEFAULT_THRESHOLD : (size_t)threshold;
     conn->base.packet_bytes = frame_bytes - sizeof(struct mep_frame);
+    conn->next_frame =
+        (struct mep_frame){mep_job.key, mep_job.rank, 0, link->endpoint->index, MEP_FRAME_PACKET};
     mep_greet_begin(conn);
     return &conn->base;
 }
@@ -129,10 +137,9 @@ static int commit(struct mep_conn *base, size_t bytes)
     struct mep_ofi_conn *conn = mep_ofi_conn_of(base);
     struct mep_ofi_link *link = mep_ofi_link_of(base->link);
     link->frame->bytes = sizeof(struct mep_frame) + bytes;
-    link->frame->frame[0] =
-        (struct mep_frame){mep_job.rank, conn->next_sent, base->endpoint->index, MEP_FRAME_PACKET};
+    link->frame->frame[0] = conn->next_frame;
     int error = mep_port_send_frame(mep_ofi_port(base->link), &link->frame, conn->address);
-    conn->next_sent += !error;
+    conn->next_frame.sequence += !error;
     return error;
 }
 
@@ -159,7 +166,11 @@ static void keep_early(struct mep_ofi_conn *conn, const struct mep_transfer *fra
 
 static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *frame)
 {
-    struct mep_ofi_conn *conn = mep_ofi_conn_of(mep_endpoint_conn(endpoint, frame->frame->sender));
+    uint64_t sender = frame->frame->sender;
+    int64_t peer = sender & MEP_GUEST_BIT ? mep_guests_peer(sender) : (int64_t)sender;
+    if (MEP_UNLIKELY(peer < 0))
+        mep_die("more than %d processes of other jobs have sent to this one", MEP_MAX_GUESTS);
+    struct mep_ofi_conn *conn = mep_ofi_conn_of(mep_endpoint_conn(endpoint, (uint32_t)peer));
     if (MEP_UNLIKELY(frame->frame->kind == MEP_FRAME_GREETING)) {
         mep_greet_arrived(conn, frame->frame);
         return;
@@ -212,8 +223,13 @@ static int read_mail(struct mep_ofi_link *link)
 static void route_frame(struct mep_endpoint *endpoint, struct mep_transfer *transfer)
 {
     const struct mep_frame *frame = transfer->frame;
-    if (MEP_UNLIKELY(transfer->bytes < sizeof *frame + sizeof(struct mep_header) ||
-                     frame->sender >= mep_job.size || frame->endpoint >= mep_job.endpoint_count))
+    /* A process that has ended may have had this address. */
+    if (MEP_UNLIKELY(transfer->bytes < sizeof *frame || frame->key != mep_job.key))
+        return;
+    bool known = frame->sender & MEP_GUEST_BIT
+                     ? frame->endpoint == 0
+                     : frame->sender < mep_job.size && frame->endpoint < mep_job.endpoint_count;
+    if (MEP_UNLIKELY(!known || transfer->bytes < sizeof *frame + sizeof(struct mep_header)))
         mep_die("a damaged frame of %zu bytes came from the network", transfer->bytes);
     if (MEP_LIKELY(frame->endpoint == endpoint->index))
         frame_arrived(endpoint, transfer);

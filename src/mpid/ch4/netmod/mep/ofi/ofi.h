@@ -10,6 +10,8 @@
 int mep_ofi_start(const char *job, size_t peers, struct mep_address *address,
                   struct mep_problem *problem);
 
+bool mep_ofi_is_started(void);
+
 /* The name of the provider, which all ranks must share. */
 const char *mep_ofi_provider(void);
 

@@ -33,6 +33,7 @@ struct mep_port {
     size_t inject_bytes;
     char *frames;
     unsigned frames_used; /* the rest have never been touched */
+    unsigned frames_in_flight;
     struct mep_transfer *free_frames;
     struct mep_transfer *unposted;
     uint32_t last_tag;
@@ -218,13 +219,16 @@ void mep_port_return_frame(struct mep_port *port, struct mep_transfer *frame)
 int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, fi_addr_t to)
 {
     struct mep_transfer *sent = *frame;
-    bool inject = sent->bytes <= port->inject_bytes;
+    /* Only a completion tells when a process may leave without cutting off a guest. */
+    bool inject = sent->bytes <= port->inject_bytes && !(sent->frame->sender & MEP_GUEST_BIT);
     enter(port);
     ssize_t result = inject ? fi_inject(port->ep, sent->frame, sent->bytes, to)
                             : fi_send(port->ep, sent->frame, sent->bytes, NULL, to, &sent->context);
-    leave(port);
-    if (!result && !inject)
+    if (!result && !inject) {
+        port->frames_in_flight++;
         *frame = NULL;
+    }
+    leave(port);
     return checked("a send", result);
 }
 
@@ -239,6 +243,14 @@ int mep_port_send_copy(struct mep_port *port, const void *frame, size_t bytes, f
     if (copy)
         mep_port_return_frame(port, copy);
     return error;
+}
+
+bool mep_port_is_sending(struct mep_port *port)
+{
+    enter(port);
+    bool sending = port->frames_in_flight != 0;
+    leave(port);
+    return sending;
 }
 
 uint64_t mep_port_next_tag(struct mep_port *port)
@@ -261,12 +273,21 @@ int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, fi_addr
     return checked("a large transfer", result);
 }
 
+static void frame_sent(struct mep_port *port, struct mep_transfer *frame)
+{
+    push(&port->free_frames, frame);
+    port->frames_in_flight--;
+}
+
 static void read_error(struct mep_port *port, ssize_t result)
 {
     struct fi_cq_err_entry entry = {.err = (int)-result};
     if (result == -FI_EAVAIL)
         fi_cq_readerr(port->cq, &entry, 0);
     fail("a transfer", entry.err);
+    struct mep_transfer *transfer = entry.op_context;
+    if (transfer && transfer->kind == MEP_SENT_FRAME)
+        frame_sent(port, transfer);
 }
 
 int mep_port_poll(struct mep_port *port, struct mep_transfer *done[], int room, int *sent)
@@ -282,7 +303,7 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[], int room, 
     for (ssize_t i = 0; i < found; i++) {
         struct mep_transfer *transfer = entries[i].op_context;
         if (transfer->kind == MEP_SENT_FRAME) {
-            push(&port->free_frames, transfer);
+            frame_sent(port, transfer);
             ++*sent;
             continue;
         }

@@ -46,6 +46,9 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, fi_a
 int mep_port_send_copy(struct mep_port *port, const void *frame, size_t bytes, fi_addr_t to);
 void mep_port_return_frame(struct mep_port *port, struct mep_transfer *frame);
 
+/* Whether a frame that was sent and kept has not come back yet. */
+bool mep_port_is_sending(struct mep_port *port);
+
 uint64_t mep_port_next_tag(struct mep_port *port);
 int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, fi_addr_t to);
 

@@ -45,9 +45,8 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
 
 static void detach(struct mep_link *link)
 {
-    for (unsigned member = 0; member < mep_segment.member_count; member++) {
-        struct mep_conn *conn = link->endpoint->conns[mep_segment.peers[member]];
-        if (conn && conn->link == link)
+    for (struct mep_conn *conn = link->endpoint->first_conn; conn; conn = conn->next) {
+        if (conn->link == link)
             free(mep_shm_conn_of(conn)->chooser);
     }
     free(mep_shm_link_of(link));
