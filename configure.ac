@@ -44,5 +44,20 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings in MEP
     [AS_IF([test "$enableval" = yes], [WERROR=-Werror])])
 AC_SUBST([WERROR])
 
+dnl MEP_SANITIZER(VARIABLE, FLAGS) sets VARIABLE to FLAGS if a program built with them runs.
+dnl It is tried as test/run-core would start it.
+AC_DEFUN([MEP_SANITIZER], [
+AC_MSG_CHECKING([whether $CC has a working $2])
+mep_cflags=$CFLAGS mep_works=no
+CFLAGS="$CFLAGS $2"
+AC_LINK_IFELSE([AC_LANG_PROGRAM()],
+    [(setarch -R ./conftest || ./conftest) >&AS_MESSAGE_LOG_FD 2>&1 && mep_works=yes])
+CFLAGS=$mep_cflags
+AC_MSG_RESULT([$mep_works])
+AS_IF([test $mep_works = yes], [$1="$2"], [AC_MSG_WARN([the core's tests will run without $2])])
+AC_SUBST([$1])])
+MEP_SANITIZER([ASAN_CFLAGS], [-fsanitize=address,undefined -fno-sanitize-recover=all])
+MEP_SANITIZER([TSAN_CFLAGS], [-fsanitize=thread])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

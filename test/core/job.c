@@ -1,0 +1,257 @@
+#include "job.h"
+
+#include "core/receive.h"
+#include "core/send.h"
+#include "core/wait.h"
+#include "harness.h"
+#include "shm/shm.h"
+#include <inttypes.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CONTEXT = 12, PATTERN_PERIOD = 65521 };
+
+static atomic_uint *arrivals;
+static unsigned meetings;
+/* Twice over, so that a whole period can be read from any offset. */
+static char pattern[2 * PATTERN_PERIOD];
+
+static struct mep_endpoint *enter(void)
+{
+    mep_endpoint_enter(mep_job.endpoints[0]);
+    return mep_job.endpoints[0];
+}
+
+static void leave(void)
+{
+    mep_endpoint_leave(mep_job.endpoints[0]);
+}
+
+static void meet(bool polling)
+{
+    struct mep_wait wait = {0};
+    meetings++;
+    atomic_fetch_add(arrivals, 1);
+    while (atomic_load(arrivals) < meetings * mep_job.size) {
+        if (polling)
+            mep_wait_round(&wait, mep_endpoint_bit(0), 0);
+        else
+            sched_yield();
+    }
+}
+
+void job_meet_idle(void)
+{
+    meet(false);
+}
+
+void job_meet(void)
+{
+    meet(true);
+}
+
+void job_poll(void)
+{
+    struct mep_endpoint *endpoint = enter();
+    while (mep_endpoint_poll(endpoint, true))
+        continue;
+    leave();
+}
+
+static _Noreturn void be_rank(uint32_t rank, unsigned ranks, uint64_t token,
+                              void (*body)(uint32_t rank))
+{
+    static const uint32_t peers[JOB_MAX_RANKS] = {0, 1, 2};
+    struct mep_problem problem = {{0}};
+    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+    mep_die_setup((int)rank, NULL);
+    mep_lock_setup();
+    mep_job = (struct mep_job){.rank = rank,
+                               .size = ranks,
+                               .endpoint_count = 1,
+                               .transport_count = 2,
+                               .transports = {&mep_self_transport, &mep_shm_transport}};
+    if (mep_shm_start(token, peers, ranks, &problem))
+        fail(__FILE__, __LINE__, "%s", problem.text);
+    mep_job_start();
+    job_meet_idle();
+
+    body(rank);
+
+    job_meet();
+    job_poll();
+    const struct mep_endpoint *endpoint = mep_job.endpoints[0];
+    CHECK(mep_queue_empty(&endpoint->posted) && mep_queue_empty(&endpoint->unexpected));
+    CHECK_EQ(endpoint->held_bytes, 0);
+    CHECK_EQ(endpoint->fetches, 0);
+    mep_job_stop();
+    exit(EXIT_SUCCESS);
+}
+
+void job_run(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes, void (*body)(uint32_t rank))
+{
+    struct random random = random_stream(0);
+    for (size_t i = 0; i < PATTERN_PERIOD; i++)
+        pattern[i] = pattern[i + PATTERN_PERIOD] = (char)random_below(&random, 256);
+    mep_settings = (struct mep_settings){.shm_lmt = lmt, .shm_eager_threshold = eager_bytes};
+    arrivals =
+        mmap(NULL, sizeof *arrivals, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    CHECK(arrivals != MAP_FAILED && ranks <= JOB_MAX_RANKS);
+
+    uint64_t token = mep_random();
+    for (uint32_t rank = 0; rank < ranks; rank++) {
+        pid_t child = fork();
+        CHECK(child >= 0);
+        if (child == 0)
+            be_rank(rank, ranks, token, body);
+    }
+    /* When this process ends, so do the ranks that are left. */
+    int status = 0;
+    for (uint32_t rank = 0; rank < ranks && !status; rank++)
+        CHECK(wait(&status) > 0);
+
+    char name[32];
+    snprintf(name, sizeof name, "/mep-%016" PRIx64, token);
+    bool left_behind = shm_unlink(name) == 0;
+    if (status)
+        fail(__FILE__, __LINE__, "a rank ended with status %#x (LMT %d, eager up to %" PRId64 ")",
+             (unsigned)status, lmt, eager_bytes);
+    CHECK(!left_behind);
+    munmap(arrivals, sizeof *arrivals);
+}
+
+static const char *pattern_of(int source, int tag)
+{
+    return pattern + ((size_t)source * 20011 + (size_t)tag * 101) % PATTERN_PERIOD;
+}
+
+static uint16_t marks_of(int tag)
+{
+    return (uint16_t)(tag % 2 ? tag : 0);
+}
+
+static void count_completion(struct mep_op *op)
+{
+    CHECK_EQ(++MEP_CONTAINER(op, struct transfer, op)->completions, 1);
+}
+
+static struct transfer *create(size_t bytes)
+{
+    /* The core may rely on no field that its caller need not set. */
+    struct transfer *transfer = memset(mep_alloc(sizeof *transfer), 1, sizeof *transfer);
+    transfer->op.data = memset(mep_alloc(bytes), 0, bytes);
+    transfer->op.bytes = bytes;
+    transfer->op.done = count_completion;
+    transfer->completions = 0;
+    return transfer;
+}
+
+static void destroy(struct transfer *transfer)
+{
+    /* The sanitizer cannot see a late read by another process, but the receiver will. */
+    explicit_bzero(transfer->op.data, transfer->op.bytes);
+    free(transfer->op.data);
+    free(transfer);
+}
+
+static struct transfer *send_in_mode(uint32_t peer, int tag, size_t bytes, bool synchronous)
+{
+    struct transfer *send = create(bytes);
+    for (size_t at = 0; at < bytes; at += PATTERN_PERIOD)
+        memcpy(send->op.data + at, pattern_of((int)mep_job.rank, tag),
+               mep_min(bytes - at, PATTERN_PERIOD));
+    send->op.entry.key = (struct mep_key){CONTEXT, (int32_t)mep_job.rank, tag};
+    send->op.marks = marks_of(tag);
+    send->op.synchronous = synchronous;
+    mep_send(enter(), peer, &send->op);
+    leave();
+    return send;
+}
+
+struct transfer *start_send(uint32_t peer, int tag, size_t bytes)
+{
+    return send_in_mode(peer, tag, bytes, false);
+}
+
+struct transfer *start_synchronous_send(uint32_t peer, int tag, size_t bytes)
+{
+    return send_in_mode(peer, tag, bytes, true);
+}
+
+bool send_quickly(uint32_t peer, int tag, size_t bytes)
+{
+    struct mep_key key = {CONTEXT, (int32_t)mep_job.rank, tag};
+    if (marks_of(tag) || bytes > PATTERN_PERIOD)
+        return false;
+    bool sent = mep_send_quick(enter(), peer, key, pattern_of(key.source, tag), bytes);
+    leave();
+    return sent;
+}
+
+struct transfer *start_receive(int source, int tag, size_t room)
+{
+    struct transfer *receive = create(room);
+    mep_receive(enter(), &receive->op, (struct mep_key){CONTEXT, source, tag});
+    leave();
+    return receive;
+}
+
+void cancel_send(struct transfer *send)
+{
+    enter();
+    mep_send_cancel(&send->op);
+    leave();
+}
+
+void cancel_receive(struct transfer *receive)
+{
+    mep_receive_cancel(enter(), &receive->op);
+    leave();
+}
+
+void await_transfer(const struct transfer *transfer)
+{
+    struct mep_wait wait = {0};
+    while (!transfer->completions)
+        mep_wait_round(&wait, mep_endpoint_bit(0), 0);
+}
+
+void finish_send(struct transfer *send)
+{
+    await_transfer(send);
+    CHECK(send->op.state != MEP_OP_CANCELLED);
+    destroy(send);
+}
+
+void finish_receive(struct transfer *receive, int source, int tag, size_t bytes)
+{
+    const struct mep_op *op = &receive->op;
+    await_transfer(receive);
+    CHECK(op->state != MEP_OP_CANCELLED);
+    CHECK_EQ(op->entry.key.source, source);
+    CHECK_EQ(op->entry.key.tag, tag);
+    CHECK_EQ(op->marks, marks_of(tag));
+    CHECK_EQ(op->total, bytes);
+    size_t taken = mep_min(bytes, op->bytes);
+    for (size_t at = 0; at < taken; at += PATTERN_PERIOD) {
+        size_t part = mep_min(taken - at, PATTERN_PERIOD);
+        if (memcmp(op->data + at, pattern_of(source, tag), part) != 0)
+            fail(__FILE__, __LINE__, "wrong data past byte %zu of %zu, tag %d", at, bytes, tag);
+    }
+    for (size_t at = taken; at < op->bytes; at++)
+        CHECK_EQ(op->data[at], 0);
+    destroy(receive);
+}
+
+void finish_cancelled(struct transfer *transfer)
+{
+    await_transfer(transfer);
+    CHECK_EQ(transfer->op.state, MEP_OP_CANCELLED);
+    destroy(transfer);
+}

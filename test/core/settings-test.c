@@ -1,0 +1,160 @@
+/* Settings under their own and other libraries' names. */
+#include "harness.h"
+#include "util/settings.h"
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct mep_settings settings;
+static struct mep_problem problem;
+
+/* Reads the settings from an environment of these entries and no others. */
+#define READ(...) read_from((char *[]){__VA_ARGS__, NULL})
+
+static int read_from(char *entries[])
+{
+    char **usual = environ;
+    memset(&settings, 0x55, sizeof settings);
+    problem.text[0] = '\0';
+    environ = entries;
+    int error = mep_settings_read(&settings, &problem);
+    environ = usual;
+    return error;
+}
+
+static void defaults(void)
+{
+    CHECK_EQ(READ("HOME=/"), 0);
+    CHECK_EQ(settings.endpoints, MEP_AUTO);
+    CHECK_EQ(settings.thread_split, 0);
+    CHECK_EQ(settings.thread_runtime, MEP_RUNTIME_GENERIC);
+    CHECK_EQ(settings.fabrics, MEP_FABRICS_SHM_OFI);
+    CHECK_EQ(settings.eager_threshold, MEP_AUTO);
+    CHECK_EQ(settings.shm_eager_threshold, MEP_AUTO);
+    CHECK_EQ(settings.shm_lmt, MEP_LMT_AUTO);
+    CHECK_EQ(settings.wait, MEP_WAIT_AUTO);
+    CHECK_TEXT(settings.thread_id_key, "thread_id");
+}
+
+static void names_and_values(void)
+{
+    const struct {
+        char *entry;
+        const int64_t *field;
+        int64_t value;
+    } rows[] = {
+        {"MEP_ENDPOINTS= 64 ", &settings.endpoints, 64},
+        {"MEP_ENDPOINTS=Auto", &settings.endpoints, MEP_AUTO},
+        {"I_MPI_THREAD_MAX=4", &settings.endpoints, 4},
+        {"I_MPI_THREAD_MAX=272", &settings.endpoints, 64},
+        {"MPIR_CVAR_CH4_NUM_VCIS=1", &settings.endpoints, 1},
+        {"MEP_THREAD_SPLIT=Yes", &settings.thread_split, 1},
+        {"MEP_THREAD_SPLIT=disable", &settings.thread_split, 0},
+        {"I_MPI_THREAD_SPLIT=1", &settings.thread_split, 1},
+        {"MEP_THREAD_RUNTIME=OpenMP", &settings.thread_runtime, MEP_RUNTIME_OPENMP},
+        {"I_MPI_THREAD_RUNTIME=openmp", &settings.thread_runtime, MEP_RUNTIME_OPENMP},
+        {"MEP_FABRICS=shm", &settings.fabrics, MEP_FABRICS_SHM},
+        {"MEP_FABRICS=ofi", &settings.fabrics, MEP_FABRICS_OFI},
+        {"I_MPI_FABRICS=ofi:ofi", &settings.fabrics, MEP_FABRICS_OFI},
+        {"MEP_EAGER_THRESHOLD=0", &settings.eager_threshold, 0},
+        {"I_MPI_EAGER_THRESHOLD=64KB", &settings.eager_threshold, 65536},
+        {"MV2_IBA_EAGER_THRESHOLD=1MiB", &settings.eager_threshold, 1048576},
+        {"MEP_SHM_EAGER_THRESHOLD=4G", &settings.shm_eager_threshold, 4294967296},
+        {"I_MPI_INTRANODE_EAGER_THRESHOLD=100", &settings.shm_eager_threshold, 100},
+        {"MV2_SMP_EAGERSIZE=8k", &settings.shm_eager_threshold, 8192},
+        {"MEP_SHM_LMT=direct", &settings.shm_lmt, MEP_LMT_DIRECT},
+        {"MEP_SHM_LMT=off", &settings.shm_lmt, MEP_LMT_OFF},
+        {"I_MPI_SHM_LMT=shm", &settings.shm_lmt, MEP_LMT_SHM},
+        {"MEP_WAIT=spin", &settings.wait, MEP_WAIT_SPIN},
+        {"I_MPI_WAIT_MODE=1", &settings.wait, MEP_WAIT_SLEEP},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        CHECK_EQ(READ(rows[i].entry), 0);
+        check_numbers(__FILE__, __LINE__, rows[i].entry, *rows[i].field, rows[i].value);
+    }
+    CHECK_EQ(READ("I_MPI_THREAD_ID_KEY= Lane "), 0);
+    CHECK_TEXT(settings.thread_id_key, "Lane");
+}
+
+static void own_name_wins_and_then_the_first_alias(void)
+{
+    CHECK_EQ(READ("MPIR_CVAR_CH4_NUM_VCIS=4", "I_MPI_THREAD_MAX=nonsense", "MEP_ENDPOINTS=2"), 0);
+    CHECK_EQ(settings.endpoints, 2);
+    CHECK_EQ(READ("MPIR_CVAR_CH4_NUM_VCIS=4", "I_MPI_THREAD_MAX=3"), 0);
+    CHECK_EQ(settings.endpoints, 3);
+}
+
+static void empty_means_unset(void)
+{
+    CHECK_EQ(READ("MPIR_CVAR_CH4_NUM_VCIS=4", "I_MPI_THREAD_MAX= \t", "MEP_ENDPOINTS="), 0);
+    CHECK_EQ(settings.endpoints, 4);
+}
+
+static void node_threshold_follows_the_general_one(void)
+{
+    CHECK_EQ(READ("MEP_EAGER_THRESHOLD=1K"), 0);
+    CHECK_EQ(settings.shm_eager_threshold, 1024);
+    CHECK_EQ(READ("MEP_EAGER_THRESHOLD=1K", "MV2_SMP_EAGERSIZE=0"), 0);
+    CHECK_EQ(settings.shm_eager_threshold, 0);
+    CHECK_EQ(settings.eager_threshold, 1024);
+}
+
+static void wrong_values_are_explained(void)
+{
+    char *rows[][2] = {
+        {"MEP_ENDPOINTS=0", "auto or a number from 1 to 64"},
+        {"MEP_ENDPOINTS=65", "auto or a number from 1 to 64"},
+        {"I_MPI_THREAD_MAX=-1", "auto or a number from 1 to 64"},
+        {"I_MPI_THREAD_SPLIT=2", "0 or 1"},
+        {"MEP_SHM_LMT=knem", "auto, direct, shm or off"},
+        {"MV2_SMP_EAGERSIZE=1.5M", "auto or a size such as 4096, 64K or 1MiB"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        char expected[MEP_MESSAGE_BYTES];
+        snprintf(expected, sizeof expected, "%s is not valid: use %s", rows[i][0], rows[i][1]);
+        CHECK_EQ(READ(rows[i][0]), -EINVAL);
+        CHECK_TEXT(problem.text, expected);
+    }
+}
+
+static void wrong_value_leaves_the_default_and_the_rest(void)
+{
+    char key[2 * MEP_NAME_BYTES];
+    snprintf(key, sizeof key, "MEP_THREAD_ID_KEY=%0*d", MEP_NAME_BYTES, 0);
+    CHECK_EQ(READ("MEP_ENDPOINTS=99", key, "MEP_WAIT=sleep"), -EINVAL);
+    CHECK_TEXT(problem.text, "MEP_ENDPOINTS=99 is not valid: use auto or a number from 1 to 64");
+    CHECK_EQ(settings.endpoints, MEP_AUTO);
+    CHECK_TEXT(settings.thread_id_key, "thread_id");
+    CHECK_EQ(settings.wait, MEP_WAIT_SLEEP);
+}
+
+static void unknown_name_gets_the_nearest(void)
+{
+    static char *entries[] = {"MEP_WAIT=spin", "MEP_ENDPIONTS=4", "MEPHISTO=1", NULL};
+    char text[MEP_MESSAGE_BYTES] = {0};
+    FILE *capture = tmpfile();
+    CHECK(capture && dup2(fileno(capture), STDERR_FILENO) == STDERR_FILENO);
+    environ = entries;
+    mep_settings_warn_unknown();
+    CHECK(pread(fileno(capture), text, sizeof text - 1, 0) > 0);
+    fclose(capture);
+    CHECK_TEXT(text, "MEP: MEP_ENDPIONTS is not a setting and has no effect; "
+                     "the nearest is MEP_ENDPOINTS\n");
+}
+
+int main(int argc, char **argv)
+{
+    const struct test_case cases[] = {
+        CASE(defaults),
+        CASE(names_and_values),
+        CASE(own_name_wins_and_then_the_first_alias),
+        CASE(empty_means_unset),
+        CASE(node_threshold_follows_the_general_one),
+        CASE(wrong_values_are_explained),
+        CASE(wrong_value_leaves_the_default_and_the_rest),
+        CASE(unknown_name_gets_the_nearest),
+    };
+    return run_cases(argc, argv, cases, COUNT_OF(cases));
+}
