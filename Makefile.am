@@ -31,7 +31,7 @@ libmepcore_la_SOURCES = $(core_sources)
 ## All of MEP. MPICH's build links it into libmpi.
 libmep_la_SOURCES = \
     $(netmod)/active.c $(netmod)/adapter.h $(netmod)/comm.c $(netmod)/context.c \
-    $(netmod)/dynamic.c $(netmod)/window.c \
+    $(netmod)/dynamic.c $(netmod)/partitioned.c $(netmod)/window.c \
     $(netmod)/functions.c $(netmod)/info.c $(netmod)/init.c $(netmod)/mep_hooks.h \
     $(netmod)/mep_pre.h $(netmod)/mep_progress.h $(netmod)/progress.c $(netmod)/pt2pt.c \
     $(netmod)/request.c $(netmod)/request.h $(netmod)/span.c src/binding/entry.h \

@@ -49,13 +49,17 @@ static inline uint32_t next_random(uint64_t *state)
     return (uint32_t)(*state >> 33);
 }
 
-static inline void start(int thread_level)
+static inline void make_noise(void)
 {
     uint64_t state = 1;
     for (size_t i = 0; i < sizeof noise; i++)
         noise[i] = (unsigned char)(next_random(&state) >> 16);
+}
 
+static inline void start(int thread_level)
+{
     int provided;
+    make_noise();
     MPI_Init_thread(NULL, NULL, thread_level, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);

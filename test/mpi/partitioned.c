@@ -57,9 +57,41 @@ static void small_and_large(struct ring ring)
     transfer(ring, MIB);
 }
 
+static void with_nobody(void)
+{
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    char data[SEND_PARTS] = {0};
+    MPI_Precv_init(data, SEND_PARTS, 1, MPI_BYTE, MPI_PROC_NULL, TAG, MPI_COMM_WORLD, MPI_INFO_NULL,
+                   &requests[0]);
+    MPI_Psend_init(data, SEND_PARTS, 1, MPI_BYTE, MPI_PROC_NULL, TAG, MPI_COMM_WORLD, MPI_INFO_NULL,
+                   &requests[1]);
+    for (int round = 0; round < ROUNDS; round++) {
+        MPI_Startall(2, requests);
+        mark_ready(requests[1], round);
+        MPI_Waitall(2, requests, statuses);
+        expect_status(&statuses[0], MPI_PROC_NULL, MPI_ANY_TAG, 0);
+    }
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
+/* The extra communicator gives the two groups different context ids. */
+static void between_groups(void)
+{
+    MPI_Comm extra = rank ? duplicate(MPI_COMM_SELF) : MPI_COMM_NULL, both;
+    MPI_Intercomm_create(MPI_COMM_SELF, 0, MPI_COMM_WORLD, 1 - rank, TAG, &both);
+    transfer((struct ring){both, 0, 0, 0}, SEND_PARTS * 1001);
+    MPI_Comm_free(&both);
+    if (rank)
+        MPI_Comm_free(&extra);
+}
+
 int main(void)
 {
     start(MPI_THREAD_MULTIPLE);
     on_each_ring(small_and_large);
+    with_nobody();
+    between_groups();
     return MPI_Finalize();
 }

@@ -125,6 +125,17 @@ int mep_improbe(int rank, int tag, MPIR_Comm *comm, int context_offset, MPIDI_av
 int mep_cancel_send(MPIR_Request *request);
 int mep_cancel_recv(MPIR_Request *request);
 
+/* partitioned.c */
+int mep_psend_init(const void *buffer, int partitions, MPI_Aint count, MPI_Datatype type, int rank,
+                   int tag, MPIR_Comm *comm, MPIR_Info *info, MPIDI_av_entry_t *address,
+                   MPIR_Request **request);
+int mep_precv_init(void *buffer, int partitions, MPI_Aint count, MPI_Datatype type, int rank,
+                   int tag, MPIR_Comm *comm, MPIR_Info *info, MPIDI_av_entry_t *address,
+                   MPIR_Request **request);
+int mep_partitioned_start(MPIR_Request *request);
+int mep_pready_range(int low, int high, MPIR_Request *request);
+int mep_pready_list(int count, int partitions[], MPIR_Request *request);
+
 /* active.c */
 mep_active_fn mep_active_deliver;
 int mep_active_send_header(int rank, MPIR_Comm *comm, int handler, const void *header,

@@ -20,6 +20,7 @@ struct errand {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 /* What mep_hook_groups_meet has collected on a leader, for the call of MPICH's that follows. */
 static _Thread_local struct mep_name *group_names;
+static _Thread_local int group_tag;
 
 static int port_error(const char *reason)
 {
@@ -54,15 +55,21 @@ static int leaders_compare(MPIR_Comm *local, MPIR_Comm *bridge, int remote_leade
 {
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
     int ours = mep_comm_has_guests(local) || mep_comm_peer(bridge, remote_leader) >= mep_job.size;
-    int error =
-        MPIC_Sendrecv(&ours, 1, MPI_INT, remote_leader, MPIR_TAG_COLL_BIT, mixed, 1, MPI_INT,
-                      remote_leader, MPIR_TAG_COLL_BIT, bridge, MPI_STATUS_IGNORE, &errflag);
+    int error = MPIC_Sendrecv(&ours, 1, MPI_INT, remote_leader, group_tag, mixed, 1, MPI_INT,
+                              remote_leader, group_tag, bridge, MPI_STATUS_IGNORE, &errflag);
     *mixed |= ours;
     return error;
 }
 
-int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int remote_leader)
+int mep_hook_groups_tag(void)
 {
+    return group_tag;
+}
+
+int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int remote_leader,
+                         int tag)
+{
+    group_tag = tag;
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
     bool leads = local->rank == leader;
     int mixed = 0;
@@ -137,7 +144,8 @@ static struct errand *new_errand(int tag, int bytes)
                                  .data = errand->data,
                                  .bytes = bytes,
                                  .done = errand_done,
-                                 .synchronous = true};
+                                 .synchronous = true,
+                                 .unanswerable = true};
     return errand;
 }
 

@@ -68,32 +68,6 @@ static int active_reply(MPIR_Comm *comm, int rank, int handler, const void *head
                            target_vci, request);
 }
 
-static int psend_init(const void *buffer, int partitions, MPI_Aint count, MPI_Datatype type,
-                      int rank, int tag, MPIR_Comm *comm, MPIR_Info *info,
-                      MPIDI_av_entry_t *address, MPIR_Request **request)
-{
-    return MPIDIG_mpi_psend_init(buffer, partitions, count, type, rank, tag, comm, info, request);
-}
-
-static int precv_init(void *buffer, int partitions, MPI_Aint count, MPI_Datatype type, int rank,
-                      int tag, MPIR_Comm *comm, MPIR_Info *info, MPIDI_av_entry_t *address,
-                      MPIR_Request **request)
-{
-    if (count <= INT_MAX)
-        return MPIDIG_mpi_precv_init(buffer, partitions, count, type, rank, tag, comm, info,
-                                     request);
-
-    /* MPICH takes the count as an int, so a larger partition becomes one element. */
-    MPI_Datatype whole;
-    int error = MPIR_Type_contiguous(count, type, &whole);
-    if (error)
-        return error;
-    if (!(error = MPIR_Type_commit_impl(&whole)))
-        error = MPIDIG_mpi_precv_init(buffer, partitions, 1, whole, rank, tag, comm, info, request);
-    MPIR_Type_free_impl(&whole);
-    return error;
-}
-
 static int process_id(MPIR_Comm *comm, int rank, uint64_t *id, bool remote)
 {
     return MPID_Comm_get_lpid(comm, rank, id, remote);
@@ -154,8 +128,11 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
     .mpi_improbe = mep_improbe,
     .mpi_cancel_send = mep_cancel_send,
     .mpi_cancel_recv = mep_cancel_recv,
-    .mpi_psend_init = psend_init,
-    .mpi_precv_init = precv_init,
+    .mpi_psend_init = mep_psend_init,
+    .mpi_precv_init = mep_precv_init,
+    .part_start = mep_partitioned_start,
+    .mpi_pready_range = mep_pready_range,
+    .mpi_pready_list = mep_pready_list,
     .rank_is_local = is_on_node,
 
     .mpi_type_commit_hook = type_hook,
@@ -176,7 +153,7 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
     .mpi_win_free = MPIDIG_mpi_win_free,
 
     // clang-format off
-    GENERIC(mpi_parrived), GENERIC(mpi_pready_list), GENERIC(mpi_pready_range), GENERIC(part_start),
+    GENERIC(mpi_parrived),
     GENERIC(mpi_accumulate), GENERIC(mpi_compare_and_swap), GENERIC(mpi_fetch_and_op),
     GENERIC(mpi_get), GENERIC(mpi_get_accumulate), GENERIC(mpi_put), GENERIC(mpi_raccumulate),
     GENERIC(mpi_rget), GENERIC(mpi_rget_accumulate), GENERIC(mpi_rput), GENERIC(mpi_win_complete),

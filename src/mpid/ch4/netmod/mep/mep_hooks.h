@@ -16,8 +16,10 @@ MPIR_Context_id_t mep_hook_context_choose(const uint32_t mask[]);
 void mep_hook_context_taken(MPIR_Context_id_t id);
 void mep_hook_context_freed(MPIR_Context_id_t id);
 
-/* dynamic.c: collective, before two groups are joined by an intercommunicator. */
-int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int remote_leader);
+/* dynamic.c: collective, before two groups are joined by an intercommunicator, and its tag. */
+int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int remote_leader,
+                         int tag);
+int mep_hook_groups_tag(void);
 
 /* window.c: the id by which active messages name a window, and the way back. */
 uint64_t mep_hook_window_add(MPIR_Win *window);

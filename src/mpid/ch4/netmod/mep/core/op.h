@@ -29,7 +29,8 @@ struct mep_op {
     uint16_t marks;
     uint16_t state;
     bool synchronous;
-    uint8_t method; /* for the transport */
+    bool unanswerable; /* a short synchronous send from a stranger, which cannot be fetched */
+    uint8_t method;    /* for the transport */
 
     /* Only for messages that take more than one packet. */
     size_t moved;

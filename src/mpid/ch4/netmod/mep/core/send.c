@@ -59,7 +59,7 @@ static int put_offer(struct mep_op *op)
                                 .bytes = op->bytes,
                                 .address = conn->exposes_memory ? (uintptr_t)op->data : 0};
     /* A short synchronous send needs only the answer, so its data goes along. */
-    bool carry = !conn->paused && op->bytes <= conn->eager_threshold &&
+    bool carry = (op->unanswerable || (!conn->paused && op->bytes <= conn->eager_threshold)) &&
                  op->bytes <= conn->packet_bytes - sizeof offer;
     return put(conn, &offer, sizeof offer, op->data, carry ? op->bytes : 0);
 }

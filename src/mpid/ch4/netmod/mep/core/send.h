@@ -7,7 +7,7 @@
 
 void mep_send_init(struct mep_conn *conn);
 
-/* Starts a send whose `marks` and `synchronous` are set too. It may complete before this returns.
+/* Starts a send whose `marks` and two flags are set too. It may complete before this returns.
  */
 void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op);
 

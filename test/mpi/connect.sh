@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Two jobs that were started apart meet through a port, and a wrong port is an MPI error.
+# shellcheck source-path=SCRIPTDIR source=script.bash
+source "$(dirname "$0")/script.bash"
+
+build port mpi/helpers/port.c
+for fabrics in shm:ofi ofi; do
+    mkdir "$fabrics"
+    (cd "$fabrics" && job MEP_FABRICS="$fabrics" ../port accept "$scratch/$fabrics.name") &
+    server=$!
+    job ./port connect "$fabrics.name"
+    wait "$server"
+done
