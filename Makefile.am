@@ -43,4 +43,16 @@ libmep_la_CPPFLAGS = $(AM_CPPFLAGS) -DMEP_VERSION='"$(VERSION)"' \
 libmep_la_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing
 $(libmep_la_OBJECTS): | mpich/cppflags mpich/patched mpich/include/mep_generic.h
 
+dist_doc_DATA = LICENSE
+
+## Whole directories, so that a new file needs no entry here.
+EXTRA_DIST = .ci .clang-format .clang-tidy examples maint test \
+    $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/README* $(srcdir)/doc))
+
+## Automake also copies the build tree's directories of those names.
+dist-hook:
+	find $(distdir)/test \( -name .deps -o -name .libs -o -name .dirstamp -o -name '*.[ao]' \
+	    -o -name '*.l[ao]' -o -name '*-test' \) -prune -exec rm -rf {} +
+
 include maint/mpich.am
+include test/tests.am
