@@ -9,7 +9,7 @@
 #include "request.h"
 
 /* Profiling tools replace the MPI_ name and call the PMPI_ one. */
-#define MEP_PROFILED(name) extern __typeof__(P##name) name __attribute__((weak, alias("P" #name)))
+#define MEP_PROFILED(name) extern __typeof__(P##name)(name) __attribute__((weak, alias("P" #name)))
 
 /* MPICH's versions, renamed by a patch. */
 __typeof__(MPI_Send) mep_general_send;

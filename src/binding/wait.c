@@ -59,7 +59,7 @@ MEP_INLINE int finish(int count, MPI_Request handles[], MPI_Status statuses[], i
             break;
 
         struct mep_endpoint *endpoint = mep_job.endpoints[MPIR_REQUEST_POOL(request)];
-        if (endpoint != held || !MPIR_Request_is_complete(request)) {
+        if (!held || endpoint != held || !MPIR_Request_is_complete(request)) {
             if (held)
                 mep_endpoint_leave(held);
             if (!MPIR_Request_is_complete(request) && (*error = await(request, endpoint->index)))

@@ -178,8 +178,9 @@ void mep_settings_warn_unknown(void)
         if (strncmp(*entry, "MEP_", 4) != 0)
             continue;
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
-        const char *nearest = mep_setting_table->name;
-        for (const struct mep_setting *setting = mep_setting_table; setting->name; setting++) {
+        const struct mep_setting *setting = mep_setting_table;
+        const char *nearest = setting->name;
+        while ((++setting)->name) {
             if (mep_parse_distance(name, setting->name) < mep_parse_distance(name, nearest))
                 nearest = setting->name;
         }

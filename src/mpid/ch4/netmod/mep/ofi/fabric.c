@@ -100,7 +100,7 @@ static int choose_provider(struct mep_problem *problem)
                                mep_fabric.strerror(-error));
     }
     const struct fi_info *best = offers;
-    for (const struct fi_info *offer = offers; offer; offer = offer->next)
+    for (const struct fi_info *offer = best->next; offer; offer = offer->next)
         best = rank_of(offer) < rank_of(best) ? offer : best;
     mep_fabric.uses_sockets = rank_of(best) > 0;
     mep_fabric.info = dup_info(best);

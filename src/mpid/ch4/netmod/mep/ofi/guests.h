@@ -15,7 +15,7 @@ static inline size_t mep_name_bytes(const struct mep_name *name)
 /* These two need the transport started, and the second the lock of endpoint 0. It returns the peer,
  * which may be of this job after all, or a negative errno. */
 struct mep_name mep_guests_own_name(void);
-int64_t mep_guests_learn(const void *name, size_t bytes, struct mep_problem *problem);
+int64_t mep_guests_learn(const void *text, size_t bytes, struct mep_problem *problem);
 
 /* Whether the provider still holds frames that guests may be waiting for. */
 bool mep_guests_await_data(void);
