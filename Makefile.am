@@ -56,3 +56,4 @@ dist-hook:
 
 include maint/mpich.am
 include test/tests.am
+include src/binding/binding.am

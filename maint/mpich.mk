@@ -5,6 +5,7 @@ include Makefile
 mep_library = ../../libmep.la
 mpi_convenience_libs += $(mep_library)
 lib/libmpi.la: $(mep_library)
+-include ../../generated/binding.mk
 
 # Prints the flags with which the adapter can include MPICH's headers, as system headers so that
 # MEP's warnings do not apply to them.

@@ -1,0 +1,22 @@
+# The part of MPICH's GNUmakefile that links in what binding.am builds.
+mep_generated = ../../generated
+
+# bsend.c and error_codes.c take the place of these.
+lib_libmpi_la_OBJECTS := $(filter-out %-bsendutil.lo %-dynerrutil.lo,$(lib_libmpi_la_OBJECTS))
+
+lib_libmpifort_la_LIBADD += ../../libmepfort.la -Wl,lib/libmpifort.ld
+lib/libmpifort.la: ../../libmepfort.la lib/libmpifort.ld
+lib_libmpicxx_la_LIBADD += -Wl,lib/libmpicxx.ld
+lib/libmpicxx.la: lib/libmpicxx.ld
+
+lib/libmpifort.ld: $(lib_libmpifort_la_OBJECTS)
+lib/libmpicxx.ld: $(lib_libmpicxx_la_OBJECTS)
+lib/libmpifort.ld lib/libmpicxx.ld: $(mep_generated)/aliases.sed | lib/$(am__dirstamp)
+	$(AM_V_GEN)$(NM) -g --defined-only $(foreach object,$(filter %.lo,$^),\
+	    $(dir $(object)).libs/$(notdir $(object:.lo=.o))) >$@.names
+	@awk '{ print $$3 }' $@.names | sed -nEf $(mep_generated)/aliases.sed >$@
+
+# A patch has two of the Fortran modules include MEP's interfaces.
+AM_FCFLAGS += -I$(abspath $(mep_generated))
+src/binding/fortran/use_mpi/mpi.$(MOD)-stamp: $(mep_generated)/mep_mpi.inc
+src/binding/fortran/use_mpi_f08/mpi_f08_link_constants.stamp: $(mep_generated)/mep_mpi_f08.inc

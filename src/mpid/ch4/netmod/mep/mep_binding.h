@@ -1,0 +1,26 @@
+/* Calls that the patches in maint/patches add to single source files of MPICH, for src/binding. */
+#ifndef MEP_BINDING_H
+#define MEP_BINDING_H
+
+/* bsend.c: waits for the buffer of a communicator or session that is about to go, and drops it. */
+int mep_hook_bsend_release(int owner);
+
+/* error_codes.c: the text of a class that MPICH lacks, and of a user's code. The second returns
+ * false, and writes nothing, for MPICH's own codes. */
+const char *mep_hook_error_class_text(int error_class);
+bool mep_hook_error_text(int code, char *text, int room);
+
+/* extensions.c: an error code. */
+int mep_hook_no_fault_tolerance(void);
+
+/* resources.c: the guided kinds and neighbourhoods. The last kind is new since MPICH 4.0.2. */
+enum { MEP_LAST_SPLIT_TYPE = 5 };
+int mep_hook_split_type(MPIR_Comm *comm, int type, int key, MPIR_Info *info, MPIR_Comm **new_comm);
+
+/* session.c: every new group and communicator names the handle that it is made from. */
+void mep_hook_session_open(MPIR_Session *session);
+int mep_hook_session_close(MPIR_Session *session);
+void mep_hook_session_inherit(int child, int parent);
+int mep_hook_group_create(int parent, int size, MPIR_Group **group);
+
+#endif
