@@ -20,3 +20,10 @@ lib/libmpifort.ld lib/libmpicxx.ld: $(mep_generated)/aliases.sed | lib/$(am__dir
 AM_FCFLAGS += -I$(abspath $(mep_generated))
 src/binding/fortran/use_mpi/mpi.$(MOD)-stamp: $(mep_generated)/mep_mpi.inc
 src/binding/fortran/use_mpi_f08/mpi_f08_link_constants.stamp: $(mep_generated)/mep_mpi_f08.inc
+
+# MPICH's configure writes most of mpi_f08, and no rule follows a patch to its generator. As an
+# included file, the stamp is made before anything else.
+-include f08-generated
+f08-generated: $(srcdir)/maint/local_python/binding_f08.py
+	./config.status gen_binding_f08
+	@touch $@
