@@ -46,7 +46,7 @@ $(libmep_la_OBJECTS): | mpich/cppflags mpich/patched mpich/include/mep_generic.h
 dist_doc_DATA = LICENSE
 
 ## Whole directories, so that a new file needs no entry here.
-EXTRA_DIST = .ci .clang-format .clang-tidy examples maint test \
+EXTRA_DIST = .ci .clang-format .clang-tidy .ruff.toml bench examples maint test \
     $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/README* $(srcdir)/doc))
 
 ## Automake also copies the build tree's directories of those names.
