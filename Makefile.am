@@ -57,3 +57,4 @@ dist-hook:
 include maint/mpich.am
 include test/tests.am
 include src/binding/binding.am
+include test/sharing/sharing.am

@@ -1,0 +1,160 @@
+/* Two threads on communicators of their own take no lock and share no line that either writes.
+ *
+ *   mpiexec -n 2 sharing-test self|peer own|common
+ *
+ * Each thread exchanges eager messages with itself, or with its twin in the other rank. With
+ * `common` both use one communicator, and the counter must notice.
+ *
+ * This covers threads that have work. An idle one does look at other endpoints, to keep MPI's
+ * progress rule (help in core/wait.c), and so does a loop of MPI_Test. No thread is ever idle here:
+ * a barrier outside MPI stands between the sends and the calls that wait for them. */
+#include "../mpi/endpoint.h"
+#include "counter.h"
+
+#include <linux/membarrier.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The warm-up lets a thread come to own its endpoint and a lane, and fills the pools. */
+enum { WARM_ROUNDS = 200, COUNTED_ROUNDS = 100, MAX_BYTES = 2048, SKIPPED = 77 };
+static const int sizes[] = {0, 8, 8, 8, 48, 200, 1000, MAX_BYTES};
+enum { BURST = LENGTH(sizes) };
+
+struct worker {
+    pthread_t thread;
+    int index;
+    MPI_Comm comm;
+};
+
+static int partner;
+static bool common;
+static pthread_barrier_t *everyone; /* all threads of both ranks */
+/* MEP_THREAD_SPLIT promises that the users of one communicator take turns. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+static void begin_step(void)
+{
+    if (common)
+        pthread_mutex_lock(&turn);
+}
+
+static void end_step(void)
+{
+    if (common)
+        pthread_mutex_unlock(&turn);
+    pthread_barrier_wait(everyone);
+}
+
+/* The first half of a burst meets posted receives, and the rest is received later. */
+static void run_round(const struct worker *worker, int round)
+{
+    _Alignas(64) unsigned char in[BURST][MAX_BYTES];
+    MPI_Request requests[2 * BURST];
+    int count = 0, tag = worker->index, first = (round * COUNTER_THREADS + tag) * BURST;
+
+    begin_step();
+    for (int i = 0; i < BURST / 2; i++)
+        MPI_Irecv(in[i], MAX_BYTES, MPI_BYTE, i % 2 ? MPI_ANY_SOURCE : partner, tag, worker->comm,
+                  &requests[count++]);
+    for (int i = 0; i < BURST; i++) {
+        const void *out = payload(rank, first + i);
+        int bytes = sizes[(round + i) % BURST];
+        if (round % 2)
+            MPI_Send(out, bytes, MPI_BYTE, partner, tag, worker->comm);
+        else
+            MPI_Isend(out, bytes, MPI_BYTE, partner, tag, worker->comm, &requests[count++]);
+    }
+    end_step();
+
+    begin_step();
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    MPI_Waitall(count - 1, requests + 1, MPI_STATUSES_IGNORE);
+    for (int i = BURST / 2; i < BURST; i++)
+        MPI_Recv(in[i], MAX_BYTES, MPI_BYTE, partner, tag, worker->comm, MPI_STATUS_IGNORE);
+    end_step();
+
+    for (int i = 0; i < BURST; i++)
+        expect(memcmp(in[i], payload(partner, first + i), sizes[(round + i) % BURST]), 0);
+}
+
+static void *work(void *argument)
+{
+    const struct worker *worker = argument;
+    for (int round = 0; round < WARM_ROUNDS + COUNTED_ROUNDS; round++) {
+        if (round == WARM_ROUNDS)
+            counter_start(worker->index);
+        run_round(worker, round);
+    }
+    counter_stop();
+    return NULL;
+}
+
+static MPI_Win share_barrier(void)
+{
+    MPI_Win window;
+    MPI_Aint bytes = sizeof *everyone;
+    int unit;
+    MPI_Win_allocate_shared(rank ? 0 : bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &everyone, &window);
+    MPI_Win_shared_query(window, 0, &bytes, &unit, &everyone);
+    if (rank == 0) {
+        pthread_barrierattr_t attributes;
+        pthread_barrierattr_init(&attributes);
+        pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+        expect(pthread_barrier_init(everyone, &attributes, size * COUNTER_THREADS), 0);
+    }
+    return window;
+}
+
+static void judge(void)
+{
+    struct counts counts = counter_collect(common ? NULL : stderr);
+    if (rank == 0)
+        printf("%ld accesses, %ld lines written by both, %ld written by one and read by the other, "
+               "%ld read-modify-writes, %ld mutex locks\n",
+               counts.accesses, counts.lines_written_by_both, counts.lines_written_and_read,
+               counts.read_modify_writes, counts.mutex_locks);
+    expect(counts.accesses > COUNTER_THREADS * COUNTED_ROUNDS * BURST, true);
+    if (common) {
+        expect(counts.lines_written_by_both > 0, true);
+        expect(counts.read_modify_writes > 0, true);
+    } else {
+        expect(counts.lines_written_by_both, 0);
+        expect(counts.lines_written_and_read, 0);
+        expect(counts.read_modify_writes, 0);
+        expect(counts.mutex_locks, 0);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    long barriers = syscall(SYS_membarrier, MEMBARRIER_CMD_QUERY, 0, 0);
+    if (barriers < 0 || !(barriers & MEMBARRIER_CMD_PRIVATE_EXPEDITED)) {
+        puts("without membarrier no thread can own an endpoint");
+        return SKIPPED;
+    }
+    expect(argc, 3);
+    start(MPI_THREAD_MULTIPLE);
+    expect(size, 2);
+    partner = strcmp(argv[1], "self") == 0 ? rank : 1 - rank;
+    common = strcmp(argv[2], "common") == 0;
+
+    struct worker workers[COUNTER_THREADS];
+    for (int t = 0; t < COUNTER_THREADS; t++)
+        workers[t] = (struct worker){
+            .index = t, .comm = common && t ? workers[0].comm : duplicate(MPI_COMM_WORLD)};
+    expect(agreed_endpoint(workers[0].comm) == agreed_endpoint(workers[1].comm), common);
+    MPI_Win window = share_barrier();
+    MPI_Barrier(MPI_COMM_WORLD);
+
+    for (int t = 0; t < COUNTER_THREADS; t++)
+        expect(pthread_create(&workers[t].thread, NULL, work, &workers[t]), 0);
+    for (int t = 0; t < COUNTER_THREADS; t++)
+        pthread_join(workers[t].thread, NULL);
+    judge();
+
+    MPI_Win_free(&window);
+    for (int t = 0; t < (common ? 1 : COUNTER_THREADS); t++)
+        MPI_Comm_free(&workers[t].comm);
+    return MPI_Finalize();
+}
