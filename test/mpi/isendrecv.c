@@ -1,0 +1,66 @@
+/* MPI_Isendrecv and MPI_Isendrecv_replace shift strided data round a ring and along a line, report
+ * the status and the error of the receive, and leave the type usable.
+ * ranks: 3
+ * configurations: shm ofi
+ */
+#include "check.h"
+
+enum { MAX_COUNT = 50000, TAG = 3 };
+
+static int out[2 * MAX_COUNT], in[2 * MAX_COUNT];
+
+static int value(int owner, int index)
+{
+    return owner * 2 * MAX_COUNT + index;
+}
+
+static void shift(MPI_Datatype strided, int count, bool ring, bool replace, bool large)
+{
+    int to = ring || rank < size - 1 ? (rank + 1) % size : MPI_PROC_NULL;
+    int from = ring || rank > 0 ? (rank + size - 1) % size : MPI_PROC_NULL;
+    MPI_Comm comm = MPI_COMM_WORLD;
+    MPI_Request request;
+    MPI_Status status;
+    for (int i = 0; i < 2 * MAX_COUNT; i++)
+        in[i] = out[i] = value(rank, i);
+
+    if (replace && large)
+        MPI_Isendrecv_replace_c(in, count, strided, to, TAG, from, MPI_ANY_TAG, comm, &request);
+    else if (replace)
+        MPI_Isendrecv_replace(in, count, strided, to, TAG, from, MPI_ANY_TAG, comm, &request);
+    else if (large)
+        MPI_Isendrecv_c(out, count, strided, to, TAG, in, count, strided, from, TAG, comm,
+                        &request);
+    else
+        MPI_Isendrecv(out, count, strided, to, TAG, in, count, strided, from, TAG, comm, &request);
+    MPI_Wait(&request, &status);
+
+    int received = from == MPI_PROC_NULL ? 0 : count;
+    expect_status(&status, from, from == MPI_PROC_NULL ? MPI_ANY_TAG : TAG, received * sizeof *in);
+    for (int i = 0; i < 2 * MAX_COUNT; i++)
+        expect(in[i], value(i % 2 == 0 && i / 2 < received ? from : rank, i));
+}
+
+static void truncation(void)
+{
+    MPI_Request request;
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Isendrecv(out, 2, MPI_INT, (rank + 1) % size, TAG, in, 1, MPI_INT, MPI_ANY_SOURCE, TAG,
+                  MPI_COMM_WORLD, &request);
+    expect(class_of(MPI_Wait(&request, MPI_STATUS_IGNORE)), MPI_ERR_TRUNCATE);
+}
+
+int main(void)
+{
+    static const int counts[] = {0, 1, 5, MAX_COUNT};
+    MPI_Datatype strided;
+    start(MPI_THREAD_MULTIPLE);
+    MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &strided);
+    MPI_Type_commit(&strided);
+    for (int i = 0; i < LENGTH(counts); i++)
+        for (int form = 0; form < 8; form++)
+            shift(strided, counts[i], form & 1, form & 2, form & 4);
+    MPI_Type_free(&strided);
+    truncation();
+    return MPI_Finalize();
+}
