@@ -8,12 +8,16 @@ program use_mpi_f08
     integer, save, asynchronous :: sent(n), got(n)
     integer :: rank, peer, level, length, i
     type(MPI_Comm) :: comm
+    type(MPI_Errhandler) :: handler
     type(MPI_Request) :: request
     type(MPI_Status) :: status
 
     call MPI_Init_thread(MPI_THREAD_MULTIPLE, level)
     if (level /= MPI_THREAD_MULTIPLE) error stop 'thread level'
     call MPI_Comm_dup(MPI_COMM_WORLD, comm)
+    call MPI_Comm_set_errhandler(comm, MPI_ERRORS_ABORT)
+    call MPI_Comm_get_errhandler(comm, handler)
+    if (handler /= MPI_ERRORS_ABORT) error stop 'error handler'
     call MPI_Comm_rank(comm, rank)
     peer = 1 - rank
     sent = [(2 * i + rank, i = 1, n)]

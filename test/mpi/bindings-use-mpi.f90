@@ -12,6 +12,9 @@ program use_mpi
     call MPI_Init_thread(MPI_THREAD_MULTIPLE, level, ierr)
     if (level /= MPI_THREAD_MULTIPLE) error stop 'thread level'
     call MPI_Comm_dup(MPI_COMM_WORLD, comm, ierr)
+    call MPI_Comm_set_errhandler(comm, MPI_ERRORS_ABORT, ierr)
+    call MPI_Comm_get_errhandler(comm, i, ierr)
+    if (i /= MPI_ERRORS_ABORT) error stop 'error handler'
     call MPI_Comm_rank(comm, rank, ierr)
     peer = 1 - rank
     sent = [(2 * i + rank, i = 1, n)]
