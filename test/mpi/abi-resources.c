@@ -2,7 +2,7 @@
  * ranks: 2
  * configurations: shm
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for sched_setaffinity */
 #include "raised.h"
 #include <dirent.h>
 #include <sched.h>

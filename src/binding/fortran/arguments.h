@@ -14,7 +14,7 @@
 _Static_assert(sizeof(MPI_Fint) == sizeof(int), "integers and handles are passed in place");
 
 #define MEP_FORTRAN_ALIAS(name, target)                                                            \
-    extern __typeof__(target) name __attribute__((weak, alias(#target))) MPICH_API_PUBLIC
+    extern __typeof__(target)(name) __attribute__((weak, alias(#target))) MPICH_API_PUBLIC
 
 /* A status, or an array of them, from any of the three bindings. */
 MPI_Status *mep_fortran_status(void *status);
