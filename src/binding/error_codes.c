@@ -167,16 +167,27 @@ bool mep_hook_error_text(int code, char *text, int room)
     return ours;
 }
 
+/* The standard's functions want the string removed first. MPICH's extensions take it along. */
+static int remove_bare(int value, int (*remove_entry)(int))
+{
+    pthread_mutex_lock(&lock);
+    struct entry *entry = find(value);
+    bool has_text = entry && entry->text;
+    pthread_mutex_unlock(&lock);
+    return has_text ? mep_error(MPI_ERR_ARG, "the error %d still has a string", value)
+                    : remove_entry(value);
+}
+
 MEP_PROFILED(MPI_Remove_error_class);
 int PMPI_Remove_error_class(int errorclass)
 {
-    return mep_raise(MEP_NO_HANDLE, MPIR_Delete_error_class_impl(errorclass));
+    return mep_raise(MEP_NO_HANDLE, remove_bare(errorclass, MPIR_Delete_error_class_impl));
 }
 
 MEP_PROFILED(MPI_Remove_error_code);
 int PMPI_Remove_error_code(int errorcode)
 {
-    return mep_raise(MEP_NO_HANDLE, MPIR_Delete_error_code_impl(errorcode));
+    return mep_raise(MEP_NO_HANDLE, remove_bare(errorcode, MPIR_Delete_error_code_impl));
 }
 
 MEP_PROFILED(MPI_Remove_error_string);

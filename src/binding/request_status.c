@@ -53,8 +53,11 @@ static int advance(int count, const MPI_Request handles[])
 static int report(MPI_Request handle, MPI_Status *status)
 {
     MPIR_Status_set_empty(status);
-    if (state_of(handle) == INACTIVE)
+    if (state_of(handle) == INACTIVE) {
+        if (status != MPI_STATUS_IGNORE)
+            status->MPI_ERROR = MPI_SUCCESS;
         return MPI_SUCCESS;
+    }
     MPIR_Request *request = mep_find_request(handle);
     if (request->kind == MPIR_REQUEST_KIND__PART_RECV)
         MPIR_Request_extract_status(request, status);
@@ -70,7 +73,8 @@ static int report_each(int count, const int indices[], const MPI_Request handles
     for (int i = 0; i < count; i++) {
         int error =
             report(handles[indices ? indices[i] : i], wanted ? &statuses[i] : MPI_STATUS_IGNORE);
-        /* The error fields may change only if the call returns MPI_ERR_IN_STATUS. */
+        /* But for an empty status, the error field may change only if the call returns
+         * MPI_ERR_IN_STATUS. */
         for (int earlier = 0; wanted && error && !failed && earlier < i; earlier++)
             statuses[earlier].MPI_ERROR = MPI_SUCCESS;
         failed |= error != MPI_SUCCESS;
@@ -133,9 +137,7 @@ int PMPI_Request_get_status_any(int count, const MPI_Request array_of_requests[]
     }
     *indx = MPI_UNDEFINED;
     *flag = !any_pending;
-    if (!any_pending)
-        MPIR_Status_set_empty(status);
-    return MPI_SUCCESS;
+    return any_pending ? MPI_SUCCESS : report(MPI_REQUEST_NULL, status);
 }
 
 MEP_PROFILED(MPI_Request_get_status_some);

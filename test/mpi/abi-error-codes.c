@@ -41,13 +41,20 @@ static void refusals(void)
     int before = last_used(), error_class, code;
     MPI_Add_error_class(&error_class);
     MPI_Add_error_code(error_class, &code);
-    MPI_Add_error_string(error_class, "class");
     expect(last_used(), error_class);
     expect_raised(MPI_Remove_error_class(error_class), MPI_ERR_ARG, SELF);
     expect_raised(MPI_Remove_error_class(code), MPI_ERR_ARG, SELF);
     expect_raised(MPI_Remove_error_code(error_class), MPI_ERR_ARG, SELF);
-    expect(reads(error_class, "class"), true);
+
+    /* A string must go before its code or class. */
+    MPI_Add_error_string(error_class, "class");
+    MPI_Add_error_string(code, "code");
+    expect_raised(MPI_Remove_error_code(code), MPI_ERR_ARG, SELF);
+    MPI_Remove_error_string(code);
     MPI_Remove_error_code(code);
+    expect_raised(MPI_Remove_error_class(error_class), MPI_ERR_ARG, SELF);
+    expect(reads(error_class, "class"), true);
+    MPI_Remove_error_string(error_class);
     MPI_Remove_error_class(error_class);
     expect(last_used(), before);
     expect(reads(error_class, "class"), false);

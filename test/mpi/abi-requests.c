@@ -9,6 +9,7 @@
 static void expect_empty(const MPI_Status *status)
 {
     expect_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+    expect(status->MPI_ERROR, MPI_SUCCESS);
 }
 
 static void nothing_active(MPI_Comm comm)
