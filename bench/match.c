@@ -2,12 +2,14 @@
  *
  *   match SECONDS posted:DEPTH|unexpected:DEPTH...
  *
- * A library that searches a list would take minutes, so a pass is cut short after CAP_S, and the
- * rest is matched in order, untimed. */
+ * A library that searches a list would take minutes, so a slow pass is cut short, and the rest is
+ * matched in order, untimed. */
 #include "common.h"
 
-enum { CHUNK = 256 };
-static const double CAP_S = 0.15;
+/* A pass is slow if, for several chunks in a row, the rest would take over CAP_S at their pace. One
+ * slow chunk proves nothing: the library may be building an index, or have lost its CPU. */
+enum { CHUNK = 64, SLOW_CHUNKS = 4 };
+static const double CAP_S = 0.3;
 
 /* Rank 0 receives. A message carries its own tag. */
 struct pass {
@@ -17,11 +19,19 @@ struct pass {
     MPI_Comm data, control;
     double seconds; /* of the timed part */
     int timed;      /* messages */
+    int slow_chunks;
 };
 
 static int chunk_below(int left)
 {
     return left > CHUNK ? left - CHUNK : 0;
+}
+
+static void note_chunk(struct pass *pass, double seconds, int left)
+{
+    bool slow = (seconds - pass->seconds) / CHUNK * left > CAP_S;
+    pass->slow_chunks = slow ? pass->slow_chunks + 1 : 0;
+    pass->seconds = seconds;
 }
 
 static void send_to_posted(struct pass *pass)
@@ -43,13 +53,13 @@ static void receive_posted(struct pass *pass)
     int left = pass->depth, go = true;
     double start = now_s();
     while (left && go) {
-        go = pass->seconds < CAP_S;
+        go = pass->slow_chunks < SLOW_CHUNKS;
         MPI_Send(&go, 1, MPI_INT, 1, 0, pass->control);
         if (go) {
             int end = chunk_below(left);
             MPI_Waitall(left - end, pass->requests + end, MPI_STATUSES_IGNORE);
             left = end;
-            pass->seconds = now_s() - start;
+            note_chunk(pass, now_s() - start, left);
         }
     }
     pass->timed = pass->depth - left;
@@ -73,11 +83,11 @@ static void receive_unexpected(struct pass *pass)
     MPI_Recv(NULL, 0, MPI_INT, 1, pass->depth, pass->data, MPI_STATUS_IGNORE);
     int left = pass->depth;
     double start = now_s();
-    while (left && pass->seconds < CAP_S) {
+    while (left && pass->slow_chunks < SLOW_CHUNKS) {
         for (int end = chunk_below(left); left > end; left--)
             MPI_Recv(&pass->received[left - 1], 1, MPI_INT, 1, left - 1, pass->data,
                      MPI_STATUS_IGNORE);
-        pass->seconds = now_s() - start;
+        note_chunk(pass, now_s() - start, left);
     }
     pass->timed = pass->depth - left;
     for (int tag = 0; tag < left; tag++)
@@ -92,6 +102,7 @@ static void run_pass(struct pass *pass, bool posted)
         return;
     }
     pass->seconds = 0;
+    pass->slow_chunks = 0;
     memset(pass->received, 0xff, bytes);
     (posted ? receive_posted : receive_unexpected)(pass);
     check_data(memcmp(pass->received, pass->tags, bytes) == 0);

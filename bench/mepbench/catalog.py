@@ -25,6 +25,7 @@ class Job:
     network: bool = False  # each rank counts as a node of its own
     split: bool = False  # the library is promised one thread for each communicator
     topic: str = ""  # keeps launches apart, so that a crash in one spares the others
+    stretch: int = 1  # how many times longer than usual a point is timed
 
 
 @dataclass(frozen=True)
@@ -120,9 +121,10 @@ def _threads(kind: str, counts: Iterable[int]) -> Iterator[Row]:
     """N streams of 8-byte messages, each to itself or each between a pair of workers."""
     case, ranks, what = {"self": ("self", 1, "to self"), "pairs": ("stream", 2, "in pairs")}[kind]
     for streams in counts:
-        threaded = Job("sweep", ranks, streams)
+        # New threads may share a CPU for some time slices, until the scheduler spreads them.
+        threaded = Job("sweep", ranks, streams, stretch=5)
         for name, who, job in (
-            ("processes", "processes", Job("sweep", ranks * streams, topic="processes")),
+            ("processes", "processes", replace(threaded, ranks=ranks * streams, threads=0)),
             ("threads", "threads", threaded),
             ("split", "threads under thread split", replace(threaded, split=True)),
         ):

@@ -117,8 +117,9 @@ def _run(args: argparse.Namespace) -> int:
         for series, members in catalog.by_series(rows).items():
             print(f"{series.name}/{{{','.join(row.label for row in members)}}}\n    {series.title}")
         return 0
-    if args.timeout <= 2 * args.seconds:
-        raise BenchError("--timeout must be more than twice --seconds")
+    longest_s = 2 * args.seconds * max(row.job.stretch for row in rows)
+    if args.timeout <= longest_s:
+        raise BenchError(f"with these --seconds, --timeout must be above {longest_s:g}")
 
     chosen = _gather(args)
     args.out.mkdir(parents=True, exist_ok=True)
@@ -134,7 +135,7 @@ def _run(args: argparse.Namespace) -> int:
         for number in range(args.rounds):
             runner.run_round(number)
             # After each round, so that an interrupted run leaves what it has.
-            setting["Method"] = f"best of {number + 1}, each timed for about {args.seconds:g} s"
+            setting["Method"] = f"best of {number + 1}, each timed for {args.seconds:g} s or more"
             _write(results, args.out)
     print(args.out / "results.md")
     return int(any(failure.library == OURS for failure in results.failures))

@@ -36,7 +36,8 @@ class Runner:
 
     def _launch(self, library: Library, job: Job, rows: Sequence[Row]) -> None:
         command, env = launch.prepare(library, job, self.cpus, os.environ)
-        arguments = {"sweep": [job.threads, self.seconds], "match": [self.seconds]}
+        seconds = self.seconds * job.stretch
+        arguments = {"sweep": [job.threads, seconds], "match": [seconds]}
         command.append(str(self.programs[library.name, job.program]))
         command += map(str, arguments.get(job.program, []))
         command += dict.fromkeys(row.point for row in rows)
