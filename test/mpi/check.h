@@ -97,7 +97,8 @@ static inline const unsigned char *payload(int sender, int nth)
 static inline void *blank(size_t bytes)
 {
     void *buffer = malloc(bytes + GUARD_BYTES);
-    expect(buffer != NULL, true);
+    if (!buffer)
+        abort();
     return memset(buffer, BLANK, bytes + GUARD_BYTES);
 }
 

@@ -4,6 +4,7 @@
  * env: ROUNDS=15
  * configurations: shm ofi mixed
  */
+#define _POSIX_C_SOURCE 200809L /* NOLINT(bugprone-reserved-identifier): for the clock */
 #include "differential.h"
 #include <time.h>
 
