@@ -7,23 +7,28 @@ AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) -fvisibility=hidden \
 
 ## Plain C with no header of MPICH's: it builds in seconds, and its tests run alone.
 core_sources = \
-    src/util/list.h src/util/message.c src/util/message.h src/util/openmp.c src/util/openmp.h \
-    src/util/parse.c src/util/parse.h src/util/settings.c src/util/settings.h src/util/system.c \
-    src/util/system.h $(netmod)/core/agree.c $(netmod)/core/agree.h $(netmod)/core/ballot.c \
-    $(netmod)/core/ballot.h $(netmod)/core/endpoint.c $(netmod)/core/endpoint.h \
+    src/util/copy.c src/util/copy.h src/util/list.h src/util/message.c src/util/message.h \
+    src/util/openmp.c src/util/openmp.h src/util/parse.c src/util/parse.h src/util/settings.c \
+    src/util/settings.h src/util/system.c src/util/system.h \
+    $(netmod)/core/agree.c $(netmod)/core/agree.h $(netmod)/core/ballot.c $(netmod)/core/ballot.h \
+    $(netmod)/core/batch.c $(netmod)/core/batch.h $(netmod)/core/endpoint.c \
+    $(netmod)/core/endpoint.h $(netmod)/core/layout.c $(netmod)/core/layout.h \
     $(netmod)/core/lock.c $(netmod)/core/lock.h $(netmod)/core/match.c $(netmod)/core/match.h \
     $(netmod)/core/message.c $(netmod)/core/message.h $(netmod)/core/op.h $(netmod)/core/owner.c \
     $(netmod)/core/owner.h $(netmod)/core/packet.h $(netmod)/core/receive.c \
     $(netmod)/core/receive.h $(netmod)/core/rendezvous.c $(netmod)/core/rendezvous.h \
     $(netmod)/core/self.c $(netmod)/core/send.c $(netmod)/core/send.h $(netmod)/core/transport.h \
-    $(netmod)/core/wait.c $(netmod)/core/wait.h $(netmod)/shm/chooser.c $(netmod)/shm/chooser.h \
+    $(netmod)/core/wait.c $(netmod)/core/wait.h \
+    $(netmod)/shm/arena.c $(netmod)/shm/arena.h $(netmod)/shm/chooser.c $(netmod)/shm/chooser.h \
     $(netmod)/shm/cma.c $(netmod)/shm/cma.h $(netmod)/shm/conn.h $(netmod)/shm/direct.c \
-    $(netmod)/shm/large.c $(netmod)/shm/layout.h $(netmod)/shm/ring.h $(netmod)/shm/segment.c \
-    $(netmod)/shm/segment.h $(netmod)/shm/shm.c $(netmod)/shm/shm.h $(netmod)/ofi/bulk.c \
-    $(netmod)/ofi/conn.h $(netmod)/ofi/fabric.c $(netmod)/ofi/fabric.h $(netmod)/ofi/frame.h \
-    $(netmod)/ofi/greet.c $(netmod)/ofi/guests.c $(netmod)/ofi/guests.h \
-    $(netmod)/ofi/ofi.c $(netmod)/ofi/ofi.h $(netmod)/ofi/pool.c \
-    $(netmod)/ofi/pool.h $(netmod)/ofi/port.c $(netmod)/ofi/port.h
+    $(netmod)/shm/guard.c $(netmod)/shm/guard.h $(netmod)/shm/large.c $(netmod)/shm/layout.h \
+    $(netmod)/shm/ring.h $(netmod)/shm/segment.c $(netmod)/shm/segment.h $(netmod)/shm/shm.c \
+    $(netmod)/shm/shm.h \
+    $(netmod)/ofi/bulk.c $(netmod)/ofi/burst.c $(netmod)/ofi/conn.h $(netmod)/ofi/fabric.c \
+    $(netmod)/ofi/fabric.h $(netmod)/ofi/frame.h $(netmod)/ofi/greet.c $(netmod)/ofi/guests.c \
+    $(netmod)/ofi/guests.h $(netmod)/ofi/ofi.c $(netmod)/ofi/ofi.h $(netmod)/ofi/pool.c \
+    $(netmod)/ofi/pool.h $(netmod)/ofi/port.c $(netmod)/ofi/port.h $(netmod)/ofi/remote.c \
+    $(netmod)/ofi/remote.h
 
 noinst_LTLIBRARIES = libmepcore.la libmep.la
 libmepcore_la_SOURCES = $(core_sources)
@@ -31,11 +36,13 @@ libmepcore_la_SOURCES = $(core_sources)
 ## All of MEP. MPICH's build links it into libmpi.
 libmep_la_SOURCES = \
     $(netmod)/active.c $(netmod)/adapter.h $(netmod)/comm.c $(netmod)/context.c \
-    $(netmod)/dynamic.c $(netmod)/partitioned.c $(netmod)/window.c \
-    $(netmod)/functions.c $(netmod)/info.c $(netmod)/init.c $(netmod)/mep_hooks.h \
-    $(netmod)/mep_pre.h $(netmod)/mep_progress.h $(netmod)/progress.c $(netmod)/pt2pt.c \
-    $(netmod)/request.c $(netmod)/request.h $(netmod)/span.c src/binding/entry.h \
-    src/binding/pt2pt.c src/binding/wait.c
+    $(netmod)/dynamic.c $(netmod)/functions.c $(netmod)/info.c $(netmod)/init.c \
+    $(netmod)/mep_hooks.h $(netmod)/mep_pre.h $(netmod)/mep_progress.h $(netmod)/partitioned.c \
+    $(netmod)/progress.c $(netmod)/pt2pt.c $(netmod)/request.c $(netmod)/request.h \
+    $(netmod)/span.c \
+    $(netmod)/rma/accumulate.c $(netmod)/rma/calls.c $(netmod)/rma/transfer.c \
+    $(netmod)/rma/window.c $(netmod)/rma/window.h \
+    src/binding/entry.h src/binding/pt2pt.c src/binding/wait.c
 libmep_la_LIBADD = libmepcore.la
 libmep_la_CPPFLAGS = $(AM_CPPFLAGS) -DMEP_VERSION='"$(VERSION)"' \
     -isystem mpich/include $$(cat mpich/cppflags)

@@ -375,15 +375,15 @@ static int admit(MPIR_Comm *comm, size_t bytes, struct message **message)
 int MPIR_Bsend_isend(const void *data, int count, MPI_Datatype type, int rank, int tag,
                      MPIR_Comm *comm, MPIR_Request **request)
 {
-    MPI_Aint bytes = (MPI_Aint)mep_span_of(data, count, type).bytes;
+    struct mep_span span = mep_span_of(data, count, type);
+    MPI_Aint bytes = (MPI_Aint)span.bytes;
     struct message *message = NULL;
     int error = admit(comm, (size_t)bytes, &message);
     if (!message)
         return error;
 
     MPIR_Request *send = NULL, *complete = MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND);
-    if (bytes)
-        mep_span_pack(message->data, data, count, type);
+    mep_span_pack(span, message->data);
     error = MPID_Isend(message->data, bytes, MPI_PACKED, rank, tag, comm, MPIR_CONTEXT_INTRA_PT2PT,
                        &send);
     /* A long run of buffered sends may be all that the program does in MPI. */

@@ -45,7 +45,7 @@ MEP_INLINE size_t bytes_of(int count, MPI_Datatype type)
 }
 
 MEP_INLINE bool send_at_once(const void *buffer, int count, MPI_Datatype type, int rank, int tag,
-                             MPI_Comm handle)
+                             MPI_Comm handle, bool nonblocking)
 {
     MPIR_Comm *comm = open_comm(handle);
     if (MEP_UNLIKELY(!comm || !is_plain(buffer, count, type) ||
@@ -55,7 +55,7 @@ MEP_INLINE bool send_at_once(const void *buffer, int count, MPI_Datatype type, i
     uint32_t peer = mep_comm_peer(comm, rank);
     mep_endpoint_enter(endpoint);
     bool sent = mep_send_quick(endpoint, peer, (struct mep_key){comm->context_id, comm->rank, tag},
-                               buffer, bytes_of(count, type));
+                               buffer, bytes_of(count, type), nonblocking);
     mep_endpoint_leave(endpoint);
     return sent;
 }
@@ -63,7 +63,7 @@ MEP_INLINE bool send_at_once(const void *buffer, int count, MPI_Datatype type, i
 MEP_PROFILED(MPI_Send);
 int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-    if (MEP_LIKELY(send_at_once(buf, count, datatype, dest, tag, comm)))
+    if (MEP_LIKELY(send_at_once(buf, count, datatype, dest, tag, comm, false)))
         return MPI_SUCCESS;
     return mep_general_send(buf, count, datatype, dest, tag, comm);
 }
@@ -72,7 +72,7 @@ MEP_PROFILED(MPI_Isend);
 int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
                MPI_Request *request)
 {
-    if (MEP_UNLIKELY(!request || !send_at_once(buf, count, datatype, dest, tag, comm)))
+    if (MEP_UNLIKELY(!request || !send_at_once(buf, count, datatype, dest, tag, comm, true)))
         return mep_general_isend(buf, count, datatype, dest, tag, comm, request);
     *request = MPIR_REQUEST_COMPLETE_SEND;
     return MPI_SUCCESS;
@@ -103,6 +103,7 @@ int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag,
             struct mep_op *op = &mep_request_of(created)->op;
             op->data = buf;
             op->bytes = bytes_of(count, datatype);
+            op->layout = NULL;
             op->done = mep_request_received;
             *request = created->handle;
             mep_receive(endpoint, op, (struct mep_key){object->recvcontext_id, source, tag});
@@ -133,6 +134,7 @@ int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
     struct blocking receive;
     receive.op.data = buf;
     receive.op.bytes = bytes_of(count, datatype);
+    receive.op.layout = NULL;
     receive.op.done = blocking_done;
     atomic_init(&receive.done, false);
     mep_endpoint_enter(endpoint);

@@ -65,6 +65,13 @@ const struct mep_setting mep_setting_table[] = {
      .help = "How large messages move within a node: the faster way, by CMA, by a pipelined copy, "
              "or all eagerly.",
      .field = FIELD(shm_lmt)},
+    {.name = "MEP_OFI_RMA",
+     .type = MEP_TYPE_CHOICE,
+     .choices = "auto,0|off|no|false|disable,1|on|yes|true|enable",
+     .initial = "auto",
+     .help = "Whether to use the provider's RMA, if it has any. With auto, windows do, and large "
+             "messages only if it is done in hardware.",
+     .field = FIELD(ofi_rma)},
     {.name = "MEP_WAIT",
      .aliases = {"I_MPI_WAIT_MODE"},
      .type = MEP_TYPE_CHOICE,

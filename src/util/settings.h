@@ -14,6 +14,7 @@ enum { MEP_AUTO = -1, MEP_NAME_BYTES = 256, MEP_MAX_ALIASES = 2 };
 enum mep_runtime { MEP_RUNTIME_GENERIC, MEP_RUNTIME_OPENMP };
 enum mep_fabrics { MEP_FABRICS_SHM_OFI, MEP_FABRICS_SHM, MEP_FABRICS_OFI };
 enum mep_lmt { MEP_LMT_AUTO, MEP_LMT_DIRECT, MEP_LMT_SHM, MEP_LMT_OFF };
+enum mep_ofi_rma { MEP_RMA_AUTO, MEP_RMA_OFF, MEP_RMA_ON };
 enum mep_wait_mode { MEP_WAIT_AUTO, MEP_WAIT_SPIN, MEP_WAIT_SLEEP };
 
 struct mep_settings {
@@ -24,6 +25,7 @@ struct mep_settings {
     int64_t eager_threshold;
     int64_t shm_eager_threshold;
     int64_t shm_lmt;
+    int64_t ofi_rma;
     int64_t wait;
     char thread_id_key[MEP_NAME_BYTES];
 };

@@ -61,6 +61,38 @@ uint64_t mep_hash(const char *text)
     return hash;
 }
 
+void mep_back_off(unsigned *spins)
+{
+    enum { SPINS_BEFORE_YIELD = 64 };
+    if (++*spins >= SPINS_BEFORE_YIELD) {
+        sched_yield();
+        return;
+    }
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+void mep_thread_hurry(void)
+{
+    /* The kernel's struct sched_attr, which older C libraries lack. From Linux 6.12 on, a thread
+     * with a short time slice may interrupt one with a longer. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (!syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) &&
+        attributes.policy == SCHED_OTHER) {
+        attributes.slice_ns = 100000;
+        syscall(SYS_sched_setattr, 0, &attributes, 0);
+    }
+}
+
 int mep_numa_node(void)
 {
     unsigned cpu, node;

@@ -32,15 +32,8 @@ static inline uint64_t mep_now_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-/* Tells the CPU that this is a spin loop. */
-static inline void mep_relax(void)
-{
-#if defined(__x86_64__) || defined(__i386__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    __asm__ volatile("yield");
-#endif
-}
+/* One turn of a short wait for another thread or process. `spins` starts at 0. */
+void mep_back_off(unsigned *spins);
 
 /* These three end the job if memory has run out: a message in flight has no caller to tell. */
 void *mep_alloc(size_t bytes) __attribute__((returns_nonnull));
@@ -52,6 +45,9 @@ void *mep_alloc_pages(size_t bytes) __attribute__((returns_nonnull));
 int mep_cpu_count(void);
 uint64_t mep_random(void);
 uint64_t mep_hash(const char *text);
+
+/* Asks that the calling thread, which runs briefly, get a CPU as soon as it wakes. Best effort. */
+void mep_thread_hurry(void);
 
 /* The NUMA node that the calling thread runs on. */
 int mep_numa_node(void);

@@ -189,7 +189,7 @@ bool send_quickly(uint32_t peer, int tag, size_t bytes)
     struct mep_key key = {CONTEXT, (int32_t)mep_job.rank, tag};
     if (marks_of(tag) || bytes > PATTERN_PERIOD)
         return false;
-    bool sent = mep_send_quick(enter(), peer, key, pattern_of(key.source, tag), bytes);
+    bool sent = mep_send_quick(enter(), peer, key, pattern_of(key.source, tag), bytes, false);
     leave();
     return sent;
 }

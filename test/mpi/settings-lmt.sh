@@ -11,6 +11,10 @@ if grep -qx path=denied output; then
 fi
 expect_lines path=direct
 
+# Memory from MPI_Alloc_mem is copied with no system call.
+job MEP_SHM_LMT=direct ./copy-path allocated
+expect_lines path=shm
+
 for value in shm off; do
     job MEP_SHM_LMT=$value ./copy-path
     expect_lines path=shm

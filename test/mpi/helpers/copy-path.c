@@ -35,10 +35,25 @@ ssize_t process_vm_writev(pid_t pid, const struct iovec *lvec, unsigned long lio
     return counted(syscall(SYS_process_vm_writev, pid, lvec, liovcnt, rvec, riovcnt, flags));
 }
 
-int main(void)
+static void exchange_allocated(void)
+{
+    char *data;
+    MPI_Alloc_mem(2L * BYTES, MPI_INFO_NULL, &data);
+    memcpy(data, payload(rank, 0), BYTES);
+    MPI_Sendrecv(data, BYTES, MPI_BYTE, 1 - rank, 0, data + BYTES, BYTES, MPI_BYTE, 1 - rank, 0,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    expect(memcmp(data + BYTES, payload(1 - rank, 0), BYTES), 0);
+    MPI_Free_mem(data);
+}
+
+/* With an argument, the buffers come from MPI_Alloc_mem. */
+int main(int argc, char **argv)
 {
     start(MPI_THREAD_MULTIPLE);
-    exchange(ring_of(MPI_COMM_WORLD), BYTES, 0);
+    if (argc > 1 && argv[1])
+        exchange_allocated();
+    else
+        exchange(ring_of(MPI_COMM_WORLD), BYTES, 0);
     MPI_Barrier(MPI_COMM_WORLD);
     long totals[] = {moved_bytes, refusals};
     MPI_Allreduce(MPI_IN_PLACE, totals, 2, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);

@@ -47,26 +47,27 @@ int mep_active_send(int rank, MPIR_Comm *comm, int handler, const void *header,
 {
     (void)target_vci;
     struct mep_span span = mep_span_of(data, count, type);
-    struct outgoing *outgoing = mep_alloc(sizeof *outgoing + (span.contiguous ? 0 : span.bytes));
+    struct outgoing *outgoing = mep_alloc(sizeof *outgoing + (span.layout ? span.bytes : 0));
     *outgoing = (struct outgoing){request, handler};
-    if (!span.contiguous) {
+    if (span.layout) {
+        mep_span_pack(span, outgoing->packed);
         span.start = outgoing->packed;
-        mep_span_pack(span.start, data, count, type);
     }
     mep_send_active(mep_job.endpoints[source_vci], mep_comm_peer(comm, rank), handler, header,
                     header_bytes, span.start, span.bytes, sent, outgoing);
     return MPI_SUCCESS;
 }
 
-/* Where MPICH wants the data. */
-static struct mep_span target_span(MPIR_Request *request)
+/* Where MPICH wants the data. Returns false if only its own copy knows. */
+static bool find_target(MPIR_Request *request, struct mep_span *span)
 {
     const MPIDIG_rreq_async_t *target = &MPIDIG_REQUEST(request, req->recv_async);
     if (target->recv_type == MPIDIG_RECV_DATATYPE)
-        return mep_span_of(MPIDIG_REQUEST(request, buffer), MPIDIG_REQUEST(request, count),
-                           MPIDIG_REQUEST(request, datatype));
-    return (struct mep_span){target->iov_one.iov_base, target->iov_one.iov_len,
-                             target->recv_type == MPIDIG_RECV_CONTIG};
+        *span = mep_span_of(MPIDIG_REQUEST(request, buffer), MPIDIG_REQUEST(request, count),
+                            MPIDIG_REQUEST(request, datatype));
+    else
+        *span = (struct mep_span){target->iov_one.iov_base, target->iov_one.iov_len, NULL};
+    return target->recv_type == MPIDIG_RECV_DATATYPE || target->recv_type == MPIDIG_RECV_CONTIG;
 }
 
 static void received(struct mep_op *op)
@@ -93,12 +94,14 @@ struct mep_op *mep_active_deliver(struct mep_endpoint *endpoint, unsigned handle
     }
 
     check(handle(header, NULL, (MPI_Aint)total, attributes | MPIDIG_AM_ATTR__IS_ASYNC, &request));
-    struct mep_span span = target_span(request);
-    struct incoming *incoming = mep_alloc(sizeof *incoming + (span.contiguous ? 0 : total));
-    *incoming = (struct incoming){.op = {.data = span.contiguous ? span.start : incoming->stage,
-                                         .bytes = span.contiguous ? span.bytes : total,
-                                         .done = received},
-                                  .request = request,
-                                  .staged = !span.contiguous};
+    struct mep_span span;
+    bool staged = !find_target(request, &span);
+    struct incoming *incoming = mep_alloc(sizeof *incoming + (staged ? total : 0));
+    if (staged)
+        span = (struct mep_span){incoming->stage, total, NULL};
+    *incoming = (struct incoming){
+        .op = {.data = span.start, .bytes = span.bytes, .layout = span.layout, .done = received},
+        .request = request,
+        .staged = staged};
     return &incoming->op;
 }

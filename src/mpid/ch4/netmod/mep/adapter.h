@@ -54,16 +54,16 @@ MEP_INLINE uint32_t mep_comm_peer(MPIR_Comm *comm, int rank)
                                                           : mep_comm_look_up(comm, rank);
 }
 
-/* A run of bytes. For a datatype with gaps, `start` is NULL and `contiguous` false. */
+/* span.c: a buffer as the core sees it. The layout lasts as long as the datatype. */
 struct mep_span {
     char *start;
     size_t bytes;
-    bool contiguous;
+    const struct mep_layout *layout; /* NULL if there are no gaps */
 };
 
 struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype type);
-/* Fills `packed`, which has room for the whole of the buffer's data. */
-void mep_span_pack(void *packed, const void *buffer, MPI_Aint count, MPI_Datatype type);
+void mep_span_pack(struct mep_span span, void *packed);
+int mep_type_freed(MPIR_Datatype *type);
 
 /* Where progress looks when MPICH does not say what it waits for. */
 extern _Thread_local unsigned mep_recent_endpoint;

@@ -25,7 +25,7 @@ static _Thread_local int group_tag;
 static int port_error(const char *reason)
 {
     return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_PORT,
-                                "**fail", "**fail %s", reason);
+                                "**fail", "%s", reason);
 }
 
 /* A job on one node has done without the network so far. */

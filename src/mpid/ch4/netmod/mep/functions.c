@@ -1,6 +1,8 @@
 /* The two tables through which ch4 calls the netmod. */
 #include "adapter.h"
 
+#include "rma/window.h"
+#include "shm/arena.h"
 #include <mep_generic.h>
 
 /* MPICH's own implementation over point-to-point and active messages. */
@@ -15,11 +17,6 @@ static int world_hook(void)
 }
 
 static int comm_hook(MPIR_Comm *comm)
-{
-    return MPI_SUCCESS;
-}
-
-static int window_hook(MPIR_Win *window)
 {
     return MPI_SUCCESS;
 }
@@ -68,6 +65,17 @@ static int active_reply(MPIR_Comm *comm, int rank, int handler, const void *head
                            target_vci, request);
 }
 
+static void *alloc_memory(MPI_Aint bytes, MPIR_Info *info)
+{
+    void *shareable = mep_arena_alloc((size_t)bytes);
+    return shareable ? shareable : MPIDIG_mpi_alloc_mem(bytes, info);
+}
+
+static int free_memory(void *memory)
+{
+    return mep_arena_free(memory) ? MPI_SUCCESS : MPIDIG_mpi_free_mem(memory);
+}
+
 static int process_id(MPIR_Comm *comm, int rank, uint64_t *id, bool remote)
 {
     return MPID_Comm_get_lpid(comm, rank, id, remote);
@@ -78,7 +86,7 @@ static int is_on_node(int rank, MPIR_Comm *comm)
     return MPIDIU_av_is_local(MPIDIU_comm_rank_to_av(comm, rank));
 }
 
-/* What is missing here serves only ch4's own point-to-point, which MEP does not use. */
+/* rma/calls.c adds its own. The rest serves only ch4's point-to-point, which MEP does not use. */
 MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
     .init_local = mep_init_local,
     .init_world = world_hook,
@@ -105,17 +113,13 @@ MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
     .dynamic_send = mep_dynamic_send,
     .dynamic_recv = mep_dynamic_receive,
 
-    .mpi_win_create_hook = window_hook,
-    .mpi_win_allocate_hook = window_hook,
-    .mpi_win_allocate_shared_hook = window_hook,
-    .mpi_win_create_dynamic_hook = window_hook,
+    .mpi_win_create_hook = mep_window_created,
+    .mpi_win_allocate_hook = mep_window_created,
+    .mpi_win_allocate_shared_hook = mep_window_created,
+    .mpi_win_create_dynamic_hook = mep_window_created,
     .mpi_win_attach_hook = attach_hook,
     .mpi_win_detach_hook = detach_hook,
-    .mpi_win_free_hook = window_hook,
-    GENERIC(rma_win_cmpl_hook),
-    GENERIC(rma_win_local_cmpl_hook),
-    GENERIC(rma_target_cmpl_hook),
-    GENERIC(rma_target_local_cmpl_hook),
+    .mpi_win_free_hook = mep_window_freed,
 };
 
 MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
@@ -136,12 +140,12 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
     .rank_is_local = is_on_node,
 
     .mpi_type_commit_hook = type_hook,
-    .mpi_type_free_hook = type_hook,
+    .mpi_type_free_hook = mep_type_freed,
     .mpi_op_commit_hook = op_hook,
     .mpi_op_free_hook = op_hook,
 
-    .mpi_alloc_mem = MPIDIG_mpi_alloc_mem,
-    .mpi_free_mem = MPIDIG_mpi_free_mem,
+    .mpi_alloc_mem = alloc_memory,
+    .mpi_free_mem = free_memory,
     .mpi_win_create = MPIDIG_mpi_win_create,
     .mpi_win_allocate = MPIDIG_mpi_win_allocate,
     .mpi_win_allocate_shared = MPIDIG_mpi_win_allocate_shared,
@@ -153,14 +157,9 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
     .mpi_win_free = MPIDIG_mpi_win_free,
 
     // clang-format off
-    GENERIC(mpi_parrived),
-    GENERIC(mpi_accumulate), GENERIC(mpi_compare_and_swap), GENERIC(mpi_fetch_and_op),
-    GENERIC(mpi_get), GENERIC(mpi_get_accumulate), GENERIC(mpi_put), GENERIC(mpi_raccumulate),
-    GENERIC(mpi_rget), GENERIC(mpi_rget_accumulate), GENERIC(mpi_rput), GENERIC(mpi_win_complete),
-    GENERIC(mpi_win_fence), GENERIC(mpi_win_flush), GENERIC(mpi_win_flush_all),
-    GENERIC(mpi_win_flush_local), GENERIC(mpi_win_flush_local_all), GENERIC(mpi_win_lock),
+    GENERIC(mpi_parrived), GENERIC(mpi_win_complete), GENERIC(mpi_win_fence), GENERIC(mpi_win_lock),
     GENERIC(mpi_win_lock_all), GENERIC(mpi_win_post), GENERIC(mpi_win_shared_query),
-    GENERIC(mpi_win_start), GENERIC(mpi_win_sync), GENERIC(mpi_win_test), GENERIC(mpi_win_unlock),
+    GENERIC(mpi_win_start), GENERIC(mpi_win_sync), GENERIC(mpi_win_unlock),
     GENERIC(mpi_win_unlock_all), GENERIC(mpi_win_wait), GENERIC(mpi_allgather),
     GENERIC(mpi_allgatherv), GENERIC(mpi_allreduce), GENERIC(mpi_alltoall), GENERIC(mpi_alltoallv),
     GENERIC(mpi_alltoallw), GENERIC(mpi_barrier), GENERIC(mpi_bcast), GENERIC(mpi_exscan),

@@ -4,6 +4,7 @@
 #include "ofi/guests.h"
 #include "ofi/ofi.h"
 #include "request.h"
+#include "rma/window.h"
 #include "shm/shm.h"
 #include "util/openmp.h"
 #include "util/parse.h"
@@ -144,6 +145,7 @@ int mep_init_local(int *tag_bits)
     mep_job_start();
     mep_request_start_pools();
     mep_context_start();
+    mep_rma_install();
     mep_recent_endpoint = 0;
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         MPIDI_VCI(i).lock.endpoint = mep_job.endpoints[i];

@@ -21,9 +21,12 @@ typedef struct {
     uint64_t room[2];
 } MPIDI_MEP_win_t;
 
+typedef struct {
+    uint64_t room[1];
+} MPIDI_MEP_dt_t;
+
 typedef uint32_t MPIDI_MEP_addr_t;
 typedef char MPIDI_MEP_am_request_t;
-typedef char MPIDI_MEP_dt_t;
 typedef char MPIDI_MEP_op_t;
 typedef char MPIDI_MEP_part_t;
 
@@ -31,5 +34,7 @@ typedef char MPIDI_MEP_part_t;
 struct mep_endpoint;
 void mep_hook_enter(struct mep_endpoint *endpoint);
 void mep_hook_leave(struct mep_endpoint *endpoint);
+/* One round of a wait, for which it gives up that lock. `round` counts from 0. */
+int mep_hook_wait_locked(int endpoint, int round);
 
 #endif

@@ -7,7 +7,6 @@
 /* A state that is NULL or lists no endpoint means the one that the thread used last. */
 int mep_hook_test(MPID_Progress_state *state);
 int mep_hook_wait(MPID_Progress_state *state);
-int mep_hook_test_locked(int endpoint);
 int mep_hook_request_endpoint(MPIR_Request *request);
 
 static inline void MPID_Progress_start(MPID_Progress_state *state)
@@ -38,7 +37,7 @@ static inline int MPID_Progress_wait(MPID_Progress_state *state)
 
 static inline int MPIDI_progress_test_vci(int vci)
 {
-    return mep_hook_test_locked(vci);
+    return mep_hook_wait_locked(vci, 0);
 }
 
 #endif

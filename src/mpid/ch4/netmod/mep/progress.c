@@ -80,13 +80,15 @@ int mep_hook_test(MPID_Progress_state *state)
     return run_mpich(&events);
 }
 
-int mep_hook_test_locked(int endpoint)
+/* Round 0 is a test, since MPICH makes it even with nothing to wait for. Round 1 begins a wait. */
+int mep_hook_wait_locked(int endpoint, int round)
 {
-    int events = 0;
+    MPID_Progress_state state;
+    state.progress_made = round > 1;
+    state.vci_count = 0;
     mep_recent_endpoint = (unsigned)endpoint;
     mep_hook_leave(mep_job.endpoints[endpoint]);
-    mep_wait_test(mep_endpoint_bit(endpoint));
-    int error = run_mpich(&events);
+    int error = round ? mep_hook_wait(&state) : mep_hook_test(&state);
     mep_hook_enter(mep_job.endpoints[endpoint]);
     return error;
 }

@@ -3,13 +3,6 @@
 #include "core/send.h"
 #include "request.h"
 
-static int no_memory(size_t bytes)
-{
-    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
-                                MPI_ERR_NO_MEM, "**nomem2", "**nomem2 %d %s",
-                                (int)mep_min(bytes, INT_MAX), "the packed copy of a message");
-}
-
 static void enter(struct mep_endpoint *endpoint, MPIR_Comm *comm, int context_offset)
 {
     mep_recent_endpoint = endpoint->index;
@@ -23,15 +16,25 @@ static struct mep_key receive_key(const MPIR_Comm *comm, int context_offset, int
     return (struct mep_key){comm->recvcontext_id + context_offset, rank, tag};
 }
 
+static struct mep_op *aim(MPIR_Request *request, struct mep_span span, MPI_Datatype type,
+                          void (*done)(struct mep_op *), void (*done_with_gaps)(struct mep_op *))
+{
+    struct mep_request *ours = mep_request_of(request);
+    ours->op.data = span.start;
+    ours->op.bytes = span.bytes;
+    ours->op.layout = span.layout;
+    ours->op.done = span.layout ? done_with_gaps : done;
+    if (span.layout) {
+        ours->type = type;
+        MPIR_Datatype_add_ref_if_not_builtin(type);
+    }
+    return &ours->op;
+}
+
 static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                       MPIR_Comm *comm, int context_offset, bool synchronous, MPIR_Request **request)
 {
     struct mep_span span = mep_span_of(buffer, count, type);
-    if (!span.contiguous) {
-        if (!(span.start = malloc(span.bytes)))
-            return no_memory(span.bytes);
-        mep_span_pack(span.start, buffer, count, type);
-    }
     struct mep_key key = {comm->context_id + context_offset, comm->rank,
                           tag & ((1 << MEP_TAG_BITS) - 1)};
     uint16_t marks = (uint16_t)(tag >> MEP_TAG_BITS);
@@ -39,21 +42,17 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
     struct mep_endpoint *endpoint = mep_comm_of(comm)->sender;
 
     enter(endpoint, comm, context_offset);
-    bool sent =
-        !synchronous && !marks && mep_send_quick(endpoint, peer, key, span.start, span.bytes);
+    bool sent = !synchronous && !marks && !span.layout &&
+                mep_send_quick(endpoint, peer, key, span.start, span.bytes, false);
     *request = sent ? MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND)
                     : mep_request_new(endpoint, MPIR_REQUEST_KIND__SEND, comm);
     if (!sent && *request) {
-        struct mep_op *op = &mep_request_of(*request)->op;
-        *op = (struct mep_op){.entry.key = key,
-                              .data = span.start,
-                              .bytes = span.bytes,
-                              .done = span.contiguous ? mep_request_sent : mep_request_sent_packed,
-                              .marks = marks,
-                              .synchronous = synchronous};
+        struct mep_op *op = aim(*request, span, type, mep_request_sent, mep_request_sent_with_gaps);
+        op->entry.key = key;
+        op->marks = marks;
+        op->synchronous = synchronous;
+        op->unanswerable = false;
         mep_send(endpoint, peer, op);
-    } else if (!span.contiguous) {
-        free(span.start);
     }
     mep_endpoint_leave(endpoint);
     return *request ? MPI_SUCCESS : mep_request_limit_error();
@@ -86,30 +85,9 @@ int mep_isend_coll(const void *buffer, MPI_Aint count, MPI_Datatype type, int ra
     return mep_isend(buffer, count, type, rank, tag, comm, context_offset, address, request);
 }
 
-/* The span that the core is to receive into. Its start is NULL if it has gaps and memory is short.
- */
-static struct mep_span landing_span(void *buffer, MPI_Aint count, MPI_Datatype type)
+static struct mep_op *aim_receive(MPIR_Request *request, struct mep_span span, MPI_Datatype type)
 {
-    struct mep_span span = mep_span_of(buffer, count, type);
-    if (!span.contiguous)
-        span.start = malloc(span.bytes);
-    return span;
-}
-
-static struct mep_op *aim_receive(MPIR_Request *request, struct mep_span span, void *buffer,
-                                  MPI_Aint count, MPI_Datatype type)
-{
-    struct mep_request *ours = mep_request_of(request);
-    ours->op.data = span.start;
-    ours->op.bytes = span.bytes;
-    ours->op.done = span.contiguous ? mep_request_received : mep_request_received_packed;
-    if (!span.contiguous) {
-        ours->buffer = buffer;
-        ours->count = count;
-        ours->type = type;
-        MPIR_Datatype_add_ref_if_not_builtin(type);
-    }
-    return &ours->op;
+    return aim(request, span, type, mep_request_received, mep_request_received_with_gaps);
 }
 
 int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag, MPIR_Comm *comm,
@@ -119,19 +97,15 @@ int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag
     (void)address, (void)partner;
     /* MPI_Irecv reads the request even after a failure. */
     *request = MPIR_Request_create_null_recv();
-    struct mep_span span = landing_span(buffer, count, type);
-    if (!span.contiguous && !span.start)
-        return no_memory(span.bytes);
+    struct mep_span span = mep_span_of(buffer, count, type);
 
     struct mep_endpoint *endpoint = mep_comm_of(comm)->receiver;
     enter(endpoint, comm, context_offset);
     MPIR_Request *created = mep_request_new(endpoint, MPIR_REQUEST_KIND__RECV, comm);
     if (created) {
         *request = created;
-        mep_receive(endpoint, aim_receive(created, span, buffer, count, type),
+        mep_receive(endpoint, aim_receive(created, span, type),
                     receive_key(comm, context_offset, rank, tag));
-    } else if (!span.contiguous) {
-        free(span.start);
     }
     mep_endpoint_leave(endpoint);
     return created ? MPI_SUCCESS : mep_request_limit_error();
@@ -139,13 +113,11 @@ int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag
 
 int mep_imrecv(void *buffer, MPI_Aint count, MPI_Datatype type, MPIR_Request *request)
 {
-    struct mep_span span = landing_span(buffer, count, type);
-    if (!span.contiguous && !span.start)
-        return no_memory(span.bytes);
+    struct mep_span span = mep_span_of(buffer, count, type);
     struct mep_message *message = mep_request_of(request)->message;
     struct mep_endpoint *endpoint = message->conn->endpoint;
     mep_endpoint_enter(endpoint);
-    mep_receive_message(aim_receive(request, span, buffer, count, type), message);
+    mep_receive_message(aim_receive(request, span, type), message);
     mep_endpoint_leave(endpoint);
     return MPI_SUCCESS;
 }

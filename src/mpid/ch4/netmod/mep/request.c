@@ -58,10 +58,10 @@ bool mep_request_grow_pool(struct mep_endpoint *endpoint)
 
 int mep_request_limit_error(void)
 {
+    _Static_assert(REQUEST_NUM_BLOCKS * BLOCK_REQUESTS == 1048576, "as the message says");
     return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
-                                MPI_ERR_OTHER, "**nomemreq", "**fail %s %d",
-                                "too many requests are outstanding on one endpoint; the limit is",
-                                REQUEST_NUM_BLOCKS * BLOCK_REQUESTS);
+                                MPI_ERR_OTHER, "**nomemreq", "%s",
+                                "an endpoint can have at most 1,048,576 outstanding requests");
 }
 
 static void add_orphan(MPIR_Request *request)
@@ -102,9 +102,10 @@ void mep_request_sent(struct mep_op *op)
     complete(request);
 }
 
-void mep_request_sent_packed(struct mep_op *op)
+void mep_request_sent_with_gaps(struct mep_op *op)
 {
-    free(op->data);
+    MPI_Datatype type = mep_request_of(mep_request_around(op))->type;
+    MPIR_Datatype_release_if_not_builtin(type);
     mep_request_sent(op);
 }
 
@@ -126,19 +127,18 @@ void mep_request_received(struct mep_op *op)
     complete(request);
 }
 
-void mep_request_received_packed(struct mep_op *op)
+void mep_request_received_with_gaps(struct mep_op *op)
 {
     MPIR_Request *request = mep_request_around(op);
-    struct mep_request *ours = mep_request_of(request);
-    MPI_Aint bytes = (MPI_Aint)mep_op_accepted(op), unpacked;
-    int error =
-        MPIR_Typerep_unpack(op->data, bytes, ours->buffer, ours->count, ours->type, 0, &unpacked);
+    MPI_Datatype type = mep_request_of(request)->type;
+    MPI_Count left = op->total < op->bytes ? (MPI_Count)op->total : 0, elements;
+    if (left)
+        MPIR_Get_elements_x_impl(&left, type, &elements);
     /* The message ended inside an element. */
-    if (!error && unpacked != bytes)
-        error = MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
-                                     MPI_ERR_TYPE, "**dtypemismatch", 0);
-    request->status.MPI_ERROR = error;
-    free(op->data);
-    MPIR_Datatype_release_if_not_builtin(ours->type);
+    if (left)
+        request->status.MPI_ERROR =
+            MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                 MPI_ERR_TYPE, "**dtypemismatch", 0);
+    MPIR_Datatype_release_if_not_builtin(type);
     mep_request_received(op);
 }

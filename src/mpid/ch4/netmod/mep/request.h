@@ -13,11 +13,7 @@ enum { MEP_TAG_BITS = MPIR_TAG_BITS_DEFAULT - MPIR_TAG_ERROR_BITS };
 struct mep_request {
     struct mep_op op;
     union {
-        struct { /* the user's side of a receive that goes through a packed copy */
-            void *buffer;
-            MPI_Aint count;
-            MPI_Datatype type;
-        };
+        MPI_Datatype type;           /* held while its layout is in use */
         struct mep_message *message; /* between a matched probe and its receive */
     };
 };
@@ -39,11 +35,11 @@ void mep_request_start_pools(void);
 bool mep_request_grow_pool(struct mep_endpoint *endpoint);
 int mep_request_limit_error(void);
 
-/* For `done`. The packed ones free op->data, and the receive first unpacks it. */
+/* For `done`. Those with gaps let go of the datatype. */
 void mep_request_sent(struct mep_op *op);
-void mep_request_sent_packed(struct mep_op *op);
+void mep_request_sent_with_gaps(struct mep_op *op);
 void mep_request_received(struct mep_op *op);
-void mep_request_received_packed(struct mep_op *op);
+void mep_request_received_with_gaps(struct mep_op *op);
 
 /* Frees the requests that completed after the user had let go of them. The caller holds no lock,
  * because their communicators may go with them and run the user's attribute callbacks. */

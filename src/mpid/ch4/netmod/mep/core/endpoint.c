@@ -1,5 +1,6 @@
 #include "core/endpoint.h"
 
+#include "core/batch.h"
 #include "core/message.h"
 #include "core/owner.h"
 #include "core/send.h"
@@ -77,6 +78,7 @@ void mep_job_add_transport(const struct mep_transport *transport)
 
 void mep_job_stop(void)
 {
+    mep_batch_stop();
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         destroy(mep_job.endpoints[i]);
     for (unsigned t = 0; t < mep_job.transport_count; t++) {
@@ -109,6 +111,8 @@ int mep_endpoint_poll(struct mep_endpoint *endpoint, bool thorough)
 {
     int events = 0;
     atomic_store_explicit(&endpoint->has_chores, false, memory_order_relaxed);
+    if (MEP_UNLIKELY(mep_batch_is_held(endpoint)))
+        mep_batch_release(endpoint);
     for (unsigned t = 0; t < link_count(endpoint); t++) {
         struct mep_link *link = endpoint->links[t];
         bool costly = link->transport->costly;

@@ -4,14 +4,13 @@
 #include <errno.h>
 #include <linux/membarrier.h>
 #include <pthread.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Ending an ownership interrupts every running thread of the process for microseconds. One that
  * lasted less than SHORT_NS did not pay for that, so the next claim takes longer. */
-enum { SHORT_NS = 200000, MIN_PENALTY = 16, MAX_PENALTY = 1 << 16, SPINS_BEFORE_YIELD = 64 };
+enum { SHORT_NS = 200000, MIN_PENALTY = 16, MAX_PENALTY = 1 << 16 };
 
 /* Stands for every thread that has never made a claim, and so owns nothing. */
 static struct mep_thread anonymous;
@@ -65,14 +64,6 @@ void mep_lock_init(struct mep_lock *lock, unsigned slot)
     *lock = (struct mep_lock){.slot = slot};
 }
 
-static void back_off(unsigned *spins)
-{
-    if (++*spins < SPINS_BEFORE_YIELD)
-        mep_relax();
-    else
-        sched_yield();
-}
-
 static bool take(struct mep_lock *lock)
 {
     return !atomic_load_explicit(&lock->taken, memory_order_relaxed) &&
@@ -106,7 +97,7 @@ static bool evict_owner(struct mep_lock *lock, bool wait)
     atomic_store_explicit(&lock->owner, NULL, memory_order_relaxed);
     if (syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0))
         mep_die("membarrier worked at start but now fails: %s", strerror(errno));
-    for (unsigned spins = 0; is_inside(owner, lock); back_off(&spins)) {
+    for (unsigned spins = 0; is_inside(owner, lock); mep_back_off(&spins)) {
         if (!wait) {
             atomic_store_explicit(&lock->owner, owner, memory_order_relaxed);
             return false;
@@ -121,7 +112,7 @@ void mep_lock_acquire(struct mep_lock *lock)
     if (MEP_UNLIKELY(!take(lock))) {
         atomic_fetch_add_explicit(&lock->contenders, 1, memory_order_relaxed);
         for (unsigned spins = 0; !take(lock);)
-            back_off(&spins);
+            mep_back_off(&spins);
         atomic_fetch_sub_explicit(&lock->contenders, 1, memory_order_relaxed);
     }
     evict_owner(lock, true);

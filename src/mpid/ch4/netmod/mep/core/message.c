@@ -48,7 +48,7 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
     message->total = total;
     message->room = room;
     message->held = 0;
-    message->sender_op = 0;
+    message->offer.sender_op = 0;
     message->marks = marks;
     mep_queue_append(&endpoint->unexpected, &message->entry);
 

@@ -8,13 +8,17 @@
  * messages instead, so that a blocking send waits for the receiver. */
 enum { MEP_HELD_LIMIT_BYTES = 64 << 20 };
 
+/* How to get the data of a message that was offered: see struct mep_control. */
+struct mep_offer {
+    uint64_t sender_op, address, ticket;
+};
+
 struct mep_message {
     struct mep_entry entry;
     struct mep_conn *conn;
     size_t total;
-    size_t room, held;  /* bytes of `data`, and how many have arrived */
-    uint64_t sender_op; /* 0 unless it is an offer */
-    uint64_t address;
+    size_t room, held;      /* bytes of `data`, and how many have arrived */
+    struct mep_offer offer; /* its sender_op is 0 if the message is eager */
     uint16_t marks;
     char data[];
 };

@@ -3,8 +3,9 @@
 #ifndef MEP_OP_H
 #define MEP_OP_H
 
+#include "core/layout.h"
 #include "core/match.h"
-#include <string.h>
+#include "util/copy.h"
 
 enum mep_op_state {
     MEP_OP_POSTED,    /* a receive that waits for its message */
@@ -19,10 +20,11 @@ enum mep_op_state {
 };
 
 struct mep_op {
-    /* The caller sets entry.key and the next three. A receive ends with the message's key. */
+    /* The caller sets entry.key and the next four. A receive ends with the message's key. */
     struct mep_entry entry;
     char *data;
-    size_t bytes; /* the length of a send, the room of a receive */
+    size_t bytes;                    /* the length of a send, the room of a receive */
+    const struct mep_layout *layout; /* NULL if the data has no gaps */
     void (*done)(struct mep_op *op);
 
     size_t total; /* the length of the message received; above `bytes` if it was truncated */
@@ -38,7 +40,10 @@ struct mep_op {
     uint64_t peer_op;
     uint64_t peer_address;
     uint64_t ticket;
-    uint64_t started_ns;
+    union { /* the transport's */
+        uint64_t started_ns;
+        void *exposure; /* what lets the receiver read a send's data; NULL if it needs nothing */
+    };
 };
 
 MEP_INLINE struct mep_op *mep_op_of(struct mep_list *link)
@@ -52,18 +57,13 @@ MEP_INLINE size_t mep_op_accepted(const struct mep_op *op)
     return mep_min(op->total, op->bytes);
 }
 
-/* memcpy, without the call for the lengths at which the call would be most of the cost. */
-MEP_INLINE void mep_copy(void *restrict to, const void *restrict from, size_t bytes)
+/* Copies the next `bytes` of a send's message, which starts at `moved`. */
+MEP_INLINE void mep_op_read(const struct mep_op *op, void *to, size_t bytes)
 {
-    if (bytes - 8 <= 8) {
-        memcpy(to, from, 8);
-        memcpy((char *)to + bytes - 8, (const char *)from + bytes - 8, 8);
-    } else if (bytes - 4 < 4) {
-        memcpy(to, from, 4);
-        memcpy((char *)to + bytes - 4, (const char *)from + bytes - 4, 4);
-    } else if (bytes) {
-        memcpy(to, from, bytes);
-    }
+    if (MEP_UNLIKELY(op->layout))
+        mep_layout_pack(op->layout, op->data, op->moved, to, bytes);
+    else if (bytes)
+        mep_copy(to, op->data + op->moved, bytes);
 }
 
 #endif

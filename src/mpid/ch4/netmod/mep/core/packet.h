@@ -3,11 +3,12 @@
  *   eager        EAGER, or FIRST and then MORE ... if it needs several packets
  *   active       ACTIVE and then MORE ...
  *   rendezvous   OFFER, then as the receiver chooses once it has matched:
- *                  nothing more                  the OFFER carried the data, or the receiver read
- * it STREAM, PIECE ...             a pipelined copy SHARE, SHARED                 both sides copy
- * by CMA and then FINISH; or BULK ..., which moves the data outside of packets cancel WITHDRAW, and
- * WITHDRAWN if the offer was still unmatched back-pressure  PAUSE makes the sender offer every
- * message, until RESUME */
+ *                  FINISH                      the OFFER carried the data, or it was read
+ *                  STREAM, PIECE ..., FINISH   a pipelined copy
+ *                  SHARE, SHARED, FINISH       both sides copy
+ *                  BULK ...                    the data moves outside of packets
+ *   cancel       WITHDRAW, and WITHDRAWN if the offer was still unmatched
+ *   pressure     PAUSE makes the sender offer every message, until RESUME */
 #ifndef MEP_PACKET_H
 #define MEP_PACKET_H
 
@@ -61,14 +62,14 @@ struct mep_control {
     union {
         struct {
             uint64_t receiver_op;
-            uint64_t address; /* of the buffer, or 0 if the peer is not to touch it */
+            uint64_t address; /* of the buffer, or 0 if it has gaps or is out of the peer's reach */
         };
         struct { /* BULK: the part of the message that is wanted now */
             uint64_t offset;
             uint64_t length;
         };
     };
-    uint64_t ticket; /* tells one transfer from another */
+    uint64_t ticket; /* tells one transfer from another; in an OFFER, the transport's */
 };
 
 _Static_assert(sizeof(struct mep_header) == 16, "wire format");

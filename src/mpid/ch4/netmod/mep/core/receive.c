@@ -3,6 +3,16 @@
 #include "core/rendezvous.h"
 #include "core/send.h"
 
+void mep_receive_fill(struct mep_op *op, const void *data, size_t bytes)
+{
+    size_t fitting = op->moved < op->bytes ? mep_min(bytes, op->bytes - op->moved) : 0;
+    if (op->layout)
+        mep_layout_unpack(op->layout, op->data, op->moved, data, fitting);
+    else if (fitting)
+        mep_copy_part(op->data + op->moved, data, fitting, op->total);
+    op->moved += bytes;
+}
+
 /* Gives a receive the start of an eager message, and has any further parts go to it. */
 static void begin_filling(struct mep_conn *conn, struct mep_op *op, const void *data, size_t bytes)
 {
@@ -19,9 +29,8 @@ static void begin_filling(struct mep_conn *conn, struct mep_op *op, const void *
 void mep_receive_message(struct mep_op *op, struct mep_message *message)
 {
     mep_receive_pair(op, message->entry.key, message->marks, message->total);
-    if (message->sender_op)
-        mep_rendezvous_accept(message->conn, op, message->sender_op, message->address,
-                              message->data, message->held);
+    if (message->offer.sender_op)
+        mep_rendezvous_accept(message->conn, op, message->offer, message->data, message->held);
     else
         begin_filling(message->conn, op, message->data, message->held);
     mep_message_free(message);

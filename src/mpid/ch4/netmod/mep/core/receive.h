@@ -54,7 +54,10 @@ MEP_INLINE void mep_eager_arrived(struct mep_conn *conn, struct mep_key key, uin
 {
     struct mep_op *op = mep_receive_match(conn->endpoint, key, marks, bytes);
     if (MEP_LIKELY(op)) {
-        mep_copy(op->data, data, mep_min(bytes, op->bytes));
+        if (MEP_UNLIKELY(op->layout))
+            mep_layout_unpack(op->layout, op->data, 0, data, mep_min(bytes, op->bytes));
+        else
+            mep_copy(op->data, data, mep_min(bytes, op->bytes));
         op->done(op);
     } else {
         mep_message_fill(mep_message_keep(conn, key, marks, bytes, bytes), data, bytes);
@@ -77,11 +80,6 @@ MEP_INLINE void mep_packet_arrived(struct mep_conn *conn, struct mep_header *pac
 }
 
 /* Adds the next part of its message to a receive, dropping what does not fit. */
-static inline void mep_receive_fill(struct mep_op *op, const void *data, size_t bytes)
-{
-    if (op->moved < op->bytes)
-        mep_copy(op->data + op->moved, data, mep_min(bytes, op->bytes - op->moved));
-    op->moved += bytes;
-}
+void mep_receive_fill(struct mep_op *op, const void *data, size_t bytes);
 
 #endif

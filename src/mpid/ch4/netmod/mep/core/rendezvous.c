@@ -8,12 +8,14 @@ static void release_sender(struct mep_op *op)
     mep_send_control(op->conn, MEP_PACKET_FINISH, (struct mep_control){.sender_op = op->peer_op});
 }
 
-void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, uint64_t sender_op,
-                           uint64_t address, const void *data, size_t bytes)
+void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_offer offer,
+                           const void *data, size_t bytes)
 {
     op->conn = conn;
-    op->peer_op = sender_op;
-    op->peer_address = address;
+    op->peer_op = offer.sender_op;
+    op->peer_address = offer.address;
+    op->ticket = offer.ticket;
+    op->started_ns = 0;
     op->moved = 0;
     if (bytes >= mep_op_accepted(op)) {
         mep_receive_fill(op, data, bytes);
@@ -22,22 +24,25 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, uint64_t se
         return;
     }
     conn->endpoint->fetches++;
-    conn->link->transport->fetch(op);
+    if (offer.address && !op->layout)
+        conn->link->transport->fetch(op);
+    else
+        mep_rendezvous_stream(op);
 }
 
-void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *offer, size_t bytes)
+void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
 {
-    struct mep_key key = mep_key_of(&offer->header);
-    struct mep_op *op = mep_receive_match(conn->endpoint, key, offer->header.marks, offer->bytes);
+    struct mep_key key = mep_key_of(&packet->header);
+    struct mep_offer offer = {packet->sender_op, packet->address, packet->ticket};
+    struct mep_op *op = mep_receive_match(conn->endpoint, key, packet->header.marks, packet->bytes);
     if (op) {
-        mep_rendezvous_accept(conn, op, offer->sender_op, offer->address, offer + 1, bytes);
+        mep_rendezvous_accept(conn, op, offer, packet + 1, bytes);
         return;
     }
     struct mep_message *message =
-        mep_message_keep(conn, key, offer->header.marks, offer->bytes, bytes);
-    message->sender_op = offer->sender_op;
-    message->address = offer->address;
-    mep_message_fill(message, offer + 1, bytes);
+        mep_message_keep(conn, key, packet->header.marks, packet->bytes, bytes);
+    message->offer = offer;
+    mep_message_fill(message, packet + 1, bytes);
 }
 
 void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
@@ -45,7 +50,7 @@ void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
     struct mep_list *end = &conn->endpoint->unexpected.entries;
     for (struct mep_list *link = end->next; link != end; link = link->next) {
         struct mep_message *message = MEP_CONTAINER(link, struct mep_message, entry.link);
-        if (message->conn == conn && message->sender_op == sender_op) {
+        if (message->conn == conn && message->offer.sender_op == sender_op) {
             mep_message_claim(conn->endpoint, message);
             mep_message_free(message);
             mep_send_control(conn, MEP_PACKET_WITHDRAWN,

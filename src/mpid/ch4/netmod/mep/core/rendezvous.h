@@ -2,16 +2,16 @@
 #ifndef MEP_RENDEZVOUS_H
 #define MEP_RENDEZVOUS_H
 
-#include "core/endpoint.h"
+#include "core/message.h"
 
 /* Packets, each followed by `bytes` of data. */
-void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *offer, size_t bytes);
+void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
 void mep_rendezvous_piece(struct mep_conn *conn, const struct mep_control *piece, size_t bytes);
 void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op);
 
 /* Starts the transfer for a receive that has matched an offer with `bytes` of data in it. */
-void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, uint64_t sender_op,
-                           uint64_t address, const void *data, size_t bytes);
+void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_offer offer,
+                           const void *data, size_t bytes);
 
 /* For a transport's `fetch`: has the sender copy the data into packets. The receive joins its
  * connection's `arriving`, from which the transport may take it back to finish another way. */

@@ -44,7 +44,6 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     struct mep_conn *conn = mep_alloc_lines(sizeof *conn);
     conn->eager_threshold = threshold == MEP_AUTO ? DEFAULT_THRESHOLD : (size_t)threshold;
     conn->packet_bytes = PACKET_BYTES;
-    conn->exposes_memory = true;
     return conn;
 }
 
@@ -72,6 +71,11 @@ static int send_eager(struct mep_conn *conn, uint32_t context, int32_t source, i
         return -EAGAIN;
     mep_eager_arrived(conn, (struct mep_key){context, source, tag}, 0, data, bytes);
     return 0;
+}
+
+static void expose(struct mep_op *op, struct mep_control *offer)
+{
+    offer->address = (uintptr_t)op->data;
 }
 
 static void fetch(struct mep_op *op)
@@ -122,6 +126,7 @@ const struct mep_transport mep_self_transport = {
     .reserve = reserve,
     .commit = commit,
     .send_eager = send_eager,
+    .expose = expose,
     .fetch = fetch,
     .poll = poll_link,
     .peek = peek,

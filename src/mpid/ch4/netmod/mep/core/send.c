@@ -35,11 +35,23 @@ static int put_eager(struct mep_conn *conn, uint32_t context, int32_t source, in
     return put(conn, &header, sizeof header, data, bytes);
 }
 
-/* Sends `head` with as much of the operation's remaining data as fits. */
+/* Sends `head` with the next `bytes` of the operation's data. */
+static int put_from(struct mep_op *op, const void *head, size_t head_bytes, size_t bytes)
+{
+    const struct mep_transport *transport = op->conn->link->transport;
+    char *packet = transport->reserve(op->conn, head_bytes + bytes);
+    if (!packet)
+        return -EAGAIN;
+    mep_op_read(op, packet + head_bytes, bytes);
+    memcpy(packet, head, head_bytes);
+    return transport->commit(op->conn, head_bytes + bytes);
+}
+
+/* The same with as much as fits, which then counts as moved. */
 static int put_part(struct mep_op *op, const void *head, size_t head_bytes)
 {
     size_t bytes = mep_min(op->total - op->moved, op->conn->packet_bytes - head_bytes);
-    int error = put(op->conn, head, head_bytes, bytes ? op->data + op->moved : NULL, bytes);
+    int error = put_from(op, head, head_bytes, bytes);
     if (!error)
         op->moved += bytes;
     return error;
@@ -54,14 +66,22 @@ static struct mep_header header_of(const struct mep_op *op, enum mep_packet_kind
 static int put_offer(struct mep_op *op)
 {
     struct mep_conn *conn = op->conn;
-    struct mep_control offer = {.header = header_of(op, MEP_PACKET_OFFER),
-                                .sender_op = (uintptr_t)op,
-                                .bytes = op->bytes,
-                                .address = conn->exposes_memory ? (uintptr_t)op->data : 0};
+    struct mep_control offer = {
+        .header = header_of(op, MEP_PACKET_OFFER), .sender_op = (uintptr_t)op, .bytes = op->bytes};
     /* A short synchronous send needs only the answer, so its data goes along. */
-    bool carry = (op->unanswerable || (!conn->paused && op->bytes <= conn->eager_threshold)) &&
-                 op->bytes <= conn->packet_bytes - sizeof offer;
-    return put(conn, &offer, sizeof offer, op->data, carry ? op->bytes : 0);
+    if ((op->unanswerable || (!conn->paused && op->bytes <= conn->eager_threshold)) &&
+        op->bytes <= conn->packet_bytes - sizeof offer)
+        return put_from(op, &offer, sizeof offer, op->bytes);
+    if (!op->layout)
+        conn->link->transport->expose(op, &offer);
+    return put_from(op, &offer, sizeof offer, 0);
+}
+
+static void end_offer(struct mep_op *op)
+{
+    if (op->exposure)
+        op->conn->link->transport->conceal(op);
+    op->done(op);
 }
 
 static int put_opening(struct mep_op *op)
@@ -160,6 +180,7 @@ static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state 
     op->state = state;
     op->total = op->bytes;
     op->moved = 0;
+    op->exposure = NULL;
     mep_list_append(&conn->messages, &op->entry.link);
     flush(conn);
 }
@@ -170,6 +191,7 @@ void mep_send_init(struct mep_conn *conn)
     mep_list_init(&conn->messages);
     mep_list_init(&conn->streams);
     conn->send_eager = transport->send_eager ? transport->send_eager : put_eager;
+    conn->send_soon = transport->send_soon ? transport->send_soon : conn->send_eager;
     update_quick_bytes(conn);
 }
 
@@ -240,7 +262,7 @@ void mep_send_cancel(struct mep_op *op)
     } else if (op->state == MEP_OP_EAGER || op->state == MEP_OP_OFFER) {
         mep_list_remove(&op->entry.link);
         op->state = MEP_OP_CANCELLED;
-        op->done(op);
+        end_offer(op);
     }
 }
 
@@ -259,11 +281,11 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
         /* The receiver may have grown tired of waiting for pieces, and read the rest itself. */
         if (op->state == MEP_OP_STREAMING)
             mep_list_remove(&op->entry.link);
-        op->done(op);
+        end_offer(op);
         break;
     case MEP_PACKET_WITHDRAWN:
         op->state = MEP_OP_CANCELLED;
-        op->done(op);
+        end_offer(op);
         break;
     default:
         conn->paused = packet->header.kind == MEP_PACKET_PAUSE;

@@ -28,13 +28,14 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);
 int mep_send_backlog(struct mep_endpoint *endpoint);
 
 /* Sends a short standard-mode message at once. If that cannot be done, it returns false and the
- * caller turns to mep_send. */
+ * caller turns to mep_send. With `nonblocking`, it may be held back for a moment: see batch.h. */
 MEP_INLINE bool mep_send_quick(struct mep_endpoint *endpoint, uint32_t peer, struct mep_key key,
-                               const void *data, size_t bytes)
+                               const void *data, size_t bytes, bool nonblocking)
 {
     struct mep_conn *conn = endpoint->conns[peer];
     if (MEP_UNLIKELY(!conn || bytes >= conn->quick_bytes ||
-                     conn->send_eager(conn, key.context, key.source, key.tag, data, bytes)))
+                     (nonblocking ? conn->send_soon : conn->send_eager)(
+                         conn, key.context, key.source, key.tag, data, bytes)))
         return false;
     endpoint->bytes_sent += bytes;
     return true;

@@ -13,6 +13,11 @@
 /* In rising order of urgency. */
 enum mep_work { MEP_WORK_NONE, MEP_WORK_UNKNOWN, MEP_WORK_WAITING };
 
+/* Sends an EAGER packet with no marks. Returns 0 or -EAGAIN. */
+struct mep_conn;
+typedef int mep_send_fn(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
+                        const void *data, size_t bytes);
+
 /* Transports embed these two in larger structures. */
 struct mep_link {
     const struct mep_transport *transport;
@@ -20,19 +25,17 @@ struct mep_link {
 };
 
 struct mep_conn {
-    /* Shorter messages may go straight to send_eager. It is 0 while they must not. */
+    /* Shorter messages may go straight to the next two. It is 0 while they must not. */
     size_t quick_bytes;
-    int (*send_eager)(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
-                      const void *data, size_t bytes);
+    mep_send_fn *send_eager, *send_soon;
     struct mep_endpoint *endpoint;
     struct mep_link *link;
     uint32_t peer;
     struct mep_conn *next; /* of the endpoint's */
 
-    /* `connect` sets these three. */
+    /* `connect` sets these two. */
     size_t eager_threshold;
     size_t packet_bytes; /* the largest packet, at least MEP_MIN_PACKET_BYTES */
-    bool exposes_memory; /* whether offers tell the receiver the address */
 
     bool paused;  /* by the peer */
     bool pausing; /* the peer */
@@ -64,10 +67,18 @@ struct mep_transport {
     void *(*reserve)(struct mep_conn *conn, size_t bytes);
     /* Sends what was just reserved. Returns 0, or -EAGAIN and sends nothing. */
     int (*commit)(struct mep_conn *conn, size_t bytes);
-    /* Optional: a faster way to send an EAGER packet with no marks. Returns 0 or -EAGAIN. */
-    int (*send_eager)(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
-                      const void *data, size_t bytes);
+    /* Optional: faster than `reserve` and `commit`. */
+    mep_send_fn *send_eager;
+    /* Optional: for a nonblocking send, which may be held back to leave with the next ones. */
+    mep_send_fn *send_soon;
+    /* With that: sends what is held. Returns whether all of it left. No operation may complete. */
+    bool (*release)(struct mep_link *link);
 
+    /* Writes into an offer how the receiver can get the data, which has no gaps. If the offer finds
+     * no room, it is called again. Without an address in it, the data will move in pieces. */
+    void (*expose)(struct mep_op *op, struct mep_control *offer);
+    /* Only called if that set op->exposure: the receiver has no more use for it. */
+    void (*conceal)(struct mep_op *op);
     /* Starts to get the data of a matched offer. It ends in mep_rendezvous_finish or _end. */
     void (*fetch)(struct mep_op *op);
     /* Optional: told when that has happened, before the operation completes. */

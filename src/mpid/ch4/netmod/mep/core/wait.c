@@ -1,5 +1,6 @@
 #include "core/wait.h"
 
+#include "core/batch.h"
 #include <sched.h>
 
 enum {
@@ -14,6 +15,11 @@ enum {
     SPIN_NS = 30000,
     /* A yield that takes longer than this has let another thread run. */
     CROWDED_YIELD_NS = 4000,
+    /* And one that takes this long has given a whole time slice to a thread that computes. The
+     * scheduler lets a sleeper back in sooner, so some naps then stand in for yields. */
+    LOST_SLICE_NS = 1000000,
+    MIN_NAPS = 4,
+    MAX_NAPS = 4096,
     YIELD_NS = 5000000,
     /* A sleep is this fraction of the time waited so far, which bounds the delay that it adds. */
     SLEEP_DIVISOR = 16,
@@ -21,10 +27,12 @@ enum {
 };
 
 static _Thread_local bool crowded;
+static _Thread_local unsigned naps_left, naps_due;
 
 static int poll_set(uint64_t endpoints, bool thorough)
 {
     int events = 0;
+    mep_batch_end();
     for (; endpoints; endpoints &= endpoints - 1) {
         struct mep_endpoint *endpoint = mep_job.endpoints[__builtin_ctzll(endpoints)];
         if (mep_endpoint_try(endpoint)) {
@@ -79,10 +87,25 @@ static uint64_t help(uint64_t candidates, uint64_t now)
     return helped;
 }
 
+static void nap(uint64_t ns)
+{
+    nanosleep(&(struct timespec){0, (long)ns}, NULL);
+}
+
 static void yield(uint64_t now)
 {
+    if (naps_left) {
+        naps_left--;
+        nap(1);
+        return;
+    }
     sched_yield();
-    crowded = mep_now_ns() - now > CROWDED_YIELD_NS;
+    uint64_t away_ns = mep_now_ns() - now;
+    crowded = away_ns > CROWDED_YIELD_NS;
+    if (away_ns > LOST_SLICE_NS)
+        naps_left = naps_due = mep_min(4 * naps_due + MIN_NAPS, MAX_NAPS);
+    else
+        naps_due -= (naps_due + 7) / 8;
 }
 
 static void rest(uint64_t idle_ns, uint64_t now)
@@ -90,9 +113,8 @@ static void rest(uint64_t idle_ns, uint64_t now)
     if (mep_settings.wait == MEP_WAIT_SPIN)
         return;
     if (idle_ns > (mep_settings.wait == MEP_WAIT_SLEEP ? SPIN_NS : YIELD_NS))
-        nanosleep(&(struct timespec){0, (long)mep_min(idle_ns / SLEEP_DIVISOR, MAX_SLEEP_NS)},
-                  NULL);
-    else if (crowded || idle_ns > SPIN_NS)
+        nap(mep_min(idle_ns / SLEEP_DIVISOR, MAX_SLEEP_NS));
+    else if ((crowded && !naps_left) || idle_ns > SPIN_NS)
         yield(now);
 }
 
@@ -145,7 +167,8 @@ void mep_wait_test(uint64_t endpoints)
         loop.polls = 0;
 
     /* Only a tight loop yields: a program that tests between pieces of work keeps its CPU. */
-    if (loop.polls >= POLLS_PER_LOOK && (due || crowded) && mep_settings.wait != MEP_WAIT_SPIN)
+    if (loop.polls >= POLLS_PER_LOOK && (due || (crowded && !naps_left)) &&
+        mep_settings.wait != MEP_WAIT_SPIN)
         yield(now);
     if (due)
         loop.polls = 0;
@@ -159,7 +182,8 @@ bool mep_wait_drain(struct mep_wait *wait)
         struct mep_endpoint *endpoint = mep_job.endpoints[i];
         mep_endpoint_enter(endpoint);
         events += mep_endpoint_poll(endpoint, true);
-        busy |= endpoint->fetches || !mep_list_empty(&endpoint->backlog);
+        busy |=
+            endpoint->fetches || mep_batch_is_held(endpoint) || !mep_list_empty(&endpoint->backlog);
         mep_endpoint_leave(endpoint);
     }
     wait->polls = POLLS_PER_LOOK - 1;

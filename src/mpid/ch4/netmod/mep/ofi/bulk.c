@@ -1,13 +1,30 @@
-/* The receiver posts a tagged receive and only then names the tag to the sender, since a message
- * that nobody expects would block the connection on some providers. A message above the provider's
- * limit takes several such rounds. */
+/* If the sender has exposed its buffer, the receiver reads it by RMA. Otherwise the receiver posts
+ * a tagged receive and only then names the tag to the sender, since a message that nobody expects
+ * would block the connection on some providers. A message above the provider's limit takes several
+ * rounds. */
 #include "core/rendezvous.h"
 #include "core/send.h"
 #include "ofi/conn.h"
 #include <stdlib.h>
 
-/* Some providers count a transfer in 32 signed bits, whatever limit they state. */
-enum { MAX_ROUND_BYTES = 1 << 30 };
+/* An offer's ticket is the key plus one, or 0 for none. Its address is then plus one too, since a
+ * provider may call the start 0. */
+void mep_bulk_expose(struct mep_op *op, struct mep_control *offer)
+{
+    struct mep_exposure fresh;
+    if (mep_fabric.rma_for_messages && !op->exposure &&
+        mep_port_expose(mep_ofi_port(op->conn->link), op->data, op->bytes, false, &fresh))
+        op->exposure = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);
+    const struct mep_exposure *exposure = op->exposure;
+    offer->address = 1 + (exposure ? exposure->address : 0);
+    offer->ticket = exposure ? 1 + exposure->key : 0;
+}
+
+void mep_bulk_conceal(struct mep_op *op)
+{
+    mep_port_conceal(mep_ofi_port(op->conn->link), op->exposure);
+    free(op->exposure);
+}
 
 static void post(struct mep_transfer *bulk)
 {
@@ -39,15 +56,19 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, size_t o
                                   .op = op,
                                   .data = op->data + offset,
                                   .endpoint = op->conn->endpoint->index,
-                                  .tag = tag};
+                                  .tag = tag,
+                                  .remote_address = op->peer_address - 1 + offset};
     post(bulk);
 }
 
 void mep_bulk_fetch(struct mep_op *op)
 {
-    size_t limit = mep_min(mep_fabric.info->ep_attr->max_msg_size, MAX_ROUND_BYTES);
-    begin_round(op, MEP_BULK_RECEIVE, op->moved, mep_min(mep_op_accepted(op) - op->moved, limit),
-                mep_port_next_tag(mep_ofi_port(op->conn->link)));
+    size_t bytes = mep_min(mep_op_accepted(op) - op->moved, mep_fabric_largest_transfer());
+    if (op->ticket)
+        begin_round(op, MEP_BULK_READ, op->moved, bytes, op->ticket - 1);
+    else
+        begin_round(op, MEP_BULK_RECEIVE, op->moved, bytes,
+                    mep_port_next_tag(mep_ofi_port(op->conn->link)));
 }
 
 void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet)
@@ -69,6 +90,8 @@ void mep_bulk_ended(struct mep_transfer *bulk)
             mep_bulk_fetch(op);
     } else if (sending) {
         op->done(op);
+    } else if (op->ticket) {
+        mep_rendezvous_finish(op);
     } else {
         mep_rendezvous_end(op);
     }

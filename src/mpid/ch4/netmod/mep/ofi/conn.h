@@ -12,6 +12,11 @@ struct mep_ofi_conn {
     uint32_t next_expected;
     struct mep_transfer *early; /* copies of frames that came out of turn */
 
+    /* burst.c */
+    struct mep_transfer *burst; /* the frame that is being filled, or NULL */
+    struct mep_list bursting;   /* in the link's list while there is one */
+    uint64_t last_soon_ns;
+
     /* greet.c */
     bool greeted;
     struct mep_list stranger; /* in the link's list until both have greeted */
@@ -23,6 +28,8 @@ struct mep_ofi_link {
     struct mep_transfer *frame;      /* the next to be sent */
     struct mep_transfer *refused;    /* bulk transfers that the provider had no room for */
     struct mep_list strangers;
+    struct mep_list bursts;
+    unsigned burst_count;
     /* What other endpoints found for this one on a port, newest first. They write it. */
     alignas(MEP_LINE_BYTES) _Atomic(struct mep_transfer *) mail;
 };
@@ -42,6 +49,20 @@ static inline struct mep_port *mep_ofi_port(const struct mep_link *link)
     return atomic_load_explicit(&mep_ofi_link_of(link)->port, memory_order_relaxed);
 }
 
+/* The endpoint's port, which is opened at the first call. */
+struct mep_port *mep_ofi_open_port(struct mep_endpoint *endpoint);
+
+/* Stamps a filled frame and sends it, as mep_port_send_frame does. */
+int mep_ofi_send_frame(struct mep_ofi_conn *conn, struct mep_transfer **frame,
+                       enum mep_frame_kind kind);
+
+/* burst.c: several short packets in one frame. */
+mep_send_fn mep_burst_send;
+/* Sends the connection's frame, which must go before any other. Returns 0 or -EAGAIN. */
+int mep_burst_close(struct mep_ofi_conn *conn);
+bool mep_burst_close_all(struct mep_link *link);
+void mep_burst_arrived(struct mep_ofi_conn *conn, char *packets, size_t bytes);
+
 /* greet.c: how two endpoints learn each other's address. */
 void mep_greet_start(struct mep_address *addresses);
 void mep_greet_stop(void);
@@ -56,6 +77,8 @@ int64_t mep_guests_peer(uint64_t sender);
 void mep_guests_stop(void);
 
 /* bulk.c: the data of large messages, straight between the users' buffers. */
+void mep_bulk_expose(struct mep_op *op, struct mep_control *offer);
+void mep_bulk_conceal(struct mep_op *op);
 void mep_bulk_fetch(struct mep_op *op);
 void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet);
 void mep_bulk_ended(struct mep_transfer *bulk);

@@ -1,10 +1,12 @@
 #include "ofi/fabric.h"
 
+#include "util/settings.h"
 #include "util/system.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <rdma/fi_domain.h>
+#include <rdma/fi_errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,23 +76,57 @@ static int rank_of(const struct fi_info *info)
     return 0;
 }
 
-static int choose_provider(struct mep_problem *problem)
+/* The best provider that has these capabilities too. Returns 0 or a negative error of libfabric's.
+ */
+static int find_provider(uint64_t capabilities, struct fi_info **result)
 {
     struct fi_info *hints = dup_info(NULL), *offers;
     if (!hints)
-        return mep_problem_set(problem, -ENOMEM, "libfabric is out of memory");
-    hints->caps = FI_MSG | FI_TAGGED;
+        return -FI_ENOMEM;
+    hints->caps = FI_MSG | FI_TAGGED | capabilities;
     hints->mode = FI_CONTEXT | FI_CONTEXT2;
     hints->ep_attr->type = FI_EP_RDM;
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->av_type = FI_AV_TABLE;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
-    /* MEP registers no memory, so rules about registrations cost it nothing. */
+    /* The rules about registrations that port.c follows. */
     hints->domain_attr->mr_mode =
         FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
     int error = get_info(FI_VERSION(1, 9), NULL, NULL, 0, hints, &offers);
     free_info(hints);
+    if (error)
+        return error;
+    const struct fi_info *best = offers;
+    for (const struct fi_info *offer = best->next; offer; offer = offer->next)
+        best = rank_of(offer) < rank_of(best) ? offer : best;
+    *result = dup_info(best);
+    free_info(offers);
+    return *result ? 0 : -FI_ENOMEM;
+}
+
+/* RMA is no reason to take another provider. */
+static void add_rma(void)
+{
+    struct fi_info *plain = mep_fabric.info, *with;
+    if (mep_settings.ofi_rma == MEP_RMA_OFF || find_provider(FI_RMA, &with))
+        return;
+    if (strcmp(with->fabric_attr->prov_name, plain->fabric_attr->prov_name) != 0 ||
+        with->domain_attr->mr_key_size > sizeof(uint64_t)) {
+        free_info(with);
+        return;
+    }
+    bool emulated = mep_fabric.uses_sockets || is_provider(with, "psm2") ||
+                    is_provider(with, "psm3") || is_provider(with, "opx");
+    free_info(plain);
+    mep_fabric.info = with;
+    mep_fabric.rma_for_windows = true;
+    mep_fabric.rma_for_messages = !emulated || mep_settings.ofi_rma == MEP_RMA_ON;
+}
+
+static int choose_provider(struct mep_problem *problem)
+{
+    int error = find_provider(0, &mep_fabric.info);
     if (error) {
         const char *provider = getenv("FI_PROVIDER"), *interface = getenv("FI_TCP_IFACE");
         return mep_problem_set(problem, error,
@@ -99,13 +135,9 @@ static int choose_provider(struct mep_problem *problem)
                                provider ? provider : "", interface ? interface : "",
                                mep_fabric.strerror(-error));
     }
-    const struct fi_info *best = offers;
-    for (const struct fi_info *offer = best->next; offer; offer = offer->next)
-        best = rank_of(offer) < rank_of(best) ? offer : best;
-    mep_fabric.uses_sockets = rank_of(best) > 0;
-    mep_fabric.info = dup_info(best);
-    free_info(offers);
-    return mep_fabric.info ? 0 : mep_problem_set(problem, -ENOMEM, "libfabric is out of memory");
+    mep_fabric.uses_sockets = rank_of(mep_fabric.info) > 0;
+    add_rma();
+    return 0;
 }
 
 int mep_fabric_open(const char *job, struct mep_problem *problem)

@@ -4,6 +4,7 @@
 #define MEP_OFI_FABRIC_H
 
 #include "util/message.h"
+#include "util/system.h"
 #include <rdma/fabric.h>
 #include <stdbool.h>
 
@@ -11,6 +12,7 @@ struct mep_fabric {
     struct fi_info *info; /* the provider chosen */
     struct fid_fabric *fabric;
     bool uses_sockets; /* and so a descriptor for each peer of each port */
+    bool rma_for_windows, rma_for_messages;
     const char *(*strerror)(int error);
 };
 
@@ -19,5 +21,11 @@ extern struct mep_fabric mep_fabric;
 /* `job` is the same on all ranks of a job. Returns 0 or a negative errno. */
 int mep_fabric_open(const char *job, struct mep_problem *problem);
 void mep_fabric_close(void);
+
+/* Some providers count a transfer in 32 signed bits, whatever limit they state. */
+static inline size_t mep_fabric_largest_transfer(void)
+{
+    return mep_min(mep_fabric.info->ep_attr->max_msg_size, 1 << 30);
+}
 
 #endif

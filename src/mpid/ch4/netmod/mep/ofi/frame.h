@@ -11,6 +11,8 @@ enum mep_frame_kind {
     MEP_FRAME_PACKET,
     /* Carries the address of the sender's endpoint between the two ports 0. */
     MEP_FRAME_GREETING,
+    /* Carries several packets, each after its length in a uint64_t and padded to 8 bytes. */
+    MEP_FRAME_BURST,
 };
 
 /* The sender of a frame to another job is this bit, with the sum of its job's key and its rank. */
@@ -19,7 +21,7 @@ enum mep_frame_kind {
 struct mep_frame {
     uint64_t key;      /* of the receiver's job, which drops any frame without it */
     uint64_t sender;   /* within a job, its rank */
-    uint32_t sequence; /* of packets on this connection: completions may come in any order */
+    uint32_t sequence; /* of frames on this connection: completions may come in any order */
     uint16_t endpoint; /* several may share a port */
     uint16_t kind;
 };

@@ -70,6 +70,7 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
 {
     struct mep_ofi_link *link = mep_alloc_lines(sizeof *link);
     mep_list_init(&link->strangers);
+    mep_list_init(&link->bursts);
     atomic_init(&link->port, endpoint->index == 0 ? mep_pool_first() : NULL);
     links[endpoint->index] = link;
     return &link->base;
@@ -92,9 +93,11 @@ static void detach(struct mep_link *base)
     free(link);
 }
 
-static void open_port(struct mep_ofi_link *link)
+struct mep_port *mep_ofi_open_port(struct mep_endpoint *endpoint)
 {
-    struct mep_endpoint *endpoint = link->base.endpoint;
+    struct mep_ofi_link *link = links[endpoint->index];
+    if (mep_ofi_port(&link->base))
+        return mep_ofi_port(&link->base);
     struct mep_port *port = mep_pool_assign(endpoint->index);
     atomic_store_explicit(&link->port, port, memory_order_relaxed);
     if (mep_port_index(port) == endpoint->index) {
@@ -102,12 +105,12 @@ static void open_port(struct mep_ofi_link *link)
         void *frames = mep_port_memory(port, &bytes);
         mep_owner_add_memory(endpoint, frames, bytes);
     }
+    return port;
 }
 
 static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
 {
-    if (!mep_ofi_port(link))
-        open_port(mep_ofi_link_of(link));
+    mep_ofi_open_port(link->endpoint);
     int64_t threshold = mep_settings.eager_threshold;
     size_t frame_bytes = mep_min(MEP_FRAME_BYTES, mep_fabric.info->ep_attr->max_msg_size);
     struct mep_ofi_conn *conn = mep_alloc_lines(sizeof *conn);
@@ -121,26 +124,33 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     return &conn->base;
 }
 
-static void *reserve(struct mep_conn *conn, size_t bytes)
+int mep_ofi_send_frame(struct mep_ofi_conn *conn, struct mep_transfer **frame,
+                       enum mep_frame_kind kind)
+{
+    (*frame)->frame[0] = conn->next_frame;
+    (*frame)->frame->kind = kind;
+    int error = mep_port_send_frame(mep_ofi_port(conn->base.link), frame, conn->address);
+    conn->next_frame.sequence += !error;
+    return error;
+}
+
+static void *reserve(struct mep_conn *base, size_t bytes)
 {
     (void)bytes;
-    struct mep_ofi_link *link = mep_ofi_link_of(conn->link);
-    if (MEP_UNLIKELY(mep_ofi_conn_of(conn)->address == FI_ADDR_NOTAVAIL))
+    struct mep_ofi_conn *conn = mep_ofi_conn_of(base);
+    struct mep_ofi_link *link = mep_ofi_link_of(base->link);
+    if (MEP_UNLIKELY(conn->address == FI_ADDR_NOTAVAIL || (conn->burst && mep_burst_close(conn))))
         return NULL;
     if (!link->frame)
-        link->frame = mep_port_take_frame(mep_ofi_port(conn->link));
+        link->frame = mep_port_take_frame(mep_ofi_port(base->link));
     return link->frame ? link->frame->frame + 1 : NULL;
 }
 
-static int commit(struct mep_conn *base, size_t bytes)
+static int commit(struct mep_conn *conn, size_t bytes)
 {
-    struct mep_ofi_conn *conn = mep_ofi_conn_of(base);
-    struct mep_ofi_link *link = mep_ofi_link_of(base->link);
+    struct mep_ofi_link *link = mep_ofi_link_of(conn->link);
     link->frame->bytes = sizeof(struct mep_frame) + bytes;
-    link->frame->frame[0] = conn->next_frame;
-    int error = mep_port_send_frame(mep_ofi_port(base->link), &link->frame, conn->address);
-    conn->next_frame.sequence += !error;
-    return error;
+    return mep_ofi_send_frame(mep_ofi_conn_of(conn), &link->frame, MEP_FRAME_PACKET);
 }
 
 static struct mep_transfer *copy_of(const struct mep_transfer *frame)
@@ -150,9 +160,12 @@ static struct mep_transfer *copy_of(const struct mep_transfer *frame)
 
 static void deliver(struct mep_ofi_conn *conn, struct mep_transfer *frame)
 {
+    size_t bytes = frame->bytes - sizeof(struct mep_frame);
     conn->next_expected++;
-    mep_packet_arrived(&conn->base, (struct mep_header *)(void *)(frame->frame + 1),
-                       frame->bytes - sizeof(struct mep_frame));
+    if (frame->frame->kind == MEP_FRAME_BURST)
+        mep_burst_arrived(conn, (char *)(frame->frame + 1), bytes);
+    else
+        mep_packet_arrived(&conn->base, (struct mep_header *)(void *)(frame->frame + 1), bytes);
 }
 
 static void keep_early(struct mep_ofi_conn *conn, const struct mep_transfer *frame)
@@ -287,6 +300,10 @@ const struct mep_transport mep_ofi_transport = {
     .connect = connect_to,
     .reserve = reserve,
     .commit = commit,
+    .send_soon = mep_burst_send,
+    .release = mep_burst_close_all,
+    .expose = mep_bulk_expose,
+    .conceal = mep_bulk_conceal,
     .fetch = mep_bulk_fetch,
     .control = mep_bulk_control,
     .poll = poll_link,

@@ -7,6 +7,7 @@
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
+#include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -16,7 +17,7 @@ enum {
     /* More than the endpoints that can share a port, since each may keep one in hand. */
     SEND_FRAMES = MEP_MAX_ENDPOINTS + 32,
     MAX_BATCH = 16,
-    FRAME_STRIDE = MEP_FRAME_BYTES + 2 * MEP_LINE_BYTES,
+    FRAME_STRIDE = MEP_FRAME_BYTES + 3 * MEP_LINE_BYTES,
     FRAMES_BYTES = (RECEIVE_FRAMES + SEND_FRAMES) * FRAME_STRIDE,
     PATIENCE = 64,
 };
@@ -261,16 +262,78 @@ uint64_t mep_port_next_tag(struct mep_port *port)
     return tag;
 }
 
+static ssize_t post_write(struct mep_port *port, struct mep_transfer *bulk, fi_addr_t to)
+{
+    struct fi_msg_rma write = {
+        .msg_iov = &(struct iovec){bulk->data, bulk->bytes},
+        .iov_count = 1,
+        .addr = to,
+        .rma_iov = &(struct fi_rma_iov){bulk->remote_address, bulk->bytes, bulk->tag},
+        .rma_iov_count = 1,
+        .context = &bulk->context};
+    return fi_writemsg(port->ep, &write, FI_DELIVERY_COMPLETE | FI_COMPLETION);
+}
+
+static ssize_t post_bulk(struct mep_port *port, struct mep_transfer *bulk, fi_addr_t to)
+{
+    switch (bulk->kind) {
+    case MEP_BULK_SEND:
+        return fi_tsend(port->ep, bulk->data, bulk->bytes, NULL, to, bulk->tag, &bulk->context);
+    case MEP_BULK_READ:
+        return fi_read(port->ep, bulk->data, bulk->bytes, NULL, to, bulk->remote_address, bulk->tag,
+                       &bulk->context);
+    case MEP_BULK_WRITE:
+        return post_write(port, bulk, to);
+    default:
+        return fi_trecv(port->ep, bulk->data, bulk->bytes, NULL, FI_ADDR_UNSPEC, bulk->tag, 0,
+                        &bulk->context);
+    }
+}
+
 int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, fi_addr_t to)
 {
     enter(port);
-    ssize_t result =
-        bulk->kind == MEP_BULK_SEND
-            ? fi_tsend(port->ep, bulk->data, bulk->bytes, NULL, to, bulk->tag, &bulk->context)
-            : fi_trecv(port->ep, bulk->data, bulk->bytes, NULL, FI_ADDR_UNSPEC, bulk->tag, 0,
-                       &bulk->context);
+    ssize_t result = post_bulk(port, bulk, to);
     leave(port);
     return checked("a large transfer", result);
+}
+
+bool mep_port_expose(struct mep_port *port, void *start, size_t bytes, bool writable,
+                     struct mep_exposure *exposure)
+{
+    const struct fi_domain_attr *rules = mep_fabric.info->domain_attr;
+    /* Where the key is ours to choose, it is one that nobody can guess. */
+    size_t key_bits = 8 * (rules->mr_key_size ? rules->mr_key_size : 1);
+    uint64_t key = rules->mr_mode & FI_MR_PROV_KEY ? 0 : mep_random() >> (65 - key_bits);
+    struct fid_mr *registration = NULL;
+    enter(port);
+    int error =
+        fi_mr_reg(port->domain, start, bytes, FI_REMOTE_READ | (writable ? FI_REMOTE_WRITE : 0), 0,
+                  key, 0, &registration, NULL);
+    if (!error && rules->mr_mode & FI_MR_ENDPOINT &&
+        ((error = fi_mr_bind(registration, &port->ep->fid, 0)) ||
+         (error = fi_mr_enable(registration))))
+        fi_close(&registration->fid);
+    if (!error)
+        *exposure = (struct mep_exposure){registration,
+                                          rules->mr_mode & FI_MR_VIRT_ADDR ? (uintptr_t)start : 0,
+                                          fi_mr_key(registration)};
+    leave(port);
+    return !error;
+}
+
+void mep_port_conceal(struct mep_port *port, struct mep_exposure *exposure)
+{
+    enter(port);
+    fi_close(&exposure->registration->fid);
+    leave(port);
+}
+
+void mep_port_progress(struct mep_port *port)
+{
+    enter(port);
+    fi_cq_read(port->cq, NULL, 0);
+    leave(port);
 }
 
 static void frame_sent(struct mep_port *port, struct mep_transfer *frame)
@@ -304,6 +367,13 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[], int room, 
         struct mep_transfer *transfer = entries[i].op_context;
         if (transfer->kind == MEP_SENT_FRAME) {
             frame_sent(port, transfer);
+            ++*sent;
+            continue;
+        }
+        if (transfer->pending) {
+            /* Release, paired with the acquire in the window's flush, for the data of a read. */
+            atomic_fetch_sub_explicit(transfer->pending, 1, memory_order_release);
+            free(transfer);
             ++*sent;
             continue;
         }

@@ -8,8 +8,22 @@
 #include "core/op.h"
 #include "ofi/fabric.h"
 #include "ofi/frame.h"
+#include <stdatomic.h>
 
-enum mep_transfer_kind { MEP_POSTED_FRAME, MEP_SENT_FRAME, MEP_BULK_RECEIVE, MEP_BULK_SEND };
+enum mep_transfer_kind {
+    MEP_POSTED_FRAME,
+    MEP_SENT_FRAME,
+    MEP_BULK_RECEIVE,
+    MEP_BULK_SEND,
+    MEP_BULK_READ,
+    MEP_BULK_WRITE, /* ends once the data is in the target's memory */
+};
+
+/* Memory that peers may read or write. They name its start by `address` and `key`. */
+struct mep_exposure {
+    struct fid_mr *registration;
+    uint64_t address, key;
+};
 
 /* An operation that the provider holds. */
 struct mep_transfer {
@@ -17,11 +31,13 @@ struct mep_transfer {
     enum mep_transfer_kind kind;
     size_t bytes;
     struct mep_transfer *next;
-    /* Bulk only. */
+    /* Bulk only. One for a window has a counter and no operation, and the port frees it. */
     struct mep_op *op;
+    atomic_uint *pending;
     char *data;
     unsigned endpoint;
-    uint64_t tag;
+    uint64_t tag; /* or the key of a read or write */
+    uint64_t remote_address;
     /* Frames only. */
     struct mep_frame frame[];
 };
@@ -52,8 +68,15 @@ bool mep_port_is_sending(struct mep_port *port);
 uint64_t mep_port_next_tag(struct mep_port *port);
 int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, fi_addr_t to);
 
+/* Returns false if the provider refuses. */
+bool mep_port_expose(struct mep_port *port, void *start, size_t bytes, bool writable,
+                     struct mep_exposure *exposure);
+void mep_port_conceal(struct mep_port *port, struct mep_exposure *exposure);
+
+/* Lets the provider work, and leaves what has completed for the next poll. */
+void mep_port_progress(struct mep_port *port);
 /* Returns how many frames have arrived and bulk transfers have ended, up to `room`. Each frame is
- * to be reposted. `sent` grows by the number of frames that are free again. */
+ * to be reposted. `sent` grows by the number of other things that have ended. */
 int mep_port_poll(struct mep_port *port, struct mep_transfer *done[], int room, int *sent);
 void mep_port_repost(struct mep_port *port, struct mep_transfer *frame);
 

@@ -1,6 +1,8 @@
 #include "shm/cma.h"
 
+#include "shm/arena.h"
 #include <errno.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -14,7 +16,7 @@ void mep_cma_publish(struct mep_member *self)
 {
     /* Yama denies siblings by default. Naming the launcher admits its descendants and no others. */
     prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
-    secret = mep_random();
+    secret = mep_random() | 1;
     self->pid = getpid();
     self->secret = secret;
     self->secret_address = (uintptr_t)&secret;
@@ -37,17 +39,28 @@ static int transfer(transfer_fn *call, const struct mep_member *member, char *lo
 
 int mep_cma_read(const struct mep_member *member, void *to, uint64_t from, size_t bytes)
 {
+    const char *view = mep_arena_view(member, from, bytes);
+    if (view) {
+        memcpy(to, view, bytes);
+        return 0;
+    }
     return transfer(process_vm_readv, member, to, from, bytes);
 }
 
 int mep_cma_write(const struct mep_member *member, uint64_t to, const void *from, size_t bytes)
 {
+    char *view = mep_arena_view(member, to, bytes);
+    if (view) {
+        memcpy(view, from, bytes);
+        return 0;
+    }
     return transfer(process_vm_writev, member, (char *)from, to, bytes);
 }
 
 bool mep_cma_probe(const struct mep_member *member)
 {
     uint64_t found = 0;
-    return !mep_cma_read(member, &found, member->secret_address, sizeof found) &&
+    return secret && member->pid &&
+           !mep_cma_read(member, &found, member->secret_address, sizeof found) &&
            found == member->secret;
 }

@@ -7,10 +7,10 @@
 /* Lets the other ranks of the node reach this process, and tells them how. */
 void mep_cma_publish(struct mep_member *self);
 
-/* Whether this process may reach that one. Call it before any write. */
+/* Whether both have published, and this process may reach that one. Call it before any write. */
 bool mep_cma_probe(const struct mep_member *member);
 
-/* These return 0 or a negative errno. */
+/* What lies in the member's arena, these copy themselves. They return 0 or a negative errno. */
 int mep_cma_read(const struct mep_member *member, void *to, uint64_t from, size_t bytes);
 int mep_cma_write(const struct mep_member *member, uint64_t to, const void *from, size_t bytes);
 

@@ -5,6 +5,7 @@
  * the receiver's inbox, so the receiver never waits for a sender that is not copying. */
 #include "core/rendezvous.h"
 #include "core/send.h"
+#include "shm/arena.h"
 #include "shm/cma.h"
 #include "shm/conn.h"
 #include "shm/segment.h"
@@ -48,14 +49,23 @@ static const struct mep_member *member_of(const struct mep_shm_conn *conn)
     return &mep_segment.directory->members[conn->member];
 }
 
+void mep_direct_expose(struct mep_op *op, struct mep_control *offer)
+{
+    offer->address = mep_segment.directory->members[mep_segment.self].pid ? (uintptr_t)op->data : 0;
+}
+
 bool mep_direct_is_allowed(struct mep_shm_conn *conn)
 {
     if (conn->cma == MEP_CMA_UNTRIED) {
-        bool works =
-            conn->base.exposes_memory && member_of(conn)->pid && mep_cma_probe(member_of(conn));
-        conn->cma = works ? MEP_CMA_WORKS : MEP_CMA_DENIED;
+        conn->cma = mep_cma_probe(member_of(conn)) ? MEP_CMA_WORKS : MEP_CMA_DENIED;
     }
     return conn->cma == MEP_CMA_WORKS;
+}
+
+bool mep_direct_is_mapped(const struct mep_op *op)
+{
+    return mep_arena_view(member_of(mep_shm_conn_of(op->conn)), op->peer_address,
+                          mep_op_accepted(op)) != NULL;
 }
 
 static bool read_part(struct mep_op *op, size_t offset, size_t bytes)
@@ -84,7 +94,10 @@ static void conclude(struct mep_op *op, bool whole)
 void mep_direct_fetch(struct mep_op *op)
 {
     size_t bytes = mep_op_accepted(op), chunk = chunk_bytes(bytes);
-    if (bytes < MIN_SHARED_BYTES) {
+    /* A sender that needs the kernel would take longer for half than we take for all. */
+    bool faster_alone =
+        bytes <= 2 * (size_t)CHUNK_BYTES && !mep_arena_holds(op->data) && mep_direct_is_mapped(op);
+    if (bytes < MIN_SHARED_BYTES || faster_alone) {
         conclude(op, read_part(op, 0, bytes));
         return;
     }

@@ -25,12 +25,11 @@ static void unwatch(struct mep_shm_conn *conn)
 void mep_shm_fetch(struct mep_op *op)
 {
     struct mep_shm_conn *conn = mep_shm_conn_of(op->conn);
-    op->started_ns = 0;
-    if (!op->peer_address || !mep_direct_is_allowed(conn)) {
+    if (!mep_direct_is_allowed(conn)) {
         mep_rendezvous_stream(op);
         return;
     }
-    if (mep_settings.shm_lmt == MEP_LMT_DIRECT) {
+    if (mep_settings.shm_lmt == MEP_LMT_DIRECT || mep_direct_is_mapped(op)) {
         mep_direct_fetch(op);
         return;
     }
@@ -79,6 +78,8 @@ static int take_over(struct mep_shm_conn *conn)
     int finished = 0;
     for (; !mep_list_empty(&conn->base.arriving); finished++) {
         struct mep_op *op = mep_op_of(conn->base.arriving.next);
+        if (op->layout || !op->peer_address)
+            break;
         if (!mep_direct_read_rest(op, op->moved)) {
             unwatch(conn);
             break;
@@ -94,8 +95,9 @@ int mep_shm_rescue(struct mep_shm_link *link)
     uint64_t now = mep_now_ns();
     for (struct mep_list *node = link->watched.next; node != &link->watched; node = node->next) {
         struct mep_shm_conn *conn = MEP_CONTAINER(node, struct mep_shm_conn, watch);
-        if (has_stalled(conn, now))
-            return take_over(conn);
+        int finished = has_stalled(conn, now) ? take_over(conn) : 0;
+        if (finished || !conn->watched)
+            return finished;
     }
     return 0;
 }

@@ -52,6 +52,10 @@ struct mep_member {
     int64_t pid;
     uint64_t secret;
     uint64_t secret_address;
+    /* Its arena, if it has one. The size is written last. */
+    int64_t arena_descriptor;
+    uint64_t arena_address;
+    _Atomic uint64_t arena_bytes;
 };
 
 struct mep_directory {

@@ -3,6 +3,7 @@
 
 #include "core/owner.h"
 #include "core/receive.h"
+#include "shm/arena.h"
 #include "shm/cma.h"
 #include "shm/conn.h"
 #include "shm/segment.h"
@@ -66,7 +67,6 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     struct mep_shm_conn *conn = mep_alloc_lines(sizeof *conn);
     conn->base.eager_threshold = eager_threshold();
     conn->base.packet_bytes = MEP_RECORD_BYTES - sizeof(struct mep_record);
-    conn->base.exposes_memory = mep_segment.directory->members[mep_segment.self].pid != 0;
     conn->member = (unsigned)mep_segment_member(peer);
     conn->lane = -1;
     return &conn->base;
@@ -201,6 +201,12 @@ static enum mep_work peek(const struct mep_link *base)
     return news ? MEP_WORK_WAITING : MEP_WORK_NONE;
 }
 
+static void stop(void)
+{
+    mep_arena_drop_views();
+    mep_segment_close();
+}
+
 const struct mep_transport mep_shm_transport = {
     .reaches = reaches,
     .attach = attach,
@@ -208,11 +214,12 @@ const struct mep_transport mep_shm_transport = {
     .reserve = reserve,
     .commit = commit,
     .send_eager = send_eager,
+    .expose = mep_direct_expose,
     .fetch = mep_shm_fetch,
     .fetched = mep_shm_fetched,
     .control = mep_direct_control,
     .poll = poll_link,
     .peek = peek,
     .detach = detach,
-    .stop = mep_segment_close,
+    .stop = stop,
 };

@@ -1,0 +1,83 @@
+/* How a datatype was built, for MPI-IO. ROMIO knows only the constructors that count in int, so a
+ * datatype from a large-count one is described as if it came from its twin. */
+#include "adapter.h"
+
+__typeof__(MPI_Type_get_envelope) mep_hook_envelope;
+__typeof__(MPI_Type_get_contents) mep_hook_contents;
+
+struct recipe {
+    MPI_Count integers, addresses, counts, types;
+    int combiner;
+    /* The twin takes the first of the counts as integers, after `leading` of its other integers,
+     * and the rest as addresses. */
+    MPI_Count narrowed, leading;
+};
+
+static int recipe_of(MPI_Datatype type, struct recipe *recipe)
+{
+    int error = PMPI_Type_get_envelope_c(type, &recipe->integers, &recipe->addresses,
+                                         &recipe->counts, &recipe->types, &recipe->combiner);
+    if (error)
+        return error;
+    int combiner = recipe->combiner;
+    recipe->leading = combiner == MPI_COMBINER_SUBARRAY ? 1
+                      : combiner == MPI_COMBINER_DARRAY ? 3
+                                                        : 0;
+    if (!recipe->counts || combiner == MPI_COMBINER_RESIZED)
+        recipe->narrowed = 0;
+    else if (combiner == MPI_COMBINER_HVECTOR || combiner == MPI_COMBINER_HINDEXED_BLOCK)
+        recipe->narrowed = 2;
+    else if (combiner == MPI_COMBINER_HINDEXED || combiner == MPI_COMBINER_STRUCT)
+        recipe->narrowed = 1 + recipe->counts / 2;
+    else
+        recipe->narrowed = recipe->counts;
+    return MPI_SUCCESS;
+}
+
+/* ROMIO does not look at what these two functions return. */
+static int narrow(MPI_Count value)
+{
+    if (value != (int)value)
+        mep_die("MPI-IO cannot take a datatype with gaps that was built with a count of %lld: the "
+                "limit is %d",
+                (long long)value, INT_MAX);
+    return (int)value;
+}
+
+int mep_hook_envelope(MPI_Datatype datatype, int *num_integers, int *num_addresses,
+                      int *num_datatypes, int *combiner)
+{
+    struct recipe recipe;
+    int error = recipe_of(datatype, &recipe);
+    if (error)
+        return error;
+    *num_integers = narrow(recipe.integers + recipe.narrowed);
+    *num_addresses = narrow(recipe.addresses + recipe.counts - recipe.narrowed);
+    *num_datatypes = narrow(recipe.types);
+    *combiner = recipe.combiner;
+    return MPI_SUCCESS;
+}
+
+int mep_hook_contents(MPI_Datatype datatype, int max_integers, int max_addresses, int max_datatypes,
+                      int integers[], MPI_Aint addresses[], MPI_Datatype datatypes[])
+{
+    struct recipe recipe;
+    int error = recipe_of(datatype, &recipe);
+    if (error || !recipe.counts)
+        return PMPI_Type_get_contents(datatype, max_integers, max_addresses, max_datatypes,
+                                      integers, addresses, datatypes);
+
+    MPI_Count *counts = mep_alloc(recipe.counts * sizeof *counts);
+    error = PMPI_Type_get_contents_c(datatype, max_integers, max_addresses, recipe.counts,
+                                     max_datatypes, integers, addresses, counts, datatypes);
+    int *gap = integers + recipe.leading;
+    memmove(gap + recipe.narrowed, gap, (recipe.integers - recipe.leading) * sizeof *gap);
+    for (MPI_Count i = 0; i < recipe.counts && !error; i++) {
+        if (i < recipe.narrowed)
+            gap[i] = narrow(counts[i]);
+        else
+            addresses[i - recipe.narrowed] = (MPI_Aint)counts[i];
+    }
+    free(counts);
+    return error;
+}

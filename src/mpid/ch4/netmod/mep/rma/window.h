@@ -1,0 +1,72 @@
+/* MEP's part of a window: the shortest way to each target's memory.
+ *
+ * Epochs are MPICH's own, over active messages on the window's endpoint, and so is any operation
+ * that has no shorter way. The rest complete at once on a node, and by a flush between nodes. */
+#ifndef MEP_RMA_WINDOW_H
+#define MEP_RMA_WINDOW_H
+
+#include "adapter.h"
+#include "ofi/remote.h"
+#include "shm/guard.h"
+
+enum mep_way { MEP_WAY_MESSAGES, MEP_WAY_MAPPED, MEP_WAY_CMA, MEP_WAY_FABRIC };
+
+struct mep_target {
+    uint64_t address; /* of its start, as `way` names it */
+    uint64_t key;     /* for the fabric; for CMA, the member */
+    uint64_t bytes;
+    int32_t unit;
+    uint32_t way;
+};
+
+struct mep_window {
+    struct mep_endpoint *endpoint;
+    /* By rank. NULL unless every rank has mapped every other: accumulates from afar go through
+     * MPICH, and would not be atomic with ours. */
+    struct mep_guard *guards;
+    struct mep_exposure exposure;
+    atomic_uint pending;       /* reads and writes that the provider holds */
+    atomic_bool sent_messages; /* MPICH has had an operation, so a flush must ask it */
+    struct mep_target targets[];
+};
+
+_Static_assert(sizeof(void *) <= sizeof(MPIDI_MEP_win_t), "see mep_pre.h");
+
+MEP_INLINE struct mep_window *mep_window_of(const MPIR_Win *window)
+{
+    return *(struct mep_window *const *)(const void *)&window->dev.netmod.mep;
+}
+
+/* A buffer in MPI's terms. That of a target starts at `displacement`. */
+struct mep_data {
+    union {
+        const void *start;
+        MPI_Aint displacement;
+    };
+    int count;
+    MPI_Datatype type;
+};
+
+/* window.c */
+int mep_window_created(MPIR_Win *window);
+int mep_window_freed(MPIR_Win *window);
+/* Checks the epoch and the bounds, and gives the place in the target's window, in bytes. */
+int mep_window_admit(MPIR_Win *window, int rank, struct mep_data target, uint64_t *offset);
+
+/* These return MEP_DECLINED, having done nothing, if the operation is for MPICH. */
+enum { MEP_DECLINED = -1 };
+
+/* transfer.c: put and get. With `now`, only ways that complete at once will do. */
+int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data target,
+                     bool putting, bool now);
+
+/* accumulate.c. A result with MPI_DATATYPE_NULL is not wanted. */
+int mep_rma_accumulate(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data result,
+                       struct mep_data target, MPI_Op op);
+int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *expected, void *result,
+                 struct mep_data target);
+
+/* calls.c: fills in ch4's tables. */
+void mep_rma_install(void);
+
+#endif

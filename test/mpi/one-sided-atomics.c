@@ -1,0 +1,68 @@
+/* Accumulates of one element and of many, from all ranks and threads at once, lose no update. An
+ * access outside the window is refused.
+ * ranks: 3
+ * configurations: shm ofi ofi-tcp ofi-no-rma mixed
+ */
+#include "check.h"
+
+enum { THREADS = 2, ROUNDS = 300, COUNT = 512, WIDE = COUNT - 1 };
+
+static void add_everywhere(MPI_Win window)
+{
+    long ones[COUNT], seen, wanted, found;
+    for (int i = 0; i < COUNT; i++)
+        ones[i] = 1;
+    for (int round = 0; round < ROUNDS; round++) {
+        MPI_Accumulate(ones, WIDE, MPI_LONG, 0, 0, WIDE, MPI_LONG, MPI_SUM, window);
+        MPI_Fetch_and_op(ones, &seen, MPI_LONG, 0, 0, MPI_SUM, window);
+        MPI_Win_flush(0, window);
+        expect(seen > 2L * round, true);
+        for (found = 0, seen = -1; found != seen;) {
+            seen = found;
+            wanted = seen + 1;
+            MPI_Compare_and_swap(&wanted, &seen, &found, MPI_LONG, 0, WIDE, window);
+            MPI_Win_flush(0, window);
+        }
+    }
+}
+
+static void reach_outside(MPI_Win window)
+{
+    long data[2] = {0};
+    MPI_Win_set_errhandler(window, MPI_ERRORS_RETURN);
+    expect(class_of(MPI_Put(data, 2, MPI_LONG, 1, WIDE, 2, MPI_LONG, window)), MPI_ERR_RMA_RANGE);
+    expect(class_of(MPI_Get(data, 1, MPI_LONG, 1, (MPI_Aint)1 << 62, 1, MPI_LONG, window)),
+           MPI_ERR_RMA_RANGE);
+    expect(class_of(MPI_Fetch_and_op(data, data + 1, MPI_LONG, 1, COUNT, MPI_SUM, window)),
+           MPI_ERR_RMA_RANGE);
+    expect(class_of(MPI_Put(data, 2, MPI_LONG, 1, 0, 1, MPI_LONG, window)), MPI_ERR_TRUNCATE);
+}
+
+static void try_window(MPI_Win window, long *cells)
+{
+    memset(cells, 0, COUNT * sizeof *cells);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Win_lock_all(0, window);
+#pragma omp parallel for num_threads(THREADS)
+    for (int thread = 0; thread < THREADS; thread++)
+        add_everywhere(window);
+    reach_outside(window);
+    MPI_Win_unlock_all(window);
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int i = 0; i < COUNT; i++)
+        expect(cells[i], rank ? 0 : (i ? 1 : 2) * size * THREADS * ROUNDS);
+    MPI_Win_free(&window);
+}
+
+int main(void)
+{
+    static long own[COUNT];
+    long *cells;
+    MPI_Win window;
+    start(MPI_THREAD_MULTIPLE);
+    MPI_Win_allocate(sizeof own, sizeof *own, MPI_INFO_NULL, MPI_COMM_WORLD, &cells, &window);
+    try_window(window, cells);
+    MPI_Win_create(own, sizeof own, sizeof *own, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    try_window(window, own);
+    return MPI_Finalize();
+}
