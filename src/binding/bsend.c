@@ -372,7 +372,7 @@ static int admit(MPIR_Comm *comm, size_t bytes, struct message **message)
     return error;
 }
 
-int MPIR_Bsend_isend(const void *data, int count, MPI_Datatype type, int rank, int tag,
+int MPIR_Bsend_isend(const void *data, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                      MPIR_Comm *comm, MPIR_Request **request)
 {
     struct mep_span span = mep_span_of(data, count, type);

@@ -9,6 +9,16 @@
 #define MPI_ERR_ERRHANDLER 80
 #define MPI_ERR_ABI 81
 
+/* Of the built-in reductions, only the logical ones take these, and only the logical types. */
+#define MPI_LOGICAL1 ((MPI_Datatype)0x4c000147)
+#define MPI_LOGICAL2 ((MPI_Datatype)0x4c000248)
+#define MPI_LOGICAL4 ((MPI_Datatype)0x4c000449)
+#define MPI_LOGICAL8 ((MPI_Datatype)0x4c00084a)
+#define MPI_LOGICAL16 ((MPI_Datatype)0x4c00104b)
+#define MPI_REAL2 ((MPI_Datatype)0x4c000226)
+#define MPI_COMPLEX4 ((MPI_Datatype)0x4c00042e)
+#define MPIX_BFLOAT16 ((MPI_Datatype)0x4c00024c)
+
 /* Later releases of MPICH gave the extension's number to the standard's kind. */
 #define MPI_COMM_TYPE_RESOURCE_GUIDED 4
 #undef MPIX_COMM_TYPE_NEIGHBORHOOD

@@ -242,6 +242,9 @@ static void invalid_arguments(MPI_Session session)
     expect_raised(MPI_Session_detach_buffer_c(session, &address, NULL), MPI_ERR_ARG, session);
     MPI_Session_attach_buffer(session, buffer, 200);
     expect_raised(MPI_Session_attach_buffer(session, buffer, 200), MPI_ERR_BUFFER, session);
+    /* As an int, this count would be 1. */
+    expect_raised(MPI_Bsend_c(buffer, (1LL << 32) + 1, MPI_BYTE, 1, 0, comms[DERIVED]),
+                  MPI_ERR_BUFFER, comms[DERIVED]);
     MPI_Session_detach_buffer(session, &address, &room);
 
     expect(MPI_Comm_flush_buffer(comm), MPI_SUCCESS);
