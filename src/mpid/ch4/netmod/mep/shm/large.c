@@ -58,6 +58,11 @@ void mep_shm_fetched(struct mep_op *op)
     if (op->method == MEP_METHOD_PIPELINE) {
         start = start > conn->last_fetched_ns ? start : conn->last_fetched_ns;
         conn->last_fetched_ns = now;
+    } else if (op->moved) {
+        /* What the sender wrote lies in its cache, and the program will pay again to read it. With
+         * half written so, that was measured at half as much again. */
+        size_t bytes = mep_op_accepted(op);
+        start -= (uint64_t)((double)(now - start) * (double)(bytes - op->moved) / (double)bytes);
     }
     mep_chooser_learn(conn->chooser, mep_op_accepted(op), op->method, now - start);
 }

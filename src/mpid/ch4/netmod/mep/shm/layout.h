@@ -16,7 +16,7 @@
 enum {
     /* CPUs fetch lines in pairs, so words with different writers stand two lines apart. */
     MEP_APART_BYTES = 2 * MEP_LINE_BYTES,
-    MEP_RING_BYTES = 128 << 10,
+    MEP_RING_BYTES = 256 << 10,
     /* A piece of 16 KiB after one line of headers. */
     MEP_RECORD_BYTES = (16 << 10) + MEP_LINE_BYTES,
     MEP_MAX_LANES = 16,
