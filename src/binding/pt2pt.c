@@ -15,47 +15,27 @@ struct blocking {
 MEP_INLINE MPIR_Comm *open_comm(MPI_Comm handle)
 {
     unsigned index = HANDLE_INDEX(handle);
-    MPIR_Comm *comm;
     if (MEP_UNLIKELY(!mep_is_running()))
         return NULL;
-    if (mep_handle_is(handle, HANDLE_KIND_BUILTIN, MPIR_COMM) && index < MPIR_COMM_N_BUILTIN)
-        comm = &MPIR_Comm_builtin[index];
-    else if (mep_handle_is(handle, HANDLE_KIND_DIRECT, MPIR_COMM) &&
-             index < (unsigned)MPIR_Comm_mem.direct_size)
-        comm = &MPIR_Comm_direct[index];
-    else if (mep_handle_is(handle, HANDLE_KIND_INDIRECT, MPIR_COMM) &&
-             HANDLE_BLOCK(handle) < MPIR_Comm_mem.indirect_size &&
-             HANDLE_BLOCK_INDEX(handle) < HANDLE_NUM_INDICES)
-        comm =
-            (MPIR_Comm *)MPIR_Comm_mem.indirect[HANDLE_BLOCK(handle)] + HANDLE_BLOCK_INDEX(handle);
-    else
-        return NULL;
-    return mep_comm_is_open(comm) ? comm : NULL;
-}
-
-MEP_INLINE bool is_plain(const void *buffer, int count, MPI_Datatype type)
-{
-    return mep_handle_is(type, HANDLE_KIND_BUILTIN, MPIR_DATATYPE) && count >= 0 &&
-           (buffer || !count);
-}
-
-MEP_INLINE size_t bytes_of(int count, MPI_Datatype type)
-{
-    return (size_t)count * MPIR_Datatype_get_basic_size(type);
+    MPIR_Comm *comm =
+        mep_handle_is(handle, HANDLE_KIND_BUILTIN, MPIR_COMM) && index < MPIR_COMM_N_BUILTIN
+            ? &MPIR_Comm_builtin[index]
+            : mep_object(handle, MPIR_COMM, &MPIR_Comm_mem);
+    return comm && mep_comm_is_open(comm) ? comm : NULL;
 }
 
 MEP_INLINE bool send_at_once(const void *buffer, int count, MPI_Datatype type, int rank, int tag,
                              MPI_Comm handle, bool nonblocking)
 {
     MPIR_Comm *comm = open_comm(handle);
-    if (MEP_UNLIKELY(!comm || !is_plain(buffer, count, type) ||
+    if (MEP_UNLIKELY(!comm || !mep_is_plain(buffer, count, type) ||
                      (unsigned)rank >= (unsigned)comm->remote_size || (unsigned)tag > TAG_UB))
         return false;
     struct mep_endpoint *endpoint = mep_comm_of(comm)->sender;
     uint32_t peer = mep_comm_peer(comm, rank);
     mep_endpoint_enter(endpoint);
     bool sent = mep_send_quick(endpoint, peer, (struct mep_key){comm->context_id, comm->rank, tag},
-                               buffer, bytes_of(count, type), nonblocking);
+                               buffer, mep_bytes_of(count, type), nonblocking);
     mep_endpoint_leave(endpoint);
     return sent;
 }
@@ -83,7 +63,7 @@ MEP_INLINE MPIR_Comm *receiving_comm(const void *buffer, int count, MPI_Datatype
                                      int tag, MPI_Comm handle)
 {
     MPIR_Comm *comm = open_comm(handle);
-    return MEP_LIKELY(comm && is_plain(buffer, count, type) &&
+    return MEP_LIKELY(comm && mep_is_plain(buffer, count, type) &&
                       ((unsigned)rank < (unsigned)comm->remote_size || rank == MPI_ANY_SOURCE) &&
                       tag >= MPI_ANY_TAG && tag <= TAG_UB)
                ? comm
@@ -102,7 +82,7 @@ int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag,
         if (MEP_LIKELY(created)) {
             struct mep_op *op = &mep_request_of(created)->op;
             op->data = buf;
-            op->bytes = bytes_of(count, datatype);
+            op->bytes = mep_bytes_of(count, datatype);
             op->layout = NULL;
             op->done = mep_request_received;
             *request = created->handle;
@@ -133,7 +113,7 @@ int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
     struct mep_endpoint *endpoint = mep_comm_of(object)->receiver;
     struct blocking receive;
     receive.op.data = buf;
-    receive.op.bytes = bytes_of(count, datatype);
+    receive.op.bytes = mep_bytes_of(count, datatype);
     receive.op.layout = NULL;
     receive.op.done = blocking_done;
     atomic_init(&receive.done, false);

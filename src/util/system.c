@@ -45,6 +45,20 @@ int mep_cpu_count(void)
     return sched_getaffinity(0, sizeof sets, sets) ? 1 : CPU_COUNT_S(sizeof sets, sets);
 }
 
+void mep_cpu_visit(unsigned nth, unsigned count)
+{
+    cpu_set_t allowed, one;
+    if (sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    unsigned skipped = nth * (unsigned)CPU_COUNT(&allowed) / count, cpu = 0;
+    while (!CPU_ISSET(cpu, &allowed) || skipped--)
+        cpu++;
+    CPU_ZERO(&one);
+    CPU_SET(cpu, &one);
+    if (!sched_setaffinity(0, sizeof one, &one))
+        sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 uint64_t mep_random(void)
 {
     uint64_t value;

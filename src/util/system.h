@@ -43,6 +43,9 @@ void *mep_alloc_lines(size_t bytes) __attribute__((returns_nonnull));
 void *mep_alloc_pages(size_t bytes) __attribute__((returns_nonnull));
 
 int mep_cpu_count(void);
+/* Moves the calling thread to the start of the nth of `count` equal shares of its CPUs, and leaves
+ * it free to move on. Best effort. */
+void mep_cpu_visit(unsigned nth, unsigned count);
 uint64_t mep_random(void);
 uint64_t mep_hash(const char *text);
 

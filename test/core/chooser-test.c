@@ -5,6 +5,8 @@
 enum { MIB = 1 << 20 };
 
 static struct mep_chooser chooser;
+static uint64_t streaming_ns; /* 0 on a machine where that is slow */
+static unsigned streamed;
 
 /* Returns how many of the messages went by CMA. */
 static unsigned transfer(unsigned messages, size_t bytes, uint64_t pipeline_ns, uint64_t direct_ns)
@@ -13,8 +15,9 @@ static unsigned transfer(unsigned messages, size_t bytes, uint64_t pipeline_ns, 
     while (messages--) {
         enum mep_method method = mep_chooser_pick(&chooser, bytes);
         direct += method == MEP_METHOD_DIRECT;
-        mep_chooser_learn(&chooser, bytes, method,
-                          method == MEP_METHOD_DIRECT ? direct_ns : pipeline_ns);
+        uint64_t costs[] = {pipeline_ns, direct_ns, streaming_ns ? streaming_ns : 2 * pipeline_ns};
+        streamed += method == MEP_METHOD_STREAMING;
+        mep_chooser_learn(&chooser, bytes, method, costs[method]);
     }
     return direct;
 }
@@ -30,6 +33,16 @@ static void each_size_finds_its_own_winner(void)
     transfer(20, MIB, 140000, 50000);
     CHECK(transfer(1000, MIB / 16, 4000, 5000) <= 20);
     CHECK(transfer(1000, MIB, 140000, 50000) >= 980);
+}
+
+static void streaming_wins_between_distant_cores(void)
+{
+    transfer(20, MIB, 80000, 130000);
+    streaming_ns = 140000;
+    transfer(600, MIB, 250000, 270000);
+    streamed = 0;
+    transfer(1000, MIB, 250000, 270000);
+    CHECK(streamed >= 980);
 }
 
 static void sizes_past_the_last_class_share_it(void)
@@ -75,7 +88,7 @@ int main(int argc, char **argv)
         CASE(short_messages_take_the_pipeline),   CASE(each_size_finds_its_own_winner),
         CASE(sizes_past_the_last_class_share_it), CASE(one_preemption_changes_nothing),
         CASE(winner_that_turns_slow_is_dropped),  CASE(loser_that_turns_fast_is_found),
-        CASE(noise_does_not_hide_the_winner),
+        CASE(noise_does_not_hide_the_winner),     CASE(streaming_wins_between_distant_cores),
     };
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

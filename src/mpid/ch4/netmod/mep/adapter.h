@@ -78,7 +78,7 @@ unsigned mep_context_endpoint(MPIR_Context_id_t id);
 /* Collective. Moves a communicator that no rank has used yet to the endpoint that all wish for or
  * else, if `balance`, to the one with the fewest users. */
 int mep_context_revote(MPIR_Comm *comm, int wish, bool balance);
-int mep_context_post_init(void);
+void mep_context_post_init(void);
 unsigned mep_context_users(unsigned endpoint);
 /* Counts a communicator on another endpoint than the one that its id names. */
 void mep_context_move(const MPIR_Comm *comm, unsigned endpoint);
@@ -102,6 +102,7 @@ int mep_dynamic_receive(int tag, void *data, int bytes, int timeout_s);
 
 /* init.c */
 int mep_init_local(int *tag_bits);
+int mep_init_done(void);
 int mep_finalize(void);
 
 /* pt2pt.c */

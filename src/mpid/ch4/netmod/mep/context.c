@@ -152,8 +152,7 @@ static int split_by_type(MPIR_Comm *comm, int type, int key, MPIR_Info *info, MP
     return error || !*result ? error : mep_context_revote(*result, -1, true);
 }
 
-int mep_context_post_init(void)
+void mep_context_post_init(void)
 {
     MPIR_Comm_fns->split_type = split_by_type;
-    return MPI_SUCCESS;
 }

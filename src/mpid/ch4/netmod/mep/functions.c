@@ -90,7 +90,7 @@ static int is_on_node(int rank, MPIR_Comm *comm)
 MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
     .init_local = mep_init_local,
     .init_world = world_hook,
-    .post_init = mep_context_post_init,
+    .post_init = mep_init_done,
     .mpi_finalize_hook = mep_finalize,
 
     .mpi_comm_commit_pre_hook = mep_comm_commit,

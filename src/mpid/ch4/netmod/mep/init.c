@@ -152,6 +152,16 @@ int mep_init_local(int *tag_bits)
     return MPI_SUCCESS;
 }
 
+int mep_init_done(void)
+{
+    mep_context_post_init();
+    /* The launcher's wake-ups gather unpinned ranks on one CPU, where ranks that yield to each
+     * other can stay for a tenth of a second. */
+    if (MPIR_Process.local_size > 1)
+        mep_cpu_visit(MPIR_Process.local_rank, MPIR_Process.local_size);
+    return MPI_SUCCESS;
+}
+
 static void *await_all_ranks(void *arrived)
 {
     if (MPIR_pmi_barrier())

@@ -32,6 +32,7 @@ struct mep_op {
     uint16_t state;
     bool synchronous;
     bool unanswerable; /* a short synchronous send from a stranger, which cannot be fetched */
+    bool past_cache;   /* a send that is to be copied with streaming stores */
     uint8_t method;    /* for the transport */
 
     /* Only for messages that take more than one packet. */
@@ -62,6 +63,8 @@ MEP_INLINE void mep_op_read(const struct mep_op *op, void *to, size_t bytes)
 {
     if (MEP_UNLIKELY(op->layout))
         mep_layout_pack(op->layout, op->data, op->moved, to, bytes);
+    else if (op->past_cache)
+        mep_copy_streaming(to, op->data + op->moved, bytes);
     else if (bytes)
         mep_copy(to, op->data + op->moved, bytes);
 }

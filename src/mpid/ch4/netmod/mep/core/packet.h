@@ -40,7 +40,7 @@ enum mep_packet_kind {
 /* Starts every packet. In EAGER and MORE the data follows at once. */
 struct mep_header {
     uint16_t kind;
-    uint16_t marks; /* travel with a message, but take no part in matching */
+    uint16_t marks; /* travel with a message, but take no part in matching; in STREAM, past_cache */
     uint32_t context;
     int32_t source; /* the sender's rank in the communicator */
     int32_t tag;

@@ -27,7 +27,7 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_
     if (offer.address && !op->layout)
         conn->link->transport->fetch(op);
     else
-        mep_rendezvous_stream(op);
+        mep_rendezvous_stream(op, false);
 }
 
 void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
@@ -60,14 +60,15 @@ void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
     }
 }
 
-void mep_rendezvous_stream(struct mep_op *op)
+void mep_rendezvous_stream(struct mep_op *op, bool past_cache)
 {
     struct mep_conn *conn = op->conn;
     op->moved = 0;
     op->ticket = ++conn->last_ticket;
     mep_list_append(&conn->arriving, &op->entry.link);
     mep_send_control(conn, MEP_PACKET_STREAM,
-                     (struct mep_control){.sender_op = op->peer_op,
+                     (struct mep_control){.header.marks = past_cache,
+                                          .sender_op = op->peer_op,
                                           .bytes = mep_op_accepted(op),
                                           .ticket = op->ticket});
 }

@@ -14,8 +14,9 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_
                            const void *data, size_t bytes);
 
 /* For a transport's `fetch`: has the sender copy the data into packets. The receive joins its
- * connection's `arriving`, from which the transport may take it back to finish another way. */
-void mep_rendezvous_stream(struct mep_op *op);
+ * connection's `arriving`, from which the transport may take it back to finish another way.
+ * `past_cache` asks the sender for streaming stores. */
+void mep_rendezvous_stream(struct mep_op *op, bool past_cache);
 
 /* The data is here: completes the receive and the send. */
 void mep_rendezvous_finish(struct mep_op *op);

@@ -6,6 +6,7 @@
 /* A poll sends no more than this many packets on one connection, so that it also gets to receive.
  */
 enum { BURST_PACKETS = 16 };
+enum { OVERLAPPED_PARTS = 8 };
 
 /* A control packet or an active message that had to be queued, with its header. */
 struct parcel {
@@ -47,10 +48,23 @@ static int put_from(struct mep_op *op, const void *head, size_t head_bytes, size
     return transport->commit(op->conn, head_bytes + bytes);
 }
 
-/* The same with as much as fits, which then counts as moved. */
+/* How much of a message goes into one packet with this much of a header. */
+static size_t part_bytes(const struct mep_conn *conn, size_t total, size_t head_bytes)
+{
+    size_t room = conn->packet_bytes - head_bytes, least = conn->overlap_bytes;
+    if (!least || total <= 2 * least)
+        return room;
+    size_t part = mep_round_up(total / OVERLAPPED_PARTS, MEP_LINE_BYTES);
+    return mep_min(room, part > least ? part : least);
+}
+
+/* Sends `head` with the operation's next part, which then counts as moved. */
 static int put_part(struct mep_op *op, const void *head, size_t head_bytes)
 {
-    size_t bytes = mep_min(op->total - op->moved, op->conn->packet_bytes - head_bytes);
+    /* Streaming stores end in a fence, and a parcel is never cut where it need not be. */
+    bool whole = op->past_cache || op->state == MEP_OP_PARCEL;
+    size_t bytes =
+        mep_min(op->total - op->moved, part_bytes(op->conn, whole ? 0 : op->total, head_bytes));
     int error = put_from(op, head, head_bytes, bytes);
     if (!error)
         op->moved += bytes;
@@ -91,7 +105,7 @@ static int put_opening(struct mep_op *op)
         return put_part(op, parcel->head, parcel->head_bytes);
     }
     struct mep_opening opening = {.header = header_of(op, MEP_PACKET_FIRST), .total = op->total};
-    if (op->total > op->conn->packet_bytes - sizeof opening.header)
+    if (op->total > part_bytes(op->conn, op->total, sizeof opening.header))
         return put_part(op, &opening, sizeof opening);
     opening.header.kind = MEP_PACKET_EAGER;
     return put_part(op, &opening.header, sizeof opening.header);
@@ -100,6 +114,8 @@ static int put_opening(struct mep_op *op)
 static void update_quick_bytes(struct mep_conn *conn)
 {
     size_t largest = mep_min(conn->eager_threshold, conn->packet_bytes - sizeof(struct mep_header));
+    if (conn->overlap_bytes)
+        largest = mep_min(largest, 2 * conn->overlap_bytes);
     conn->quick_bytes = conn->paused || !mep_list_empty(&conn->messages) ? 0 : largest + 1;
 }
 
@@ -181,6 +197,7 @@ static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state 
     op->total = op->bytes;
     op->moved = 0;
     op->exposure = NULL;
+    op->past_cache = false;
     mep_list_append(&conn->messages, &op->entry.link);
     flush(conn);
 }
@@ -274,6 +291,7 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
         op->state = MEP_OP_STREAMING;
         op->total = packet->bytes;
         op->ticket = packet->ticket;
+        op->past_cache = packet->header.marks;
         mep_list_append(&conn->streams, &op->entry.link);
         flush(conn);
         break;

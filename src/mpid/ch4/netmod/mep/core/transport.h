@@ -33,9 +33,11 @@ struct mep_conn {
     uint32_t peer;
     struct mep_conn *next; /* of the endpoint's */
 
-    /* `connect` sets these two. */
+    /* `connect` sets these three. */
     size_t eager_threshold;
     size_t packet_bytes; /* the largest packet, at least MEP_MIN_PACKET_BYTES */
+    /* If not 0, the shortest part worth sending ahead, for the peer to copy while we write more. */
+    size_t overlap_bytes;
 
     bool paused;  /* by the peer */
     bool pausing; /* the peer */

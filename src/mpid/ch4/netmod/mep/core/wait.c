@@ -102,10 +102,14 @@ static void yield(uint64_t now)
     sched_yield();
     uint64_t away_ns = mep_now_ns() - now;
     crowded = away_ns > CROWDED_YIELD_NS;
-    if (away_ns > LOST_SLICE_NS)
-        naps_left = naps_due = mep_min(4 * naps_due + MIN_NAPS, MAX_NAPS);
+    /* A machine with no such thread loses a slice now and then too, but not twice in a few yields.
+     */
+    if (away_ns <= LOST_SLICE_NS)
+        naps_due /= 2;
+    else if (naps_due)
+        naps_left = naps_due = mep_min(8 * naps_due, MAX_NAPS);
     else
-        naps_due -= (naps_due + 7) / 8;
+        naps_due = MIN_NAPS;
 }
 
 static void rest(uint64_t idle_ns, uint64_t now)

@@ -5,9 +5,6 @@
 /* ch4 passes each call the target's address and hints, which MEP keeps itself. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-/* A loop of flushes may be waiting for a rank that needs this one to answer first. */
-enum { FLUSHES_PER_POLL = 16 };
-
 static const struct mep_data no_result = {.type = MPI_DATATYPE_NULL};
 
 static struct mep_data local(const void *start, int count, MPI_Datatype type)
@@ -162,7 +159,6 @@ static int complete_all(MPIR_Win *window)
     /* Acquire, paired with the release in mep_port_poll. */
     while (!error && atomic_load_explicit(&ours->pending, memory_order_acquire))
         error = mep_progress_round(&wait, mep_endpoint_bit(ours->endpoint->index));
-    /* A put must be seen before any later get. */
     atomic_thread_fence(memory_order_seq_cst);
     return error;
 }
@@ -172,33 +168,31 @@ static int complete_at(int rank, MPIR_Win *window)
     return complete_all(window);
 }
 
-/* Whether a flush is legal and has nothing for MPICH to do. */
-static bool is_quiet(MPIR_Win *window)
+static bool flush_quickly(MPIR_Win *window)
 {
-    static _Thread_local unsigned flushes;
     return MPIDIG_WIN(window, sync).access_epoch_type == MPIDIG_EPOTYPE_LOCK_ALL &&
-           !atomic_load_explicit(&mep_window_of(window)->sent_messages, memory_order_relaxed) &&
-           ++flushes % FLUSHES_PER_POLL;
+           mep_window_flush_quickly(window);
 }
 
+/* MPI_Win_flush has tried that already. */
 static int win_flush(int rank, MPIR_Win *window, MPIDI_av_entry_t *address)
 {
-    return is_quiet(window) ? complete_all(window) : MPIDIG_mpi_win_flush(rank, window);
+    return MPIDIG_mpi_win_flush(rank, window);
 }
 
 static int win_flush_local(int rank, MPIR_Win *window, MPIDI_av_entry_t *address)
 {
-    return is_quiet(window) ? complete_all(window) : MPIDIG_mpi_win_flush_local(rank, window);
+    return flush_quickly(window) ? MPI_SUCCESS : MPIDIG_mpi_win_flush_local(rank, window);
 }
 
 static int win_flush_all(MPIR_Win *window)
 {
-    return is_quiet(window) ? complete_all(window) : MPIDIG_mpi_win_flush_all(window);
+    return flush_quickly(window) ? MPI_SUCCESS : MPIDIG_mpi_win_flush_all(window);
 }
 
 static int win_flush_local_all(MPIR_Win *window)
 {
-    return is_quiet(window) ? complete_all(window) : MPIDIG_mpi_win_flush_local_all(window);
+    return flush_quickly(window) ? MPI_SUCCESS : MPIDIG_mpi_win_flush_local_all(window);
 }
 
 /* MPICH polls only after its test, which would hide from a single call what has arrived. */

@@ -37,6 +37,21 @@ MEP_INLINE struct mep_window *mep_window_of(const MPIR_Win *window)
     return *(struct mep_window *const *)(const void *)&window->dev.netmod.mep;
 }
 
+/* Flushes a window that is under MPI_Win_lock_all, unless that is a job for MPICH. So is every
+ * sixteenth flush: a loop of them may be waiting for a rank that needs this one to answer first. */
+MEP_INLINE bool mep_window_flush_quickly(const MPIR_Win *window)
+{
+    static _Thread_local unsigned flushes;
+    struct mep_window *ours = mep_window_of(window);
+    /* Acquire, paired with the release in mep_port_poll. */
+    if (atomic_load_explicit(&ours->pending, memory_order_acquire) ||
+        atomic_load_explicit(&ours->sent_messages, memory_order_relaxed) || ++flushes % 16 == 0)
+        return false;
+    /* A put must be seen before any later get. */
+    atomic_thread_fence(memory_order_seq_cst);
+    return true;
+}
+
 /* A buffer in MPI's terms. That of a target starts at `displacement`. */
 struct mep_data {
     union {

@@ -2,9 +2,10 @@
 
 #include "util/system.h"
 
-/* Each trial takes two messages, because the first one after a change finds the caches as the
- * other method left them. The method that lost gets another trial in each period. */
-enum { TRIAL = 2, FIRST_PERIOD = 16, PERIOD = 256 };
+/* A trial takes two messages, because the first one after a change finds the caches as the other
+ * method left them. One will do for a message that is larger than they are. The methods that lost
+ * take turns at another trial: soon, and then once in each period. */
+enum { CACHED_BYTES = 4 << 20, FIRST_PERIOD = 8, PERIOD = 64 };
 
 static struct mep_size_class *class_of(struct mep_chooser *chooser, size_t bytes)
 {
@@ -17,12 +18,15 @@ enum mep_method mep_chooser_pick(struct mep_chooser *chooser, size_t bytes)
     struct mep_size_class *class = class_of(chooser, bytes);
     if (!class)
         return MEP_METHOD_PIPELINE;
-    uint32_t turn = class->choices++;
-    if (turn < 2 * TRIAL)
-        return turn < TRIAL ? MEP_METHOD_PIPELINE : MEP_METHOD_DIRECT;
-    bool direct = class->ns_per_byte[MEP_METHOD_DIRECT] < class->ns_per_byte[MEP_METHOD_PIPELINE];
-    bool retry = turn % PERIOD < TRIAL || (turn >= FIRST_PERIOD && turn < FIRST_PERIOD + TRIAL);
-    return direct != retry ? MEP_METHOD_DIRECT : MEP_METHOD_PIPELINE;
+    uint32_t trial = class->choices++ / (bytes < CACHED_BYTES ? 2 : 1);
+    if (trial < MEP_METHODS)
+        return trial;
+    unsigned best = 0;
+    for (unsigned method = 1; method < MEP_METHODS; method++)
+        best = class->ns_per_byte[method] < class->ns_per_byte[best] ? method : best;
+    if (trial == FIRST_PERIOD || trial == FIRST_PERIOD + 1)
+        return (best + 1 + trial % 2) % MEP_METHODS;
+    return trial % PERIOD ? best : (best + 1 + trial / PERIOD % 2) % MEP_METHODS;
 }
 
 void mep_chooser_learn(struct mep_chooser *chooser, size_t bytes, enum mep_method method,

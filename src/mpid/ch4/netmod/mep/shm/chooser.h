@@ -8,7 +8,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum mep_method { MEP_METHOD_PIPELINE, MEP_METHOD_DIRECT, MEP_METHODS };
+enum mep_method {
+    MEP_METHOD_PIPELINE,
+    MEP_METHOD_DIRECT,
+    /* The pipeline through memory, which is faster than between cores that share no cache. */
+    MEP_METHOD_STREAMING,
+    MEP_METHODS
+};
 
 /* A class is a power of two, from 32 KiB. Shorter messages cannot pay for a system call. */
 enum { MEP_FIRST_CLASS_BITS = 15, MEP_CLASSES = 14 };

@@ -88,7 +88,7 @@ static void conclude(struct mep_op *op, bool whole)
     if (whole)
         mep_rendezvous_finish(op);
     else
-        mep_rendezvous_stream(op);
+        mep_rendezvous_stream(op, false);
 }
 
 void mep_direct_fetch(struct mep_op *op)

@@ -4,7 +4,7 @@
 #include "shm/conn.h"
 
 /* A sender inside MPI delivers a piece every microsecond or two. After this long it has left. */
-enum { STALL_NS = 40000 };
+enum { STALL_NS = 40000, SENDER_CACHE_BYTES = 2 << 20 };
 
 static void watch(struct mep_shm_conn *conn)
 {
@@ -26,7 +26,7 @@ void mep_shm_fetch(struct mep_op *op)
 {
     struct mep_shm_conn *conn = mep_shm_conn_of(op->conn);
     if (!mep_direct_is_allowed(conn)) {
-        mep_rendezvous_stream(op);
+        mep_rendezvous_stream(op, false);
         return;
     }
     if (mep_settings.shm_lmt == MEP_LMT_DIRECT || mep_direct_is_mapped(op)) {
@@ -41,7 +41,7 @@ void mep_shm_fetch(struct mep_op *op)
     if (op->method == MEP_METHOD_DIRECT) {
         mep_direct_fetch(op);
     } else {
-        mep_rendezvous_stream(op);
+        mep_rendezvous_stream(op, op->method == MEP_METHOD_STREAMING);
         watch(conn);
     }
 }
@@ -55,10 +55,10 @@ void mep_shm_fetched(struct mep_op *op)
         return;
     /* Time spent behind the sender's previous message is not this one's. */
     uint64_t now = mep_now_ns(), start = op->started_ns;
-    if (op->method == MEP_METHOD_PIPELINE) {
+    if (op->method != MEP_METHOD_DIRECT) {
         start = start > conn->last_fetched_ns ? start : conn->last_fetched_ns;
         conn->last_fetched_ns = now;
-    } else if (op->moved) {
+    } else if (op->moved && mep_op_accepted(op) <= SENDER_CACHE_BYTES) {
         /* What the sender wrote lies in its cache, and the program will pay again to read it. With
          * half written so, that was measured at half as much again. */
         size_t bytes = mep_op_accepted(op);

@@ -12,6 +12,7 @@
 
 enum {
     DEFAULT_THRESHOLD = 32 << 10,
+    OVERLAP_BYTES = 4096,
     /* A sender earns a lane with 64 short messages, or with fewer long ones. */
     MERIT_PER_PACKET = 1024,
     LANE_MERIT = 64 * MERIT_PER_PACKET,
@@ -67,6 +68,7 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     struct mep_shm_conn *conn = mep_alloc_lines(sizeof *conn);
     conn->base.eager_threshold = eager_threshold();
     conn->base.packet_bytes = MEP_RECORD_BYTES - sizeof(struct mep_record);
+    conn->base.overlap_bytes = OVERLAP_BYTES;
     conn->member = (unsigned)mep_segment_member(peer);
     conn->lane = -1;
     return &conn->base;
