@@ -14,7 +14,9 @@ enum {
     LONG_NEGLECT_NS = 500000,
     SPIN_NS = 30000,
     /* A yield that takes longer than this has let another thread run. */
-    CROWDED_YIELD_NS = 4000,
+    CROWDED_YIELD_NS = 2500,
+    /* Threads that only poll and yield may all be quicker than that, for some turns. */
+    CROWDED_TURNS = 16,
     /* And one that takes this long has given a whole time slice to a thread that computes. The
      * scheduler lets a sleeper back in sooner, so some naps then stand in for yields. */
     LOST_SLICE_NS = 1000000,
@@ -26,7 +28,7 @@ enum {
     MAX_SLEEP_NS = 500000,
 };
 
-static _Thread_local bool crowded;
+static _Thread_local unsigned crowded; /* for this many more yields */
 static _Thread_local unsigned naps_left, naps_due;
 
 static int poll_set(uint64_t endpoints, bool thorough)
@@ -101,7 +103,7 @@ static void yield(uint64_t now)
     }
     sched_yield();
     uint64_t away_ns = mep_now_ns() - now;
-    crowded = away_ns > CROWDED_YIELD_NS;
+    crowded = away_ns > CROWDED_YIELD_NS ? CROWDED_TURNS : crowded - (crowded > 0);
     /* A machine with no such thread loses a slice now and then too, but not twice in a few yields.
      */
     if (away_ns <= LOST_SLICE_NS)
