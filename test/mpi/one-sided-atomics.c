@@ -1,5 +1,5 @@
 /* Accumulates of one element and of many, from all ranks and threads at once, lose no update. An
- * access outside the window is refused.
+ * access outside the window, or to a freed one, is refused.
  * ranks: 3
  * configurations: shm ofi ofi-tcp ofi-no-rma mixed
  */
@@ -36,6 +36,8 @@ static void reach_outside(MPI_Win window)
     expect(class_of(MPI_Fetch_and_op(data, data + 1, MPI_LONG, 1, COUNT, MPI_SUM, window)),
            MPI_ERR_RMA_RANGE);
     expect(class_of(MPI_Put(data, 2, MPI_LONG, 1, 0, 1, MPI_LONG, window)), MPI_ERR_TRUNCATE);
+    expect(class_of(MPI_Accumulate(data, 1, MPI_DOUBLE, 1, 0, 1, MPI_LONG, MPI_SUM, window)),
+           MPI_ERR_TYPE);
 }
 
 static void try_window(MPI_Win window, long *cells)
@@ -51,7 +53,12 @@ static void try_window(MPI_Win window, long *cells)
     MPI_Barrier(MPI_COMM_WORLD);
     for (int i = 0; i < COUNT; i++)
         expect(cells[i], rank ? 0 : (i ? 1 : 2) * size * THREADS * ROUNDS);
+    MPI_Win freed = window;
     MPI_Win_free(&window);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    expect(class_of(MPI_Win_fence(0, freed)), MPI_ERR_WIN);
+    expect(class_of(MPI_Put(&rank, 1, MPI_INT, 0, 0, 1, MPI_INT, freed)), MPI_ERR_WIN);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
 }
 
 int main(void)

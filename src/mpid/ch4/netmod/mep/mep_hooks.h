@@ -21,9 +21,11 @@ int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int re
                          int tag);
 int mep_hook_groups_tag(void);
 
-/* window.c: the id by which active messages name a window, and the way back. */
+/* rma/window.c: the id by which active messages name a window, the way back, and a post's arrival.
+ */
 uint64_t mep_hook_window_add(MPIR_Win *window);
 MPIR_Win *mep_hook_window(uint64_t id);
+void mep_hook_window_posted(MPIR_Win *window, int rank);
 
 /* comm.c and info.c */
 void mep_hook_comm_retire(MPIR_Comm *comm);

@@ -57,9 +57,19 @@ static union word change_word(void *place, size_t bytes, union word operand, MPI
     return old;
 }
 
+static size_t bytes_of(struct mep_data data)
+{
+    MPI_Aint size = 0;
+    if (data.count)
+        MPIR_Datatype_get_size_macro(data.type, size);
+    return (size_t)size * data.count;
+}
+
 /* MPICH's reduction takes a source of predefined elements. */
 static int change_many(void *place, struct mep_data origin, struct mep_data target, MPI_Op op)
 {
+    if (HANDLE_IS_BUILTIN(target.type))
+        target.count = (int)(bytes_of(origin) / MPIR_Datatype_get_basic_size(target.type));
     if (MPIR_DATATYPE_IS_PREDEFINED(origin.type))
         return MPIR_Typerep_op((void *)origin.start, origin.count, origin.type, place, target.count,
                                target.type, op, false, -1);
@@ -87,19 +97,12 @@ static MPI_Datatype element_of(MPI_Datatype handle)
     return type->basic_type;
 }
 
-static size_t bytes_of(struct mep_data data)
-{
-    MPI_Aint size = 0;
-    if (data.count)
-        MPIR_Datatype_get_size_macro(data.type, size);
-    return (size_t)size * data.count;
-}
-
 static int check_operation(struct mep_data origin, struct mep_data target, MPI_Op op)
 {
     if (op == MPI_NO_OP)
         return MPI_SUCCESS;
-    if (element_of(origin.type) == MPI_DATATYPE_NULL || bytes_of(origin) > bytes_of(target))
+    if (element_of(origin.type) == MPI_DATATYPE_NULL ||
+        element_of(origin.type) != element_of(target.type) || bytes_of(origin) > bytes_of(target))
         return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
                                     MPI_ERR_TYPE, "**dtypemismatch", 0);
     return MPIR_OP_HDL_TO_DTYPE_FN(op)(element_of(origin.type));
@@ -112,11 +115,11 @@ int mep_rma_accumulate(MPIR_Win *window, int rank, struct mep_data origin, struc
     bool fetching = result.type != MPI_DATATYPE_NULL;
     uint64_t offset;
     int error = mep_window_admit(window, rank, target, &offset);
-    if (error || !ours->guards)
-        return error ? error : MEP_DECLINED;
     op = op == MPI_NO_OP || bytes_of(origin) ? op : MPI_NO_OP;
-    if (!bytes_of(target) || (error = check_operation(origin, target, op)))
+    if (error || !bytes_of(target) || (error = check_operation(origin, target, op)))
         return error;
+    if (!ours->guards)
+        return MEP_DECLINED;
 
     void *place = (void *)(uintptr_t)(ours->targets[rank].address + offset);
     size_t bytes = target.count == 1 && (op == MPI_NO_OP || origin.type == target.type) &&

@@ -195,6 +195,39 @@ static int win_flush_local_all(MPIR_Win *window)
     return flush_quickly(window) ? MPI_SUCCESS : MPIDIG_mpi_win_flush_local_all(window);
 }
 
+static int await_posts(MPIR_Win *window, const int ranks[], int count)
+{
+    struct mep_window *ours = mep_window_of(window);
+    int error = MPI_SUCCESS;
+    mep_endpoint_enter(ours->endpoint);
+    for (int i = 0, round = 0; i < count && !error;) {
+        if (ours->targets[ranks[i]].posts)
+            ours->targets[ranks[i++]].posts--;
+        else
+            error = mep_hook_wait_locked((int)ours->endpoint->index, round += round < 2);
+    }
+    mep_endpoint_leave(ours->endpoint);
+    return error;
+}
+
+static int win_start(MPIR_Group *group, int assertions, MPIR_Win *window)
+{
+    int *ranks = mep_alloc((group->size + 1) * sizeof *ranks);
+    int error = MPIDIG_fill_ranks_in_win_grp(window, group, ranks);
+    for (int i = 0; i < group->size && !error; i++) {
+        if (ranks[i] == MPI_UNDEFINED)
+            error = MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                         MPI_ERR_GROUP, "**group", "%s",
+                                         "the group has a process that the window has not");
+    }
+    if (!error)
+        error = MPIDIG_mpi_win_start(group, assertions | MPI_MODE_NOCHECK, window);
+    if (!error && !(assertions & MPI_MODE_NOCHECK))
+        error = await_posts(window, ranks, group->size);
+    free(ranks);
+    return error;
+}
+
 /* MPICH polls only after its test, which would hide from a single call what has arrived. */
 static int win_test(MPIR_Win *window, int *flag)
 {
@@ -220,6 +253,7 @@ void mep_rma_install(void)
     calls->mpi_win_flush_local = win_flush_local;
     calls->mpi_win_flush_all = win_flush_all;
     calls->mpi_win_flush_local_all = win_flush_local_all;
+    calls->mpi_win_start = win_start;
     calls->mpi_win_test = win_test;
     MPIDI_NM_func->rma_win_cmpl_hook = MPIDI_NM_func->rma_win_local_cmpl_hook = complete_all;
     MPIDI_NM_func->rma_target_cmpl_hook = MPIDI_NM_func->rma_target_local_cmpl_hook = complete_at;

@@ -23,6 +23,7 @@ uint64_t mep_hook_window_add(MPIR_Win *window)
 {
     uint64_t id = MPIR_CONTEXT_READ_FIELD(PREFIX, window->comm_ptr->context_id);
     windows[id] = window;
+    MPIR_Object_set_ref(window, 1);
     memset(&window->dev.netmod.mep, 0, sizeof window->dev.netmod.mep);
     MPIDI_WIN(window, am_vci) = (int)mep_comm_of(window->comm_ptr)->receiver->index;
     return id;
@@ -31,6 +32,11 @@ uint64_t mep_hook_window_add(MPIR_Win *window)
 MPIR_Win *mep_hook_window(uint64_t id)
 {
     return windows[id];
+}
+
+void mep_hook_window_posted(MPIR_Win *window, int rank)
+{
+    mep_window_of(window)->targets[rank].posts++;
 }
 
 static bool has_other_nodes(MPIR_Comm *comm)
@@ -64,7 +70,8 @@ static struct mep_target find_way(MPIR_Win *window, int rank, const struct notic
 {
     MPIR_Comm *comm = window->comm_ptr;
     const MPIDIG_win_shared_info_t *mapped = MPIDIG_WIN(window, shared_table);
-    struct mep_target target = {notice->address, 0, notice->bytes, notice->unit, MEP_WAY_MESSAGES};
+    struct mep_target target = {notice->address,  0, notice->bytes, notice->unit,
+                                MEP_WAY_MESSAGES, 0};
     int member = mep_segment_member(mep_comm_peer(comm, rank));
     if (rank == comm->rank) {
         target.way = MEP_WAY_MAPPED;
@@ -116,6 +123,8 @@ int mep_window_created(MPIR_Win *window)
 int mep_window_freed(MPIR_Win *window)
 {
     struct mep_window *ours = mep_window_of(window);
+    MPIR_Object_set_ref(window, 0);
+    window->errhandler = NULL;
     if (!ours)
         return MPI_SUCCESS;
     if (ours->exposure.registration) {

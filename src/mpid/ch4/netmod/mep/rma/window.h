@@ -16,7 +16,8 @@ struct mep_target {
     uint64_t key;     /* for the fabric; for CMA, the member */
     uint64_t bytes;
     int32_t unit;
-    uint32_t way;
+    uint16_t way;
+    uint16_t posts; /* that no start has used yet; the endpoint's lock guards it */
 };
 
 struct mep_window {
