@@ -38,8 +38,8 @@ libmep_la_SOURCES = \
     $(netmod)/active.c $(netmod)/adapter.h $(netmod)/comm.c $(netmod)/context.c \
     $(netmod)/dynamic.c $(netmod)/functions.c $(netmod)/info.c $(netmod)/init.c \
     $(netmod)/mep_binding.h $(netmod)/mep_hooks.h $(netmod)/mep_pre.h $(netmod)/mep_progress.h \
-    $(netmod)/partitioned.c $(netmod)/progress.c $(netmod)/pt2pt.c $(netmod)/request.c \
-    $(netmod)/request.h $(netmod)/span.c \
+    $(netmod)/mep_widen.h $(netmod)/partitioned.c $(netmod)/progress.c $(netmod)/pt2pt.c \
+    $(netmod)/request.c $(netmod)/request.h $(netmod)/restart.c $(netmod)/span.c $(netmod)/spawn.c \
     $(netmod)/rma/accumulate.c $(netmod)/rma/calls.c $(netmod)/rma/transfer.c \
     $(netmod)/rma/window.c $(netmod)/rma/window.h \
     src/binding/entry.h src/binding/pt2pt.c src/binding/rma.c src/binding/wait.c

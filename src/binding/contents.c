@@ -1,11 +1,9 @@
-/* Large counts for MPI-IO. ROMIO knows only the constructors that count in int, so a datatype from a
- * large-count one is described to it as if it came from its twin. */
+/* How a datatype was built, for MPI-IO. ROMIO knows only the constructors that count in int, so a
+ * datatype from a large-count one is described to it as if it came from its twin. */
 #include "adapter.h"
 
 __typeof__(MPI_Type_get_envelope) mep_hook_envelope;
 __typeof__(MPI_Type_get_contents) mep_hook_contents;
-MPI_Datatype mep_hook_widen(MPI_Count *count, MPI_Datatype *datatype);
-void mep_hook_widened(MPI_Datatype *datatype);
 
 struct recipe {
     MPI_Count integers, addresses, counts, types;
@@ -82,32 +80,4 @@ int mep_hook_contents(MPI_Datatype datatype, int max_integers, int max_addresses
     }
     free(counts);
     return error;
-}
-
-/* Makes a count fit an int. Returns the datatype that this took, or MPI_DATATYPE_NULL. Invalid
- * arguments stay invalid, for ROMIO to report. */
-MPI_Datatype mep_hook_widen(MPI_Count *count, MPI_Datatype *datatype)
-{
-    enum { PART = 1 << 30 };
-    MPI_Aint start, extent;
-    MPI_Datatype parts[2] = {MPI_DATATYPE_NULL, *datatype}, whole = MPI_DATATYPE_NULL;
-    if (*count < 0 || *count / PART > INT_MAX)
-        *count = -1;
-    if (*count <= INT_MAX || *datatype == MPI_DATATYPE_NULL ||
-        PMPI_Type_get_extent(*datatype, &start, &extent) ||
-        PMPI_Type_contiguous(PART, *datatype, &parts[0]))
-        return MPI_DATATYPE_NULL;
-    int lengths[] = {(int)(*count / PART), (int)(*count % PART)};
-    MPI_Aint places[] = {0, (MPI_Aint)lengths[0] * PART * extent};
-    if (!PMPI_Type_create_struct(2, lengths, places, parts, &whole))
-        PMPI_Type_commit(&whole);
-    PMPI_Type_free(&parts[0]);
-    *count = 1;
-    return *datatype = whole;
-}
-
-void mep_hook_widened(MPI_Datatype *datatype)
-{
-    if (*datatype != MPI_DATATYPE_NULL)
-        PMPI_Type_free(datatype);
 }

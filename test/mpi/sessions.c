@@ -3,16 +3,7 @@
  * configurations: shm ofi mixed split
  */
 #include "endpoint.h"
-
-static MPI_Comm comm_of(MPI_Session session, const char *set)
-{
-    MPI_Group group;
-    MPI_Comm comm;
-    MPI_Group_from_session_pset(session, set, &group);
-    MPI_Comm_create_from_group(group, "sessions", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
-    MPI_Group_free(&group);
-    return comm;
-}
+#include "session.h"
 
 int main(void)
 {

@@ -8,6 +8,11 @@ void mep_hook_configure(void);
 int mep_hook_join(int thread_level);
 const char *mep_hook_version(void);
 
+/* restart.c: under MPICH's lock for starting and ending. Each returns whether MPICH is to stay as
+ * it is. */
+int mep_hook_session_begins(void);
+int mep_hook_last_session_ends(void);
+
 /* context.c: the choice of a context id, and so of an endpoint. `info` is what the blocking
  * constructor that follows was given. `new_comm` is NULL except in a nonblocking constructor. */
 void mep_hook_context_expect(MPIR_Info *info);
@@ -20,6 +25,9 @@ void mep_hook_context_freed(MPIR_Context_id_t id);
 int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int remote_leader,
                          int tag);
 int mep_hook_groups_tag(void);
+
+/* spawn.c: says why, and returns an error, if the launcher would never answer. */
+int mep_hook_spawn_check(int count, char *commands[], MPIR_Info *infos[]);
 
 /* rma/window.c: the id by which active messages name a window, the way back, and a post's arrival.
  */

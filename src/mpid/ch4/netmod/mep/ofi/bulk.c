@@ -51,13 +51,15 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, size_t o
                         uint64_t tag)
 {
     struct mep_transfer *bulk = mep_alloc(sizeof *bulk);
-    *bulk = (struct mep_transfer){.kind = kind,
-                                  .bytes = bytes,
-                                  .op = op,
-                                  .data = op->data + offset,
-                                  .endpoint = op->conn->endpoint->index,
-                                  .tag = tag,
-                                  .remote_address = op->peer_address - 1 + offset};
+    *bulk =
+        (struct mep_transfer){.kind = kind,
+                              .to_guest = kind == MEP_BULK_SEND && op->conn->peer >= mep_job.size,
+                              .bytes = bytes,
+                              .op = op,
+                              .data = op->data + offset,
+                              .endpoint = op->conn->endpoint->index,
+                              .tag = tag,
+                              .remote_address = op->peer_address - 1 + offset};
     post(bulk);
 }
 

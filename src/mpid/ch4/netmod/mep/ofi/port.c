@@ -221,7 +221,8 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, fi_a
 {
     struct mep_transfer *sent = *frame;
     /* Only a completion tells when a process may leave without cutting off a guest. */
-    bool inject = sent->bytes <= port->inject_bytes && !(sent->frame->sender & MEP_GUEST_BIT);
+    sent->to_guest = sent->frame->sender & MEP_GUEST_BIT;
+    bool inject = sent->bytes <= port->inject_bytes && !sent->to_guest;
     enter(port);
     ssize_t result = inject ? fi_inject(port->ep, sent->frame, sent->bytes, to)
                             : fi_send(port->ep, sent->frame, sent->bytes, NULL, to, &sent->context);
@@ -336,21 +337,18 @@ void mep_port_progress(struct mep_port *port)
     leave(port);
 }
 
-static void frame_sent(struct mep_port *port, struct mep_transfer *frame)
-{
-    push(&port->free_frames, frame);
-    port->frames_in_flight--;
-}
-
-static void read_error(struct mep_port *port, ssize_t result)
+/* Returns how many transfers are to count as ended. A guest is free to exit once it has what we
+ * sent, and its acknowledgement may then be lost. */
+static ssize_t read_error(struct mep_port *port, ssize_t result, struct fi_cq_msg_entry *ended)
 {
     struct fi_cq_err_entry entry = {.err = (int)-result};
     if (result == -FI_EAVAIL)
         fi_cq_readerr(port->cq, &entry, 0);
+    const struct mep_transfer *transfer = ended->op_context = entry.op_context;
+    if (transfer && transfer->to_guest && (entry.err == FI_ENOTCONN || entry.err == FI_ECONNRESET))
+        return 1;
     fail("a transfer", entry.err);
-    struct mep_transfer *transfer = entry.op_context;
-    if (transfer && transfer->kind == MEP_SENT_FRAME)
-        frame_sent(port, transfer);
+    return transfer && transfer->kind == MEP_SENT_FRAME;
 }
 
 int mep_port_poll(struct mep_port *port, struct mep_transfer *done[], int room, int *sent)
@@ -361,12 +359,13 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[], int room, 
     post_frames(port);
     ssize_t found = fi_cq_read(port->cq, entries, mep_min(room, MAX_BATCH));
     if (MEP_UNLIKELY(found < 0 && found != -FI_EAGAIN))
-        read_error(port, found);
+        found = read_error(port, found, entries);
     int count = 0;
     for (ssize_t i = 0; i < found; i++) {
         struct mep_transfer *transfer = entries[i].op_context;
         if (transfer->kind == MEP_SENT_FRAME) {
-            frame_sent(port, transfer);
+            push(&port->free_frames, transfer);
+            port->frames_in_flight--;
             ++*sent;
             continue;
         }

@@ -29,6 +29,7 @@ struct mep_exposure {
 struct mep_transfer {
     struct fi_context2 context;
     enum mep_transfer_kind kind;
+    bool to_guest; /* a send to another job */
     size_t bytes;
     struct mep_transfer *next;
     /* Bulk only. One for a window has a counter and no operation, and the port frees it. */

@@ -118,6 +118,8 @@ int mep_rma_accumulate(MPIR_Win *window, int rank, struct mep_data origin, struc
     op = op == MPI_NO_OP || bytes_of(origin) ? op : MPI_NO_OP;
     if (error || !bytes_of(target) || (error = check_operation(origin, target, op)))
         return error;
+    if (fetching && bytes_of(result) < bytes_of(target))
+        return mep_rma_truncated(bytes_of(target), bytes_of(result));
     if (!ours->guards)
         return MEP_DECLINED;
 

@@ -25,10 +25,16 @@ static bool declined(MPIR_Win *window, int error)
     return error == MEP_DECLINED;
 }
 
-static int finished(int error, MPIR_Request **request)
+static int poll_window(MPIR_Win *window)
+{
+    mep_recent_endpoint = mep_window_of(window)->endpoint->index;
+    return mep_hook_test(NULL);
+}
+
+static int finished(MPIR_Win *window, int error, MPIR_Request **request)
 {
     *request = error ? NULL : MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA);
-    return error;
+    return !error && mep_window_poll_is_due() ? poll_window(window) : error;
 }
 
 static int put(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
@@ -86,7 +92,7 @@ static int rput(const void *origin, int origin_count, MPI_Datatype origin_type, 
                                  remote(displacement, count, type), true, true);
     return declined(window, error) ? MPIDIG_mpi_rput(origin, origin_count, origin_type, rank,
                                                      displacement, count, type, window, request)
-                                   : finished(error, request);
+                                   : finished(window, error, request);
 }
 
 static int rget(void *origin, int origin_count, MPI_Datatype origin_type, int rank,
@@ -97,7 +103,7 @@ static int rget(void *origin, int origin_count, MPI_Datatype origin_type, int ra
                                  remote(displacement, count, type), false, true);
     return declined(window, error) ? MPIDIG_mpi_rget(origin, origin_count, origin_type, rank,
                                                      displacement, count, type, window, request)
-                                   : finished(error, request);
+                                   : finished(window, error, request);
 }
 
 static int raccumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
@@ -110,7 +116,7 @@ static int raccumulate(const void *origin, int origin_count, MPI_Datatype origin
     return declined(window, error)
                ? MPIDIG_mpi_raccumulate(origin, origin_count, origin_type, rank, displacement,
                                         count, type, op, window, request)
-               : finished(error, request);
+               : finished(window, error, request);
 }
 
 static int rget_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
@@ -126,7 +132,7 @@ static int rget_accumulate(const void *origin, int origin_count, MPI_Datatype or
                ? MPIDIG_mpi_rget_accumulate(origin, origin_count, origin_type, result, result_count,
                                             result_type, rank, displacement, count, type, op,
                                             window, request)
-               : finished(error, request);
+               : finished(window, error, request);
 }
 
 static int fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank,
@@ -228,11 +234,16 @@ static int win_start(MPIR_Group *group, int assertions, MPIR_Win *window)
     return error;
 }
 
+static int win_sync(MPIR_Win *window)
+{
+    int error = mep_window_poll_is_due() ? poll_window(window) : MPI_SUCCESS;
+    return error ? error : MPIDIG_mpi_win_sync(window);
+}
+
 /* MPICH polls only after its test, which would hide from a single call what has arrived. */
 static int win_test(MPIR_Win *window, int *flag)
 {
-    mep_recent_endpoint = mep_window_of(window)->endpoint->index;
-    int error = mep_hook_test(NULL);
+    int error = poll_window(window);
     return error ? error : MPIDIG_mpi_win_test(window, flag);
 }
 
@@ -254,6 +265,7 @@ void mep_rma_install(void)
     calls->mpi_win_flush_all = win_flush_all;
     calls->mpi_win_flush_local_all = win_flush_local_all;
     calls->mpi_win_start = win_start;
+    calls->mpi_win_sync = win_sync;
     calls->mpi_win_test = win_test;
     MPIDI_NM_func->rma_win_cmpl_hook = MPIDI_NM_func->rma_win_local_cmpl_hook = complete_all;
     MPIDI_NM_func->rma_target_cmpl_hook = MPIDI_NM_func->rma_target_local_cmpl_hook = complete_at;

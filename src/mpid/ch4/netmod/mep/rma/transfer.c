@@ -49,6 +49,13 @@ static bool by_fabric(MPIR_Win *window, int rank, struct mep_span here, struct m
     return started;
 }
 
+int mep_rma_truncated(size_t bytes, size_t room)
+{
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                MPI_ERR_TRUNCATE, "**truncate", "**truncate %d %d",
+                                (int)mep_min(bytes, INT_MAX), (int)mep_min(room, INT_MAX));
+}
+
 int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data data,
                      bool putting, bool now)
 {
@@ -62,9 +69,7 @@ int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct 
         mep_span_of((void *)(uintptr_t)(target->address + offset), data.count, data.type);
     struct mep_span to = putting ? there : here, from = putting ? here : there;
     if (MEP_UNLIKELY(from.bytes > to.bytes))
-        return MPIR_Err_create_code(
-            MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_TRUNCATE, "**truncate",
-            "**truncate %d %d", (int)mep_min(from.bytes, INT_MAX), (int)mep_min(to.bytes, INT_MAX));
+        return mep_rma_truncated(from.bytes, to.bytes);
     if (MEP_LIKELY(target->way == MEP_WAY_MAPPED) || !from.bytes) {
         if (from.bytes)
             copy(to, from);

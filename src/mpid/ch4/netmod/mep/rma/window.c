@@ -148,6 +148,10 @@ static __attribute__((noinline)) int check_epoch(MPIR_Win *win, int rank)
     int mpi_errno = MPI_SUCCESS;
     mep_endpoint_enter(mep_window_of(win)->endpoint);
     MPIDIG_RMA_OP_CHECK_SYNC(rank, win);
+    /* It overlooks a target that was never locked. */
+    if (MPIDIG_WIN(win, sync).access_epoch_type == MPIDIG_EPOTYPE_LOCK &&
+        !MPIDIG_win_target_find(win, rank))
+        MPIR_ERR_SET(mpi_errno, MPI_ERR_RMA_SYNC, "**rmasync");
 fn_fail:
     mep_endpoint_leave(mep_window_of(win)->endpoint);
     return mpi_errno;

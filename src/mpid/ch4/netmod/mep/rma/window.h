@@ -38,15 +38,22 @@ MEP_INLINE struct mep_window *mep_window_of(const MPIR_Win *window)
     return *(struct mep_window *const *)(const void *)&window->dev.netmod.mep;
 }
 
-/* Flushes a window that is under MPI_Win_lock_all, unless that is a job for MPICH. So is every
- * sixteenth flush: a loop of them may be waiting for a rank that needs this one to answer first. */
+/* Calls that have nothing to wait for must still poll now and then: a loop of them may be waiting
+ * for a rank that needs this one to answer first. */
+MEP_INLINE bool mep_window_poll_is_due(void)
+{
+    static _Thread_local unsigned calls;
+    return ++calls % 16 == 0;
+}
+
+/* Flushes a window that is under MPI_Win_lock_all, unless that is a job for MPICH. */
 MEP_INLINE bool mep_window_flush_quickly(const MPIR_Win *window)
 {
-    static _Thread_local unsigned flushes;
     struct mep_window *ours = mep_window_of(window);
     /* Acquire, paired with the release in mep_port_poll. */
     if (atomic_load_explicit(&ours->pending, memory_order_acquire) ||
-        atomic_load_explicit(&ours->sent_messages, memory_order_relaxed) || ++flushes % 16 == 0)
+        atomic_load_explicit(&ours->sent_messages, memory_order_relaxed) ||
+        mep_window_poll_is_due())
         return false;
     /* A put must be seen before any later get. */
     atomic_thread_fence(memory_order_seq_cst);
@@ -75,6 +82,7 @@ enum { MEP_DECLINED = -1 };
 /* transfer.c: put and get. With `now`, only ways that complete at once will do. */
 int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data target,
                      bool putting, bool now);
+int mep_rma_truncated(size_t bytes, size_t room);
 
 /* accumulate.c. A result with MPI_DATATYPE_NULL is not wanted. */
 int mep_rma_accumulate(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data result,
