@@ -61,7 +61,7 @@ struct mep_span {
     const struct mep_layout *layout; /* NULL if there are no gaps */
 };
 
-struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype type);
+struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype handle);
 void mep_span_pack(struct mep_span span, void *packed);
 int mep_type_freed(MPIR_Datatype *type);
 

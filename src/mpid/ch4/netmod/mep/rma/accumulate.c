@@ -74,15 +74,17 @@ static int change_many(void *place, struct mep_data origin, struct mep_data targ
         return MPIR_Typerep_op((void *)origin.start, origin.count, origin.type, place, target.count,
                                target.type, op, false, -1);
     MPIR_Datatype *type;
-    MPI_Aint element_bytes;
     MPIR_Datatype_get_ptr(origin.type, type);
-    MPIR_Datatype_get_size_macro(type->basic_type, element_bytes);
+    size_t element_bytes = bytes_of((struct mep_data){.count = 1, .type = type->basic_type});
+    if (!element_bytes)
+        return MPI_SUCCESS;
     struct mep_span span = mep_span_of(origin.start, origin.count, origin.type);
     char *packed = span.layout ? mep_alloc(span.bytes) : NULL;
     if (packed)
         mep_span_pack(span, packed);
-    int error = MPIR_Typerep_op(packed ? packed : span.start, (MPI_Aint)span.bytes / element_bytes,
-                                type->basic_type, place, target.count, target.type, op, true, -1);
+    int error =
+        MPIR_Typerep_op(packed ? packed : span.start, (MPI_Aint)(span.bytes / element_bytes),
+                        type->basic_type, place, target.count, target.type, op, true, -1);
     free(packed);
     return error;
 }

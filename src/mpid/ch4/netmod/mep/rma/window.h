@@ -74,13 +74,13 @@ struct mep_data {
 int mep_window_created(MPIR_Win *window);
 int mep_window_freed(MPIR_Win *window);
 /* Checks the epoch and the bounds, and gives the place in the target's window, in bytes. */
-int mep_window_admit(MPIR_Win *window, int rank, struct mep_data target, uint64_t *offset);
+int mep_window_admit(MPIR_Win *window, int rank, struct mep_data data, uint64_t *offset);
 
 /* These return MEP_DECLINED, having done nothing, if the operation is for MPICH. */
 enum { MEP_DECLINED = -1 };
 
 /* transfer.c: put and get. With `now`, only ways that complete at once will do. */
-int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data target,
+int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data data,
                      bool putting, bool now);
 int mep_rma_truncated(size_t bytes, size_t room);
 
