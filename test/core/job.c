@@ -147,6 +147,7 @@ static struct transfer *create(size_t bytes)
     struct transfer *transfer = memset(mep_alloc(sizeof *transfer), 1, sizeof *transfer);
     transfer->op.data = memset(mep_alloc(bytes), 0, bytes);
     transfer->op.bytes = bytes;
+    transfer->op.layout = NULL;
     transfer->op.done = count_completion;
     transfer->completions = 0;
     return transfer;
