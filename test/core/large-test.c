@@ -28,7 +28,7 @@ static void shm_and_off_never_use_cma(void)
     job_run(2, MEP_LMT_OFF, JOB_EAGER_BYTES, pass_without_cma);
 }
 
-static void pass_until_both_are_tried(uint32_t rank)
+static void pass_until_all_are_tried(uint32_t rank)
 {
     unsigned methods = 0;
     if (rank == SENDER) {
@@ -41,13 +41,13 @@ static void pass_until_both_are_tried(uint32_t rank)
         methods |= 1U << receive->op.method;
         finish_receive(receive, SENDER, tag, BYTES);
     }
-    CHECK_EQ(methods, 3);
+    CHECK_EQ(methods, (1 << MEP_METHODS) - 1);
 }
 
-static void auto_tries_both_ways(void)
+static void auto_tries_every_way(void)
 {
     require_cma();
-    job_run(2, MEP_LMT_AUTO, JOB_EAGER_BYTES, pass_until_both_are_tried);
+    job_run(2, MEP_LMT_AUTO, JOB_EAGER_BYTES, pass_until_all_are_tried);
 }
 
 static void pass_while_sender_is_away(uint32_t rank)
@@ -233,7 +233,7 @@ int main(int argc, char **argv)
 {
     const struct test_case cases[] = {
         CASE(shm_and_off_never_use_cma),
-        CASE(auto_tries_both_ways),
+        CASE(auto_tries_every_way),
         CASE(receiver_copies_alone_if_the_sender_is_away),
         CASE(both_sides_share_the_copy),
         CASE(denied_cma_falls_back_after_one_try),
