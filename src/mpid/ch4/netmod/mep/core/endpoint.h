@@ -27,9 +27,10 @@ struct mep_endpoint {
     struct mep_link *links[MEP_MAX_TRANSPORTS];
     atomic_uint link_count; /* helpers read this many links without the lock */
     struct mep_conn *first_conn;
-    bool favours_cheap_links;          /* the last thing to happen came from one */
-    unsigned fetches;                  /* matched offers whose data is on its way */
-    atomic_bool has_chores;            /* set by a poll that left work for the next one */
+    bool favours_cheap_links; /* the last thing to happen came from one */
+    unsigned fetches;         /* matched offers whose data is on its way */
+    unsigned pumping;       /* transfers that move only while we poll, and report only their end */
+    atomic_bool has_chores; /* set by a poll that left work for the next one */
     _Atomic uint64_t holding_since_ns; /* batch.c: 0 unless a link holds sends back */
 
     /* message.c */

@@ -29,18 +29,21 @@ enum {
 };
 
 static _Thread_local unsigned crowded; /* for this many more yields */
+static _Thread_local bool pumping;     /* an endpoint that was polled last must not be slept on */
 static _Thread_local unsigned naps_left, naps_due;
 
 static int poll_set(uint64_t endpoints, bool thorough)
 {
     int events = 0;
     mep_batch_end();
+    pumping = false;
     for (; endpoints; endpoints &= endpoints - 1) {
         struct mep_endpoint *endpoint = mep_job.endpoints[__builtin_ctzll(endpoints)];
         if (mep_endpoint_try(endpoint)) {
             unsigned visits = atomic_load_explicit(&endpoint->visits, memory_order_relaxed);
             atomic_store_explicit(&endpoint->visits, visits + 1, memory_order_relaxed);
             events += mep_endpoint_poll(endpoint, thorough);
+            pumping |= endpoint->pumping != 0;
             mep_endpoint_leave(endpoint);
         }
     }
@@ -118,7 +121,7 @@ static void rest(uint64_t idle_ns, uint64_t now)
 {
     if (mep_settings.wait == MEP_WAIT_SPIN)
         return;
-    if (idle_ns > (mep_settings.wait == MEP_WAIT_SLEEP ? SPIN_NS : YIELD_NS))
+    if (!pumping && idle_ns > (mep_settings.wait == MEP_WAIT_SLEEP ? SPIN_NS : YIELD_NS))
         nap(mep_min(idle_ns / SLEEP_DIVISOR, MAX_SLEEP_NS));
     else if ((crowded && !naps_left) || idle_ns > SPIN_NS)
         yield(now);

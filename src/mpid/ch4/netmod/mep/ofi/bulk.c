@@ -60,6 +60,7 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, size_t o
                               .endpoint = op->conn->endpoint->index,
                               .tag = tag,
                               .remote_address = op->peer_address - 1 + offset};
+    op->conn->endpoint->pumping++;
     post(bulk);
 }
 
@@ -86,6 +87,7 @@ void mep_bulk_ended(struct mep_transfer *bulk)
     struct mep_op *op = bulk->op;
     bool sending = bulk->kind == MEP_BULK_SEND;
     op->moved += bulk->bytes;
+    op->conn->endpoint->pumping--;
     free(bulk);
     if (op->moved < mep_op_accepted(op)) {
         if (!sending)

@@ -8,7 +8,7 @@
 enum {
     /* A longer gap than a system call takes means that the sender has time for one. */
     MAX_GAP_NS = 3000,
-    MAX_MESSAGE_BYTES = 4096,
+    MAX_MESSAGE_BYTES = 16 << 10,
     /* Each holds one of the port's frames. */
     MAX_BURSTS = 16,
 };

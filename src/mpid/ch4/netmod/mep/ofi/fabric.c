@@ -1,5 +1,6 @@
 #include "ofi/fabric.h"
 
+#include "ofi/frame.h"
 #include "util/settings.h"
 #include "util/system.h"
 #include <dlfcn.h>
@@ -137,6 +138,9 @@ static int choose_provider(struct mep_problem *problem)
     }
     mep_fabric.uses_sockets = rank_of(mep_fabric.info) > 0;
     add_rma();
+    mep_fabric.frame_bytes =
+        mep_min(rank_of(mep_fabric.info) == 1 ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES,
+                mep_fabric.info->ep_attr->max_msg_size);
     return 0;
 }
 

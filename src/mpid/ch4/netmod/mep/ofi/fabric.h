@@ -12,6 +12,7 @@ struct mep_fabric {
     struct fi_info *info; /* the provider chosen */
     struct fid_fabric *fabric;
     bool uses_sockets; /* and so a descriptor for each peer of each port */
+    size_t frame_bytes;
     bool rma_for_windows, rma_for_messages;
     const char *(*strerror)(int error);
 };

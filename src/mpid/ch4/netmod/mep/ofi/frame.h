@@ -4,8 +4,13 @@
 
 #include <stdint.h>
 
-/* With its frame a packet fills one of rxm's buffers, so it needs no rendezvous of rxm's. */
-enum { MEP_FRAME_BYTES = 16 << 10, MEP_ADDRESS_BYTES = 120 };
+enum {
+    /* With its frame a packet fills one of rxm's buffers, so it needs no rendezvous of rxm's. */
+    MEP_FRAME_BYTES = 16 << 10,
+    /* Straight over TCP each frame is a system call. This holds 64 KiB with its headers. */
+    MEP_SOCKET_FRAME_BYTES = (64 << 10) + 256,
+    MEP_ADDRESS_BYTES = 120,
+};
 
 enum mep_frame_kind {
     MEP_FRAME_PACKET,

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-enum { DEFAULT_THRESHOLD = 32 << 10, POLL_BATCH = 16 };
+enum { EAGER_FRAMES = 2, POLL_BATCH = 16 };
 
 /* By endpoint, for the mail. */
 static struct mep_ofi_link *links[MEP_MAX_ENDPOINTS];
@@ -112,12 +112,12 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
 {
     mep_ofi_open_port(link->endpoint);
     int64_t threshold = mep_settings.eager_threshold;
-    size_t frame_bytes = mep_min(MEP_FRAME_BYTES, mep_fabric.info->ep_attr->max_msg_size);
     struct mep_ofi_conn *conn = mep_alloc_lines(sizeof *conn);
     conn->base.link = link;
     conn->base.peer = peer;
-    conn->base.eager_threshold = threshold == MEP_AUTO ? DEFAULT_THRESHOLD : (size_t)threshold;
-    conn->base.packet_bytes = frame_bytes - sizeof(struct mep_frame);
+    conn->base.eager_threshold =
+        threshold == MEP_AUTO ? EAGER_FRAMES * mep_fabric.frame_bytes : (size_t)threshold;
+    conn->base.packet_bytes = mep_fabric.frame_bytes - sizeof(struct mep_frame);
     conn->next_frame =
         (struct mep_frame){mep_job.key, mep_job.rank, 0, link->endpoint->index, MEP_FRAME_PACKET};
     mep_greet_begin(conn);

@@ -17,12 +17,14 @@ enum {
     /* More than the endpoints that can share a port, since each may keep one in hand. */
     SEND_FRAMES = MEP_MAX_ENDPOINTS + 32,
     MAX_BATCH = 16,
-    FRAME_STRIDE = MEP_FRAME_BYTES + 3 * MEP_LINE_BYTES,
+    /* Pages that a shorter frame does not reach are never touched. */
+    FRAME_STRIDE = MEP_SOCKET_FRAME_BYTES + 3 * MEP_LINE_BYTES,
     FRAMES_BYTES = (RECEIVE_FRAMES + SEND_FRAMES) * FRAME_STRIDE,
     PATIENCE = 64,
 };
 
-_Static_assert(sizeof(struct mep_transfer) + MEP_FRAME_BYTES <= FRAME_STRIDE, "frames must fit");
+_Static_assert(sizeof(struct mep_transfer) + MEP_SOCKET_FRAME_BYTES <= FRAME_STRIDE,
+               "frames must fit");
 
 struct mep_port {
     struct mep_lock lock;
@@ -104,8 +106,8 @@ static void post_frames(struct mep_port *port)
 {
     while (port->unposted) {
         struct mep_transfer *frame = port->unposted;
-        if (checked("posting a receive", fi_recv(port->ep, frame->frame, MEP_FRAME_BYTES, NULL,
-                                                 FI_ADDR_UNSPEC, &frame->context)))
+        if (checked("posting a receive", fi_recv(port->ep, frame->frame, mep_fabric.frame_bytes,
+                                                 NULL, FI_ADDR_UNSPEC, &frame->context)))
             return;
         port->unposted = frame->next;
     }
