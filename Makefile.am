@@ -8,6 +8,7 @@ AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) -fvisibility=hidden \
 ## Plain C with no header of MPICH's: it builds in seconds, and its tests run alone.
 core_sources = \
     src/util/copy.c src/util/copy.h src/util/list.h src/util/message.c src/util/message.h \
+    src/util/environment.c \
     src/util/openmp.c src/util/openmp.h src/util/parse.c src/util/parse.h src/util/settings.c \
     src/util/settings.h src/util/system.c src/util/system.h \
     $(netmod)/core/agree.c $(netmod)/core/agree.h $(netmod)/core/ballot.c $(netmod)/core/ballot.h \

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define MEP_OFF_ON "0|off|no|false|disable,1|on|yes|true|enable"
+
 /* Copies `text` without the spaces around it. Returns false if it does not fit. */
 bool mep_parse_trim(const char *text, char *trimmed, size_t room);
 

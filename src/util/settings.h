@@ -1,14 +1,19 @@
-/* The user's settings. They are read once at start and do not change after that. */
+/* The user's settings. They are read once at start and do not change after that.
+ *
+ * A setting is a field here and a row in settings.c. The row feeds the parser, the check that ranks
+ * agree, mepinfo, MPI_T and the manual. The launcher and the tools link the table too, so a row's
+ * functions must be among the core's sources. */
 #ifndef MEP_SETTINGS_H
 #define MEP_SETTINGS_H
 
 #include "util/message.h"
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 /* A request's handle has six bits for its endpoint. */
 enum { MEP_MAX_ENDPOINTS = 64 };
-enum { MEP_AUTO = -1, MEP_NAME_BYTES = 256, MEP_MAX_ALIASES = 2 };
+enum { MEP_AUTO = -1, MEP_NAME_BYTES = 256, MEP_MAX_SETTINGS = 96, MEP_MAX_ALIASES = 8 };
 
 /* In the order of their choices in the table. */
 enum mep_runtime { MEP_RUNTIME_GENERIC, MEP_RUNTIME_OPENMP };
@@ -18,26 +23,53 @@ enum mep_ofi_rma { MEP_RMA_AUTO, MEP_RMA_OFF, MEP_RMA_ON };
 enum mep_wait_mode { MEP_WAIT_AUTO, MEP_WAIT_SPIN, MEP_WAIT_SLEEP };
 
 struct mep_settings {
+    /* Threads */
     int64_t endpoints;
     int64_t thread_split;
     int64_t thread_runtime;
+    const char *thread_id_key;
+    int64_t wait;
+
+    /* Placement */
+
+    /* Transports */
     int64_t fabrics;
     int64_t eager_threshold;
     int64_t shm_eager_threshold;
     int64_t shm_lmt;
     int64_t ofi_rma;
-    int64_t wait;
-    char thread_id_key[MEP_NAME_BYTES];
+
+    /* Collectives */
+
+    /* GPUs */
+
+    /* Reports */
+
+    const char *origins[MEP_MAX_SETTINGS]; /* by row: see mep_setting_origin */
 };
 
-enum mep_setting_type { MEP_TYPE_CHOICE, MEP_TYPE_ENDPOINTS, MEP_TYPE_BYTES, MEP_TYPE_NAME };
+enum mep_setting_type {
+    MEP_TYPE_CHOICE, /* int64_t: which of `choices`, see mep_parse_choice */
+    MEP_TYPE_COUNT,  /* int64_t: from `least` to `most`, or MEP_AUTO for the word in `choices` */
+    MEP_TYPE_BYTES,  /* int64_t: a size, or MEP_AUTO for the word in `choices` */
+    MEP_TYPE_TEXT,   /* const char *: without the spaces around it; NULL if unset and no default */
+};
 
 struct mep_setting {
     const char *name;
     const char *aliases[MEP_MAX_ALIASES]; /* the first that is set wins, after `name` */
+    /* Optional. Returns what `alias` set to `text` means as a value of this setting: `text`, a
+     * literal, or a result of mep_setting_text. NULL means that the alias counts as unset or, if
+     * `problem` says what it allows ("use 0 or 1"), that its value is wrong. */
+    const char *(*translate)(const char *alias, const char *text, struct mep_problem *problem);
     enum mep_setting_type type;
-    const char *choices; /* see mep_parse_choice */
+    const char *choices;
+    int64_t least, most; /* a `most` of 0 stands for INT32_MAX */
+    /* For text, optional. Returns 0, or else may set `problem` to what is wrong with the text. */
+    int (*check)(const char *text, struct mep_problem *problem);
+    const char *allowed; /* for text, in words that follow "use": "a list such as 0,2,4-7" */
     const char *initial; /* text, so that it passes through the user's parser */
+    bool agreed;         /* all ranks must have the same value */
     const char *help;
     size_t field;
 };
@@ -47,13 +79,26 @@ extern struct mep_settings mep_settings;
 extern const struct mep_setting mep_setting_table[];
 
 /* Fills `settings` from the environment. Returns 0, or -EINVAL with the first wrong value
- * described in `problem` and the default in its place. */
+ * described in `problem` and the default in its place. One thread at a time may call it. */
 int mep_settings_read(struct mep_settings *settings, struct mep_problem *problem);
+
+/* Warns once about each MEP_ variable that is no setting. */
+void mep_settings_warn_unknown(void);
+
+/* The row that has this name or alias, or NULL. */
+const struct mep_setting *mep_setting_find(const char *name);
+
+/* The variable from which the setting called `name` has its value, or NULL for the default. */
+const char *mep_setting_origin(const struct mep_settings *settings, const char *name);
+
+/* A setting's value in the user's terms; "" for unset text. The result may point into `buffer`. */
+const char *mep_setting_value(const struct mep_settings *settings,
+                              const struct mep_setting *setting, char buffer[MEP_NAME_BYTES]);
 
 /* What a setting accepts, in words. */
 void mep_setting_allowed(const struct mep_setting *setting, char *text, size_t room);
 
-/* Warns once about each MEP_ variable that is no setting. */
-void mep_settings_warn_unknown(void);
+/* For `translate`: formats a text that lasts as long as the process. */
+const char *mep_setting_text(const char *format, ...) MEP_PRINTF(1, 2);
 
 #endif

@@ -53,7 +53,7 @@ static void first_failed_rank_reports(void)
 {
     struct mep_card good = card(MEP_AUTO, true, 1), failed = good;
     failed.failed = true;
-    failed.fabrics = MEP_FABRICS_OFI;
+    failed.settings++;
     CHECK_EQ(agree(good, failed, failed), -1);
     CHECK_EQ(reporter, 1);
     CHECK_TEXT(problem.text, "");
@@ -68,9 +68,13 @@ static void differences_are_named(void)
     CHECK_TEXT(problem.text, "ranks 0 and 2 run different releases of MEP");
 
     struct mep_settings network = {.endpoints = MEP_AUTO, .fabrics = MEP_FABRICS_OFI};
-    CHECK_EQ(agree(usual, mep_card_for(&network, true, 1), usual), -1);
-    CHECK_TEXT(problem.text,
-               "MEP_FABRICS must be the same on all ranks, but differs between ranks 0 and 1");
+    struct mep_terms first;
+    CHECK_EQ(agree(usual, mep_card_for(&network, true, 1), usual), MEP_SETTINGS_DIFFER);
+    CHECK_EQ(reporter, 1);
+    mep_terms_for(&(struct mep_settings){0}, &first);
+    mep_terms_explain(&first, &network, reporter, &problem);
+    CHECK_TEXT(problem.text, "MEP_FABRICS must be the same on all ranks, "
+                             "but is shm:ofi on rank 0 and ofi on rank 1");
 
     other = usual;
     snprintf(usual.provider, sizeof usual.provider, "psm2");
@@ -78,6 +82,21 @@ static void differences_are_named(void)
     CHECK_EQ(agree(usual, usual, other), -1);
     CHECK_TEXT(problem.text, "rank 0 uses libfabric's provider psm2 and rank 2 uses tcp; "
                              "set FI_PROVIDER to one that all hosts have");
+}
+
+static void exactly_the_marked_settings_must_agree(void)
+{
+    struct mep_card usual = card(0, true, 1);
+    for (const struct mep_setting *setting = mep_setting_table; setting->name; setting++) {
+        struct mep_settings other = {0};
+        void *field = (char *)&other + setting->field;
+        if (setting->type == MEP_TYPE_TEXT)
+            *(const char **)field = "other";
+        else
+            *(int64_t *)field = 1;
+        check_numbers(__FILE__, __LINE__, setting->name,
+                      mep_card_for(&other, true, 1).settings != usual.settings, setting->agreed);
+    }
 }
 
 int main(int argc, char **argv)
@@ -88,6 +107,7 @@ int main(int argc, char **argv)
         CASE(largest_need_within_the_smallest_limit),
         CASE(first_failed_rank_reports),
         CASE(differences_are_named),
+        CASE(exactly_the_marked_settings_must_agree),
     };
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

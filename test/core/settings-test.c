@@ -86,6 +86,33 @@ static void own_name_wins_and_then_the_first_alias(void)
     CHECK_EQ(settings.endpoints, 3);
 }
 
+static void origin_is_the_variable_that_won(void)
+{
+    CHECK_EQ(READ("MPIR_CVAR_CH4_NUM_VCIS=4", "I_MPI_THREAD_MAX=3", "MEP_WAIT=auto"), 0);
+    CHECK_TEXT(mep_setting_origin(&settings, "MEP_ENDPOINTS"), "I_MPI_THREAD_MAX");
+    CHECK_TEXT(mep_setting_origin(&settings, "MEP_WAIT"), "MEP_WAIT");
+    CHECK(!mep_setting_origin(&settings, "MEP_FABRICS"));
+}
+
+/* A row's default passes its own parser, and its value is shown in words that read back the same.
+ */
+static void every_row_is_sound(void)
+{
+    for (const struct mep_setting *setting = mep_setting_table; setting->name; setting++) {
+        char entry[MEP_MESSAGE_BYTES], usual[MEP_NAME_BYTES], again[MEP_NAME_BYTES];
+        CHECK(setting->help && mep_setting_find(setting->name) == setting);
+        CHECK(setting->initial || setting->type == MEP_TYPE_TEXT);
+        snprintf(entry, sizeof entry, "%s=%s", setting->name,
+                 setting->initial ? setting->initial : "");
+        READ(entry);
+        CHECK_TEXT(problem.text, "");
+        const char *value = mep_setting_value(&settings, setting, usual);
+        snprintf(entry, sizeof entry, "%s=%s", setting->name, value);
+        CHECK_EQ(READ(entry), 0);
+        CHECK_TEXT(mep_setting_value(&settings, setting, again), value);
+    }
+}
+
 static void empty_means_unset(void)
 {
     CHECK_EQ(READ("MPIR_CVAR_CH4_NUM_VCIS=4", "I_MPI_THREAD_MAX= \t", "MEP_ENDPOINTS="), 0);
@@ -150,6 +177,8 @@ int main(int argc, char **argv)
         CASE(defaults),
         CASE(names_and_values),
         CASE(own_name_wins_and_then_the_first_alias),
+        CASE(origin_is_the_variable_that_won),
+        CASE(every_row_is_sound),
         CASE(empty_means_unset),
         CASE(node_threshold_follows_the_general_one),
         CASE(wrong_values_are_explained),

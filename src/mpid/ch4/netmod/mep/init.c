@@ -69,6 +69,15 @@ static struct introduction introduce_self(void)
     return own;
 }
 
+static void find_differing_setting(uint32_t reporter)
+{
+    struct mep_terms first;
+    mep_terms_for(&mep_settings, &first);
+    if (MPIR_pmi_bcast(&first, sizeof first, MPIR_PMI_DOMAIN_ALL))
+        mep_die("the settings of ranks 0 and %u differ", reporter);
+    mep_terms_explain(&first, &mep_settings, reporter, &problem);
+}
+
 static _Noreturn void refuse_to_start(uint32_t reporter)
 {
     if (reporter == mep_job.rank)
@@ -121,6 +130,8 @@ int mep_hook_join(int thread_level)
     exchange(introduce_self(), cards, addresses);
     uint32_t reporter;
     int endpoints = mep_cards_agree(cards, mep_job.size, &reporter, &problem);
+    if (endpoints == MEP_SETTINGS_DIFFER)
+        find_differing_setting(reporter);
     if (endpoints < 0)
         refuse_to_start(reporter);
     mep_job.endpoint_count = endpoints;

@@ -16,7 +16,7 @@
 
 /* Ranks compare this at start. Raise it with any change to this file, shm/layout.h or ofi/frame.h.
  */
-enum { MEP_PROTOCOL_VERSION = 1 };
+enum { MEP_PROTOCOL_VERSION = 2 };
 
 enum mep_packet_kind {
     MEP_PACKET_EAGER = 1,

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Ranks that differ in a setting on which they must agree do not start, and one of them says why.
+# shellcheck source-path=SCRIPTDIR source=script.bash
+source "$(dirname "$0")/script.bash"
+
+build describe mpi/helpers/describe.c
+
+try_job ./describe : -np 2 -env I_MPI_FABRICS shm ./describe && fail "the job ran"
+expect_lines 'MEP: MEP_FABRICS must be the same on all ranks, but is shm:ofi on rank 0 and shm on rank 2'
+(($(grep -c MEP: output) == 1)) || fail "expected one message"
+
+job ./describe : -np 1 -env MEP_FABRICS ' SHM:ofi' -env MEP_WAIT sleep ./describe
