@@ -5,6 +5,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/$(netmod)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) -fvisibility=hidden \
     -fno-semantic-interposition -fno-plt -ftls-model=initial-exec
 
+include src/mpid/ch4/netmod/mep/net/net.am
+
 ## Plain C with no header of MPICH's: it builds in seconds, and its tests run alone.
 core_sources = \
     src/util/copy.c src/util/copy.h src/util/list.h src/util/message.c src/util/message.h \
@@ -25,11 +27,7 @@ core_sources = \
     $(netmod)/shm/guard.c $(netmod)/shm/guard.h $(netmod)/shm/large.c $(netmod)/shm/layout.h \
     $(netmod)/shm/ring.h $(netmod)/shm/segment.c $(netmod)/shm/segment.h $(netmod)/shm/shm.c \
     $(netmod)/shm/shm.h \
-    $(netmod)/ofi/bulk.c $(netmod)/ofi/burst.c $(netmod)/ofi/conn.h $(netmod)/ofi/fabric.c \
-    $(netmod)/ofi/fabric.h $(netmod)/ofi/frame.h $(netmod)/ofi/greet.c $(netmod)/ofi/guests.c \
-    $(netmod)/ofi/guests.h $(netmod)/ofi/ofi.c $(netmod)/ofi/ofi.h $(netmod)/ofi/pool.c \
-    $(netmod)/ofi/pool.h $(netmod)/ofi/port.c $(netmod)/ofi/port.h $(netmod)/ofi/remote.c \
-    $(netmod)/ofi/remote.h
+    $(network_sources)
 
 noinst_LTLIBRARIES = libmepcore.la libmep.la
 libmepcore_la_SOURCES = $(core_sources)

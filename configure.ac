@@ -29,6 +29,10 @@ AC_LANG_POP([Fortran])
 dnl Only libfabric's headers are needed here: the library is loaded when a job uses the network.
 AC_CHECK_HEADER([rdma/fabric.h], [],
     [AC_MSG_ERROR([libfabric's headers are needed (Debian: libfabric-dev)])])
+AC_CHECK_DECL([UCP_OP_ATTR_FLAG_NO_IMM_CMPL], [mep_ucx=yes],
+    [AC_MSG_WARN([without UCX's headers (Debian: libucx-dev), MEP_FABRICS=ucx will not work])],
+    [#include <ucp/api/ucp.h>])
+AM_CONDITIONAL([HAVE_UCX], [test "$mep_ucx" = yes])
 AC_CHECK_HEADER([hwloc.h], [], [AC_MSG_ERROR([hwloc is needed (Debian: libhwloc-dev)])])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([shm_open], [rt])

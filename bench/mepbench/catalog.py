@@ -23,6 +23,7 @@ class Job:
     ranks: int = 2
     threads: int = 0  # in each rank; 0 asks for MPI_THREAD_SINGLE
     network: bool = False  # each rank counts as a node of its own
+    ucx: bool = False  # and UCX carries the messages
     split: bool = False  # the library is promised one thread for each communicator
     topic: str = ""  # keeps launches apart, so that a crash in one spares the others
     stretch: int = 1  # how many times longer than usual a point is timed
@@ -173,6 +174,7 @@ def all_rows(cpus: int, streams: Sequence[int] | None = None) -> list[Row]:
         *_transport("shm", "on one node", Job("sweep"), ["", "-used"]),
         *_node_extras(),
         *_transport("tcp", "over TCP", Job("sweep", network=True), [""]),
+        *_transport("ucx", "over UCX on TCP", Job("sweep", network=True, ucx=True), [""]),
         *_one_sided(),
         *_threads("self", streams or counts_up_to(cpus)),
         *_threads("pairs", streams or counts_up_to(cpus // 2)),

@@ -42,7 +42,7 @@ def _binding(job: Job, cpus: int) -> str:
 def _mep(job: Job) -> Launch:
     launch = Launch()
     if job.network:
-        launch.settings["MEP_FABRICS"] = "ofi"
+        launch.settings["MEP_FABRICS"] = "ucx" if job.ucx else "ofi"
     if job.split:
         launch.settings |= {"MEP_THREAD_SPLIT": "1", "MEP_THREAD_RUNTIME": "openmp"}
     return launch
@@ -61,7 +61,7 @@ def _intel(library: Library, job: Job, cpus: int, env: Mapping[str, str]) -> Lau
         "PATH": before("PATH", root / "bin"),
         "LD_LIBRARY_PATH": before("LD_LIBRARY_PATH", *fabrics),
         "FI_PROVIDER_PATH": ":".join(f"{place}:{place}/prov" for place in fabrics),
-        "FI_PROVIDER": "tcp",
+        "FI_PROVIDER": "mlx" if job.ucx else "tcp",
         "I_MPI_HYDRA_IFACE": "lo",
         "I_MPI_FABRICS": "ofi" if job.network else "shm",
     }
@@ -81,7 +81,9 @@ def _open_mpi(library: Library, job: Job, cpus: int) -> Launch:
     return Launch(
         ["--allow-run-as-root", "--oversubscribe", "--bind-to", binding],
         {
-            "OMPI_MCA_pml": "ob1",
+            "OMPI_MCA_pml": "ucx" if job.ucx else "ob1",
+            "OMPI_MCA_pml_ucx_tls": "any",
+            "OMPI_MCA_pml_ucx_devices": "any",
             "OMPI_MCA_btl": f"self,{'tcp' if job.network else shared}",
             "OMPI_MCA_btl_tcp_if_include": "lo",
             "OMPI_MCA_oob_tcp_if_include": "lo",
@@ -101,7 +103,7 @@ def _mpich(library: Library, job: Job, cpus: int) -> Launch:
     if library.identity.family is Family.MVAPICH:
         settings |= {"MVP_ENABLE_AFFINITY": "0", "MV2_ENABLE_AFFINITY": "0"}
     if "ofi" in device and "ucx" in device:
-        settings["MPIR_CVAR_CH4_NETMOD"] = "ofi" if job.network else "ucx"
+        settings["MPIR_CVAR_CH4_NETMOD"] = "ofi" if job.network and not job.ucx else "ucx"
     if job.network:
         settings["MPIR_CVAR_NOLOCAL"] = "1"
     if job.threads > 1:
@@ -129,6 +131,8 @@ def prepare(
         case Family.MPICH | Family.MVAPICH:
             launch = _mpich(library, job, cpus)
     kept = {name: value for name, value in env.items() if not name.startswith(FOREIGN)}
+    if job.ucx:
+        launch.settings["UCX_TLS"] = "self,tcp"
     threads = {"OMP_NUM_THREADS": str(max(job.threads, 1))}
     command = [str(library.installation.command("mpirun")), "-np", str(job.ranks), *launch.options]
     return command, kept | LOOPBACK | threads | launch.settings

@@ -17,7 +17,13 @@ enum { MEP_AUTO = -1, MEP_NAME_BYTES = 256, MEP_MAX_SETTINGS = 96, MEP_MAX_ALIAS
 
 /* In the order of their choices in the table. */
 enum mep_runtime { MEP_RUNTIME_GENERIC, MEP_RUNTIME_OPENMP };
-enum mep_fabrics { MEP_FABRICS_SHM_OFI, MEP_FABRICS_SHM, MEP_FABRICS_OFI };
+enum mep_fabrics {
+    MEP_FABRICS_SHM_OFI,
+    MEP_FABRICS_SHM,
+    MEP_FABRICS_OFI,
+    MEP_FABRICS_SHM_UCX,
+    MEP_FABRICS_UCX
+};
 enum mep_lmt { MEP_LMT_AUTO, MEP_LMT_DIRECT, MEP_LMT_SHM, MEP_LMT_OFF };
 enum mep_ofi_rma { MEP_RMA_AUTO, MEP_RMA_OFF, MEP_RMA_ON };
 enum mep_wait_mode { MEP_WAIT_AUTO, MEP_WAIT_SPIN, MEP_WAIT_SLEEP };

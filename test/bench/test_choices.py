@@ -31,7 +31,7 @@ class Rows(unittest.TestCase):
 
     def test_a_pattern_ends_at_a_slash(self) -> None:
         self.assertEqual(names("shm/latency/8"), ["shm/latency/8"])
-        self.assertEqual(names("*/rate/4K"), ["shm/rate/4K", "tcp/rate/4K"])
+        self.assertEqual(names("*/rate/4K"), ["shm/rate/4K", "tcp/rate/4K", "ucx/rate/4K"])
         self.assertIn("shm/latency/64K+64", names("shm/latency"))
         self.assertNotIn("shm/latency-used/8", names("shm/latency"))
 

@@ -4,10 +4,10 @@
 source "$(dirname "$0")/script.bash"
 
 build port mpi/helpers/port.c
-for fabrics in shm:ofi ofi; do
+for fabrics in shm:ofi ofi shm:ucx ucx; do
     mkdir "$fabrics"
     (cd "$fabrics" && job MEP_FABRICS="$fabrics" ../port accept "$scratch/$fabrics.name") &
     server=$!
-    job ./port connect "$fabrics.name"
+    job MEP_FABRICS="shm:${fabrics#shm:}" ./port connect "$fabrics.name"
     wait "$server"
 done

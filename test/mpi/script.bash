@@ -30,7 +30,7 @@ build() {
 
 # try_job [K=V...] PROGRAM [ARGUMENT...]: two ranks on this host, their output in the file "output"
 try_job() {
-    local settings=(FI_TCP_IFACE=lo FI_NET_IFACE=lo HYDRA_IFACE=lo)
+    local settings=(FI_TCP_IFACE=lo FI_NET_IFACE=lo "UCX_TLS=tcp,self" UCX_NET_DEVICES=lo HYDRA_IFACE=lo)
     last_job=$*
     while [[ $1 == *=* ]]; do
         settings+=("$1")

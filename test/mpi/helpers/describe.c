@@ -2,6 +2,7 @@
  * With the argument "serialized" it asks for MPI_THREAD_SERIALIZED. */
 #include "../endpoint.h"
 #include <omp.h>
+#include <signal.h>
 
 static bool is_mapped(const char *library)
 {
@@ -46,6 +47,8 @@ int main(int argc, char **argv)
     print("placed", numa_node != ABSENT);
     print("fabric_endpoint", reported(comm, "mep_fabric_endpoint"));
     print("libfabric_loaded", is_mapped("/libfabric.so"));
+    print("ucx_loaded", is_mapped("/libucp.so"));
+    print("signals_taken", signal(SIGSEGV, SIG_DFL) != SIG_DFL);
     MPI_Comm_free(&comm);
 
     print_endpoint_with_key("thread_id");

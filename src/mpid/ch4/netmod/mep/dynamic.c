@@ -3,8 +3,8 @@
 #include "core/receive.h"
 #include "core/send.h"
 #include "core/wait.h"
-#include "ofi/guests.h"
-#include "ofi/ofi.h"
+#include "net/guests.h"
+#include "net/net.h"
 #include "request.h"
 #include <pthread.h>
 
@@ -17,9 +17,17 @@ struct errand {
     char data[];
 };
 
+struct name {
+    uint64_t bytes;
+    char text[MEP_MAX_NAME_BYTES];
+};
+
+/* MPICH writes a name in hexadecimal, between the other parts of a port's. */
+enum { MAX_PORT_BYTES = (MPI_MAX_PORT_NAME - sizeof "tag#99999$connentry#$") / 2 };
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 /* What mep_hook_groups_meet has collected on a leader, for the call of MPICH's that follows. */
-static _Thread_local struct mep_name *group_names;
+static _Thread_local struct name *group_names;
 static _Thread_local int group_tag;
 
 static int port_error(const char *reason)
@@ -32,13 +40,11 @@ static int port_error(const char *reason)
 static int open_network(void)
 {
     struct mep_problem problem;
-    struct mep_address address;
     int error = 0, table;
     pthread_mutex_lock(&mutex);
-    if (!mep_ofi_is_started() &&
-        !(error = mep_ofi_start(MPIR_pmi_job_id(), 1, &address, &problem))) {
+    if (!mep_net_is_started() && !(error = mep_net_start(MPIR_pmi_job_id(), 1, NULL, &problem))) {
         mep_endpoint_enter(mep_job.endpoints[0]);
-        mep_job_add_transport(&mep_ofi_transport);
+        mep_job_add_transport(&mep_net_transport);
         mep_endpoint_leave(mep_job.endpoints[0]);
     }
     /* The table is never freed, because groups name its entries and hold no reference. */
@@ -48,6 +54,13 @@ static int open_network(void)
     }
     pthread_mutex_unlock(&mutex);
     return error ? port_error(problem.text) : MPI_SUCCESS;
+}
+
+static struct name own_name(void)
+{
+    struct name name = {0};
+    name.bytes = mep_guests_own_name(name.text);
+    return name;
 }
 
 /* Whether the two groups hold more than one job between them. Only the leaders can tell. */
@@ -82,7 +95,7 @@ int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int re
     /* The other group is waiting by now, and has no way to learn of an error. */
     if ((error = open_network()))
         MPID_Abort(MPIR_Process.comm_world, error, 1, "MEP cannot reach another job");
-    struct mep_name own = mep_guests_own_name();
+    struct name own = own_name();
     if (leads)
         group_names = mep_alloc(local->local_size * sizeof own);
     return MPIR_Gather(&own, sizeof own, MPI_BYTE, group_names, sizeof own, MPI_BYTE, leader, local,
@@ -97,12 +110,15 @@ int mep_dynamic_names(MPIR_Comm *comm, int **lengths, char **names)
     *names = NULL;
     if (error)
         return error;
+    if (!group_names && own_name().bytes > MAX_PORT_BYTES)
+        return port_error("the network's address is too long for the name of a port: with UCX, "
+                          "name fewer transports in UCX_TLS");
     *lengths = mep_alloc(comm->local_size * sizeof **lengths);
-    char *next = *names = mep_alloc(comm->local_size * sizeof(struct mep_name));
+    char *next = *names = mep_alloc(comm->local_size * MEP_MAX_NAME_BYTES);
     for (int rank = 0; rank < comm->local_size; rank++) {
-        struct mep_name name = group_names ? group_names[rank] : mep_guests_own_name();
-        (*lengths)[rank] = (int)mep_name_bytes(&name);
-        next = mempcpy(next, &name, mep_name_bytes(&name));
+        struct name name = group_names ? group_names[rank] : own_name();
+        (*lengths)[rank] = (int)name.bytes;
+        next = mempcpy(next, name.text, name.bytes);
     }
     free(group_names);
     group_names = NULL;

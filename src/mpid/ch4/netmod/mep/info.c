@@ -2,7 +2,7 @@
  */
 #include "adapter.h"
 
-#include "ofi/ofi.h"
+#include "net/net.h"
 #include "util/parse.h"
 
 int mep_info_wish(MPIR_Info *info)
@@ -42,7 +42,7 @@ int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info)
         {"mep_endpoint_bytes_sent", (long long)endpoint->bytes_sent},
         {"mep_endpoint_thread", endpoint->thread_number},
         {"mep_endpoint_numa_node", endpoint->numa_node},
-        {"mep_fabric_endpoint", mep_ofi_port_index(endpoint)},
+        {"mep_fabric_endpoint", mep_net_port_index(endpoint)},
     };
     mep_lock_release(&endpoint->lock);
 

@@ -1,8 +1,8 @@
 /* The start and the end of a job. Only here does MEP talk to the process manager. */
 #include "core/agree.h"
 #include "core/wait.h"
-#include "ofi/guests.h"
-#include "ofi/ofi.h"
+#include "net/guests.h"
+#include "net/net.h"
 #include "request.h"
 #include "rma/window.h"
 #include "shm/shm.h"
@@ -12,7 +12,7 @@
 
 struct introduction {
     struct mep_card card;
-    struct mep_address address;
+    struct mep_net_card network;
 };
 
 static struct mep_problem problem;
@@ -32,11 +32,11 @@ void mep_hook_configure(void)
     /* A wrong value is reported once the ranks can agree on who says it. */
     problem.text[0] = '\0';
     mep_settings_read(&mep_settings, &problem);
-    if (mep_settings.fabrics == MEP_FABRICS_OFI)
+    if (mep_settings.fabrics == MEP_FABRICS_OFI || mep_settings.fabrics == MEP_FABRICS_UCX)
         MPIR_CVAR_NOLOCAL = 1;
     /* Scripts written for MPICH name a netmod, and MEP has just this one. */
     *(char *)MPIR_CVAR_CH4_NETMOD = '\0';
-    /* Before libfabric starts threads, which would make this take milliseconds. */
+    /* Before a driver starts threads, which would make this take milliseconds. */
     mep_lock_setup();
 }
 
@@ -62,8 +62,8 @@ static struct introduction introduce_self(void)
                             "MEP_FABRICS=shm serves one node, but the job has %d: use "
                             "shm:ofi",
                             MPIR_Process.num_nodes);
-        else if (!mep_ofi_start(MPIR_pmi_job_id(), remote_peers, &own.address, &problem))
-            snprintf(own.card.provider, sizeof own.card.provider, "%s", mep_ofi_provider());
+        else if (!mep_net_start(MPIR_pmi_job_id(), remote_peers, &own.network, &problem))
+            snprintf(own.card.provider, sizeof own.card.provider, "%s", mep_network.provider);
     }
     own.card.failed = problem.text[0] != '\0';
     return own;
@@ -98,17 +98,22 @@ static void start_shared_memory(const struct mep_card cards[])
     mep_job.transports[mep_job.transport_count++] = &mep_shm_transport;
 }
 
-static void exchange(struct introduction own, struct mep_card cards[],
-                     struct mep_address addresses[])
+static void *gather(const void *own, size_t bytes)
 {
-    struct introduction *all = mep_alloc(mep_job.size * sizeof own);
-    all[0] = own;
+    void *all = memcpy(mep_alloc(mep_job.size * bytes), own, bytes);
     if (mep_job.size > 1 &&
-        MPIR_pmi_allgather(&own, sizeof own, all, sizeof own, MPIR_PMI_DOMAIN_ALL))
+        MPIR_pmi_allgather(own, (int)bytes, all, (int)bytes, MPIR_PMI_DOMAIN_ALL))
         mep_die("the ranks cannot exchange their addresses through the process manager");
+    return all;
+}
+
+static void exchange(struct introduction own, struct mep_card cards[],
+                     struct mep_net_card network[])
+{
+    struct introduction *all = gather(&own, sizeof own);
     for (uint32_t rank = 0; rank < mep_job.size; rank++) {
         cards[rank] = all[rank].card;
-        addresses[rank] = all[rank].address;
+        network[rank] = all[rank].network;
     }
     free(all);
 }
@@ -126,8 +131,8 @@ int mep_hook_join(int thread_level)
         mep_settings_warn_unknown();
 
     struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
-    struct mep_address *addresses = mep_alloc(mep_job.size * sizeof *addresses);
-    exchange(introduce_self(), cards, addresses);
+    struct mep_net_card *network = mep_alloc(mep_job.size * sizeof *network);
+    exchange(introduce_self(), cards, network);
     uint32_t reporter;
     int endpoints = mep_cards_agree(cards, mep_job.size, &reporter, &problem);
     if (endpoints == MEP_SETTINGS_DIFFER)
@@ -140,11 +145,10 @@ int mep_hook_join(int thread_level)
     if (MPIR_Process.local_size > 1)
         start_shared_memory(cards);
     if (MPIR_Process.num_nodes > 1) {
-        mep_ofi_meet(addresses);
-        mep_job.transports[mep_job.transport_count++] = &mep_ofi_transport;
-    } else {
-        free(addresses);
+        mep_net_meet(network, gather);
+        mep_job.transports[mep_job.transport_count++] = &mep_net_transport;
     }
+    free(network);
     free(cards);
     return endpoints;
 }
@@ -200,7 +204,7 @@ int mep_finalize(void)
     struct mep_wait wait = {0};
     while (mep_wait_drain(&wait))
         continue;
-    mep_ofi_expect_departures();
+    mep_net_expect_departures();
     /* No barrier tells when guests have all that we sent them. */
     while (mep_guests_await_data())
         mep_wait_drain(&wait);

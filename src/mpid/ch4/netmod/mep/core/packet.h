@@ -14,7 +14,7 @@
 
 #include <stdint.h>
 
-/* Ranks compare this at start. Raise it with any change to this file, shm/layout.h or ofi/frame.h.
+/* Ranks compare this at start. Raise it with any change to this file, shm/layout.h or net/frame.h.
  */
 enum { MEP_PROTOCOL_VERSION = 2 };
 

@@ -1,6 +1,5 @@
 #include "ofi/fabric.h"
 
-#include "ofi/frame.h"
 #include "util/settings.h"
 #include "util/system.h"
 #include <dlfcn.h>
@@ -20,6 +19,7 @@ static __typeof__(fi_getinfo) *get_info;
 static __typeof__(fi_dupinfo) *dup_info;
 static __typeof__(fi_freeinfo) *free_info;
 static __typeof__(fi_fabric) *open_fabric;
+static __typeof__(fi_strerror) *error_text;
 
 /* Defaults for the providers. The user's own values stay. */
 static void prepare_environment(const char *job)
@@ -52,8 +52,8 @@ static int load(struct mep_problem *problem)
     dup_info = dlsym(library, "fi_dupinfo");
     free_info = dlsym(library, "fi_freeinfo");
     open_fabric = dlsym(library, "fi_fabric");
-    mep_fabric.strerror = dlsym(library, "fi_strerror");
-    if (!get_info || !dup_info || !free_info || !open_fabric || !mep_fabric.strerror)
+    error_text = dlsym(library, "fi_strerror");
+    if (!get_info || !dup_info || !free_info || !open_fabric || !error_text)
         return mep_problem_set(problem, -ENOENT, LIBRARY " lacks functions that MEP needs");
     return 0;
 }
@@ -91,7 +91,7 @@ static int find_provider(uint64_t capabilities, struct fi_info **result)
     hints->domain_attr->av_type = FI_AV_TABLE;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
-    /* The rules about registrations that port.c follows. */
+    /* The rules about registrations that device.c follows. */
     hints->domain_attr->mr_mode =
         FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
     int error = get_info(FI_VERSION(1, 9), NULL, NULL, 0, hints, &offers);
@@ -117,12 +117,12 @@ static void add_rma(void)
         free_info(with);
         return;
     }
-    bool emulated = mep_fabric.uses_sockets || is_provider(with, "psm2") ||
+    bool emulated = mep_network.uses_sockets || is_provider(with, "psm2") ||
                     is_provider(with, "psm3") || is_provider(with, "opx");
     free_info(plain);
     mep_fabric.info = with;
-    mep_fabric.rma_for_windows = true;
-    mep_fabric.rma_for_messages = !emulated || mep_settings.ofi_rma == MEP_RMA_ON;
+    mep_network.rma_for_windows = true;
+    mep_network.rma_for_messages = !emulated || mep_settings.ofi_rma == MEP_RMA_ON;
 }
 
 static int choose_provider(struct mep_problem *problem)
@@ -134,17 +134,28 @@ static int choose_provider(struct mep_problem *problem)
                                "libfabric has no usable provider (FI_PROVIDER=%.60s, "
                                "FI_TCP_IFACE=%.60s): %s; fi_info -t FI_EP_RDM lists what it has",
                                provider ? provider : "", interface ? interface : "",
-                               mep_fabric.strerror(-error));
+                               error_text(-error));
     }
-    mep_fabric.uses_sockets = rank_of(mep_fabric.info) > 0;
+    mep_network.uses_sockets = rank_of(mep_fabric.info) > 0;
     add_rma();
-    mep_fabric.frame_bytes =
+    mep_network.frame_bytes =
         mep_min(rank_of(mep_fabric.info) == 1 ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES,
                 mep_fabric.info->ep_attr->max_msg_size);
+    mep_network.largest_transfer =
+        mep_min(mep_fabric.info->ep_attr->max_msg_size, MEP_MAX_TRANSFER_BYTES);
+    const char *provider = mep_fabric.info->fabric_attr->prov_name;
+    snprintf(mep_network.provider, sizeof mep_network.provider, "%s", provider);
+    snprintf(mep_network.title, sizeof mep_network.title, "libfabric's provider %s (%s)", provider,
+             mep_fabric.info->domain_attr->name);
     return 0;
 }
 
-int mep_fabric_open(const char *job, struct mep_problem *problem)
+const char *mep_fabric_strerror(int error)
+{
+    return error_text(-error);
+}
+
+int mep_fabric_start(const char *job, struct mep_problem *problem)
 {
     prepare_environment(job);
     int error = load(problem);
@@ -155,13 +166,12 @@ int mep_fabric_open(const char *job, struct mep_problem *problem)
     error = open_fabric(mep_fabric.info->fabric_attr, &mep_fabric.fabric, NULL);
     if (error)
         return mep_problem_set(problem, error, "cannot open libfabric's provider %s: %s",
-                               mep_fabric.info->fabric_attr->prov_name,
-                               mep_fabric.strerror(-error));
+                               mep_fabric.info->fabric_attr->prov_name, error_text(-error));
     return 0;
 }
 
 /* The library stays loaded: providers leave threads and exit handlers behind. */
-void mep_fabric_close(void)
+void mep_fabric_stop(void)
 {
     fi_close(&mep_fabric.fabric->fid);
     free_info(mep_fabric.info);

@@ -41,10 +41,13 @@ static bool by_fabric(MPIR_Win *window, int rank, struct mep_span here, struct m
 {
     struct mep_window *ours = mep_window_of(window);
     uint32_t peer = mep_comm_peer(window->comm_ptr, rank);
+    uint64_t *key = &ours->targets[rank].key;
     mep_endpoint_enter(ours->endpoint);
-    bool started =
-        mep_remote_access(ours->endpoint, peer, putting, here.start, here.bytes,
-                          (uintptr_t)there.start, ours->targets[rank].key, &ours->pending);
+    if (ours->permits && !*key)
+        *key = mep_remote_make_key(ours->endpoint, peer, &ours->permits[rank]);
+    bool started = (*key || !ours->permits) &&
+                   mep_remote_access(ours->endpoint, peer, putting, here.start, here.bytes,
+                                     (uintptr_t)there.start, *key, &ours->pending);
     mep_endpoint_leave(ours->endpoint);
     return started;
 }

@@ -10,7 +10,7 @@ struct notice {
     uint64_t address, bytes;
     uint64_t fabric_address, fabric_key;
     int32_t unit;
-    int32_t exposed;
+    int16_t exposed, has_permit;
 };
 
 /* For active messages. Threads on different endpoints look here at once, while others create and
@@ -60,6 +60,7 @@ static struct notice own_notice(MPIR_Win *window, struct mep_window *ours)
         notice.exposed =
             mep_remote_expose(ours->endpoint, window->base, window->size, &ours->exposure);
         mep_endpoint_leave(ours->endpoint);
+        notice.has_permit = notice.exposed && mep_remote_has_permits();
         notice.fabric_address = ours->exposure.address;
         notice.fabric_key = ours->exposure.key;
     }
@@ -89,6 +90,33 @@ static struct mep_target find_way(MPIR_Win *window, int rank, const struct notic
     return target;
 }
 
+/* Collective. */
+static int gather_permits(MPIR_Comm *comm, struct mep_window *ours, const struct notice all[])
+{
+    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    bool any = false;
+    for (int rank = 0; rank < comm->local_size; rank++)
+        any |= all[rank].has_permit;
+    if (!any)
+        return MPI_SUCCESS;
+    ours->permits = mep_alloc(comm->local_size * sizeof *ours->permits);
+    return MPIR_Allgather(&ours->exposure.permit, sizeof *ours->permits, MPI_BYTE, ours->permits,
+                          sizeof *ours->permits, MPI_BYTE, comm, &errflag);
+}
+
+static void leave_network(struct mep_window *ours, int ranks)
+{
+    mep_endpoint_enter(ours->endpoint);
+    if (ours->exposure.registration)
+        mep_remote_conceal(ours->endpoint, &ours->exposure);
+    for (int rank = 0; ours->permits && rank < ranks; rank++) {
+        if (ours->targets[rank].way == MEP_WAY_FABRIC && ours->targets[rank].key)
+            mep_remote_drop_key(ours->endpoint, ours->targets[rank].key);
+    }
+    mep_endpoint_leave(ours->endpoint);
+    free(ours->permits);
+}
+
 /* Collective. Without shared memory for them, accumulates go through MPICH. */
 static int create_guards(MPIR_Win *window, struct mep_window *ours)
 {
@@ -116,6 +144,8 @@ int mep_window_created(MPIR_Win *window)
         MPIR_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, comm, &errflag);
     for (int rank = 0; rank < comm->local_size && !error; rank++)
         ours->targets[rank] = find_way(window, rank, &all[rank]);
+    if (!error)
+        error = gather_permits(comm, ours, all);
     free(all);
     return error ? error : create_guards(window, ours);
 }
@@ -127,11 +157,8 @@ int mep_window_freed(MPIR_Win *window)
     window->errhandler = NULL;
     if (!ours)
         return MPI_SUCCESS;
-    if (ours->exposure.registration) {
-        mep_endpoint_enter(ours->endpoint);
-        mep_remote_conceal(ours->endpoint, &ours->exposure);
-        mep_endpoint_leave(ours->endpoint);
-    }
+    if (ours->exposure.registration || ours->permits)
+        leave_network(ours, window->comm_ptr->local_size);
     int error = MPI_SUCCESS;
     if (window->comm_ptr->local_size == 1)
         munmap(ours->guards, sizeof *ours->guards);

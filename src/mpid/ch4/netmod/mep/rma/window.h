@@ -6,7 +6,7 @@
 #define MEP_RMA_WINDOW_H
 
 #include "adapter.h"
-#include "ofi/remote.h"
+#include "net/remote.h"
 #include "shm/guard.h"
 
 enum mep_way { MEP_WAY_MESSAGES, MEP_WAY_MAPPED, MEP_WAY_CMA, MEP_WAY_FABRIC };
@@ -26,8 +26,9 @@ struct mep_window {
      * MPICH, and would not be atomic with ours. */
     struct mep_guard *guards;
     struct mep_exposure exposure;
-    atomic_uint pending;       /* reads and writes that the provider holds */
-    atomic_bool sent_messages; /* MPICH has had an operation, so a flush must ask it */
+    struct mep_permit *permits; /* by rank, or NULL. A target's key is then 0 until it is used. */
+    atomic_uint pending;        /* reads and writes that the provider holds */
+    atomic_bool sent_messages;  /* MPICH has had an operation, so a flush must ask it */
     struct mep_target targets[];
 };
 

@@ -1,13 +1,13 @@
-/* The links and connections of the libfabric transport, which the endpoint's lock guards. */
-#ifndef MEP_OFI_CONN_H
-#define MEP_OFI_CONN_H
+/* The links and connections of the network transport, which the endpoint's lock guards. */
+#ifndef MEP_NET_CONN_H
+#define MEP_NET_CONN_H
 
 #include "core/endpoint.h"
-#include "ofi/port.h"
+#include "net/port.h"
 
-struct mep_ofi_conn {
+struct mep_net_conn {
     struct mep_conn base;
-    fi_addr_t address; /* FI_ADDR_NOTAVAIL until the peer has told it */
+    mep_route route; /* MEP_NO_ROUTE until the peer has told it */
     struct mep_frame next_frame;
     uint32_t next_expected;
     struct mep_transfer *early; /* copies of frames that came out of turn */
@@ -22,11 +22,11 @@ struct mep_ofi_conn {
     struct mep_list stranger; /* in the link's list until both have greeted */
 };
 
-struct mep_ofi_link {
+struct mep_net_link {
     struct mep_link base;
     _Atomic(struct mep_port *) port; /* NULL until first use; helpers read it without the lock */
     struct mep_transfer *frame;      /* the next to be sent */
-    struct mep_transfer *refused;    /* bulk transfers that the provider had no room for */
+    struct mep_transfer *refused;    /* bulk transfers that the driver had no room for */
     struct mep_list strangers;
     struct mep_list bursts;
     unsigned burst_count;
@@ -34,43 +34,44 @@ struct mep_ofi_link {
     alignas(MEP_LINE_BYTES) _Atomic(struct mep_transfer *) mail;
 };
 
-static inline struct mep_ofi_conn *mep_ofi_conn_of(struct mep_conn *conn)
+static inline struct mep_net_conn *mep_net_conn_of(struct mep_conn *conn)
 {
-    return MEP_CONTAINER(conn, struct mep_ofi_conn, base);
+    return MEP_CONTAINER(conn, struct mep_net_conn, base);
 }
 
-static inline struct mep_ofi_link *mep_ofi_link_of(const struct mep_link *link)
+static inline struct mep_net_link *mep_net_link_of(const struct mep_link *link)
 {
-    return MEP_CONTAINER(link, struct mep_ofi_link, base);
+    return MEP_CONTAINER(link, struct mep_net_link, base);
 }
 
-static inline struct mep_port *mep_ofi_port(const struct mep_link *link)
+static inline struct mep_port *mep_net_port(const struct mep_link *link)
 {
-    return atomic_load_explicit(&mep_ofi_link_of(link)->port, memory_order_relaxed);
+    return atomic_load_explicit(&mep_net_link_of(link)->port, memory_order_relaxed);
 }
 
 /* The endpoint's port, which is opened at the first call. */
-struct mep_port *mep_ofi_open_port(struct mep_endpoint *endpoint);
+struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint);
 
 /* Stamps a filled frame and sends it, as mep_port_send_frame does. */
-int mep_ofi_send_frame(struct mep_ofi_conn *conn, struct mep_transfer **frame,
+int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
                        enum mep_frame_kind kind);
 
 /* burst.c: several short packets in one frame. */
 mep_send_fn mep_burst_send;
 /* Sends the connection's frame, which must go before any other. Returns 0 or -EAGAIN. */
-int mep_burst_close(struct mep_ofi_conn *conn);
+int mep_burst_close(struct mep_net_conn *conn);
 bool mep_burst_close_all(struct mep_link *link);
-void mep_burst_arrived(struct mep_ofi_conn *conn, char *packets, size_t bytes);
+void mep_burst_arrived(struct mep_net_conn *conn, char *packets, size_t bytes);
 
 /* greet.c: how two endpoints learn each other's address. */
-void mep_greet_start(struct mep_address *addresses);
+/* Takes over the addresses of all ranks' ports 0, which came from malloc and lie `stride` apart. */
+void mep_greet_start(void *addresses, size_t stride);
 void mep_greet_stop(void);
 /* Has a new connection look for its peer's address. */
-void mep_greet_begin(struct mep_ofi_conn *conn);
-void mep_greet_arrived(struct mep_ofi_conn *conn, const struct mep_frame *frame);
+void mep_greet_begin(struct mep_net_conn *conn);
+void mep_greet_arrived(struct mep_net_conn *conn, const struct mep_frame *frame);
 /* Sends the greetings that are owed. Returns how many left. */
-int mep_greet_strangers(struct mep_ofi_link *link);
+int mep_greet_strangers(struct mep_net_link *link);
 
 /* guests.c: the peer that a frame's `sender` stands for, or -1 if there is no room for more. */
 int64_t mep_guests_peer(uint64_t sender);
@@ -82,6 +83,6 @@ void mep_bulk_conceal(struct mep_op *op);
 void mep_bulk_fetch(struct mep_op *op);
 void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet);
 void mep_bulk_ended(struct mep_transfer *bulk);
-void mep_bulk_retry(struct mep_ofi_link *link);
+void mep_bulk_retry(struct mep_net_link *link);
 
 #endif

@@ -1,8 +1,8 @@
 /* The ports of this process. Any thread may call these. */
-#ifndef MEP_OFI_POOL_H
-#define MEP_OFI_POOL_H
+#ifndef MEP_NET_POOL_H
+#define MEP_NET_POOL_H
 
-#include "ofi/port.h"
+#include "net/port.h"
 
 /* Opens port 0. `peers` is the number of ranks on other nodes. Returns 0 or a negative errno. */
 int mep_pool_start(size_t peers, struct mep_problem *problem);

@@ -1,7 +1,8 @@
 /* What goes before each packet on the network. */
-#ifndef MEP_OFI_FRAME_H
-#define MEP_OFI_FRAME_H
+#ifndef MEP_NET_FRAME_H
+#define MEP_NET_FRAME_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 enum {
@@ -9,7 +10,8 @@ enum {
     MEP_FRAME_BYTES = 16 << 10,
     /* Straight over TCP each frame is a system call. This holds 64 KiB with its headers. */
     MEP_SOCKET_FRAME_BYTES = (64 << 10) + 256,
-    MEP_ADDRESS_BYTES = 120,
+    /* Some providers count a transfer in 32 signed bits, whatever limit they state. */
+    MEP_MAX_TRANSFER_BYTES = 1 << 30,
 };
 
 enum mep_frame_kind {
@@ -31,21 +33,38 @@ struct mep_frame {
     uint16_t kind;
 };
 
+/* It travels, and is stored, without its unused end. */
 struct mep_address {
     uint64_t bytes;
-    char name[MEP_ADDRESS_BYTES];
+    char name[1016];
 };
 
-/* What another job must know to reach a process. It travels without the address's unused end. */
+static inline size_t mep_address_bytes(const struct mep_address *address)
+{
+    return offsetof(struct mep_address, name) + address->bytes;
+}
+
+/* What a rank tells all others at start. A longer address takes a second round. */
+struct mep_net_card {
+    uint64_t address_bytes;
+    char address[120];
+};
+
+/* What a driver makes a key from, if a number is not enough. */
+struct mep_permit {
+    char bytes[128];
+};
+
+/* What another job must know to reach a process. The name of its address follows. */
 struct mep_name {
     uint64_t key;
     uint32_t rank;
-    uint32_t dialect; /* stands for the protocol's version and the provider */
-    struct mep_address address;
+    uint16_t dialect; /* stands for the protocol's version and the provider */
+    uint16_t address_bytes;
 };
 
 _Static_assert(sizeof(struct mep_frame) == 24, "wire format");
-_Static_assert(sizeof(struct mep_address) == 128, "wire format");
-_Static_assert(sizeof(struct mep_name) == 144, "wire format");
+_Static_assert(sizeof(struct mep_address) == 1024, "wire format");
+_Static_assert(sizeof(struct mep_name) == 16, "wire format");
 
 #endif

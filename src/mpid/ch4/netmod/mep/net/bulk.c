@@ -4,7 +4,7 @@
  * rounds. */
 #include "core/rendezvous.h"
 #include "core/send.h"
-#include "ofi/conn.h"
+#include "net/conn.h"
 #include <stdlib.h>
 
 /* An offer's ticket is the key plus one, or 0 for none. Its address is then plus one too, since a
@@ -12,8 +12,8 @@
 void mep_bulk_expose(struct mep_op *op, struct mep_control *offer)
 {
     struct mep_exposure fresh;
-    if (mep_fabric.rma_for_messages && !op->exposure &&
-        mep_port_expose(mep_ofi_port(op->conn->link), op->data, op->bytes, false, &fresh))
+    if (mep_network.rma_for_messages && !op->exposure &&
+        mep_port_expose(mep_net_port(op->conn->link), op->data, op->bytes, false, &fresh))
         op->exposure = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);
     const struct mep_exposure *exposure = op->exposure;
     offer->address = 1 + (exposure ? exposure->address : 0);
@@ -22,7 +22,7 @@ void mep_bulk_expose(struct mep_op *op, struct mep_control *offer)
 
 void mep_bulk_conceal(struct mep_op *op)
 {
-    mep_port_conceal(mep_ofi_port(op->conn->link), op->exposure);
+    mep_port_conceal(mep_net_port(op->conn->link), op->exposure);
     free(op->exposure);
 }
 
@@ -30,15 +30,15 @@ static void post(struct mep_transfer *bulk)
 {
     struct mep_op *op = bulk->op;
     struct mep_conn *conn = op->conn;
-    struct mep_ofi_link *link = mep_ofi_link_of(conn->link);
-    /* Once the provider has the transfer, another thread that shares the port may collect it. */
+    struct mep_net_link *link = mep_net_link_of(conn->link);
+    /* Once the driver has the transfer, another thread that shares the port may collect it. */
     bool receiving = bulk->kind == MEP_BULK_RECEIVE;
     struct mep_control request = {.sender_op = op->peer_op,
                                   .bytes = mep_op_accepted(op),
                                   .offset = op->moved,
                                   .length = bulk->bytes,
                                   .ticket = bulk->tag};
-    if (mep_port_post_bulk(mep_ofi_port(conn->link), bulk, mep_ofi_conn_of(conn)->address)) {
+    if (mep_port_post_bulk(mep_net_port(conn->link), bulk, mep_net_conn_of(conn)->route)) {
         bulk->next = link->refused;
         link->refused = bulk;
         mep_endpoint_note_chores(conn->endpoint);
@@ -53,6 +53,7 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, size_t o
     struct mep_transfer *bulk = mep_alloc(sizeof *bulk);
     *bulk =
         (struct mep_transfer){.kind = kind,
+                              .peer = op->conn->peer,
                               .to_guest = kind == MEP_BULK_SEND && op->conn->peer >= mep_job.size,
                               .bytes = bytes,
                               .op = op,
@@ -66,12 +67,12 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, size_t o
 
 void mep_bulk_fetch(struct mep_op *op)
 {
-    size_t bytes = mep_min(mep_op_accepted(op) - op->moved, mep_fabric_largest_transfer());
+    size_t bytes = mep_min(mep_op_accepted(op) - op->moved, mep_network.largest_transfer);
     if (op->ticket)
         begin_round(op, MEP_BULK_READ, op->moved, bytes, op->ticket - 1);
     else
         begin_round(op, MEP_BULK_RECEIVE, op->moved, bytes,
-                    mep_port_next_tag(mep_ofi_port(op->conn->link)));
+                    mep_port_next_tag(mep_net_port(op->conn->link)));
 }
 
 void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet)
@@ -101,7 +102,7 @@ void mep_bulk_ended(struct mep_transfer *bulk)
     }
 }
 
-void mep_bulk_retry(struct mep_ofi_link *link)
+void mep_bulk_retry(struct mep_net_link *link)
 {
     struct mep_transfer *bulk = link->refused;
     link->refused = NULL;

@@ -1,4 +1,4 @@
-#include "ofi/pool.h"
+#include "net/pool.h"
 
 #include "util/settings.h"
 #include <errno.h>
@@ -20,7 +20,7 @@ static bool refused;
 /* A port that opens but then cannot connect would fail the job, so leave room for its peers. */
 static bool has_descriptors(void)
 {
-    size_t connections = mep_fabric.uses_sockets ? (port_count + 1) * peer_count : 0;
+    size_t connections = mep_network.uses_sockets ? (port_count + 1) * peer_count : 0;
     return mep_descriptors_spare(DESCRIPTORS_PER_PORT + connections);
 }
 

@@ -2,7 +2,7 @@
  * nonblocking send that follows another closely is kept in a frame for those that follow it. */
 #include "core/batch.h"
 #include "core/receive.h"
-#include "ofi/conn.h"
+#include "net/conn.h"
 #include <errno.h>
 
 enum {
@@ -18,35 +18,35 @@ static size_t entry_bytes(size_t packet_bytes)
     return sizeof(uint64_t) + mep_round_up(packet_bytes, 8);
 }
 
-int mep_burst_close(struct mep_ofi_conn *conn)
+int mep_burst_close(struct mep_net_conn *conn)
 {
     struct mep_link *link = conn->base.link;
-    if (mep_ofi_send_frame(conn, &conn->burst, MEP_FRAME_BURST))
+    if (mep_net_send_frame(conn, &conn->burst, MEP_FRAME_BURST))
         return -EAGAIN;
     if (conn->burst)
-        mep_port_return_frame(mep_ofi_port(link), conn->burst);
+        mep_port_return_frame(mep_net_port(link), conn->burst);
     conn->burst = NULL;
     mep_list_remove(&conn->bursting);
-    mep_ofi_link_of(link)->burst_count--;
+    mep_net_link_of(link)->burst_count--;
     return 0;
 }
 
 bool mep_burst_close_all(struct mep_link *base)
 {
-    struct mep_ofi_link *link = mep_ofi_link_of(base);
+    struct mep_net_link *link = mep_net_link_of(base);
     for (struct mep_list *node = link->bursts.next, *next; node != &link->bursts; node = next) {
         next = node->next;
-        if (mep_burst_close(MEP_CONTAINER(node, struct mep_ofi_conn, bursting)))
-            mep_port_progress(mep_ofi_port(base));
+        if (mep_burst_close(MEP_CONTAINER(node, struct mep_net_conn, bursting)))
+            mep_port_progress(mep_net_port(base));
     }
     return !link->burst_count;
 }
 
-static bool open_burst(struct mep_ofi_conn *conn, uint64_t now)
+static bool open_burst(struct mep_net_conn *conn, uint64_t now)
 {
-    struct mep_ofi_link *link = mep_ofi_link_of(conn->base.link);
+    struct mep_net_link *link = mep_net_link_of(conn->base.link);
     if (link->burst_count == MAX_BURSTS || !mep_batch_begin(conn->base.endpoint, now) ||
-        !(conn->burst = mep_port_take_frame(mep_ofi_port(&link->base))))
+        !(conn->burst = mep_port_take_frame(mep_net_port(&link->base))))
         return false;
     conn->burst->bytes = sizeof(struct mep_frame);
     mep_list_append(&link->bursts, &conn->bursting);
@@ -57,10 +57,10 @@ static bool open_burst(struct mep_ofi_conn *conn, uint64_t now)
 int mep_burst_send(struct mep_conn *base, uint32_t context, int32_t source, int32_t tag,
                    const void *data, size_t bytes)
 {
-    struct mep_ofi_conn *conn = mep_ofi_conn_of(base);
+    struct mep_net_conn *conn = mep_net_conn_of(base);
     struct mep_header header = {MEP_PACKET_EAGER, 0, context, source, tag};
     size_t entry = entry_bytes(sizeof header + bytes);
-    if (!mep_fabric.uses_sockets || bytes > MAX_MESSAGE_BYTES || entry > base->packet_bytes)
+    if (!mep_network.uses_sockets || bytes > MAX_MESSAGE_BYTES || entry > base->packet_bytes)
         return base->send_eager(base, context, source, tag, data, bytes);
 
     if (conn->burst && conn->burst->bytes + entry > sizeof(struct mep_frame) + base->packet_bytes) {
@@ -86,7 +86,7 @@ int mep_burst_send(struct mep_conn *base, uint32_t context, int32_t source, int3
     return 0;
 }
 
-void mep_burst_arrived(struct mep_ofi_conn *conn, char *packets, size_t bytes)
+void mep_burst_arrived(struct mep_net_conn *conn, char *packets, size_t bytes)
 {
     while (bytes) {
         uint64_t *length = (void *)packets;

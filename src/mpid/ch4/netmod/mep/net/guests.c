@@ -1,8 +1,7 @@
-#include "ofi/guests.h"
+#include "net/guests.h"
 
-#include "ofi/conn.h"
-#include "ofi/ofi.h"
-#include "ofi/pool.h"
+#include "net/conn.h"
+#include "net/pool.h"
 #include <errno.h>
 #include <search.h>
 #include <stdlib.h>
@@ -48,35 +47,45 @@ void mep_guests_stop(void)
     guest_count = 0;
 }
 
-struct mep_name mep_guests_own_name(void)
+static uint16_t dialect(void)
 {
-    return (struct mep_name){mep_job.key, mep_job.rank,
-                             (uint32_t)mep_hash(mep_ofi_provider()) + MEP_PROTOCOL_VERSION,
-                             *mep_port_address(mep_pool_first())};
+    return (uint16_t)(mep_hash(mep_network.provider) + MEP_PROTOCOL_VERSION);
+}
+
+size_t mep_guests_own_name(char text[MEP_MAX_NAME_BYTES])
+{
+    const struct mep_address *address = mep_port_address(mep_pool_first());
+    struct mep_name name = {mep_job.key, mep_job.rank, dialect(), address->bytes};
+    memcpy(mempcpy(text, &name, sizeof name), address->name, address->bytes);
+    return sizeof name + address->bytes;
 }
 
 int64_t mep_guests_learn(const void *text, size_t bytes, struct mep_problem *problem)
 {
     struct mep_name name = {0};
+    struct mep_address address = {.bytes = bytes - sizeof name};
     memcpy(&name, text, mep_min(bytes, sizeof name));
-    if (bytes > sizeof name || bytes != mep_name_bytes(&name) ||
+    if (address.bytes != name.address_bytes || address.bytes > sizeof address.name ||
         (name.key == mep_job.key && name.rank >= mep_job.size))
         return mep_problem_set(problem, -EINVAL, "this is not the name of a port of MEP's");
     if (name.key == mep_job.key)
         return name.rank;
-    if (name.dialect != mep_guests_own_name().dialect)
+    if (name.dialect != dialect())
         return mep_problem_set(problem, -EPROTO,
-                               "the other job runs another release of MEP, or another provider of "
-                               "libfabric than %s",
-                               mep_ofi_provider());
+                               "the other job runs another release of MEP, or does not use %s",
+                               mep_network.title);
     int64_t peer = mep_guests_peer(sender_of(name.key, name.rank));
     if (peer < 0)
         return mep_problem_set(problem, -ENOSPC, "a process can meet at most %d of other jobs",
                                MEP_MAX_GUESTS);
 
-    struct mep_ofi_conn *conn = mep_ofi_conn_of(mep_endpoint_conn(mep_job.endpoints[0], peer));
-    if (conn->address == FI_ADDR_NOTAVAIL) {
-        conn->address = mep_port_insert(mep_pool_first(), &name.address);
+    struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(mep_job.endpoints[0], peer));
+    if (conn->route == MEP_NO_ROUTE) {
+        memcpy(address.name, (const char *)text + sizeof name, address.bytes);
+        conn->route = mep_port_insert(mep_pool_first(), (uint32_t)peer, &address);
+        if (conn->route == MEP_NO_ROUTE)
+            return mep_problem_set(problem, -EHOSTUNREACH, "the other job cannot be reached on %s",
+                                   mep_network.title);
         conn->next_frame.key = name.key;
         conn->next_frame.sender = sender_of(mep_job.key, mep_job.rank);
     }

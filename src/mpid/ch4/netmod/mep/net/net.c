@@ -1,54 +1,32 @@
 /* Packets over ports. */
-#include "ofi/ofi.h"
+#include "net/net.h"
 
 #include "core/owner.h"
 #include "core/receive.h"
-#include "ofi/conn.h"
-#include "ofi/pool.h"
+#include "net/conn.h"
+#include "net/pool.h"
 #include <errno.h>
 #include <stdlib.h>
 
-enum { EAGER_FRAMES = 2, POLL_BATCH = 16 };
+enum { EAGER_FRAMES = 2 };
 
 /* By endpoint, for the mail. */
-static struct mep_ofi_link *links[MEP_MAX_ENDPOINTS];
+static struct mep_net_link *links[MEP_MAX_ENDPOINTS];
 
-int mep_ofi_start(const char *job, size_t peers, struct mep_address *address,
-                  struct mep_problem *problem)
-{
-    int error = mep_fabric_open(job, problem);
-    if (!error)
-        error = mep_pool_start(peers, problem);
-    if (!error)
-        *address = *mep_port_address(mep_pool_first());
-    mep_port_expect_departures(false);
-    return error;
-}
-
-bool mep_ofi_is_started(void)
+bool mep_net_is_started(void)
 {
     return links[0] != NULL;
 }
 
-const char *mep_ofi_provider(void)
-{
-    return mep_fabric.info->fabric_attr->prov_name;
-}
-
-void mep_ofi_meet(struct mep_address *addresses)
-{
-    mep_greet_start(addresses);
-}
-
-void mep_ofi_expect_departures(void)
+void mep_net_expect_departures(void)
 {
     mep_port_expect_departures(true);
 }
 
-int mep_ofi_port_index(const struct mep_endpoint *endpoint)
+int mep_net_port_index(const struct mep_endpoint *endpoint)
 {
-    struct mep_ofi_link *link = links[endpoint->index];
-    struct mep_port *port = link ? mep_ofi_port(&link->base) : NULL;
+    struct mep_net_link *link = links[endpoint->index];
+    struct mep_port *port = link ? mep_net_port(&link->base) : NULL;
     return port ? (int)mep_port_index(port) : -1;
 }
 
@@ -57,7 +35,7 @@ static void stop(void)
     mep_pool_stop();
     mep_greet_stop();
     mep_guests_stop();
-    mep_fabric_close();
+    mep_network.driver->stop();
 }
 
 static bool reaches(uint32_t peer)
@@ -68,7 +46,7 @@ static bool reaches(uint32_t peer)
 
 static struct mep_link *attach(struct mep_endpoint *endpoint)
 {
-    struct mep_ofi_link *link = mep_alloc_lines(sizeof *link);
+    struct mep_net_link *link = mep_alloc_lines(sizeof *link);
     mep_list_init(&link->strangers);
     mep_list_init(&link->bursts);
     atomic_init(&link->port, endpoint->index == 0 ? mep_pool_first() : NULL);
@@ -86,18 +64,18 @@ static void free_chain(struct mep_transfer *transfer)
 
 static void detach(struct mep_link *base)
 {
-    struct mep_ofi_link *link = mep_ofi_link_of(base);
+    struct mep_net_link *link = mep_net_link_of(base);
     links[base->endpoint->index] = NULL;
     free_chain(link->refused);
     free_chain(atomic_load(&link->mail));
     free(link);
 }
 
-struct mep_port *mep_ofi_open_port(struct mep_endpoint *endpoint)
+struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
 {
-    struct mep_ofi_link *link = links[endpoint->index];
-    if (mep_ofi_port(&link->base))
-        return mep_ofi_port(&link->base);
+    struct mep_net_link *link = links[endpoint->index];
+    if (mep_net_port(&link->base))
+        return mep_net_port(&link->base);
     struct mep_port *port = mep_pool_assign(endpoint->index);
     atomic_store_explicit(&link->port, port, memory_order_relaxed);
     if (mep_port_index(port) == endpoint->index) {
@@ -110,26 +88,27 @@ struct mep_port *mep_ofi_open_port(struct mep_endpoint *endpoint)
 
 static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
 {
-    mep_ofi_open_port(link->endpoint);
+    mep_net_open_port(link->endpoint);
     int64_t threshold = mep_settings.eager_threshold;
-    struct mep_ofi_conn *conn = mep_alloc_lines(sizeof *conn);
+    struct mep_net_conn *conn = mep_alloc_lines(sizeof *conn);
     conn->base.link = link;
     conn->base.peer = peer;
     conn->base.eager_threshold =
-        threshold == MEP_AUTO ? EAGER_FRAMES * mep_fabric.frame_bytes : (size_t)threshold;
-    conn->base.packet_bytes = mep_fabric.frame_bytes - sizeof(struct mep_frame);
+        threshold == MEP_AUTO ? EAGER_FRAMES * mep_network.frame_bytes : (size_t)threshold;
+    conn->base.packet_bytes = mep_network.frame_bytes - sizeof(struct mep_frame);
     conn->next_frame =
         (struct mep_frame){mep_job.key, mep_job.rank, 0, link->endpoint->index, MEP_FRAME_PACKET};
     mep_greet_begin(conn);
     return &conn->base;
 }
 
-int mep_ofi_send_frame(struct mep_ofi_conn *conn, struct mep_transfer **frame,
+int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
                        enum mep_frame_kind kind)
 {
     (*frame)->frame[0] = conn->next_frame;
     (*frame)->frame->kind = kind;
-    int error = mep_port_send_frame(mep_ofi_port(conn->base.link), frame, conn->address);
+    int error =
+        mep_port_send_frame(mep_net_port(conn->base.link), frame, conn->base.peer, conn->route);
     conn->next_frame.sequence += !error;
     return error;
 }
@@ -137,20 +116,20 @@ int mep_ofi_send_frame(struct mep_ofi_conn *conn, struct mep_transfer **frame,
 static void *reserve(struct mep_conn *base, size_t bytes)
 {
     (void)bytes;
-    struct mep_ofi_conn *conn = mep_ofi_conn_of(base);
-    struct mep_ofi_link *link = mep_ofi_link_of(base->link);
-    if (MEP_UNLIKELY(conn->address == FI_ADDR_NOTAVAIL || (conn->burst && mep_burst_close(conn))))
+    struct mep_net_conn *conn = mep_net_conn_of(base);
+    struct mep_net_link *link = mep_net_link_of(base->link);
+    if (MEP_UNLIKELY(conn->route == MEP_NO_ROUTE || (conn->burst && mep_burst_close(conn))))
         return NULL;
     if (!link->frame)
-        link->frame = mep_port_take_frame(mep_ofi_port(base->link));
+        link->frame = mep_port_take_frame(mep_net_port(base->link));
     return link->frame ? link->frame->frame + 1 : NULL;
 }
 
 static int commit(struct mep_conn *conn, size_t bytes)
 {
-    struct mep_ofi_link *link = mep_ofi_link_of(conn->link);
+    struct mep_net_link *link = mep_net_link_of(conn->link);
     link->frame->bytes = sizeof(struct mep_frame) + bytes;
-    return mep_ofi_send_frame(mep_ofi_conn_of(conn), &link->frame, MEP_FRAME_PACKET);
+    return mep_net_send_frame(mep_net_conn_of(conn), &link->frame, MEP_FRAME_PACKET);
 }
 
 static struct mep_transfer *copy_of(const struct mep_transfer *frame)
@@ -158,7 +137,7 @@ static struct mep_transfer *copy_of(const struct mep_transfer *frame)
     return memcpy(mep_alloc(sizeof *frame + frame->bytes), frame, sizeof *frame + frame->bytes);
 }
 
-static void deliver(struct mep_ofi_conn *conn, struct mep_transfer *frame)
+static void deliver(struct mep_net_conn *conn, struct mep_transfer *frame)
 {
     size_t bytes = frame->bytes - sizeof(struct mep_frame);
     conn->next_expected++;
@@ -168,7 +147,7 @@ static void deliver(struct mep_ofi_conn *conn, struct mep_transfer *frame)
         mep_packet_arrived(&conn->base, (struct mep_header *)(void *)(frame->frame + 1), bytes);
 }
 
-static void keep_early(struct mep_ofi_conn *conn, const struct mep_transfer *frame)
+static void keep_early(struct mep_net_conn *conn, const struct mep_transfer *frame)
 {
     struct mep_transfer **place = &conn->early, *copy = copy_of(frame);
     while (*place && (int32_t)((*place)->frame->sequence - frame->frame->sequence) < 0)
@@ -183,7 +162,7 @@ static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *fr
     int64_t peer = sender & MEP_GUEST_BIT ? mep_guests_peer(sender) : (int64_t)sender;
     if (MEP_UNLIKELY(peer < 0))
         mep_die("more than %d processes of other jobs have sent to this one", MEP_MAX_GUESTS);
-    struct mep_ofi_conn *conn = mep_ofi_conn_of(mep_endpoint_conn(endpoint, (uint32_t)peer));
+    struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(endpoint, (uint32_t)peer));
     if (MEP_UNLIKELY(frame->frame->kind == MEP_FRAME_GREETING)) {
         mep_greet_arrived(conn, frame->frame);
         return;
@@ -211,7 +190,7 @@ static void mail(unsigned endpoint, struct mep_transfer *item)
         continue;
 }
 
-static int read_mail(struct mep_ofi_link *link)
+static int read_mail(struct mep_net_link *link)
 {
     struct mep_transfer *newest = atomic_exchange_explicit(&link->mail, NULL, memory_order_acquire);
     struct mep_transfer *oldest = NULL, *next;
@@ -252,8 +231,8 @@ static void route_frame(struct mep_endpoint *endpoint, struct mep_transfer *tran
 
 static int poll_port(struct mep_endpoint *endpoint, struct mep_port *port)
 {
-    struct mep_transfer *done[POLL_BATCH];
-    int sent = 0, count = mep_port_poll(port, done, POLL_BATCH, &sent);
+    struct mep_transfer *done[MEP_MAX_COLLECTED];
+    int sent = 0, count = mep_port_poll(port, done, &sent);
     for (int i = 0; i < count; i++) {
         if (done[i]->kind == MEP_POSTED_FRAME) {
             route_frame(endpoint, done[i]);
@@ -269,14 +248,14 @@ static int poll_port(struct mep_endpoint *endpoint, struct mep_port *port)
 
 static int poll_link(struct mep_link *base)
 {
-    struct mep_ofi_link *link = mep_ofi_link_of(base);
+    struct mep_net_link *link = mep_net_link_of(base);
     int events = 0;
     if (MEP_UNLIKELY(!mep_list_empty(&link->strangers)))
         events += poll_port(base->endpoint, mep_pool_first());
     if (MEP_UNLIKELY(atomic_load_explicit(&link->mail, memory_order_relaxed)))
         events += read_mail(link);
-    if (mep_ofi_port(base))
-        events += poll_port(base->endpoint, mep_ofi_port(base));
+    if (mep_net_port(base))
+        events += poll_port(base->endpoint, mep_net_port(base));
     if (MEP_UNLIKELY(link->refused))
         mep_bulk_retry(link);
     if (MEP_UNLIKELY(!mep_list_empty(&link->strangers))) {
@@ -288,12 +267,12 @@ static int poll_link(struct mep_link *base)
 
 static enum mep_work peek(const struct mep_link *link)
 {
-    if (atomic_load_explicit(&mep_ofi_link_of(link)->mail, memory_order_relaxed))
+    if (atomic_load_explicit(&mep_net_link_of(link)->mail, memory_order_relaxed))
         return MEP_WORK_WAITING;
-    return mep_ofi_port(link) ? MEP_WORK_UNKNOWN : MEP_WORK_NONE;
+    return mep_net_port(link) ? MEP_WORK_UNKNOWN : MEP_WORK_NONE;
 }
 
-const struct mep_transport mep_ofi_transport = {
+const struct mep_transport mep_net_transport = {
     .costly = true,
     .reaches = reaches,
     .attach = attach,

@@ -1,0 +1,30 @@
+/* The transport between nodes, over libfabric or UCX. It reaches every peer, so it goes last. */
+#ifndef MEP_NET_H
+#define MEP_NET_H
+
+#include "core/endpoint.h"
+#include "net/driver.h"
+
+/* Returns the `bytes` of every rank, one after the other, in memory from malloc. */
+typedef void *mep_gather_fn(const void *own, size_t bytes);
+
+/* Starts the driver that the settings name. `job` is the same on all ranks, and `peers` counts
+ * those on other nodes. `card` is NULL if there are only guests to reach. Returns 0 or a negative
+ * number.
+ */
+int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
+                  struct mep_problem *problem);
+/* All ranks call this next, with all their cards. */
+void mep_net_meet(const struct mep_net_card cards[], mep_gather_fn *gather);
+
+bool mep_net_is_started(void);
+
+/* The job is ending, so peers may close their connections from now on. */
+void mep_net_expect_departures(void);
+
+/* The number of the port that an endpoint uses, or -1. The caller holds the endpoint's lock. */
+int mep_net_port_index(const struct mep_endpoint *endpoint);
+
+extern const struct mep_transport mep_net_transport;
+
+#endif

@@ -1,0 +1,322 @@
+#include "net/port.h"
+
+#include "core/endpoint.h"
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    RECEIVE_FRAMES = 32,
+    /* More than the endpoints that can share a port, since each may keep one in hand. */
+    SEND_FRAMES = MEP_MAX_ENDPOINTS + 32,
+    PATIENCE = 64,
+};
+
+struct mep_port {
+    struct mep_lock lock;
+    unsigned index;
+    struct mep_device *device;
+    char *frames;
+    unsigned frames_used; /* the rest have never been touched */
+    unsigned frames_in_flight;
+    struct mep_transfer *free_frames;
+    struct mep_transfer *unposted;
+    uint32_t last_tag;
+    struct mep_address address;
+};
+
+static bool departures_expected;
+
+void mep_port_expect_departures(bool expect)
+{
+    departures_expected = expect;
+}
+
+static void fail(const char *what, int error)
+{
+    if (!departures_expected)
+        mep_die("%s failed on %s: %s", what, mep_network.title,
+                mep_network.driver->strerror(error));
+}
+
+static void fail_with(uint32_t peer, int error)
+{
+    if (!departures_expected)
+        mep_die("%s %u cannot be reached on %s: %s",
+                peer < mep_job.size ? "rank" : "another job's process",
+                peer < mep_job.size ? peer : peer - mep_job.size, mep_network.title,
+                mep_network.driver->strerror(error));
+}
+
+/* A guest is free to exit once it has what we sent, and its acknowledgement may then be lost. */
+static bool is_farewell(const struct mep_transfer *transfer, int error)
+{
+    return transfer->to_guest && error == -ECONNRESET;
+}
+
+/* Returns -EAGAIN for a transfer that was not started or has failed, if the job goes on. */
+static int refusal(const struct mep_transfer *transfer, int error)
+{
+    if (error == -EAGAIN)
+        return error;
+    if (transfer->kind == MEP_POSTED_FRAME)
+        fail("a receive", error);
+    else
+        fail_with(transfer->peer, error);
+    return -EAGAIN;
+}
+
+static void enter(struct mep_port *port)
+{
+    if (mep_lock_enter_owned(&port->lock))
+        return;
+    mep_lock_acquire(&port->lock);
+    mep_lock_claim(&port->lock, PATIENCE);
+}
+
+static bool try_enter(struct mep_port *port)
+{
+    if (mep_lock_enter_owned(&port->lock))
+        return true;
+    if (!mep_lock_try(&port->lock))
+        return false;
+    mep_lock_claim(&port->lock, PATIENCE);
+    return true;
+}
+
+static void leave(struct mep_port *port)
+{
+    mep_lock_release(&port->lock);
+}
+
+static void push(struct mep_transfer **stack, struct mep_transfer *frame)
+{
+    frame->next = *stack;
+    *stack = frame;
+}
+
+static size_t frame_stride(void)
+{
+    return mep_round_up(sizeof(struct mep_transfer) + mep_network.frame_bytes, MEP_LINE_BYTES);
+}
+
+static size_t frames_bytes(void)
+{
+    return (RECEIVE_FRAMES + SEND_FRAMES) * frame_stride();
+}
+
+static struct mep_transfer *fresh_frame(struct mep_port *port, enum mep_transfer_kind kind)
+{
+    struct mep_transfer *frame = (void *)(port->frames + port->frames_used++ * frame_stride());
+    frame->kind = kind;
+    return frame;
+}
+
+static void post_frames(struct mep_port *port)
+{
+    while (port->unposted) {
+        struct mep_transfer *frame = port->unposted;
+        int error = mep_network.driver->post(port->device, frame, MEP_NO_ROUTE);
+        if (MEP_UNLIKELY(error && refusal(frame, error)))
+            return;
+        port->unposted = frame->next;
+    }
+}
+
+struct mep_port *mep_port_open(unsigned index, struct mep_problem *problem)
+{
+    struct mep_port *port = mep_alloc_lines(sizeof *port);
+    mep_lock_init(&port->lock, MEP_MAX_ENDPOINTS + index);
+    port->index = index;
+    port->frames = mep_alloc_pages(frames_bytes());
+    port->device = mep_network.driver->open(port->frames, frames_bytes(), &port->address, problem);
+    if (!port->device) {
+        mep_port_close(port);
+        return NULL;
+    }
+    for (int i = 0; i < RECEIVE_FRAMES; i++)
+        push(&port->unposted, fresh_frame(port, MEP_POSTED_FRAME));
+    post_frames(port);
+    return port;
+}
+
+void mep_port_close(struct mep_port *port)
+{
+    if (port->device)
+        mep_network.driver->close(port->device);
+    munmap(port->frames, frames_bytes());
+    free(port);
+}
+
+unsigned mep_port_index(const struct mep_port *port)
+{
+    return port->index;
+}
+
+const struct mep_address *mep_port_address(const struct mep_port *port)
+{
+    return &port->address;
+}
+
+void *mep_port_memory(const struct mep_port *port, size_t *bytes)
+{
+    *bytes = frames_bytes();
+    return port->frames;
+}
+
+mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep_address *address)
+{
+    mep_route route;
+    enter(port);
+    int error = mep_network.driver->insert(port->device, address, &route);
+    leave(port);
+    if (error && peer < mep_job.size)
+        fail_with(peer, error);
+    return error ? MEP_NO_ROUTE : route;
+}
+
+struct mep_transfer *mep_port_take_frame(struct mep_port *port)
+{
+    enter(port);
+    struct mep_transfer *frame = port->free_frames;
+    if (frame)
+        port->free_frames = frame->next;
+    else if (port->frames_used < RECEIVE_FRAMES + SEND_FRAMES)
+        frame = fresh_frame(port, MEP_SENT_FRAME);
+    leave(port);
+    return frame;
+}
+
+void mep_port_return_frame(struct mep_port *port, struct mep_transfer *frame)
+{
+    enter(port);
+    push(&port->free_frames, frame);
+    leave(port);
+}
+
+int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint32_t peer,
+                        mep_route to)
+{
+    struct mep_transfer *sent = *frame;
+    sent->peer = peer;
+    sent->to_guest = peer >= mep_job.size;
+    enter(port);
+    int result = mep_network.driver->send(port->device, sent, to);
+    if (result == MEP_FRAME_KEPT) {
+        port->frames_in_flight++;
+        *frame = NULL;
+    }
+    leave(port);
+    return MEP_LIKELY(result >= 0) || is_farewell(sent, result) ? 0 : refusal(sent, result);
+}
+
+bool mep_port_is_sending(struct mep_port *port)
+{
+    enter(port);
+    bool sending = port->frames_in_flight != 0;
+    leave(port);
+    return sending;
+}
+
+uint64_t mep_port_next_tag(struct mep_port *port)
+{
+    enter(port);
+    uint32_t tag = ++port->last_tag;
+    leave(port);
+    return tag;
+}
+
+int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_route to)
+{
+    enter(port);
+    int error = mep_network.driver->post(port->device, bulk, to);
+    leave(port);
+    return error ? refusal(bulk, error) : 0;
+}
+
+bool mep_port_expose(struct mep_port *port, void *start, size_t bytes, bool writable,
+                     struct mep_exposure *exposure)
+{
+    enter(port);
+    int error = mep_network.driver->expose(port->device, start, bytes, writable, exposure);
+    leave(port);
+    return !error;
+}
+
+void mep_port_conceal(struct mep_port *port, struct mep_exposure *exposure)
+{
+    enter(port);
+    mep_network.driver->conceal(port->device, exposure);
+    leave(port);
+}
+
+bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_permit *permit,
+                       uint64_t *key)
+{
+    enter(port);
+    int error = mep_network.driver->make_key(to, permit, key);
+    leave(port);
+    return !error;
+}
+
+void mep_port_drop_key(struct mep_port *port, uint64_t key)
+{
+    enter(port);
+    mep_network.driver->drop_key(key);
+    leave(port);
+}
+
+void mep_port_progress(struct mep_port *port)
+{
+    enter(port);
+    mep_network.driver->collect(port->device, NULL, 0);
+    leave(port);
+}
+
+/* Whether a transfer that has failed is to count as ended. */
+static bool excuse(const struct mep_transfer *transfer)
+{
+    if (is_farewell(transfer, transfer->error))
+        return true;
+    refusal(transfer, transfer->error);
+    return transfer->kind == MEP_SENT_FRAME;
+}
+
+int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLECTED], int *sent)
+{
+    if (!try_enter(port))
+        return 0;
+    post_frames(port);
+    int found = mep_network.driver->collect(port->device, done, MEP_MAX_COLLECTED), count = 0;
+    if (MEP_UNLIKELY(found < 0))
+        fail("a transfer", found);
+    for (int i = 0; i < found; i++) {
+        struct mep_transfer *transfer = done[i];
+        if (MEP_UNLIKELY(transfer->error) && !excuse(transfer))
+            continue;
+        if (transfer->kind == MEP_SENT_FRAME) {
+            push(&port->free_frames, transfer);
+            port->frames_in_flight--;
+            ++*sent;
+            continue;
+        }
+        if (transfer->pending) {
+            /* Release, paired with the acquire in the window's flush, for the data of a read. */
+            atomic_fetch_sub_explicit(transfer->pending, 1, memory_order_release);
+            free(transfer);
+            ++*sent;
+            continue;
+        }
+        done[count++] = transfer;
+    }
+    leave(port);
+    return count;
+}
+
+/* The next poll posts it, which keeps that work off the path to the reply. */
+void mep_port_repost(struct mep_port *port, struct mep_transfer *frame)
+{
+    enter(port);
+    push(&port->unposted, frame);
+    leave(port);
+}

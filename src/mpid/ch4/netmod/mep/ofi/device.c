@@ -1,0 +1,201 @@
+/* The driver for libfabric. A device is one domain, address vector, completion queue and endpoint.
+ */
+#include "ofi/fabric.h"
+#include <errno.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_rma.h>
+#include <rdma/fi_tagged.h>
+#include <stdlib.h>
+
+struct mep_device {
+    struct fid_domain *domain;
+    struct fid_av *av;
+    struct fid_cq *cq;
+    struct fid_ep *ep;
+    size_t inject_bytes;
+};
+
+/* What must stay put until a transfer ends. */
+struct scratch {
+    struct fi_context2 context;
+};
+
+_Static_assert(sizeof(struct scratch) <= offsetof(struct mep_transfer, kind), "scratch must fit");
+
+static int open_objects(struct mep_device *device, struct mep_address *address)
+{
+    struct fi_av_attr av = {.type = FI_AV_TABLE};
+    struct fi_cq_attr cq = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
+    size_t name_bytes = sizeof address->name;
+    int error = fi_domain(mep_fabric.fabric, mep_fabric.info, &device->domain, NULL);
+    if (!error)
+        error = fi_av_open(device->domain, &av, &device->av, NULL);
+    if (!error)
+        error = fi_cq_open(device->domain, &cq, &device->cq, NULL);
+    if (!error)
+        error = fi_endpoint(device->domain, mep_fabric.info, &device->ep, NULL);
+    if (!error)
+        error = fi_ep_bind(device->ep, &device->av->fid, 0);
+    if (!error)
+        error = fi_ep_bind(device->ep, &device->cq->fid, FI_TRANSMIT | FI_RECV);
+    if (!error)
+        error = fi_enable(device->ep);
+    if (!error)
+        error = fi_getname(&device->ep->fid, address->name, &name_bytes);
+    address->bytes = name_bytes;
+    return error;
+}
+
+static void close_device(struct mep_device *device)
+{
+    if (device->ep)
+        fi_close(&device->ep->fid);
+    if (device->cq)
+        fi_close(&device->cq->fid);
+    if (device->av)
+        fi_close(&device->av->fid);
+    if (device->domain)
+        fi_close(&device->domain->fid);
+    free(device);
+}
+
+static struct mep_device *open_device(void *frames, size_t bytes, struct mep_address *address,
+                                      struct mep_problem *problem)
+{
+    (void)frames;
+    (void)bytes;
+    struct mep_device *device = mep_alloc_lines(sizeof *device);
+    device->inject_bytes = mep_fabric.info->tx_attr->inject_size;
+    int error = open_objects(device, address);
+    if (!error)
+        return device;
+    mep_problem_set(problem, error, "cannot open an endpoint of %s: %s", mep_network.title,
+                    mep_fabric_strerror(error));
+    close_device(device);
+    return NULL;
+}
+
+static int insert(struct mep_device *device, const struct mep_address *address, mep_route *route)
+{
+    int count = fi_av_insert(device->av, address->name, 1, route, 0, NULL);
+    return count == 1 ? 0 : count < 0 ? count : -FI_EADDRNOTAVAIL;
+}
+
+static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep_route to)
+{
+    if (frame->bytes <= device->inject_bytes && !frame->to_guest)
+        return (int)fi_inject(device->ep, frame->frame, frame->bytes, to);
+    int error = (int)fi_send(device->ep, frame->frame, frame->bytes, NULL, to, frame);
+    return error ? error : MEP_FRAME_KEPT;
+}
+
+static ssize_t post_write(struct mep_device *device, struct mep_transfer *bulk, mep_route to)
+{
+    struct fi_msg_rma write = {
+        .msg_iov = &(struct iovec){bulk->data, bulk->bytes},
+        .iov_count = 1,
+        .addr = to,
+        .rma_iov = &(struct fi_rma_iov){bulk->remote_address, bulk->bytes, bulk->tag},
+        .rma_iov_count = 1,
+        .context = bulk};
+    return fi_writemsg(device->ep, &write, FI_DELIVERY_COMPLETE | FI_COMPLETION);
+}
+
+static ssize_t post_bulk(struct mep_device *device, struct mep_transfer *bulk, mep_route to)
+{
+    switch (bulk->kind) {
+    case MEP_BULK_SEND:
+        return fi_tsend(device->ep, bulk->data, bulk->bytes, NULL, to, bulk->tag, bulk);
+    case MEP_BULK_READ:
+        return fi_read(device->ep, bulk->data, bulk->bytes, NULL, to, bulk->remote_address,
+                       bulk->tag, bulk);
+    case MEP_BULK_WRITE:
+        return post_write(device, bulk, to);
+    default:
+        return fi_trecv(device->ep, bulk->data, bulk->bytes, NULL, FI_ADDR_UNSPEC, bulk->tag, 0,
+                        bulk);
+    }
+}
+
+static int post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
+{
+    if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME))
+        return (int)fi_recv(device->ep, transfer->frame, mep_network.frame_bytes, NULL,
+                            FI_ADDR_UNSPEC, transfer);
+    return (int)post_bulk(device, transfer, to);
+}
+
+static int collect_error(struct mep_device *device, ssize_t result, struct mep_transfer **ended)
+{
+    struct fi_cq_err_entry entry = {.err = (int)-result};
+    if (result == -FI_EAVAIL)
+        fi_cq_readerr(device->cq, &entry, 0);
+    int error = entry.err == FI_ENOTCONN ? -ECONNRESET : -entry.err;
+    if (!(*ended = entry.op_context))
+        return error;
+    (*ended)->error = error;
+    return 1;
+}
+
+static int collect(struct mep_device *device, struct mep_transfer *ended[], int room)
+{
+    struct fi_cq_msg_entry entries[MEP_MAX_COLLECTED];
+    ssize_t found = fi_cq_read(device->cq, room ? entries : NULL, room);
+    if (found == -FI_EAGAIN || !room)
+        return 0;
+    if (MEP_UNLIKELY(found < 0))
+        return collect_error(device, found, ended);
+    for (ssize_t i = 0; i < found; i++) {
+        ended[i] = entries[i].op_context;
+        ended[i]->error = 0;
+        if (ended[i]->kind == MEP_POSTED_FRAME)
+            ended[i]->bytes = entries[i].len;
+    }
+    return (int)found;
+}
+
+static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
+                  struct mep_exposure *exposure)
+{
+    const struct fi_domain_attr *rules = mep_fabric.info->domain_attr;
+    /* Where the key is ours to choose, it is one that nobody can guess. */
+    size_t key_bits = 8 * (rules->mr_key_size ? rules->mr_key_size : 1);
+    uint64_t key = rules->mr_mode & FI_MR_PROV_KEY ? 0 : mep_random() >> (65 - key_bits);
+    struct fid_mr *registration = NULL;
+    int error =
+        fi_mr_reg(device->domain, start, bytes, FI_REMOTE_READ | (writable ? FI_REMOTE_WRITE : 0),
+                  0, key, 0, &registration, NULL);
+    if (!error && rules->mr_mode & FI_MR_ENDPOINT &&
+        ((error = fi_mr_bind(registration, &device->ep->fid, 0)) ||
+         (error = fi_mr_enable(registration))))
+        fi_close(&registration->fid);
+    if (error)
+        return error;
+    exposure->registration = registration;
+    exposure->address = rules->mr_mode & FI_MR_VIRT_ADDR ? (uintptr_t)start : 0;
+    exposure->key = fi_mr_key(registration);
+    return 0;
+}
+
+static void conceal(struct mep_device *device, struct mep_exposure *exposure)
+{
+    (void)device;
+    fi_close(&((struct fid_mr *)exposure->registration)->fid);
+}
+
+const struct mep_driver mep_ofi_driver = {
+    .start = mep_fabric_start,
+    .stop = mep_fabric_stop,
+    .strerror = mep_fabric_strerror,
+    .open = open_device,
+    .close = close_device,
+    .insert = insert,
+    .send = send_frame,
+    .post = post,
+    .collect = collect,
+    .expose = expose,
+    .conceal = conceal,
+};
