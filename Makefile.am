@@ -51,16 +51,9 @@ $(libmep_la_OBJECTS): | mpich/cppflags mpich/patched mpich/include/mep_generic.h
 
 dist_doc_DATA = LICENSE
 
-## Whole directories, so that a new file needs no entry here.
-EXTRA_DIST = .ci .clang-format .clang-tidy .ruff.toml bench examples maint test \
-    $(patsubst $(srcdir)/%,%,$(wildcard $(srcdir)/README* $(srcdir)/doc))
-
-## Automake also copies the build tree's directories of those names.
-dist-hook:
-	find $(distdir)/test \( -name .deps -o -name .libs -o -name .dirstamp -o -name '*.[ao]' \
-	    -o -name '*.l[ao]' -o -name '*-test' \) -prune -exec rm -rf {} +
-
 include maint/mpich.am
+include maint/dist.am
+include src/env/env.am
 include test/tests.am
 include src/binding/binding.am
 include test/sharing/sharing.am

@@ -2,17 +2,44 @@ AC_INIT([MEP], [0.1.0], [], [mep])
 AC_CONFIG_SRCDIR([src/mpid/ch4/netmod/mep/mep_pre.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
-AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_CANONICAL_HOST
 AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([MEP runs on Linux only])])
 
+dnl MEP_PLAIN_PATH(WHAT, PATH) refuses the characters that libtool, MPICH's makefiles, -Wl options or
+dnl search paths would take for syntax. A directory that is left at its default holds ${prefix}.
+AC_DEFUN([MEP_PLAIN_PATH], [
+mep_odd=$(printf %s "$2" | LC_ALL=C sed 's/^\${[[a-z_]]*}//; s/\${PACKAGE_TARNAME}$//' |
+    LC_ALL=C tr -d 'A-Za-z0-9/._+@~\200-\377-' | wc -c)
+AS_IF([test $mep_odd -ne 0],
+    [AC_MSG_ERROR([$1 '$2' may hold only letters, digits and / . _ + @ ~ -])])])
+m4_foreach_w([directory],
+    [prefix exec_prefix bindir libdir includedir sysconfdir datarootdir datadir mandir docdir],
+    [MEP_PLAIN_PATH([--]m4_translit(directory, [_], [-]), [$]directory)])
+MEP_PLAIN_PATH([the build directory], [$ac_pwd])
+MEP_PLAIN_PATH([the source directory], [$(cd "$srcdir" && pwd)])
+
+AC_DEFUN([MEP_NEED_PROGRAM],
+    [AS_IF([command -v $1 >/dev/null], [], [AC_MSG_ERROR([$1 is needed (Debian: $2)])])])
+MEP_NEED_PROGRAM([bash], [bash])
+MEP_NEED_PROGRAM([patch], [patch])
+MEP_NEED_PROGRAM([xz], [xz-utils])
+AS_IF([python3 -c 'import sys; sys.exit(sys.version_info < (3, 9))'], [],
+    [AC_MSG_ERROR([python3 must be Python 3.9 or later])])
+
 dnl MPICH gets the user's flags, not Autoconf's default of -g, which would slow its build.
 AC_SUBST([USER_CFLAGS], [$CFLAGS])
+USER_CC=$CC USER_CXX=$CXX
 AC_PROG_CC
 AC_PROG_CXX
 AC_PROG_FC
+dnl Autoconf may have added a -std option, which the wrappers must not force on users.
+AC_SUBST([USER_CC], [${USER_CC:-${CC%% *}}])
+AC_SUBST([USER_CXX], [${USER_CXX:-${CXX%% *}}])
+AC_SUBST([USER_FC], [$FC])
+AS_IF([command -v $USER_CXX >/dev/null], [], [AC_MSG_ERROR([a C++ compiler is needed (Debian: g++)])])
 AS_IF([test -z "$FC"], [AC_MSG_ERROR([a Fortran compiler is needed (Debian: gfortran)])])
 AM_PROG_AR
 LT_INIT([disable-static])

@@ -1,0 +1,3 @@
+repo:
+  namespace: mep
+  api: v2.0

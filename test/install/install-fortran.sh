@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Correct Fortran needs no option, and what needs -fallow-argument-mismatch still builds.
+# shellcheck source-path=SCRIPTDIR source=install.bash
+source "$(dirname "$0")/install.bash"
+mpifort=$prefix/bin/mpifort
+[[ $("$mpifort" --version) == *'GNU Fortran'* ]] || skip "needs gfortran"
+note='mpifort: note: this compiled only with -fallow-argument-mismatch .*'
+
+quietly "$mpifort" -O2 -Wall "$project/sum.f90" -o sum
+expect_sums ./sum
+
+cat >fixed.f <<'EOF'
+      SUBROUTINE S(I, X)
+      INCLUDE 'mpif.h'
+      REAL X(2)
+      CALL MPI_SEND(I, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, IERROR)
+      CALL MPI_SEND(X, 2, MPI_REAL, 0, 0, MPI_COMM_SELF, IERROR)
+      END
+EOF
+for length in 72 132 none; do
+    quietly "$mpifort" -ffixed-line-length-$length -c fixed.f
+done
+
+cat >own-mismatch.f90 <<'EOF'
+call own(1)
+call own(1.0)
+end
+EOF
+cat >own-declaration.f90 <<'EOF'
+include 'mpif.h'
+external MPI_Bcast
+call MPI_Bcast(i, 1, MPI_INTEGER, 0, MPI_COMM_SELF, ierror)
+call MPI_Bcast(x, 1, MPI_REAL, 0, MPI_COMM_SELF, ierror)
+end
+EOF
+cat >pmpi-tool.f90 <<'EOF'
+subroutine MPI_Bcast(buffer, n, itype, iroot, icomm, ierror)
+    use mpi
+    call PMPI_Bcast(buffer, n, itype, iroot, icomm, ierror)
+end
+EOF
+for name in own-mismatch own-declaration pmpi-tool; do
+    run "$mpifort" "-I$prefix/include" -c $name.f90
+    expect_lines "$note"
+    [[ -s $name.o ]] || fail "no object"
+done
+run "$mpifort" -x f95 -ffree-form -c - -o piped.o <own-mismatch.f90
+expect_lines "$note"
+run nm piped.o
+expect_lines ' *U own_'
+
+refuse "$mpifort" -fno-allow-argument-mismatch -c own-mismatch.f90
+
+echo 'no such statement' >wrong.f90
+refuse "$mpifort" -c wrong.f90
+(($(grep -c 'wrong.f90:1' output) == 1)) || fail "the error is not shown once"
+
+# Two modules that both pass on mpif.h's interfaces conflict. The manual gives this way out.
+cat >twice.f90 <<'EOF'
+module a
+    include 'mpif.h'
+end module
+module b
+    include 'mpif.h'
+end module
+use a
+use b
+call MPI_Bcast(i, 1, itype, 0, icomm, ierror)
+end
+EOF
+quietly "$mpifort" "-I$prefix/include/implicit" -c twice.f90
