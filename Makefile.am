@@ -29,6 +29,7 @@ core_sources = \
     $(netmod)/shm/shm.h \
     $(network_sources)
 
+bin_PROGRAMS =
 noinst_LTLIBRARIES = libmepcore.la libmep.la
 libmepcore_la_SOURCES = $(core_sources)
 
@@ -55,5 +56,6 @@ include maint/mpich.am
 include maint/dist.am
 include src/env/env.am
 include test/tests.am
+include src/diagnosis.am
 include src/binding/binding.am
 include test/sharing/sharing.am

@@ -122,7 +122,7 @@ int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
     mep_endpoint_leave(endpoint);
 
     /* The receive is on the stack, so not even an error in MPICH's own work may end this early. */
-    struct mep_wait wait = {0};
+    struct mep_wait wait = {.op = &receive.op};
     int error = MPI_SUCCESS;
     while (!atomic_load_explicit(&receive.done, memory_order_acquire)) {
         int failure = mep_progress_round(&wait, mep_endpoint_bit(endpoint->index));

@@ -23,7 +23,7 @@ MEP_INLINE MPIR_Request *plain_request(MPI_Request handle)
 
 static __attribute__((noinline)) int await(MPIR_Request *request, unsigned endpoint)
 {
-    struct mep_wait wait = {0};
+    struct mep_wait wait = {.op = &mep_request_of(request)->op};
     int error = MPI_SUCCESS;
     while (!error && !MPIR_Request_is_complete(request))
         error = mep_progress_round(&wait, mep_endpoint_bit(endpoint));

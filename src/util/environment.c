@@ -8,13 +8,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Copies, because the program may change its environment. Each text is kept once. */
 static struct kept {
     struct kept *next;
     char text[];
 } * kept_texts;
+
+static const char *overrides[MEP_MAX_SETTINGS]; /* by row */
 
 const char *mep_setting_text(const char *format, ...)
 {
@@ -130,9 +131,8 @@ static bool parse(const struct mep_setting *setting, const char *text, void *fie
 }
 
 /* Without the spaces around it, or NULL. Job scripts unset a variable by making it empty. */
-static const char *text_of(const char *variable)
+static const char *trim(const char *raw)
 {
-    const char *raw = variable ? getenv(variable) : NULL;
     if (!raw)
         return NULL;
     char *trimmed = mep_alloc(strlen(raw) + 1);
@@ -143,12 +143,12 @@ static const char *text_of(const char *variable)
 }
 
 /* Returns 1 if `variable` has given the setting its value, 0 if it says nothing, or -EINVAL. */
-static int read_variable(const struct mep_setting *setting, const char *variable, void *field,
-                         struct mep_problem *problem)
+static int read_text(const struct mep_setting *setting, const char *variable, const char *raw,
+                     void *field, struct mep_problem *problem)
 {
-    const char *typed = text_of(variable), *text = typed;
+    const char *typed = trim(raw), *text = typed;
     struct mep_problem reason = {""};
-    if (typed && variable != setting->name && setting->translate)
+    if (typed && setting->translate && strcmp(variable, setting->name) != 0)
         text = setting->translate(variable, typed, &reason);
     if (!text && !reason.text[0])
         return 0;
@@ -169,11 +169,14 @@ int mep_settings_read(struct mep_settings *settings, struct mep_problem *problem
     struct mep_problem unreported;
     for (const struct mep_setting *setting = mep_setting_table; setting->name; setting++) {
         void *field = (char *)settings + setting->field;
-        const char *variable = NULL;
-        int result = 0;
+        const char *variable = "MPI_T";
+        int result = read_text(setting, setting->name, overrides[setting - mep_setting_table],
+                               field, &unreported);
         for (int i = -1; i < MEP_MAX_ALIASES && !result; i++) {
             variable = i < 0 ? setting->name : setting->aliases[i];
-            result = read_variable(setting, variable, field, error ? &unreported : problem);
+            if (variable)
+                result = read_text(setting, variable, getenv(variable), field,
+                                   error ? &unreported : problem);
         }
         settings->origins[setting - mep_setting_table] = result > 0 ? variable : NULL;
         if (result <= 0)
@@ -186,20 +189,14 @@ int mep_settings_read(struct mep_settings *settings, struct mep_problem *problem
     return error;
 }
 
-void mep_settings_warn_unknown(void)
+int mep_setting_override(const char *name, const char *text, struct mep_problem *problem)
 {
-    for (char **entry = environ; entry && *entry; entry++) {
-        char name[MEP_NAME_BYTES];
-        if (strncmp(*entry, "MEP_", 4) != 0)
-            continue;
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
-        const struct mep_setting *setting = mep_setting_table;
-        const char *nearest = setting->name;
-        while ((++setting)->name) {
-            if (mep_parse_distance(name, setting->name) < mep_parse_distance(name, nearest))
-                nearest = setting->name;
-        }
-        if (strcmp(name, nearest) != 0)
-            mep_say("%s is not a setting and has no effect; the nearest is %s", name, nearest);
-    }
+    const struct mep_setting *setting = mep_setting_find(name);
+    struct mep_settings scratch;
+    char buffer[MEP_NAME_BYTES];
+    int result = read_text(setting, name, text, (char *)&scratch + setting->field, problem);
+    if (result >= 0)
+        overrides[setting - mep_setting_table] =
+            result ? mep_setting_text("%s", mep_setting_value(&scratch, setting, buffer)) : NULL;
+    return result < 0 ? result : 0;
 }

@@ -1,7 +1,8 @@
 #include "util/openmp.h"
 
 #include <dlfcn.h>
-#include <stddef.h>
+#include <limits.h>
+#include <stdlib.h>
 
 static int (*get_max_threads)(void);
 static int (*get_ancestor_thread_num)(int level);
@@ -21,4 +22,31 @@ int mep_openmp_team_size(void)
 int mep_openmp_thread(void)
 {
     return get_ancestor_thread_num ? get_ancestor_thread_num(1) : -1;
+}
+
+int mep_openmp_expected_threads(int cpus)
+{
+    const char *asked = getenv("OMP_NUM_THREADS");
+    long threads = asked ? strtol(asked, NULL, 10) : 0;
+    if (threads <= 0)
+        threads = cpus;
+    return get_max_threads && threads > 0 && threads <= INT_MAX ? (int)threads : 1;
+}
+
+void mep_openmp_add_places(cpu_set_t *cpus)
+{
+    int (*count_places)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "omp_get_num_places");
+    int (*count_cpus)(int) = (int (*)(int))dlsym(RTLD_DEFAULT, "omp_get_place_num_procs");
+    void (*list)(int, int *) = (void (*)(int, int *))dlsym(RTLD_DEFAULT, "omp_get_place_proc_ids");
+    /* GCC's runtime binds the first thread as it is loaded. LLVM's waits for its first call. */
+    if (!count_places || !count_cpus || !list || dlsym(RTLD_DEFAULT, "__kmpc_fork_call"))
+        return;
+    for (int place = 0; place < count_places(); place++) {
+        int numbers[CPU_SETSIZE], count = count_cpus(place);
+        if (count > CPU_SETSIZE)
+            continue;
+        list(place, numbers);
+        for (int i = 0; i < count; i++)
+            CPU_SET(numbers[i], cpus);
+    }
 }

@@ -3,6 +3,7 @@
 
 #include "util/parse.h"
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define FIELD(name) offsetof(struct mep_settings, name)
@@ -15,6 +16,17 @@ static const char *cap_endpoints(const char *alias, const char *text, struct mep
     (void)alias, (void)problem;
     return mep_parse_count(text) > MEP_MAX_ENDPOINTS ? mep_setting_text("%d", MEP_MAX_ENDPOINTS)
                                                      : text;
+}
+
+/* Both are levels. Intel's may have a sign before it and options after, and shows pinning from 4.
+ */
+static const char *read_verbosity(const char *alias, const char *text, struct mep_problem *problem)
+{
+    (void)problem;
+    long level = strtol(text + strspn(text, "+-"), NULL, 10);
+    if (!strcmp(alias, "I_MPI_DEBUG"))
+        return level >= 4 ? "1" : NULL;
+    return level >= 1 || mep_parse_choice(text, MEP_OFF_ON) == 1 ? "1" : NULL;
 }
 
 static int check_info_key(const char *text, struct mep_problem *problem)
@@ -77,14 +89,16 @@ const struct mep_setting mep_setting_table[] = {
      .help = "The transports within and between nodes. With ofi or ucx, each rank is a node.",
      .field = FIELD(fabrics)},
     {.name = "MEP_EAGER_THRESHOLD",
-     .aliases = {"I_MPI_EAGER_THRESHOLD", "MV2_IBA_EAGER_THRESHOLD"},
+     .aliases = {"I_MPI_EAGER_THRESHOLD", "MV2_IBA_EAGER_THRESHOLD",
+                 "OMPI_MCA_btl_openib_eager_limit", "OMPI_MCA_btl_tcp_eager_limit"},
      .type = MEP_TYPE_BYTES,
      .choices = "auto",
      .initial = "auto",
      .help = "The largest message that is sent before its receive is posted.",
      .field = FIELD(eager_threshold)},
     {.name = "MEP_SHM_EAGER_THRESHOLD",
-     .aliases = {"I_MPI_INTRANODE_EAGER_THRESHOLD", "MV2_SMP_EAGERSIZE"},
+     .aliases = {"I_MPI_INTRANODE_EAGER_THRESHOLD", "MV2_SMP_EAGERSIZE",
+                 "OMPI_MCA_btl_sm_eager_limit", "OMPI_MCA_btl_vader_eager_limit"},
      .type = MEP_TYPE_BYTES,
      .choices = "auto",
      .initial = "auto",
@@ -111,6 +125,23 @@ const struct mep_setting mep_setting_table[] = {
     /* GPUs */
 
     /* Reports */
+    {.name = "MEP_REPORT",
+     .aliases = {"MV2_SHOW_CPU_BINDING", "I_MPI_DEBUG"},
+     .translate = read_verbosity,
+     .type = MEP_TYPE_CHOICE,
+     .choices = MEP_OFF_ON,
+     .initial = "0",
+     .help = "Whether to print where each rank runs and how it communicates, with advice.",
+     .field = FIELD(report)},
+    {.name = "MEP_TIMEOUT",
+     .aliases = {"MPIR_CVAR_PROGRESS_TIMEOUT"},
+     .type = MEP_TYPE_COUNT,
+     .choices = "none|0|off|no|false|disable",
+     .least = 1,
+     .initial = "none",
+     .help = "The seconds that a call may wait before the job ends with a report of who waits for "
+             "what.",
+     .field = FIELD(timeout_s)},
 
     {0},
 };

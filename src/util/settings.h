@@ -50,6 +50,8 @@ struct mep_settings {
     /* GPUs */
 
     /* Reports */
+    int64_t report;
+    int64_t timeout_s;
 
     const char *origins[MEP_MAX_SETTINGS]; /* by row: see mep_setting_origin */
 };
@@ -76,6 +78,7 @@ struct mep_setting {
     const char *allowed; /* for text, in words that follow "use": "a list such as 0,2,4-7" */
     const char *initial; /* text, so that it passes through the user's parser */
     bool agreed;         /* all ranks must have the same value */
+    bool early;          /* it takes effect before the program runs, so MPI_T cannot change it */
     const char *help;
     size_t field;
 };
@@ -88,8 +91,9 @@ extern const struct mep_setting mep_setting_table[];
  * described in `problem` and the default in its place. One thread at a time may call it. */
 int mep_settings_read(struct mep_settings *settings, struct mep_problem *problem);
 
-/* Warns once about each MEP_ variable that is no setting. */
-void mep_settings_warn_unknown(void);
+/* Has later reads take `text` for the setting with this name or alias, whatever the environment
+ * says. Empty text ends that. Returns 0, or -EINVAL and changes nothing. */
+int mep_setting_override(const char *name, const char *text, struct mep_problem *problem);
 
 /* The row that has this name or alias, or NULL. */
 const struct mep_setting *mep_setting_find(const char *name);

@@ -104,3 +104,25 @@ int run_cases(int argc, char **argv, const struct test_case cases[], size_t coun
     }
     return good ? EXIT_SUCCESS : STATUS_CASES_FAILED;
 }
+
+static FILE *capture;
+static int usual_errors;
+
+void capture_errors(void)
+{
+    capture = tmpfile();
+    usual_errors = dup(STDERR_FILENO);
+    CHECK(capture && dup2(fileno(capture), STDERR_FILENO) == STDERR_FILENO);
+}
+
+const char *captured_errors(void)
+{
+    static char text[1 << 14];
+    ssize_t length = pread(fileno(capture), text, sizeof text - 1, 0);
+    dup2(usual_errors, STDERR_FILENO);
+    close(usual_errors);
+    fclose(capture);
+    CHECK(length >= 0);
+    text[length] = '\0';
+    return text;
+}

@@ -38,6 +38,10 @@ static inline void check_numbers(const char *file, int line, const char *what, i
         fail(file, line, "%s is %lld, not %lld", what, (long long)found, (long long)expected);
 }
 
+/* Between the two, standard error goes to a file, whose text the second returns. */
+void capture_errors(void);
+const char *captured_errors(void);
+
 /* Numbers that depend only on TEST_SEED and on the stream. */
 struct random {
     uint64_t state;

@@ -1,6 +1,7 @@
 /* Settings under their own and other libraries' names. */
 #include "harness.h"
 #include "util/settings.h"
+#include "util/strays.h"
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,6 +68,9 @@ static void names_and_values(void)
         {"MEP_SHM_LMT=direct", &settings.shm_lmt, MEP_LMT_DIRECT},
         {"MEP_SHM_LMT=off", &settings.shm_lmt, MEP_LMT_OFF},
         {"I_MPI_SHM_LMT=shm", &settings.shm_lmt, MEP_LMT_SHM},
+        {"OMPI_MCA_btl_vader_eager_limit=4k", &settings.shm_eager_threshold, 4096},
+        {"MPIR_CVAR_PROGRESS_TIMEOUT=60", &settings.timeout_s, 60},
+        {"MPIR_CVAR_PROGRESS_TIMEOUT=0", &settings.timeout_s, MEP_AUTO},
         {"MEP_WAIT=spin", &settings.wait, MEP_WAIT_SPIN},
         {"I_MPI_WAIT_MODE=1", &settings.wait, MEP_WAIT_SLEEP},
     };
@@ -157,18 +161,55 @@ static void wrong_value_leaves_the_default_and_the_rest(void)
     CHECK_EQ(settings.wait, MEP_WAIT_SLEEP);
 }
 
+static void verbosity_of_other_libraries_asks_for_the_report(void)
+{
+    char *asking[] = {"I_MPI_DEBUG=4", "I_MPI_DEBUG=+5,pid", "I_MPI_DEBUG=1000",
+                      "MV2_SHOW_CPU_BINDING=2", "MV2_SHOW_CPU_BINDING=yes"};
+    char *silent[] = {"I_MPI_DEBUG=3", "I_MPI_DEBUG=nobuf", "MV2_SHOW_CPU_BINDING=0"};
+    for (size_t i = 0; i < COUNT_OF(asking); i++)
+        CHECK(!READ("MV2_DEBUG=0", asking[i]) && settings.report);
+    for (size_t i = 0; i < COUNT_OF(silent); i++)
+        CHECK(!READ(silent[i]) && !settings.report);
+    CHECK(!READ("I_MPI_DEBUG=5", "MEP_REPORT=off") && !settings.report);
+}
+
+static const char *warnings_for(char *entries[])
+{
+    environ = entries;
+    capture_errors();
+    mep_strays_warn(mep_strays_find());
+    return captured_errors();
+}
+
 static void unknown_name_gets_the_nearest(void)
 {
-    static char *entries[] = {"MEP_WAIT=spin", "MEP_ENDPIONTS=4", "MEPHISTO=1", NULL};
-    char text[MEP_MESSAGE_BYTES] = {0};
-    FILE *capture = tmpfile();
-    CHECK(capture && dup2(fileno(capture), STDERR_FILENO) == STDERR_FILENO);
-    environ = entries;
-    mep_settings_warn_unknown();
-    CHECK(pread(fileno(capture), text, sizeof text - 1, 0) > 0);
-    fclose(capture);
-    CHECK_TEXT(text, "MEP: MEP_ENDPIONTS is not a setting and has no effect; "
-                     "the nearest is MEP_ENDPOINTS\n");
+    char *rows[][2] = {{"MEP_ENDPIONTS=4", "MEP_ENDPOINTS"},
+                       {"MEP_THREAD_MAX=4", "MEP_ENDPOINTS"},
+                       {"mep_wait=spin", "MEP_WAIT"}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        char expected[MEP_MESSAGE_BYTES];
+        snprintf(expected, sizeof expected,
+                 "MEP: %.*s is not a setting and has no effect; the nearest is %s\n",
+                 (int)strcspn(rows[i][0], "="), rows[i][0], rows[i][1]);
+        CHECK_TEXT(warnings_for((char *[]){"MEP_WAIT=spin", rows[i][0], "MEPHISTO=1", NULL}),
+                   expected);
+    }
+}
+
+static void foreign_names_get_one_line(void)
+{
+    CHECK_TEXT(warnings_for((char *[]){"I_MPI_ROOT=/opt", "I_MPI_THREAD_MAX=2",
+                                       "MV2_USE_XRC=", "PSM2_MTU=8196", NULL}),
+               "");
+    CHECK_TEXT(warnings_for((char *[]){"I_MPI_DAPL_UD=1", "HOME=/", "MV2_USE_XRC=0", NULL}),
+               "MEP: variables of other MPI libraries that have no effect here: I_MPI_DAPL_UD "
+               "MV2_USE_XRC\n");
+
+    char names[100][16], *entries[101] = {0};
+    for (int i = 0; i < 100; i++)
+        snprintf(entries[i] = names[i], sizeof names[i], "MV2_KEY%02d=1", i);
+    const char *text = warnings_for(entries);
+    CHECK(strchr(text, '\n') == strrchr(text, '\n') && strstr(text, "MV2_KEY28 and 71 more\n"));
 }
 
 int main(int argc, char **argv)
@@ -183,7 +224,9 @@ int main(int argc, char **argv)
         CASE(node_threshold_follows_the_general_one),
         CASE(wrong_values_are_explained),
         CASE(wrong_value_leaves_the_default_and_the_rest),
+        CASE(verbosity_of_other_libraries_asks_for_the_report),
         CASE(unknown_name_gets_the_nearest),
+        CASE(foreign_names_get_one_line),
     };
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

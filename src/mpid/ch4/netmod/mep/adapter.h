@@ -80,6 +80,8 @@ unsigned mep_context_endpoint(MPIR_Context_id_t id);
 int mep_context_revote(MPIR_Comm *comm, int wish, bool balance);
 void mep_context_post_init(void);
 unsigned mep_context_users(unsigned endpoint);
+/* The most that it has had at once. No other thread may be in MPI. */
+unsigned mep_context_most_users(unsigned endpoint);
 /* Counts a communicator on another endpoint than the one that its id names. */
 void mep_context_move(const MPIR_Comm *comm, unsigned endpoint);
 
@@ -104,6 +106,15 @@ int mep_dynamic_receive(int tag, void *data, int bytes, int timeout_s);
 int mep_init_local(int *tag_bits);
 int mep_init_done(void);
 int mep_finalize(void);
+/* Collective, through the process manager, and with no progress. The caller frees the result. */
+void *mep_gather(const void *own, size_t bytes);
+
+/* survey.c: both are collective. */
+void mep_survey_outset(void);
+void mep_survey_outcome(void);
+
+/* cvars.c: the settings have been read, so MPI_T can no longer change them. */
+void mep_cvars_freeze(void);
 
 /* pt2pt.c */
 int mep_isend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,

@@ -12,7 +12,7 @@ enum {
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static unsigned users[MEP_MAX_ENDPOINTS];
+static unsigned users[MEP_MAX_ENDPOINTS], most_users[MEP_MAX_ENDPOINTS];
 /* The endpoint that counts each id in use, which a later vote may have changed. */
 static uint8_t counted_on[MPIR_MAX_CONTEXT_MASK * MPIR_CONTEXT_INT_BITS];
 static _Thread_local int expected_wish = -1;
@@ -30,7 +30,7 @@ static uint64_t all_of(unsigned endpoints)
 void mep_context_start(void)
 {
     /* MPI_COMM_WORLD, with MPI_COMM_SELF as its guest. */
-    users[0] = 1;
+    users[0] = most_users[0] = 1;
     /* MPICH's first, eager try at an id runs beside those of other threads, which would then all
      * choose the same endpoint. */
     if (mep_job.endpoint_count > 1)
@@ -50,6 +50,11 @@ unsigned mep_context_users(unsigned endpoint)
     return count;
 }
 
+unsigned mep_context_most_users(unsigned endpoint)
+{
+    return most_users[endpoint];
+}
+
 /* `endpoint` is -1 for none. */
 static void recount(MPIR_Context_id_t id, bool was_counted, int endpoint)
 {
@@ -60,6 +65,8 @@ static void recount(MPIR_Context_id_t id, bool was_counted, int endpoint)
     users[counted_on[prefix]] -= was_counted;
     counted_on[prefix] = endpoint < 0 ? 0 : endpoint;
     users[counted_on[prefix]] += endpoint >= 0;
+    if (endpoint >= 0 && users[endpoint] > most_users[endpoint])
+        most_users[endpoint] = users[endpoint];
     pthread_mutex_unlock(&mutex);
 }
 

@@ -1,6 +1,6 @@
 /* The start and the end of a job. Only here does MEP talk to the process manager. */
+#include "awaited.h"
 #include "core/agree.h"
-#include "core/wait.h"
 #include "net/guests.h"
 #include "net/net.h"
 #include "request.h"
@@ -8,6 +8,7 @@
 #include "shm/shm.h"
 #include "util/openmp.h"
 #include "util/parse.h"
+#include "util/strays.h"
 #include <pthread.h>
 
 struct introduction {
@@ -16,6 +17,7 @@ struct introduction {
 };
 
 static struct mep_problem problem;
+static bool reporting;
 
 const char *mep_hook_version(void)
 {
@@ -32,6 +34,7 @@ void mep_hook_configure(void)
     /* A wrong value is reported once the ranks can agree on who says it. */
     problem.text[0] = '\0';
     mep_settings_read(&mep_settings, &problem);
+    mep_cvars_freeze();
     if (mep_settings.fabrics == MEP_FABRICS_OFI || mep_settings.fabrics == MEP_FABRICS_UCX)
         MPIR_CVAR_NOLOCAL = 1;
     /* Scripts written for MPICH name a netmod, and MEP has just this one. */
@@ -42,7 +45,7 @@ void mep_hook_configure(void)
 
 static int expected_threads(void)
 {
-    if (mep_settings.thread_runtime == MEP_RUNTIME_OPENMP && mep_openmp_attach())
+    if (mep_openmp_attach() && mep_settings.thread_runtime == MEP_RUNTIME_OPENMP)
         return mep_openmp_team_size();
     const char *asked = getenv("OMP_NUM_THREADS");
     int64_t threads = asked ? mep_parse_count(asked) : -1, cpus = mep_cpu_count();
@@ -53,6 +56,7 @@ static struct introduction introduce_self(void)
 {
     struct introduction own = {mep_card_for(&mep_settings, mep_job.threaded, expected_threads()),
                                {0}};
+    own.card.strays = mep_strays_find();
     own.card.token = mep_random();
     own.card.key = mep_random();
     if (MPIR_Process.num_nodes > 1 && !problem.text[0]) {
@@ -98,19 +102,19 @@ static void start_shared_memory(const struct mep_card cards[])
     mep_job.transports[mep_job.transport_count++] = &mep_shm_transport;
 }
 
-static void *gather(const void *own, size_t bytes)
+void *mep_gather(const void *own, size_t bytes)
 {
     void *all = memcpy(mep_alloc(mep_job.size * bytes), own, bytes);
     if (mep_job.size > 1 &&
         MPIR_pmi_allgather(own, (int)bytes, all, (int)bytes, MPIR_PMI_DOMAIN_ALL))
-        mep_die("the ranks cannot exchange their addresses through the process manager");
+        mep_die("the ranks cannot reach each other through the process manager");
     return all;
 }
 
 static void exchange(struct introduction own, struct mep_card cards[],
                      struct mep_net_card network[])
 {
-    struct introduction *all = gather(&own, sizeof own);
+    struct introduction *all = mep_gather(&own, sizeof own);
     for (uint32_t rank = 0; rank < mep_job.size; rank++) {
         cards[rank] = all[rank].card;
         network[rank] = all[rank].network;
@@ -127,12 +131,11 @@ int mep_hook_join(int thread_level)
                                .transport_count = 1,
                                .transports = {&mep_self_transport}};
     mep_die_setup(MPIR_Process.rank, mep_job.size > 1 ? end_job : NULL);
-    if (mep_job.rank == 0)
-        mep_settings_warn_unknown();
 
     struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
     struct mep_net_card *network = mep_alloc(mep_job.size * sizeof *network);
     exchange(introduce_self(), cards, network);
+    mep_strays_warn(mep_cards_strays_of(cards, mep_job.rank));
     uint32_t reporter;
     int endpoints = mep_cards_agree(cards, mep_job.size, &reporter, &problem);
     if (endpoints == MEP_SETTINGS_DIFFER)
@@ -141,11 +144,13 @@ int mep_hook_join(int thread_level)
         refuse_to_start(reporter);
     mep_job.endpoint_count = endpoints;
     mep_job.key = cards[0].key;
+    reporting = mep_cards_want_report(cards, mep_job.size);
+    mep_watch_start(mep_awaited_describe, reporting);
 
     if (MPIR_Process.local_size > 1)
         start_shared_memory(cards);
     if (MPIR_Process.num_nodes > 1) {
-        mep_net_meet(network, gather);
+        mep_net_meet(network, mep_gather);
         mep_job.transports[mep_job.transport_count++] = &mep_net_transport;
     }
     free(network);
@@ -170,6 +175,8 @@ int mep_init_local(int *tag_bits)
 int mep_init_done(void)
 {
     mep_context_post_init();
+    if (reporting)
+        mep_survey_outset();
     /* The launcher's wake-ups gather unpinned ranks on one CPU, where ranks that yield to each
      * other can stay for a tenth of a second. */
     if (MPIR_Process.local_size > 1)
@@ -210,6 +217,8 @@ int mep_finalize(void)
         mep_wait_drain(&wait);
     if (mep_job.size > 1)
         serve_until_all_finish(&wait);
+    if (reporting)
+        mep_survey_outcome();
     mep_request_free_orphans();
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         MPIDI_VCI(i).lock.endpoint = NULL;

@@ -8,6 +8,11 @@ void mep_hook_configure(void);
 int mep_hook_join(int thread_level);
 const char *mep_hook_version(void);
 
+/* cvars.c: under MPI_T's lock, if it has one. The last two pass MPICH's variables on to it. */
+void mep_hook_cvars_add(void);
+int mep_hook_cvar_read(MPI_T_cvar_handle handle, void *value);
+int mep_hook_cvar_write(MPI_T_cvar_handle handle, const void *value);
+
 /* restart.c: under MPICH's lock for starting and ending. Each returns whether MPICH is to stay as
  * it is. */
 int mep_hook_session_begins(void);

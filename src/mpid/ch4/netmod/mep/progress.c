@@ -1,5 +1,5 @@
 /* MPICH's progress interface, over the core's waiting. */
-#include "core/wait.h"
+#include "awaited.h"
 #include "request.h"
 
 _Thread_local unsigned mep_recent_endpoint;
@@ -20,6 +20,8 @@ void mep_hook_leave(struct mep_endpoint *endpoint)
 
 int mep_hook_request_endpoint(MPIR_Request *request)
 {
+    if (mep_watch_is_on())
+        mep_awaited_note_request(request);
     switch (request->kind) {
     case MPIR_REQUEST_KIND__PREQUEST_SEND:
     case MPIR_REQUEST_KIND__PREQUEST_COLL:
@@ -70,12 +72,16 @@ int mep_hook_wait(MPID_Progress_state *state)
     if (!state->progress_made)
         wait = (struct mep_wait){0};
     state->progress_made = 1;
+    if (mep_watch_is_on())
+        mep_awaited_note_round(&wait, state->vci_count > 0);
     return mep_progress_round(&wait, endpoints_of(state));
 }
 
 int mep_hook_test(MPID_Progress_state *state)
 {
     int events = 0;
+    if (mep_watch_is_on())
+        mep_awaited_note_round(NULL, state && state->vci_count > 0);
     mep_wait_test(endpoints_of(state));
     return run_mpich(&events);
 }

@@ -49,6 +49,7 @@ struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded,
 {
     struct mep_card card = {.protocol = MEP_PROTOCOL_VERSION,
                             .settings = digest_of(settings),
+                            .wants_report = settings->report,
                             .endpoints_allowed = MEP_MAX_ENDPOINTS};
     /* One for each thread, and one for MPI_COMM_WORLD. */
     size_t wanted = threads < MEP_MIN_AUTO_ENDPOINTS ? MEP_MIN_AUTO_ENDPOINTS : (size_t)threads + 1;
@@ -92,4 +93,19 @@ int mep_cards_agree(const struct mep_card cards[], uint32_t count, uint32_t *rep
         allowed = mep_min(allowed, cards[rank].endpoints_allowed);
     }
     return (int)mep_min(wanted, allowed);
+}
+
+bool mep_cards_want_report(const struct mep_card cards[], uint32_t count)
+{
+    while (count && !cards[count - 1].wants_report)
+        count--;
+    return count > 0;
+}
+
+unsigned mep_cards_strays_of(const struct mep_card cards[], uint32_t rank)
+{
+    unsigned kinds = cards[rank].strays;
+    for (uint32_t earlier = 0; kinds && earlier < rank; earlier++)
+        kinds &= ~(unsigned)cards[earlier].strays;
+    return kinds;
 }

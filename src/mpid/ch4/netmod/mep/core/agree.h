@@ -13,15 +13,18 @@ struct mep_card {
     uint8_t endpoints_wanted;
     uint8_t endpoints_allowed;
     uint32_t settings; /* a digest of those on which all ranks must agree */
+    uint8_t wants_report;
+    uint8_t strays; /* which kinds its environment has */
+    uint8_t unused[6];
     uint64_t token;    /* random; a node's first rank so names its shared memory */
     uint64_t key;      /* random; that of rank 0 becomes the job's */
     char provider[24]; /* empty if the rank uses no network */
 };
 
-_Static_assert(sizeof(struct mep_card) == 48, "wire format");
+_Static_assert(sizeof(struct mep_card) == 56, "wire format");
 
-/* This rank's card, but for `failed`, `token`, `key` and `provider`. `threads` is how many it may
- * run. */
+/* This rank's card, but for `failed`, `strays`, `token`, `key` and `provider`. `threads` is how
+ * many it may run. */
 struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded, int threads);
 
 enum { MEP_SETTINGS_DIFFER = -2 };
@@ -31,6 +34,12 @@ enum { MEP_SETTINGS_DIFFER = -2 };
  * It returns MEP_SETTINGS_DIFFER if the reporter is to learn why from the terms of rank 0. */
 int mep_cards_agree(const struct mep_card cards[], uint32_t count, uint32_t *reporter,
                     struct mep_problem *problem);
+
+/* Whether any rank wants it. */
+bool mep_cards_want_report(const struct mep_card cards[], uint32_t count);
+
+/* The kinds of strays of which `rank` is to warn: those that no rank before it has. */
+unsigned mep_cards_strays_of(const struct mep_card cards[], uint32_t rank);
 
 /* The settings on which ranks must agree, by row. They are sent only if the cards differ. */
 struct mep_terms {

@@ -43,6 +43,8 @@ struct mep_endpoint {
     int thread_number; /* of the OpenMP thread that it is tied to, or -1 */
     int numa_node;     /* where its memory was placed, or -1 */
     struct mep_region *regions;
+    atomic_uint handovers;  /* from one thread that uses it to another */
+    atomic_bool overlapped; /* watch.c: two threads were seen in calls on it at once */
 
     /* What helpers write: when they last saw `visits` change, and to what. */
     alignas(MEP_LINE_BYTES) _Atomic uint64_t seen_ns;

@@ -64,6 +64,11 @@ static bool claim_for_openmp_thread(struct mep_endpoint *endpoint)
 
 void mep_owner_consider(struct mep_endpoint *endpoint)
 {
+    if (!mep_lock_is_mine(&endpoint->lock)) {
+        unsigned handovers = atomic_load_explicit(&endpoint->handovers, memory_order_relaxed);
+        atomic_store_explicit(&endpoint->handovers, handovers + (handovers < UINT32_MAX),
+                              memory_order_relaxed);
+    }
     if (!mep_job.threaded || !mep_settings.thread_split) {
         mep_lock_claim(&endpoint->lock, mep_job.threaded ? PATIENCE : 0);
         return;

@@ -31,6 +31,7 @@ enum mep_packet_kind {
     MEP_PACKET_WITHDRAWN,
     MEP_PACKET_PAUSE,
     MEP_PACKET_RESUME,
+    MEP_PACKET_ALARM, /* its source is the rank that ran out of time */
     /* These are the transports' own. */
     MEP_PACKET_SHARE,
     MEP_PACKET_SHARED,

@@ -2,6 +2,7 @@
 
 #include "core/rendezvous.h"
 #include "core/send.h"
+#include "core/watch.h"
 
 void mep_receive_fill(struct mep_op *op, const void *data, size_t bytes)
 {
@@ -115,6 +116,9 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
     case MEP_PACKET_PAUSE:
     case MEP_PACKET_RESUME:
         mep_send_answered(conn, control);
+        break;
+    case MEP_PACKET_ALARM:
+        mep_watch_alarm((uint32_t)packet->source);
         break;
     case MEP_PACKET_SHARE:
     case MEP_PACKET_SHARED:

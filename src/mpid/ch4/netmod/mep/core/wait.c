@@ -1,6 +1,7 @@
 #include "core/wait.h"
 
 #include "core/batch.h"
+#include "core/watch.h"
 #include <sched.h>
 
 enum {
@@ -132,6 +133,7 @@ static bool help_if_due(struct mep_wait *wait, uint64_t endpoints, uint64_t now)
 {
     uint64_t candidates = wait->helping;
     if (!wait->next_help_ns) {
+        wait->began_ns = now;
         wait->next_help_ns = now + FIRST_HELP_NS;
     } else if (now >= wait->next_help_ns) {
         wait->next_help_ns = now + HELP_INTERVAL_NS;
@@ -153,7 +155,10 @@ void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events)
         return;
 
     uint64_t now = mep_now_ns();
-    if (help_if_due(wait, endpoints, now) || events) {
+    bool helped = help_if_due(wait, endpoints, now);
+    if (mep_watch_is_on())
+        mep_watch_look(wait, endpoints, now);
+    if (helped || events) {
         wait->idle_since_ns = 0;
         return;
     }
@@ -174,6 +179,8 @@ void mep_wait_test(uint64_t endpoints)
     bool due = now >= loop.next_help_ns;
     if (help_if_due(&loop, endpoints, now))
         loop.polls = 0;
+    if (mep_watch_is_on())
+        mep_watch_look(NULL, endpoints, now);
 
     /* Only a tight loop yields: a program that tests between pieces of work keeps its CPU. */
     if (loop.polls >= POLLS_PER_LOOK && (due || (crowded && !naps_left)) &&

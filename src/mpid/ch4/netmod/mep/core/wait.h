@@ -14,9 +14,18 @@ static inline uint64_t mep_endpoint_bit(unsigned index)
     return (uint64_t)1 << index;
 }
 
-/* One blocking call's wait. It starts zeroed. */
+/* One blocking call's wait. It starts zeroed, but for what MEP_TIMEOUT is to say about it: a send
+ * or receive, or else a communicator and the rank in it that has yet to do its part of a
+ * collective.
+ *
+ *     struct mep_wait wait = {.comm = comm, .rank = peer};    or MEP_ANY_SOURCE */
 struct mep_wait {
+    const struct mep_op *op;
+    void *comm; /* the adapter's */
+    int rank;
+
     unsigned polls;
+    uint64_t began_ns;      /* when the clock was first read */
     uint64_t idle_since_ns; /* 0 if something has happened since the clock was last read */
     uint64_t next_help_ns;
     uint64_t helping; /* other endpoints on which help was of use */

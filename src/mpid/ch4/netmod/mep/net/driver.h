@@ -92,6 +92,7 @@ struct mep_network {
     const struct mep_driver *driver;
     char provider[24]; /* which all that talk must share */
     char title[96];    /* for messages */
+    char nic[48];      /* for the report */
     bool uses_sockets; /* and so a descriptor for each peer of each port */
     bool rma_for_windows, rma_for_messages;
     size_t frame_bytes;

@@ -145,6 +145,7 @@ static int choose_provider(struct mep_problem *problem)
         mep_min(mep_fabric.info->ep_attr->max_msg_size, MEP_MAX_TRANSFER_BYTES);
     const char *provider = mep_fabric.info->fabric_attr->prov_name;
     snprintf(mep_network.provider, sizeof mep_network.provider, "%s", provider);
+    snprintf(mep_network.nic, sizeof mep_network.nic, "%s", mep_fabric.info->domain_attr->name);
     snprintf(mep_network.title, sizeof mep_network.title, "libfabric's provider %s (%s)", provider,
              mep_fabric.info->domain_attr->name);
     return 0;

@@ -110,6 +110,8 @@ int mep_ucp_start(const char *job, struct mep_problem *problem)
     if (error)
         return error;
     snprintf(mep_network.provider, sizeof mep_network.provider, "UCX");
+    const char *nics = getenv("UCX_NET_DEVICES");
+    snprintf(mep_network.nic, sizeof mep_network.nic, "%s", nics ? nics : "all");
     snprintf(mep_network.title, sizeof mep_network.title, "UCX %s", mep_ucp.get_version_string());
     if ((error = mep_ucp_result(open_context(&mep_ucp.context)))) {
         const char *transports = getenv("UCX_TLS"), *devices = getenv("UCX_NET_DEVICES");

@@ -1,0 +1,250 @@
+/* mepinfo: what a job that started here and now would find. It contacts no other host. */
+#include "net/driver.h"
+#include "shm/cma.h"
+#include "util/cpus.h"
+#include "util/settings.h"
+#include "util/strays.h"
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LINE_COLUMNS = 100, INDENT = 6 };
+
+/* Control characters in a user's text would otherwise reach the terminal. */
+static void print_safely(const char *text)
+{
+    for (; *text; text++)
+        putchar(iscntrl((unsigned char)*text) ? '?' : *text);
+}
+
+static void print_paragraph(const char *text)
+{
+    while (*text) {
+        int length = (int)strlen(text);
+        if (length > LINE_COLUMNS - INDENT) {
+            const char *space = memrchr(text, ' ', LINE_COLUMNS - INDENT + 1);
+            length = space ? (int)(space - text) : length;
+        }
+        printf("%*s%.*s\n", INDENT, "", length, text);
+        text += length + (text[length] == ' ');
+    }
+}
+
+static void list_aliases(const struct mep_setting *setting, const char *quote, char *text,
+                         size_t room)
+{
+    text[0] = '\0';
+    for (int i = 0; i < MEP_MAX_ALIASES && setting->aliases[i]; i++) {
+        size_t used = strlen(text);
+        snprintf(text + used, room - used, "%s%s%s%s", i ? ", " : "", quote, setting->aliases[i],
+                 quote);
+    }
+}
+
+static void show_setting(const struct mep_setting *setting)
+{
+    char buffer[MEP_NAME_BYTES], allowed[MEP_MESSAGE_BYTES], aliases[MEP_MESSAGE_BYTES];
+    char text[4 * MEP_MESSAGE_BYTES];
+    const char *origin = mep_setting_origin(&mep_settings, setting->name);
+    printf("  %s=", setting->name);
+    print_safely(mep_setting_value(&mep_settings, setting, buffer));
+    printf("  (%s%s)\n", origin ? "from " : "default", origin ? origin : "");
+    mep_setting_allowed(setting, allowed, sizeof allowed);
+    list_aliases(setting, "", aliases, sizeof aliases);
+    snprintf(text, sizeof text, "%s Use %s%s.%s%s%s", setting->help, allowed,
+             setting->agreed ? ", the same on all ranks" : "", *aliases ? " Also read as " : "",
+             aliases, *aliases ? "." : "");
+    print_paragraph(text);
+}
+
+static void show_settings(void)
+{
+    for (const struct mep_setting *setting = mep_setting_table; setting->name; setting++)
+        show_setting(setting);
+}
+
+static void show_host(void)
+{
+    char text[MEP_NAME_BYTES] = "";
+    cpu_set_t cpus;
+    printf("  version: MEP %s\n", MEP_VERSION);
+    gethostname(text, sizeof text - 1);
+    printf("  name: %s\n", text);
+    mep_cpus_of_process(&cpus);
+    mep_cpus_list(&cpus, text, sizeof text);
+    printf("  CPUs: %s\n", text);
+}
+
+static _Noreturn void probe_sibling(struct mep_member members[2])
+{
+    mep_cma_publish(&members[1]);
+    _exit(mep_cma_probe(&members[0]) ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+/* Between two children, since ranks are siblings and the kernel allows more to a parent. The first
+ * says through `ready` that it can be read, and stays until this end of `ready` is closed. */
+static bool cma_works(void)
+{
+    struct mep_member *members =
+        mmap(NULL, 2 * sizeof *members, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int ready[2], status = -1;
+    char byte = 0;
+    if (members == MAP_FAILED || socketpair(AF_UNIX, SOCK_STREAM, 0, ready))
+        return false;
+    pid_t target = fork();
+    if (!target) {
+        close(ready[0]);
+        mep_cma_publish(&members[0]);
+        _exit(write(ready[1], &byte, 1) != 1 || read(ready[1], &byte, 1) != 0);
+    }
+    close(ready[1]);
+    pid_t reader = read(ready[0], &byte, 1) == 1 ? fork() : -1;
+    if (!reader)
+        probe_sibling(members);
+    if (reader > 0)
+        waitpid(reader, &status, 0);
+    close(ready[0]);
+    if (target > 0)
+        waitpid(target, NULL, 0);
+    return status == 0;
+}
+
+static void show_cma(void)
+{
+    bool works = cma_works();
+    printf("  state: %s\n", works ? "works" : "denied, so large messages are copied twice");
+    char scope[8];
+    FILE *yama = fopen("/proc/sys/kernel/yama/ptrace_scope", "r");
+    if (yama && fgets(scope, sizeof scope, yama))
+        printf("  kernel.yama.ptrace_scope: %s", scope);
+    if (yama)
+        fclose(yama);
+}
+
+static void show_driver(const char *name, const struct mep_driver *driver)
+{
+    struct mep_problem problem;
+    mep_network = (struct mep_network){.driver = driver};
+    printf("  %s: ", name);
+    if (driver->start("mepinfo", &problem)) {
+        printf("not available: ");
+        print_safely(problem.text);
+        putchar('\n');
+        return;
+    }
+    printf("%s, %s\n", mep_network.title,
+           mep_network.rma_for_messages  ? "RMA for windows and large messages"
+           : mep_network.rma_for_windows ? "RMA for windows"
+                                         : "no RMA");
+    driver->stop();
+}
+
+static void show_transports(void)
+{
+    printf("  shm: available\n");
+    show_driver("ofi", &mep_ofi_driver);
+    show_driver("ucx", &mep_ucx_driver);
+}
+
+static const struct section {
+    const char *name;
+    void (*show)(void);
+} sections[] = {
+    {"host", show_host},
+    {"settings", show_settings},
+    {"cma", show_cma},
+    {"transports", show_transports},
+    {0},
+};
+
+static void show_section(const struct section *section)
+{
+    printf("%s\n", section->name);
+    section->show();
+}
+
+/* The table in the manual. */
+static void show_markdown(void)
+{
+    char allowed[MEP_MESSAGE_BYTES], aliases[MEP_MESSAGE_BYTES];
+    puts("| setting | default | values | meaning | also read as |\n|---|---|---|---|---|");
+    for (const struct mep_setting *setting = mep_setting_table; setting->name; setting++) {
+        mep_setting_allowed(setting, allowed, sizeof allowed);
+        list_aliases(setting, "`", aliases, sizeof aliases);
+        printf("| `%s` | %s | %s%s | %s | %s |\n", setting->name,
+               setting->initial ? setting->initial : "unset", allowed,
+               setting->agreed ? "; the same on all ranks" : "", setting->help, aliases);
+    }
+}
+
+static void show_usage(FILE *stream)
+{
+    fputs(
+        "usage: mepinfo [SECTION | SETTING]...\n"
+        "       mepinfo --markdown | --version | --help\n\n"
+        "Shows MEP's settings with their values, origins and meanings, and what this host offers.\n"
+        "The exit status is 1 if a setting has a wrong value. Sections:",
+        stream);
+    for (const struct section *section = sections; section->name; section++)
+        fprintf(stream, " %s", section->name);
+    fputs("\n", stream);
+}
+
+static const struct section *find_section(const char *name)
+{
+    const struct section *section = sections;
+    while (section->name && strcasecmp(section->name, name) != 0)
+        section++;
+    return section->name ? section : NULL;
+}
+
+/* Returns whether `argument` is an option that has been served. */
+static bool serve_option(const char *argument)
+{
+    if (!strcmp(argument, "--help") || !strcmp(argument, "-h"))
+        show_usage(stdout);
+    else if (!strcmp(argument, "--version"))
+        puts("MEP " MEP_VERSION);
+    else if (!strcmp(argument, "--markdown"))
+        show_markdown();
+    else
+        return false;
+    return true;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && serve_option(argv[1]))
+        return EXIT_SUCCESS;
+    for (int i = 1; i < argc; i++) {
+        if (!find_section(argv[i]) && !mep_setting_find(argv[i])) {
+            mep_say("%s is neither a section nor a setting", argv[i]);
+            show_usage(stderr);
+            return 2;
+        }
+    }
+
+    struct mep_problem problem;
+    int error = mep_settings_read(&mep_settings, &problem);
+    for (const struct section *section = sections; argc == 1 && section->name; section++)
+        show_section(section);
+    for (int i = 1; i < argc; i++) {
+        if (find_section(argv[i]))
+            show_section(find_section(argv[i]));
+        else
+            show_setting(mep_setting_find(argv[i]));
+    }
+
+    /* Last, where they are seen. */
+    fflush(stdout);
+    mep_strays_warn(mep_strays_find());
+    if (error)
+        mep_say("%s", problem.text);
+    return error ? EXIT_FAILURE : EXIT_SUCCESS;
+}

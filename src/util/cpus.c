@@ -1,0 +1,45 @@
+#include "util/cpus.h"
+
+#include "util/openmp.h"
+#include <stdio.h>
+#include <string.h>
+
+size_t mep_list_ranges(const bool members[], size_t count, char *text, size_t room)
+{
+    size_t found = 0;
+    bool full = false;
+    text[0] = '\0';
+    for (size_t first = 0, last; first < count; first = last + 1) {
+        char range[48];
+        last = first;
+        if (!members[first])
+            continue;
+        while (last + 1 < count && members[last + 1])
+            last++;
+        snprintf(range, sizeof range, last > first ? "%s%zu-%zu" : "%s%zu", found ? "," : "", first,
+                 last);
+        found += last - first + 1;
+        size_t used = strlen(text);
+        if (full)
+            continue;
+        full = used + strlen(range) + sizeof ",..." > room;
+        snprintf(text + used, room - used, "%s", full ? ",..." : range);
+    }
+    return found;
+}
+
+void mep_cpus_of_process(cpu_set_t *cpus)
+{
+    if (sched_getaffinity(0, sizeof *cpus, cpus))
+        CPU_ZERO(cpus);
+    mep_openmp_add_places(cpus);
+}
+
+void mep_cpus_list(const cpu_set_t *cpus, char *text, size_t room)
+{
+    bool members[CPU_SETSIZE];
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        members[cpu] = CPU_ISSET(cpu, cpus);
+    if (!mep_list_ranges(members, CPU_SETSIZE, text, room))
+        snprintf(text, room, "unknown");
+}

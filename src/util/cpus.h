@@ -1,0 +1,18 @@
+/* The CPUs that this process runs on, for people to read. */
+#ifndef MEP_CPUS_H
+#define MEP_CPUS_H
+
+#include <sched.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Writes those of the `count` numbers from 0 on that are members, as in "0,2,4-7". A list that
+ * does not fit ends in "...". Returns how many members there are. */
+size_t mep_list_ranges(const bool members[], size_t count, char *text, size_t room);
+
+/* Those of all its threads, even if the OpenMP runtime has bound the calling one already. */
+void mep_cpus_of_process(cpu_set_t *cpus);
+
+void mep_cpus_list(const cpu_set_t *cpus, char *text, size_t room);
+
+#endif

@@ -1,0 +1,31 @@
+/* Two threads exchange messages with the other rank's, in the way that the argument names:
+ * "own" or "one" communicator, or one that they use in "turns". */
+#include "../check.h"
+#include <omp.h>
+#include <threads.h>
+
+enum { ROUNDS = 150 };
+
+int main(int argc, char **argv)
+{
+    start(MPI_THREAD_MULTIPLE);
+    expect(argc, 2);
+    bool own = !strcmp(argv[1], "own"), turns = !strcmp(argv[1], "turns");
+    MPI_Comm comms[2] = {duplicate(MPI_COMM_WORLD)};
+    comms[1] = own ? duplicate(MPI_COMM_WORLD) : comms[0];
+#pragma omp parallel num_threads(2)
+    for (int round = 0; round < ROUNDS; round++) {
+        int thread = omp_get_thread_num(), token = 0;
+        if (!turns) {
+            /* Each rank is late now and then, so that both threads of the other wait. */
+            if (round % 50 == 25 * rank)
+                thrd_sleep(&(struct timespec){0, 20000000}, NULL);
+            MPI_Sendrecv_replace(&token, 1, MPI_INT, 1 - rank, thread, 1 - rank, thread,
+                                 comms[thread], MPI_STATUS_IGNORE);
+        } else if (round % 2 == thread) {
+            MPI_Barrier(comms[0]);
+        }
+#pragma omp barrier
+    }
+    return MPI_Finalize();
+}
