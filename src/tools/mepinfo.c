@@ -185,12 +185,14 @@ static void show_markdown(void)
 
 static void show_usage(FILE *stream)
 {
-    fputs(
-        "usage: mepinfo [SECTION | SETTING]...\n"
-        "       mepinfo --markdown | --version | --help\n\n"
-        "Shows MEP's settings with their values, origins and meanings, and what this host offers.\n"
-        "The exit status is 1 if a setting has a wrong value. Sections:",
-        stream);
+    fputs("Usage: mepinfo [SECTION | SETTING]...\n"
+          "Shows MEP's settings with their values, origins and meanings, and what this host\n"
+          "offers. The exit status is 1 if a setting has a wrong value.\n\n"
+          "  --markdown  print the manual's table of settings\n"
+          "  --version   print MEP's version\n"
+          "  --help      print this text\n\n"
+          "Sections:",
+          stream);
     for (const struct section *section = sections; section->name; section++)
         fprintf(stream, " %s", section->name);
     fputs("\n", stream);

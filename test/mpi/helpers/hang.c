@@ -1,4 +1,5 @@
-/* Hangs in the way that its argument names. "slow" is a correct program with many short waits. */
+/* Hangs in the way that its argument names. "slow" is a correct program with many short waits, and
+ * any other goes straight to MPI_Finalize. */
 #include "../check.h"
 #include <omp.h>
 #include <threads.h>
@@ -88,7 +89,7 @@ int main(int argc, char **argv)
         in_every_call();
     else if (!strcmp(argv[1], "threads"))
         in_threads();
-    else
+    else if (!strcmp(argv[1], "slow"))
         slowly();
     return MPI_Finalize();
 }
