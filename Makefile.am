@@ -55,6 +55,7 @@ dist_doc_DATA = LICENSE
 include maint/mpich.am
 include maint/dist.am
 include src/env/env.am
+include src/env/man.am
 include test/tests.am
 include src/diagnosis.am
 include src/binding/binding.am

@@ -21,6 +21,35 @@ for length in 72 132 none; do
     quietly "$mpifort" -ffixed-line-length-$length -c fixed.f
 done
 
+quietly env TMPDIR=/nonexistent "$mpifort" -c fixed.f
+
+# A copy of a contiguous buffer would be gone before a nonblocking call had finished with it.
+cat >no-copy.f90 <<'EOF'
+program no_copy
+    use mpi
+    real, pointer :: grid(:, :)
+    call MPI_Init(ierror)
+    allocate (grid(4, 4))
+    call expect_in_place(grid(:, 2:3))
+    call MPI_Finalize(ierror)
+contains
+    subroutine expect_in_place(part)
+        real :: part(:, :)
+        integer(MPI_ADDRESS_KIND) :: address(5)
+        call MPI_Get_address(part, address(1), ierror)
+        call MPI_Get_address(part(1, 1), address(2), ierror)
+        call MPI_Get_address(part(:, 1), address(3), ierror)
+        call MPI_Get_address(grid(1, 2), address(4), ierror)
+        call MPI_Get_address(grid(:, 2), address(5), ierror)
+        if (any(address /= loc(grid(1, 2)))) error stop 'a buffer was copied'
+    end subroutine
+end program
+EOF
+for level in -O0 -O2; do
+    quietly "$mpifort" $level no-copy.f90 -o no-copy
+    job ./no-copy
+done
+
 cat >own-mismatch.f90 <<'EOF'
 call own(1)
 call own(1.0)
