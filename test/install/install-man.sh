@@ -7,6 +7,7 @@ export LC_ALL=C.UTF-8 MANWIDTH=200
 manual=$prefix/share/doc/mep/doc
 
 # Names of variables and options, and other words. A link's target is left out of a man page.
+# shellcheck disable=SC2016 # Markdown's backquotes
 words() {
     sed 's/](\([^)]*\))//g; /^# /d; /^```/d; s/[`*]//g' | grep -oE -- '-*[[:alnum:]_]+([-_][[:alnum:]]+)*' |
         tr '[:upper:]' '[:lower:]' | sort -u
@@ -26,5 +27,6 @@ expect_page() {
 for name in mpicc mpicxx mpic++ mpifort mpif77 mpif90; do
     expect_page $name < <("$prefix/bin/mpicc" -help && cat "$manual/compiling.md")
 done
+expect_page mepinfo < <("$prefix/bin/mepinfo" --help && cat "$manual/diagnosing.md")
 expect_page mep <"$manual/settings.md"
 expect_page mep-endpoints <"$manual/endpoints.md"
