@@ -97,9 +97,26 @@ int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag,
 
 static void blocking_done(struct mep_op *op)
 {
-    /* Release, paired with the acquire in MPI_Recv, for the data: a helper may have received it. */
+    /* Release, paired with the acquire in is_done, for the data: a helper may have received it. */
     atomic_store_explicit(&MEP_CONTAINER(op, struct blocking, op)->done, true,
                           memory_order_release);
+}
+
+MEP_INLINE bool is_done(const struct blocking *receive)
+{
+    return atomic_load_explicit(&receive->done, memory_order_acquire);
+}
+
+/* The receive is on the stack, so not even an error in MPICH's own work may end this early. */
+MEP_INLINE int await(const struct blocking *receive, const struct mep_endpoint *endpoint)
+{
+    struct mep_wait wait = {.op = &receive->op};
+    int error = MPI_SUCCESS;
+    do {
+        int failure = mep_progress_round(&wait, mep_endpoint_bit(endpoint->index));
+        error = error ? error : failure;
+    } while (!is_done(receive));
+    return error;
 }
 
 MEP_PROFILED(MPI_Recv);
@@ -121,13 +138,7 @@ int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
     mep_receive(endpoint, &receive.op, (struct mep_key){object->recvcontext_id, source, tag});
     mep_endpoint_leave(endpoint);
 
-    /* The receive is on the stack, so not even an error in MPICH's own work may end this early. */
-    struct mep_wait wait = {.op = &receive.op};
-    int error = MPI_SUCCESS;
-    while (!atomic_load_explicit(&receive.done, memory_order_acquire)) {
-        int failure = mep_progress_round(&wait, mep_endpoint_bit(endpoint->index));
-        error = error ? error : failure;
-    }
+    int error = is_done(&receive) ? MPI_SUCCESS : await(&receive, endpoint);
 
     if (status != MPI_STATUS_IGNORE)
         mep_status_set(status, receive.op.entry.key, 0, mep_op_accepted(&receive.op));
