@@ -2,6 +2,7 @@
 #include "util/settings.h"
 
 #include "util/parse.h"
+#include "util/pinning.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +79,32 @@ const struct mep_setting mep_setting_table[] = {
      .field = FIELD(wait)},
 
     /* Placement */
+    {.name = "MEP_PERHOST",
+     .aliases = {"I_MPI_PERHOST"},
+     .type = MEP_TYPE_TEXT,
+     .check = mep_perhost_check,
+     .allowed = "a number of 1 or more, all or allcores",
+     .help = "How many consecutive ranks mpirun puts on each host.",
+     .field = FIELD(perhost)},
+    {.name = "MEP_PIN_DOMAIN",
+     .aliases = {"I_MPI_PIN", "MV2_ENABLE_AFFINITY", "I_MPI_PIN_DOMAIN", "I_MPI_PIN_ORDER",
+                 "MV2_CPU_BINDING_LEVEL", "MV2_CPU_BINDING_POLICY"},
+     .translate = mep_pin_translate,
+     .type = MEP_TYPE_TEXT,
+     .check = mep_pin_domain_check,
+     .allowed = "auto, off, omp, core, cache3, numa, socket, node or a number of CPUs, with "
+                ":compact or :scatter after it if you like",
+     .initial = "auto",
+     .help = "The CPUs to which mpirun pins each rank. With auto, an equal share of the host's.",
+     .field = FIELD(pin_domain)},
+    {.name = "MEP_PIN_PROCESSOR_LIST",
+     .aliases = {"I_MPI_PIN_PROCESSOR_LIST", "MV2_CPU_MAPPING"},
+     .translate = mep_pin_translate,
+     .type = MEP_TYPE_TEXT,
+     .check = mep_pin_list_check,
+     .allowed = "a CPU for each rank as in 0,2,4-7, or a set for each as in 0:8:9-15",
+     .help = "The CPUs of a host's ranks, in order.",
+     .field = FIELD(pin_processor_list)},
 
     /* Transports */
     {.name = "MEP_FABRICS",

@@ -37,6 +37,9 @@ struct mep_settings {
     int64_t wait;
 
     /* Placement */
+    const char *perhost;
+    const char *pin_domain;
+    const char *pin_processor_list;
 
     /* Transports */
     int64_t fabrics;

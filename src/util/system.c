@@ -2,7 +2,6 @@
 
 #include "util/message.h"
 #include <dirent.h>
-#include <limits.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -13,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MAX_CPUS = 8192, MAX_NUMA_NODES = 1024, WORD_BITS = CHAR_BIT * sizeof(long) };
+enum { MAX_NUMA_NODES = 1024 };
 
 static void *checked(void *memory, size_t bytes)
 {
@@ -41,7 +40,7 @@ void *mep_alloc_pages(size_t bytes)
 
 int mep_cpu_count(void)
 {
-    cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
+    cpu_set_t sets[MEP_MAX_CPUS / CPU_SETSIZE];
     return sched_getaffinity(0, sizeof sets, sets) ? 1 : CPU_COUNT_S(sizeof sets, sets);
 }
 
@@ -118,10 +117,10 @@ void mep_numa_move(void *start, size_t bytes, int node)
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     uintptr_t first = mep_round_up((uintptr_t)start, page);
     uintptr_t end = ((uintptr_t)start + bytes) / page * page;
-    unsigned long nodes[MAX_NUMA_NODES / WORD_BITS] = {0};
+    unsigned long nodes[MAX_NUMA_NODES / MEP_WORD_BITS] = {0};
     if (node >= MAX_NUMA_NODES || first >= end)
         return;
-    nodes[node / WORD_BITS] = 1UL << node % WORD_BITS;
+    nodes[node / MEP_WORD_BITS] = 1UL << node % MEP_WORD_BITS;
     syscall(SYS_mbind, first, end - first, MPOL_PREFERRED, nodes, MAX_NUMA_NODES + 1, MPOL_MF_MOVE);
 }
 

@@ -13,7 +13,7 @@
 #define MEP_CONTAINER(pointer, type, member)                                                       \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-enum { MEP_LINE_BYTES = 64 };
+enum { MEP_LINE_BYTES = 64, MEP_MAX_CPUS = 8192, MEP_WORD_BITS = 8 * sizeof(long) };
 
 static inline size_t mep_min(size_t a, size_t b)
 {

@@ -6,6 +6,7 @@
 #include "request.h"
 #include "rma/window.h"
 #include "shm/shm.h"
+#include "util/launcher.h"
 #include "util/openmp.h"
 #include "util/parse.h"
 #include "util/strays.h"
@@ -131,6 +132,7 @@ int mep_hook_join(int thread_level)
                                .transport_count = 1,
                                .transports = {&mep_self_transport}};
     mep_die_setup(MPIR_Process.rank, mep_job.size > 1 ? end_job : NULL);
+    mep_launcher_check();
 
     struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
     struct mep_net_card *network = mep_alloc(mep_job.size * sizeof *network);

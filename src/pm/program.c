@@ -1,0 +1,54 @@
+#include "pm/program.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Returns 0 or an errno. */
+static int try_file(const char *file, const char *directory)
+{
+    struct stat status;
+    if (directory && *file != '/')
+        file = mep_keep_text("%s/%s", directory, file);
+    if (stat(file, &status))
+        return ENOENT;
+    return S_ISDIR(status.st_mode) ? EISDIR : (access(file, X_OK) ? errno : 0);
+}
+
+const char *mep_program_find(const char *name, const char *path, const char *directory, int *status,
+                             struct mep_problem *problem)
+{
+    struct mep_words files = {0};
+    if (strchr(name, '/')) {
+        mep_words_add(&files, name);
+    } else if (*name) {
+        struct mep_words places = mep_words_split(path ? path : "/bin:/usr/bin", ":");
+        mep_words_add(&places, ".");
+        for (size_t i = 0; i < places.count; i++)
+            mep_words_add(&files, mep_keep_text("%s/%s", places.at[i], name));
+    }
+    int cause = ENOENT;
+    for (size_t i = 0; i < files.count; i++) {
+        int error = try_file(files.at[i], directory);
+        if (!error)
+            return files.at[i];
+        cause = cause == ENOENT ? error : cause;
+    }
+    *status = cause == ENOENT ? 127 : 126;
+    mep_problem_set(problem, 0, "cannot run %.300s: %s", name,
+                    cause == ENOENT ? "no such program" : strerror(cause));
+    return NULL;
+}
+
+const char *mep_program_beside(const char *relative)
+{
+    char own[PATH_MAX] = ".", *resolved = mep_keep(PATH_MAX);
+    if (realpath((const char *)getauxval(AT_EXECFN), own))
+        *strrchr(own, '/') = '\0';
+    const char *path = mep_keep_text("%s/%s", own, relative);
+    return realpath(path, resolved) ? resolved : path;
+}

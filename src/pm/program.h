@@ -1,0 +1,16 @@
+/* Finds programs: the user's, and those of the installation. */
+#ifndef MEP_PROGRAM_H
+#define MEP_PROGRAM_H
+
+#include "pm/words.h"
+
+/* The file that a rank would run, from `directory` if that is not NULL: by `path` like a shell, or
+ * else in the working directory, like the other libraries' launchers. Returns NULL, with the cause
+ * in `problem` and a shell's exit status in `status`, if there is none. */
+const char *mep_program_find(const char *name, const char *path, const char *directory, int *status,
+                             struct mep_problem *problem);
+
+/* A path from the directory of the running program, so that an installation can be moved. */
+const char *mep_program_beside(const char *relative);
+
+#endif

@@ -1,0 +1,32 @@
+#include "util/launcher.h"
+
+#include "util/message.h"
+#include "util/parse.h"
+#include <stdlib.h>
+
+/* A launcher that runs inside another comes first. */
+static const struct {
+    const char *task_variable, *size_variable, *name, *remedy;
+} launchers[] = {
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "Open MPI's mpirun", "MEP's mpirun"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "srun", "srun --mpi=pmi2, or mpirun"},
+    {"PMIX_RANK", NULL, "a launcher that speaks only PMIx", "MEP's mpirun"},
+};
+
+void mep_launcher_check(void)
+{
+    if (getenv("PMI_FD") || getenv("PMI_PORT"))
+        return;
+    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
+        const char *task = getenv(launchers[i].task_variable);
+        if (!task)
+            continue;
+        /* Without a size, task 1 is the first to know that it has company. */
+        const char *size = launchers[i].size_variable ? getenv(launchers[i].size_variable) : NULL;
+        if (size ? !mep_parse_count(task) && mep_parse_count(size) > 1 : mep_parse_count(task) == 1)
+            mep_say("warning: %s has started the tasks without PMI, so each is an MPI job of size "
+                    "1; for one job, use %s",
+                    launchers[i].name, launchers[i].remedy);
+        return;
+    }
+}
