@@ -18,6 +18,8 @@ AS_IF([test $mep_odd -ne 0],
 m4_foreach_w([directory],
     [prefix exec_prefix bindir libdir includedir sysconfdir datarootdir datadir mandir docdir],
     [MEP_PLAIN_PATH([--]m4_translit(directory, [_], [-]), [$]directory)])
+AS_IF([printf %s "$prefix" | LC_ALL=C grep -q '[[^ -~]]'],
+    [AC_MSG_WARN([Lmod cannot load a module whose prefix is not ASCII])])
 MEP_PLAIN_PATH([the build directory], [$ac_pwd])
 MEP_PLAIN_PATH([the source directory], [$(cd "$srcdir" && pwd)])
 
