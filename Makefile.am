@@ -53,6 +53,9 @@ $(libmep_la_OBJECTS): | mpich/cppflags mpich/patched mpich/include/mep_generic.h
 
 dist_doc_DATA = LICENSE
 
+## Libtool would take it for two directories.
+destdir_check := $(if $(word 2,$(DESTDIR)),$(error DESTDIR may not hold a space))
+
 include maint/mpich.am
 include maint/dist.am
 include src/env/env.am
