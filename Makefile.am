@@ -33,6 +33,7 @@ core_sources = \
 bin_PROGRAMS =
 noinst_LTLIBRARIES = libmepcore.la libmep.la
 libmepcore_la_SOURCES = $(core_sources)
+libmepcore_la_LIBADD = -lhwloc
 
 ## All of MEP. MPICH's build links it into libmpi.
 libmep_la_SOURCES = \

@@ -1,10 +1,12 @@
 /* mepinfo: what a job that started here and now would find. It contacts no other host. */
-#include "net/driver.h"
+#include "net/net.h"
+#include "net/rails.h"
 #include "shm/cma.h"
 #include "util/cpus.h"
 #include "util/settings.h"
 #include "util/strays.h"
 #include <ctype.h>
+#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,12 +129,23 @@ static void show_cma(void)
         fclose(yama);
 }
 
+static void show_nic(const struct mep_nic *nic, bool chosen)
+{
+    char address[NI_MAXHOST];
+    printf("    NIC %s: %s", nic->name, nic->down ? "down" : chosen ? "a candidate" : "not chosen");
+    if (!getnameinfo(&nic->ip.any, mep_ip_bytes(&nic->ip), address, sizeof address, NULL, 0,
+                     NI_NUMERICHOST))
+        printf(", %s/%u", address, nic->prefix_bits);
+    if (nic->mbps)
+        printf(", %g Gb/s", nic->mbps / 1e3);
+    putchar('\n');
+}
+
 static void show_driver(const char *name, const struct mep_driver *driver)
 {
     struct mep_problem problem;
-    mep_network = (struct mep_network){.driver = driver};
     printf("  %s: ", name);
-    if (driver->start("mepinfo", &problem)) {
+    if (mep_net_load(driver, "mepinfo", &problem)) {
         printf("not available: ");
         print_safely(problem.text);
         putchar('\n');
@@ -142,6 +155,8 @@ static void show_driver(const char *name, const struct mep_driver *driver)
            mep_network.rma_for_messages  ? "RMA for windows and large messages"
            : mep_network.rma_for_windows ? "RMA for windows"
                                          : "no RMA");
+    for (unsigned n = 0; n < mep_network.nic_count; n++)
+        show_nic(&mep_network.nics[n], mep_rails_nics() & mep_nic_bit(n));
     driver->stop();
 }
 

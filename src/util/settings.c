@@ -143,9 +143,23 @@ const struct mep_setting mep_setting_table[] = {
      .type = MEP_TYPE_CHOICE,
      .choices = "auto," MEP_OFF_ON,
      .initial = "auto",
-     .help = "Whether to use the provider's RMA, if it has any. With auto, windows do, and large "
+     .help = "Whether to use the network's RMA, if it has any. With auto, windows do, and large "
              "messages only if it is done in hardware.",
      .field = FIELD(ofi_rma)},
+    {.name = "MEP_NIC",
+     .aliases = {"HFI_UNIT"},
+     .type = MEP_TYPE_TEXT,
+     .allowed = "auto, or names or unit numbers such as hfi1_0,mlx5_1 or 0,1",
+     .initial = "auto",
+     .help = "The NICs to use. With auto, the fastest that are up, and of those the nearest.",
+     .field = FIELD(nic)},
+    {.name = "MEP_CONNECT_TIMEOUT",
+     .type = MEP_TYPE_COUNT,
+     .choices = "off",
+     .least = 1,
+     .initial = "60",
+     .help = "The seconds after which a rank that the network does not reach is reported.",
+     .field = FIELD(connect_timeout)},
 
     /* Collectives */
 

@@ -47,6 +47,8 @@ struct mep_settings {
     int64_t shm_eager_threshold;
     int64_t shm_lmt;
     int64_t ofi_rma;
+    const char *nic;
+    int64_t connect_timeout;
 
     /* Collectives */
 

@@ -14,7 +14,8 @@ info() {
 info 0 I_MPI_THREAD_MAX=' 4' MEP_EAGER_THRESHOLD=1k mepinfo
 expect_lines '  MEP_ENDPOINTS=4  \(from I_MPI_THREAD_MAX\)' '  MEP_WAIT=auto  \(default\)' \
     '  MEP_EAGER_THRESHOLD=1024  \(from MEP_EAGER_THRESHOLD\)' ' +The most endpoints that .*' \
-    '  state: (works|denied.*)' "  ofi: libfabric's provider (net|tcp).* \(lo\), .*" '  ucx: .*'
+    '  state: (works|denied.*)' "  ofi: libfabric's provider (net|tcp).*, .*" '  ucx: .*' \
+    '    NIC lo: a candidate, 127.0.0.1/8'
 
 info 0 MEP_THREAD_ID_KEY=$'a\e[2Jb' mepinfo I_MPI_THREAD_ID_KEY
 expect_lines '  MEP_THREAD_ID_KEY=a\?\[2Jb  .*'

@@ -29,7 +29,7 @@ static void find_transports(struct mep_outset *own)
     }
     if (mep_net_is_started()) {
         bool ucx = mep_network.driver == &mep_ucx_driver;
-        snprintf(own->nic, sizeof own->nic, "%s", mep_network.nic);
+        mep_net_nic_names(own->nic, sizeof own->nic);
         snprintf(own->transport, sizeof own->transport, "%s%s%s%s", within, *within ? ", " : "",
                  ucx ? "ucx" : "ofi:", ucx ? "" : mep_network.provider);
     } else {

@@ -42,6 +42,7 @@ enum mep_packet_kind {
 struct mep_header {
     uint16_t kind;
     uint16_t marks; /* travel with a message, but take no part in matching; in STREAM, past_cache */
+    /* In BULK, `marks` is the rail, and this the length of its address if that follows. */
     uint32_t context;
     int32_t source; /* the sender's rank in the communicator */
     int32_t tag;

@@ -228,8 +228,8 @@ static void parcel_done(struct mep_op *op)
     free(parcel);
 }
 
-static void send_parcel(struct mep_conn *conn, const void *head, size_t head_bytes,
-                        const void *data, size_t bytes, void (*done)(void *), void *argument)
+void mep_send_parcel(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
+                     size_t bytes, void (*done)(void *argument), void *argument)
 {
     if (mep_list_empty(&conn->messages) && head_bytes + bytes <= conn->packet_bytes &&
         !put(conn, head, head_bytes, data, bytes)) {
@@ -249,7 +249,7 @@ static void send_parcel(struct mep_conn *conn, const void *head, size_t head_byt
 void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet)
 {
     packet.header.kind = kind;
-    send_parcel(conn, &packet, sizeof packet, NULL, 0, NULL, NULL);
+    mep_send_parcel(conn, &packet, sizeof packet, NULL, 0, NULL, NULL);
 }
 
 void mep_send_active(struct mep_endpoint *endpoint, uint32_t peer, unsigned handler,
@@ -267,8 +267,8 @@ void mep_send_active(struct mep_endpoint *endpoint, uint32_t peer, unsigned hand
     mep_copy(head.header, header, header_bytes);
     memset(head.header + header_bytes, 0, padded - header_bytes);
     endpoint->bytes_sent += bytes;
-    send_parcel(mep_endpoint_conn(endpoint, peer), &head, sizeof head.opening + padded, data, bytes,
-                done, argument);
+    mep_send_parcel(mep_endpoint_conn(endpoint, peer), &head, sizeof head.opening + padded, data,
+                    bytes, done, argument);
 }
 
 void mep_send_cancel(struct mep_op *op)

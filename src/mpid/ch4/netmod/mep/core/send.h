@@ -20,6 +20,9 @@ void mep_send_active(struct mep_endpoint *endpoint, uint32_t peer, unsigned hand
                      void (*done)(void *argument), void *argument);
 
 void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet);
+/* Sends any packet, in one piece if it fits. `head` is copied, and `done` may be NULL. */
+void mep_send_parcel(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
+                     size_t bytes, void (*done)(void *argument), void *argument);
 
 /* Handles STREAM, FINISH, WITHDRAWN, PAUSE and RESUME. */
 void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);

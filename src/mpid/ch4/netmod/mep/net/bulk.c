@@ -1,18 +1,31 @@
 /* If the sender has exposed its buffer, the receiver reads it by RMA. Otherwise the receiver posts
  * a tagged receive and only then names the tag to the sender, since a message that nobody expects
- * would block the connection on some providers. A message above the provider's limit takes several
- * rounds. */
+ * would block the connection on some providers. With several rails it asks so for one stripe on
+ * each. A stripe above the driver's limit takes several rounds. */
 #include "core/rendezvous.h"
 #include "core/send.h"
 #include "net/conn.h"
 #include <stdlib.h>
+
+/* A shorter stripe gains less than its request costs. */
+enum { MIN_STRIPE_BYTES = 128 << 10, STRIPE_UNIT_BYTES = 4096 };
+
+static unsigned rails_for(const struct mep_conn *conn, size_t bytes, unsigned rails[MEP_MAX_RAILS])
+{
+    unsigned count = mep_rails_list(conn->endpoint->index, rails);
+    if (conn->peer >= mep_job.size || bytes < MIN_STRIPE_BYTES)
+        return 1;
+    return mep_min(count, bytes / MIN_STRIPE_BYTES);
+}
 
 /* An offer's ticket is the key plus one, or 0 for none. Its address is then plus one too, since a
  * provider may call the start 0. */
 void mep_bulk_expose(struct mep_op *op, struct mep_control *offer)
 {
     struct mep_exposure fresh;
+    unsigned rails[MEP_MAX_RAILS];
     if (mep_network.rma_for_messages && !op->exposure &&
+        rails_for(op->conn, op->bytes, rails) == 1 &&
         mep_port_expose(mep_net_port(op->conn->link), op->data, op->bytes, false, &fresh))
         op->exposure = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);
     const struct mep_exposure *exposure = op->exposure;
@@ -26,61 +39,105 @@ void mep_bulk_conceal(struct mep_op *op)
     free(op->exposure);
 }
 
+static bool is_home(const struct mep_conn *conn, unsigned rail)
+{
+    return rail == mep_rail_home(conn->endpoint->index);
+}
+
+/* The first request on a rail brings the address of its port along. */
+static void request(struct mep_net_conn *conn, struct mep_port *port, struct mep_control packet)
+{
+    const struct mep_address *address = mep_port_address(port);
+    unsigned rail = packet.header.marks;
+    bool known = is_home(&conn->base, rail) || conn->rails_told & 1U << rail;
+    conn->rails_told |= 1U << rail;
+    packet.header.kind = MEP_PACKET_BULK;
+    packet.header.context = known ? 0 : mep_address_bytes(address);
+    mep_send_parcel(&conn->base, &packet, sizeof packet, address, packet.header.context, NULL,
+                    NULL);
+}
+
 static void post(struct mep_transfer *bulk)
 {
     struct mep_op *op = bulk->op;
-    struct mep_conn *conn = op->conn;
-    struct mep_net_link *link = mep_net_link_of(conn->link);
+    struct mep_net_conn *conn = mep_net_conn_of(op->conn);
+    struct mep_net_link *link = mep_net_link_of(op->conn->link);
+    struct mep_port *port = mep_net_rail_port(link, mep_rail_facing(bulk->rail));
     /* Once the driver has the transfer, another thread that shares the port may collect it. */
     bool receiving = bulk->kind == MEP_BULK_RECEIVE;
-    struct mep_control request = {.sender_op = op->peer_op,
-                                  .bytes = mep_op_accepted(op),
-                                  .offset = op->moved,
-                                  .length = bulk->bytes,
-                                  .ticket = bulk->tag};
-    if (mep_port_post_bulk(mep_net_port(conn->link), bulk, mep_net_conn_of(conn)->route)) {
+    mep_route to =
+        receiving || is_home(op->conn, bulk->rail) ? conn->route : conn->rail_routes[bulk->rail];
+    struct mep_stall stall = bulk->stall;
+    struct mep_control packet = {.header.marks = bulk->rail,
+                                 .sender_op = op->peer_op,
+                                 .bytes = mep_op_accepted(op),
+                                 .offset = bulk->data - op->data,
+                                 .length = bulk->bytes,
+                                 .ticket = bulk->tag};
+    bool refused = mep_port_post_bulk(port, bulk, to);
+    mep_stall_note(&stall, refused && !receiving, port, op->conn->peer, to);
+    if (refused) {
+        bulk->stall = stall;
         bulk->next = link->refused;
         link->refused = bulk;
-        mep_endpoint_note_chores(conn->endpoint);
+        mep_endpoint_note_chores(op->conn->endpoint);
     } else if (receiving) {
-        mep_send_control(conn, MEP_PACKET_BULK, request);
+        request(conn, port, packet);
     }
 }
 
-static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, size_t offset, size_t bytes,
-                        uint64_t tag)
+/* Begins to move a stripe, or what is left of one. */
+static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned rail,
+                        size_t offset, size_t bytes, uint64_t tag)
 {
+    struct mep_conn *conn = op->conn;
+    struct mep_net_link *link = mep_net_link_of(conn->link);
+    size_t now = kind == MEP_BULK_SEND ? bytes : mep_min(bytes, mep_network.largest_transfer);
+    if (kind == MEP_BULK_RECEIVE)
+        tag = mep_port_next_tag(mep_net_rail_port(link, rail));
     struct mep_transfer *bulk = mep_alloc(sizeof *bulk);
-    *bulk =
-        (struct mep_transfer){.kind = kind,
-                              .peer = op->conn->peer,
-                              .to_guest = kind == MEP_BULK_SEND && op->conn->peer >= mep_job.size,
-                              .bytes = bytes,
-                              .op = op,
-                              .data = op->data + offset,
-                              .endpoint = op->conn->endpoint->index,
-                              .tag = tag,
-                              .remote_address = op->peer_address - 1 + offset};
-    op->conn->endpoint->pumping++;
+    *bulk = (struct mep_transfer){.kind = kind,
+                                  .peer = conn->peer,
+                                  .to_guest = kind == MEP_BULK_SEND && conn->peer >= mep_job.size,
+                                  .rail = rail,
+                                  .bytes = now,
+                                  .bytes_after = bytes - now,
+                                  .op = op,
+                                  .data = op->data + offset,
+                                  .endpoint = conn->endpoint->index,
+                                  .tag = tag,
+                                  .remote_address = op->peer_address - 1 + offset};
+    conn->endpoint->pumping++;
+    link->stripes += !is_home(conn, rail);
     post(bulk);
 }
 
 void mep_bulk_fetch(struct mep_op *op)
 {
-    size_t bytes = mep_min(mep_op_accepted(op) - op->moved, mep_network.largest_transfer);
-    if (op->ticket)
-        begin_round(op, MEP_BULK_READ, op->moved, bytes, op->ticket - 1);
-    else
-        begin_round(op, MEP_BULK_RECEIVE, op->moved, bytes,
-                    mep_port_next_tag(mep_net_port(op->conn->link)));
+    size_t bytes = mep_op_accepted(op);
+    unsigned rails[MEP_MAX_RAILS], count = rails_for(op->conn, bytes, rails);
+    if (op->ticket) {
+        begin_round(op, MEP_BULK_READ, rails[0], 0, bytes, op->ticket - 1);
+        return;
+    }
+    size_t stripe = bytes / count / STRIPE_UNIT_BYTES * STRIPE_UNIT_BYTES;
+    for (unsigned n = 0; n < count; n++)
+        begin_round(op, MEP_BULK_RECEIVE, rails[n], n * stripe,
+                    n + 1 < count ? stripe : bytes - n * stripe, 0);
 }
 
-void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet)
+void mep_bulk_control(struct mep_conn *base, const struct mep_control *packet)
 {
-    (void)conn;
+    struct mep_net_conn *conn = mep_net_conn_of(base);
     struct mep_op *op = (struct mep_op *)(uintptr_t)packet->sender_op;
+    unsigned rail = packet->header.marks;
+    if (packet->header.context) {
+        struct mep_port *port =
+            mep_net_rail_port(mep_net_link_of(base->link), mep_rail_facing(rail));
+        conn->rail_routes[rail] = mep_port_insert(port, base->peer, (const void *)(packet + 1));
+    }
     op->total = packet->bytes;
-    begin_round(op, MEP_BULK_SEND, packet->offset, packet->length, packet->ticket);
+    begin_round(op, MEP_BULK_SEND, rail, packet->offset, packet->length, packet->ticket);
 }
 
 void mep_bulk_ended(struct mep_transfer *bulk)
@@ -89,17 +146,19 @@ void mep_bulk_ended(struct mep_transfer *bulk)
     bool sending = bulk->kind == MEP_BULK_SEND;
     op->moved += bulk->bytes;
     op->conn->endpoint->pumping--;
+    mep_net_link_of(op->conn->link)->stripes -= !is_home(op->conn, bulk->rail);
+    if (bulk->bytes_after)
+        begin_round(op, bulk->kind, bulk->rail, bulk->data + bulk->bytes - op->data,
+                    bulk->bytes_after, bulk->tag);
     free(bulk);
-    if (op->moved < mep_op_accepted(op)) {
-        if (!sending)
-            mep_bulk_fetch(op);
-    } else if (sending) {
+    if (op->moved < mep_op_accepted(op))
+        return;
+    if (sending)
         op->done(op);
-    } else if (op->ticket) {
+    else if (op->ticket)
         mep_rendezvous_finish(op);
-    } else {
+    else
         mep_rendezvous_end(op);
-    }
 }
 
 void mep_bulk_retry(struct mep_net_link *link)

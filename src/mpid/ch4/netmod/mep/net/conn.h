@@ -4,6 +4,7 @@
 
 #include "core/endpoint.h"
 #include "net/port.h"
+#include "net/rails.h"
 
 struct mep_net_conn {
     struct mep_conn base;
@@ -11,6 +12,7 @@ struct mep_net_conn {
     struct mep_frame next_frame;
     uint32_t next_expected;
     struct mep_transfer *early; /* copies of frames that came out of turn */
+    struct mep_stall stall;
 
     /* burst.c */
     struct mep_transfer *burst; /* the frame that is being filled, or NULL */
@@ -20,6 +22,10 @@ struct mep_net_conn {
     /* greet.c */
     bool greeted;
     struct mep_list stranger; /* in the link's list until both have greeted */
+
+    /* bulk.c */
+    unsigned rails_told;                  /* a set of ours, whose addresses the peer has */
+    mep_route rail_routes[MEP_MAX_RAILS]; /* to the peer's, once it has told them */
 };
 
 struct mep_net_link {
@@ -30,6 +36,11 @@ struct mep_net_link {
     struct mep_list strangers;
     struct mep_list bursts;
     unsigned burst_count;
+    /* The ports of its other rails, which carry only stripes. */
+    struct mep_port *rail_ports[MEP_MAX_RAILS];
+    unsigned open_rails; /* a set */
+    unsigned stripes;    /* that are on their way through them */
+    unsigned quiet_polls;
     /* What other endpoints found for this one on a port, newest first. They write it. */
     alignas(MEP_LINE_BYTES) _Atomic(struct mep_transfer *) mail;
 };
@@ -51,6 +62,8 @@ static inline struct mep_port *mep_net_port(const struct mep_link *link)
 
 /* The endpoint's port, which is opened at the first call. */
 struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint);
+/* Likewise for any of its rails. */
+struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail);
 
 /* Stamps a filled frame and sends it, as mep_port_send_frame does. */
 int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
@@ -81,7 +94,7 @@ void mep_guests_stop(void);
 void mep_bulk_expose(struct mep_op *op, struct mep_control *offer);
 void mep_bulk_conceal(struct mep_op *op);
 void mep_bulk_fetch(struct mep_op *op);
-void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet);
+void mep_bulk_control(struct mep_conn *base, const struct mep_control *packet);
 void mep_bulk_ended(struct mep_transfer *bulk);
 void mep_bulk_retry(struct mep_net_link *link);
 

@@ -8,7 +8,8 @@
 
 #include "core/op.h"
 #include "net/frame.h"
-#include "util/message.h"
+#include "net/nic.h"
+#include "net/stall.h"
 #include <stdatomic.h>
 
 /* What a device calls another. */
@@ -26,7 +27,7 @@ enum mep_transfer_kind {
 
 /* An operation that the driver holds. */
 struct mep_transfer {
-    void *scratch[15]; /* the driver's */
+    void *scratch[15]; /* the driver's; zeroed in a new bulk transfer */
     enum mep_transfer_kind kind;
     int error;     /* when it has ended */
     uint32_t peer; /* unless it is a posted frame */
@@ -38,8 +39,11 @@ struct mep_transfer {
     struct mep_op *op;
     atomic_uint *pending;
     char *data;
+    size_t bytes_after; /* in its stripe */
+    struct mep_stall stall;
     unsigned endpoint;
-    uint64_t tag; /* of 32 bits; or the key of a read or write */
+    unsigned rail; /* the receiver's */
+    uint64_t tag;  /* of 32 bits; or the key of a read or write */
     uint64_t remote_address;
     /* Frames only. */
     struct mep_frame frame[];
@@ -63,11 +67,14 @@ struct mep_driver {
     void (*stop)(void);
     const char *(*strerror)(int error);
 
-    /* All the frames that the device will be given lie in `frames`. Returns NULL on failure. */
-    struct mep_device *(*open)(void *frames, size_t bytes, struct mep_address *address,
-                               struct mep_problem *problem);
+    /* All the frames that the device will be given lie in `frames`. Returns NULL on failure. One
+     * thread at a time calls this. */
+    struct mep_device *(*open)(unsigned nic, void *frames, size_t bytes,
+                               struct mep_address *address, struct mep_problem *problem);
     void (*close)(struct mep_device *device);
     int (*insert)(struct mep_device *device, const struct mep_address *address, mep_route *route);
+    /* Optional: whether a TCP socket listens for the peer, and where. */
+    bool (*locate)(struct mep_device *device, mep_route route, union mep_ip *ip);
 
     /* Returns MEP_FRAME_KEPT if `collect` will give the frame back, and 0 if it is free now. */
     int (*send)(struct mep_device *device, struct mep_transfer *frame, mep_route to);
@@ -92,14 +99,21 @@ struct mep_network {
     const struct mep_driver *driver;
     char provider[24]; /* which all that talk must share */
     char title[96];    /* for messages */
-    char nic[48];      /* for the report */
     bool uses_sockets; /* and so a descriptor for each peer of each port */
+    bool one_device;   /* a second must not even be tried */
     bool rma_for_windows, rma_for_messages;
     size_t frame_bytes;
     size_t largest_transfer;
+    unsigned nic_count;
+    struct mep_nic nics[MEP_MAX_NICS];
 };
 
 extern struct mep_network mep_network;
 extern const struct mep_driver mep_ofi_driver, mep_ucx_driver;
+
+/* For a driver's start. The list of NICs that the user asks for, or NULL. */
+const char *mep_network_wish(void);
+/* Returns a new NIC to fill in, or NULL if the name is known or there is no room. */
+struct mep_nic *mep_network_add_nic(const char *name);
 
 #endif

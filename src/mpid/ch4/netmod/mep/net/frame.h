@@ -10,6 +10,8 @@ enum {
     MEP_FRAME_BYTES = 16 << 10,
     /* Straight over TCP each frame is a system call. This holds 64 KiB with its headers. */
     MEP_SOCKET_FRAME_BYTES = (64 << 10) + 256,
+    /* For the longest packet that must not be cut. */
+    MEP_MIN_FRAME_BYTES = 4 << 10,
     /* Some providers count a transfer in 32 signed bits, whatever limit they state. */
     MEP_MAX_TRANSFER_BYTES = 1 << 30,
 };
@@ -46,8 +48,14 @@ static inline size_t mep_address_bytes(const struct mep_address *address)
 
 /* What a rank tells all others at start. A longer address takes a second round. */
 struct mep_net_card {
-    uint64_t address_bytes;
-    char address[120];
+    uint64_t address_bytes; /* 0 if the rank has several NICs, and opens its port later */
+    union {
+        char address[120];
+        struct {
+            uint64_t nics; /* a digest */
+            uint32_t subnets;
+        };
+    };
 };
 
 /* What a driver makes a key from, if a number is not enough. */

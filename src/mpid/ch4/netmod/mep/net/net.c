@@ -9,6 +9,8 @@
 #include <stdlib.h>
 
 enum { EAGER_FRAMES = 2 };
+/* A rail without stripes may still owe the peer a word, but must not slow the frames. */
+enum { AFTER_STRIPE_POLLS = 64, IDLE_RAIL_POLLS = 256 };
 
 /* By endpoint, for the mail. */
 static struct mep_net_link *links[MEP_MAX_ENDPOINTS];
@@ -76,7 +78,7 @@ struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
     struct mep_net_link *link = links[endpoint->index];
     if (mep_net_port(&link->base))
         return mep_net_port(&link->base);
-    struct mep_port *port = mep_pool_assign(endpoint->index);
+    struct mep_port *port = mep_pool_assign(endpoint->index, mep_rail_home(endpoint->index));
     atomic_store_explicit(&link->port, port, memory_order_relaxed);
     if (mep_port_index(port) == endpoint->index) {
         size_t bytes;
@@ -84,6 +86,18 @@ struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
         mep_owner_add_memory(endpoint, frames, bytes);
     }
     return port;
+}
+
+struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail)
+{
+    unsigned endpoint = link->base.endpoint->index;
+    if (rail == mep_rail_home(endpoint))
+        return mep_net_port(&link->base);
+    if (!link->rail_ports[rail]) {
+        link->rail_ports[rail] = mep_pool_assign(endpoint, rail);
+        link->open_rails |= 1U << rail;
+    }
+    return link->rail_ports[rail];
 }
 
 static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
@@ -107,8 +121,9 @@ int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
 {
     (*frame)->frame[0] = conn->next_frame;
     (*frame)->frame->kind = kind;
-    int error =
-        mep_port_send_frame(mep_net_port(conn->base.link), frame, conn->base.peer, conn->route);
+    struct mep_port *port = mep_net_port(conn->base.link);
+    int error = mep_port_send_frame(port, frame, conn->base.peer, conn->route);
+    mep_stall_note(&conn->stall, error, port, conn->base.peer, conn->route);
     conn->next_frame.sequence += !error;
     return error;
 }
@@ -246,6 +261,17 @@ static int poll_port(struct mep_endpoint *endpoint, struct mep_port *port)
     return count + sent;
 }
 
+static int poll_rails(struct mep_net_link *link)
+{
+    int events = 0;
+    link->quiet_polls = link->stripes ? 0 : link->quiet_polls + 1;
+    if (link->quiet_polls > AFTER_STRIPE_POLLS && link->quiet_polls % IDLE_RAIL_POLLS)
+        return 0;
+    for (unsigned rails = link->open_rails; rails; rails &= rails - 1)
+        events += poll_port(link->base.endpoint, link->rail_ports[__builtin_ctz(rails)]);
+    return events;
+}
+
 static int poll_link(struct mep_link *base)
 {
     struct mep_net_link *link = mep_net_link_of(base);
@@ -256,6 +282,8 @@ static int poll_link(struct mep_link *base)
         events += read_mail(link);
     if (mep_net_port(base))
         events += poll_port(base->endpoint, mep_net_port(base));
+    if (MEP_UNLIKELY(link->open_rails))
+        events += poll_rails(link);
     if (MEP_UNLIKELY(link->refused))
         mep_bulk_retry(link);
     if (MEP_UNLIKELY(!mep_list_empty(&link->strangers))) {

@@ -8,6 +8,9 @@
 /* Returns the `bytes` of every rank, one after the other, in memory from malloc. */
 typedef void *mep_gather_fn(const void *own, size_t bytes);
 
+/* Starts a driver and finds the NICs, as mepinfo does. The driver's `stop` undoes it. */
+int mep_net_load(const struct mep_driver *driver, const char *job, struct mep_problem *problem);
+
 /* Starts the driver that the settings name. `job` is the same on all ranks, and `peers` counts
  * those on other nodes. `card` is NULL if there are only guests to reach. Returns 0 or a negative
  * number.
@@ -18,6 +21,8 @@ int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
 void mep_net_meet(const struct mep_net_card cards[], mep_gather_fn *gather);
 
 bool mep_net_is_started(void);
+/* The NICs in use, with commas between them, and that of port 0 first. */
+void mep_net_nic_names(char *text, size_t room);
 
 /* The job is ending, so peers may close their connections from now on. */
 void mep_net_expect_departures(void);

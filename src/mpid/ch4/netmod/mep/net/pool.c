@@ -1,5 +1,6 @@
 #include "net/pool.h"
 
+#include "net/rails.h"
 #include "util/settings.h"
 #include <errno.h>
 #include <pthread.h>
@@ -12,7 +13,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     struct mep_port *port;
     unsigned users;
-} ports[MEP_MAX_ENDPOINTS];
+} ports[MEP_MAX_ENDPOINTS * MEP_MAX_RAILS];
 static unsigned port_count;
 static size_t peer_count;
 static bool refused;
@@ -24,9 +25,9 @@ static bool has_descriptors(void)
     return mep_descriptors_spare(DESCRIPTORS_PER_PORT + connections);
 }
 
-static struct mep_port *add(unsigned endpoint, struct mep_problem *problem)
+static struct mep_port *add(unsigned endpoint, unsigned rail, struct mep_problem *problem)
 {
-    struct mep_port *port = mep_port_open(endpoint, problem);
+    struct mep_port *port = mep_port_open(endpoint, mep_rail_nic(endpoint, rail), problem);
     if (port) {
         ports[port_count].port = port;
         ports[port_count++].users = 1;
@@ -34,11 +35,15 @@ static struct mep_port *add(unsigned endpoint, struct mep_problem *problem)
     return port;
 }
 
-int mep_pool_start(size_t peers, struct mep_problem *problem)
+void mep_pool_start(size_t peers)
 {
     peer_count = peers;
-    refused = !has_descriptors();
-    return add(0, problem) ? 0 : -EIO;
+    refused = mep_network.one_device || !has_descriptors();
+}
+
+int mep_pool_open_first(struct mep_problem *problem)
+{
+    return add(0, mep_rail_home(0), problem) ? 0 : -EIO;
 }
 
 void mep_pool_stop(void)
@@ -53,19 +58,32 @@ struct mep_port *mep_pool_first(void)
     return ports[0].port;
 }
 
-struct mep_port *mep_pool_assign(unsigned endpoint)
+/* Returns -1 if the plane has no port. */
+static int least_used(uint32_t plane)
 {
-    struct mep_problem ignored;
+    int least = -1;
+    for (int i = 0; i < (int)port_count; i++) {
+        if (plane & mep_nic_bit(mep_port_nic(ports[i].port)) &&
+            (least < 0 || ports[i].users < ports[least].users))
+            least = i;
+    }
+    return least;
+}
+
+struct mep_port *mep_pool_assign(unsigned endpoint, unsigned rail)
+{
+    struct mep_problem problem;
     pthread_mutex_lock(&mutex);
-    struct mep_port *port = !refused && has_descriptors() ? add(endpoint, &ignored) : NULL;
+    int spare = least_used(mep_rail_plane(rail));
+    struct mep_port *port =
+        spare < 0 || (!refused && has_descriptors()) ? add(endpoint, rail, &problem) : NULL;
+    if (!port && spare < 0)
+        mep_die("%s", problem.text);
     if (!port) {
         /* A refusal can take seconds on Omni-Path, so one is enough. */
         refused = true;
-        unsigned least = 0;
-        for (unsigned i = 1; i < port_count; i++)
-            least = ports[i].users < ports[least].users ? i : least;
-        ports[least].users++;
-        port = ports[least].port;
+        ports[spare].users++;
+        port = ports[spare].port;
     }
     pthread_mutex_unlock(&mutex);
     return port;

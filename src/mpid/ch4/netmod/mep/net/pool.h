@@ -4,13 +4,15 @@
 
 #include "net/port.h"
 
-/* Opens port 0. `peers` is the number of ranks on other nodes. Returns 0 or a negative errno. */
-int mep_pool_start(size_t peers, struct mep_problem *problem);
+/* `peers` is the number of ranks on other nodes. */
+void mep_pool_start(size_t peers);
 void mep_pool_stop(void);
 
+/* Port 0, which is the home of endpoint 0. Opening it returns 0 or a negative errno. */
+int mep_pool_open_first(struct mep_problem *problem);
 struct mep_port *mep_pool_first(void);
 
-/* A new port for an endpoint other than 0 or, failing that, the one with the fewest users. */
-struct mep_port *mep_pool_assign(unsigned endpoint);
+/* A new port for any other rail or, failing that, the one of its plane with the fewest users. */
+struct mep_port *mep_pool_assign(unsigned endpoint, unsigned rail);
 
 #endif

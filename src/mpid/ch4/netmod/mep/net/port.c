@@ -2,6 +2,7 @@
 
 #include "core/endpoint.h"
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -14,7 +15,7 @@ enum {
 
 struct mep_port {
     struct mep_lock lock;
-    unsigned index;
+    unsigned index, nic;
     struct mep_device *device;
     char *frames;
     unsigned frames_used; /* the rest have never been touched */
@@ -32,20 +33,24 @@ void mep_port_expect_departures(bool expect)
     departures_expected = expect;
 }
 
-static void fail(const char *what, int error)
+bool mep_port_expects_departures(void)
 {
-    if (!departures_expected)
-        mep_die("%s failed on %s: %s", what, mep_network.title,
-                mep_network.driver->strerror(error));
+    return departures_expected;
 }
 
-static void fail_with(uint32_t peer, int error)
+static void fail(const struct mep_port *port, const char *what, int error)
 {
     if (!departures_expected)
-        mep_die("%s %u cannot be reached on %s: %s",
-                peer < mep_job.size ? "rank" : "another job's process",
-                peer < mep_job.size ? peer : peer - mep_job.size, mep_network.title,
-                mep_network.driver->strerror(error));
+        mep_die("%s failed on %s (%s): %s", what, mep_network.title,
+                mep_network.nics[port->nic].name, mep_network.driver->strerror(error));
+}
+
+static void fail_with(const struct mep_port *port, uint32_t peer, int error)
+{
+    char what[64] = "a transfer with another job";
+    if (peer < mep_job.size)
+        snprintf(what, sizeof what, "a transfer with rank %u", peer);
+    fail(port, what, error);
 }
 
 /* A guest is free to exit once it has what we sent, and its acknowledgement may then be lost. */
@@ -55,14 +60,14 @@ static bool is_farewell(const struct mep_transfer *transfer, int error)
 }
 
 /* Returns -EAGAIN for a transfer that was not started or has failed, if the job goes on. */
-static int refusal(const struct mep_transfer *transfer, int error)
+static int refusal(const struct mep_port *port, const struct mep_transfer *transfer, int error)
 {
     if (error == -EAGAIN)
         return error;
     if (transfer->kind == MEP_POSTED_FRAME)
-        fail("a receive", error);
+        fail(port, "a receive", error);
     else
-        fail_with(transfer->peer, error);
+        fail_with(port, transfer->peer, error);
     return -EAGAIN;
 }
 
@@ -117,19 +122,21 @@ static void post_frames(struct mep_port *port)
     while (port->unposted) {
         struct mep_transfer *frame = port->unposted;
         int error = mep_network.driver->post(port->device, frame, MEP_NO_ROUTE);
-        if (MEP_UNLIKELY(error && refusal(frame, error)))
+        if (MEP_UNLIKELY(error && refusal(port, frame, error)))
             return;
         port->unposted = frame->next;
     }
 }
 
-struct mep_port *mep_port_open(unsigned index, struct mep_problem *problem)
+struct mep_port *mep_port_open(unsigned index, unsigned nic, struct mep_problem *problem)
 {
     struct mep_port *port = mep_alloc_lines(sizeof *port);
     mep_lock_init(&port->lock, MEP_MAX_ENDPOINTS + index);
     port->index = index;
+    port->nic = nic;
     port->frames = mep_alloc_pages(frames_bytes());
-    port->device = mep_network.driver->open(port->frames, frames_bytes(), &port->address, problem);
+    port->device =
+        mep_network.driver->open(nic, port->frames, frames_bytes(), &port->address, problem);
     if (!port->device) {
         mep_port_close(port);
         return NULL;
@@ -153,6 +160,11 @@ unsigned mep_port_index(const struct mep_port *port)
     return port->index;
 }
 
+unsigned mep_port_nic(const struct mep_port *port)
+{
+    return port->nic;
+}
+
 const struct mep_address *mep_port_address(const struct mep_port *port)
 {
     return &port->address;
@@ -171,8 +183,16 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
     int error = mep_network.driver->insert(port->device, address, &route);
     leave(port);
     if (error && peer < mep_job.size)
-        fail_with(peer, error);
+        fail_with(port, peer, error);
     return error ? MEP_NO_ROUTE : route;
+}
+
+bool mep_port_locate(struct mep_port *port, mep_route route, union mep_ip *ip)
+{
+    enter(port);
+    bool found = mep_network.driver->locate && mep_network.driver->locate(port->device, route, ip);
+    leave(port);
+    return found;
 }
 
 struct mep_transfer *mep_port_take_frame(struct mep_port *port)
@@ -207,7 +227,7 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint
         *frame = NULL;
     }
     leave(port);
-    return MEP_LIKELY(result >= 0) || is_farewell(sent, result) ? 0 : refusal(sent, result);
+    return MEP_LIKELY(result >= 0) || is_farewell(sent, result) ? 0 : refusal(port, sent, result);
 }
 
 bool mep_port_is_sending(struct mep_port *port)
@@ -231,7 +251,7 @@ int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_rou
     enter(port);
     int error = mep_network.driver->post(port->device, bulk, to);
     leave(port);
-    return error ? refusal(bulk, error) : 0;
+    return error ? refusal(port, bulk, error) : 0;
 }
 
 bool mep_port_expose(struct mep_port *port, void *start, size_t bytes, bool writable,
@@ -274,11 +294,11 @@ void mep_port_progress(struct mep_port *port)
 }
 
 /* Whether a transfer that has failed is to count as ended. */
-static bool excuse(const struct mep_transfer *transfer)
+static bool excuse(const struct mep_port *port, const struct mep_transfer *transfer)
 {
     if (is_farewell(transfer, transfer->error))
         return true;
-    refusal(transfer, transfer->error);
+    refusal(port, transfer, transfer->error);
     return transfer->kind == MEP_SENT_FRAME;
 }
 
@@ -289,10 +309,10 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
     post_frames(port);
     int found = mep_network.driver->collect(port->device, done, MEP_MAX_COLLECTED), count = 0;
     if (MEP_UNLIKELY(found < 0))
-        fail("a transfer", found);
+        fail(port, "a transfer", found);
     for (int i = 0; i < found; i++) {
         struct mep_transfer *transfer = done[i];
-        if (MEP_UNLIKELY(transfer->error) && !excuse(transfer))
+        if (MEP_UNLIKELY(transfer->error) && !excuse(port, transfer))
             continue;
         if (transfer->kind == MEP_SENT_FRAME) {
             push(&port->free_frames, transfer);

@@ -9,16 +9,18 @@
 
 struct mep_port;
 
-/* Opens the port of an endpoint. Returns NULL with the reason in `problem`. */
-struct mep_port *mep_port_open(unsigned index, struct mep_problem *problem);
+/* Opens a port for an endpoint. Returns NULL with the reason in `problem`. */
+struct mep_port *mep_port_open(unsigned index, unsigned nic, struct mep_problem *problem);
 void mep_port_close(struct mep_port *port);
 
 unsigned mep_port_index(const struct mep_port *port);
+unsigned mep_port_nic(const struct mep_port *port);
 const struct mep_address *mep_port_address(const struct mep_port *port);
 /* The pages of its frames. */
 void *mep_port_memory(const struct mep_port *port, size_t *bytes);
 /* A failure ends the job, unless the peer is a guest: then it returns MEP_NO_ROUTE. */
 mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep_address *address);
+bool mep_port_locate(struct mep_port *port, mep_route route, union mep_ip *ip);
 
 /* Sending: take a frame, fill it in, and send it. The functions that return int give 0 or -EAGAIN.
  * A send that keeps the frame sets *frame to NULL; otherwise it can be used again. */
@@ -50,5 +52,6 @@ void mep_port_repost(struct mep_port *port, struct mep_transfer *frame);
 
 /* From now on a failure is a peer that has left, and no reason to end the job. */
 void mep_port_expect_departures(bool expect);
+bool mep_port_expects_departures(void);
 
 #endif

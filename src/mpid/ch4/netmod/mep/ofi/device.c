@@ -10,33 +10,71 @@
 #include <rdma/fi_tagged.h>
 #include <stdlib.h>
 
+enum { KEY_TRIES = 4 };
+
 struct mep_device {
     struct fid_domain *domain;
     struct fid_av *av;
     struct fid_cq *cq;
     struct fid_ep *ep;
+    struct fi_info *offer;
     size_t inject_bytes;
+    bool registers_locally; /* the provider wants that of every buffer, and keeps the cache */
+    struct fid_mr *frames;
+    void *frames_descriptor;
 };
 
 /* What must stay put until a transfer ends. */
 struct scratch {
     struct fi_context2 context;
+    struct iovec here;
+    struct fi_rma_iov there;
+    struct fid_mr *registration; /* of a bulk transfer's own buffer */
+    void *descriptor;
 };
 
 _Static_assert(sizeof(struct scratch) <= offsetof(struct mep_transfer, kind), "scratch must fit");
 
-static int open_objects(struct mep_device *device, struct mep_address *address)
+static struct scratch *scratch_of(struct mep_transfer *transfer)
 {
+    return (struct scratch *)(void *)transfer;
+}
+
+static int register_memory(struct mep_device *device, void *start, size_t bytes, uint64_t access,
+                           struct fid_mr **result)
+{
+    const struct fi_domain_attr *rules = device->offer->domain_attr;
+    /* Where the key is ours to choose, it is one that nobody can guess. */
+    size_t key_bits = 8 * mep_min(rules->mr_key_size ? rules->mr_key_size : 1, sizeof(uint64_t));
+    struct fid_mr *registration = NULL;
+    int error = -FI_ENOKEY;
+    for (int tries = 0; error == -FI_ENOKEY && tries < KEY_TRIES; tries++) {
+        uint64_t key = rules->mr_mode & FI_MR_PROV_KEY ? 0 : mep_random() >> (65 - key_bits);
+        error = fi_mr_reg(device->domain, start, bytes, access, 0, key, 0, &registration, NULL);
+    }
+    if (!error && rules->mr_mode & FI_MR_ENDPOINT &&
+        ((error = fi_mr_bind(registration, &device->ep->fid, 0)) ||
+         (error = fi_mr_enable(registration))))
+        fi_close(&registration->fid);
+    *result = error ? NULL : registration;
+    return error;
+}
+
+static int open_objects(struct mep_device *device, unsigned nic, struct mep_address *address)
+{
+    struct fid_fabric *fabric;
     struct fi_av_attr av = {.type = FI_AV_TABLE};
     struct fi_cq_attr cq = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
     size_t name_bytes = sizeof address->name;
-    int error = fi_domain(mep_fabric.fabric, mep_fabric.info, &device->domain, NULL);
+    int error = mep_fabric_open(nic, &fabric);
+    if (!error)
+        error = fi_domain(fabric, device->offer, &device->domain, NULL);
     if (!error)
         error = fi_av_open(device->domain, &av, &device->av, NULL);
     if (!error)
         error = fi_cq_open(device->domain, &cq, &device->cq, NULL);
     if (!error)
-        error = fi_endpoint(device->domain, mep_fabric.info, &device->ep, NULL);
+        error = fi_endpoint(device->domain, device->offer, &device->ep, NULL);
     if (!error)
         error = fi_ep_bind(device->ep, &device->av->fid, 0);
     if (!error)
@@ -51,8 +89,14 @@ static int open_objects(struct mep_device *device, struct mep_address *address)
 
 static void close_device(struct mep_device *device)
 {
+    /* An endpoint must outlive what is bound to it, and other memory the receives posted in it. */
+    bool bound = device->offer->domain_attr->mr_mode & FI_MR_ENDPOINT;
+    if (device->frames && bound)
+        fi_close(&device->frames->fid);
     if (device->ep)
         fi_close(&device->ep->fid);
+    if (device->frames && !bound)
+        fi_close(&device->frames->fid);
     if (device->cq)
         fi_close(&device->cq->fid);
     if (device->av)
@@ -62,18 +106,24 @@ static void close_device(struct mep_device *device)
     free(device);
 }
 
-static struct mep_device *open_device(void *frames, size_t bytes, struct mep_address *address,
-                                      struct mep_problem *problem)
+static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
+                                      struct mep_address *address, struct mep_problem *problem)
 {
-    (void)frames;
-    (void)bytes;
     struct mep_device *device = mep_alloc_lines(sizeof *device);
-    device->inject_bytes = mep_fabric.info->tx_attr->inject_size;
-    int error = open_objects(device, address);
+    device->offer = mep_fabric_offer(nic);
+    device->inject_bytes = device->offer->tx_attr->inject_size;
+    device->registers_locally = device->offer->domain_attr->mr_mode & FI_MR_LOCAL;
+    int error = open_objects(device, nic, address);
+    if (!error && device->registers_locally &&
+        !(error = register_memory(device, frames, bytes, FI_SEND | FI_RECV, &device->frames)))
+        device->frames_descriptor = fi_mr_desc(device->frames);
     if (!error)
         return device;
-    mep_problem_set(problem, error, "cannot open an endpoint of %s: %s", mep_network.title,
-                    mep_fabric_strerror(error));
+    mep_problem_set(problem, error, "cannot open an endpoint of %s (%s): %s%s", mep_network.title,
+                    mep_network.nics[nic].name, mep_fabric_strerror(error),
+                    mep_network.uses_sockets ? ""
+                                             : "; each rank needs one of the NIC's contexts, and "
+                                               "room under ulimit -l");
     close_device(device);
     return NULL;
 }
@@ -84,48 +134,90 @@ static int insert(struct mep_device *device, const struct mep_address *address, 
     return count == 1 ? 0 : count < 0 ? count : -FI_EADDRNOTAVAIL;
 }
 
+static bool locate(struct mep_device *device, mep_route route, union mep_ip *ip)
+{
+    return mep_provider_of(device->offer)->medium == MEP_OVER_TCP &&
+           !fi_av_lookup(device->av, route, ip, &(size_t){sizeof *ip});
+}
+
 static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep_route to)
 {
     if (frame->bytes <= device->inject_bytes && !frame->to_guest)
         return (int)fi_inject(device->ep, frame->frame, frame->bytes, to);
-    int error = (int)fi_send(device->ep, frame->frame, frame->bytes, NULL, to, frame);
+    int error =
+        (int)fi_send(device->ep, frame->frame, frame->bytes, device->frames_descriptor, to, frame);
     return error ? error : MEP_FRAME_KEPT;
 }
 
 static ssize_t post_write(struct mep_device *device, struct mep_transfer *bulk, mep_route to)
 {
-    struct fi_msg_rma write = {
-        .msg_iov = &(struct iovec){bulk->data, bulk->bytes},
-        .iov_count = 1,
-        .addr = to,
-        .rma_iov = &(struct fi_rma_iov){bulk->remote_address, bulk->bytes, bulk->tag},
-        .rma_iov_count = 1,
-        .context = bulk};
+    struct scratch *scratch = scratch_of(bulk);
+    scratch->here = (struct iovec){bulk->data, bulk->bytes};
+    scratch->there = (struct fi_rma_iov){bulk->remote_address, bulk->bytes, bulk->tag};
+    struct fi_msg_rma write = {.msg_iov = &scratch->here,
+                               .desc = &scratch->descriptor,
+                               .iov_count = 1,
+                               .addr = to,
+                               .rma_iov = &scratch->there,
+                               .rma_iov_count = 1,
+                               .context = bulk};
     return fi_writemsg(device->ep, &write, FI_DELIVERY_COMPLETE | FI_COMPLETION);
 }
 
 static ssize_t post_bulk(struct mep_device *device, struct mep_transfer *bulk, mep_route to)
 {
+    void *descriptor = scratch_of(bulk)->descriptor;
     switch (bulk->kind) {
     case MEP_BULK_SEND:
-        return fi_tsend(device->ep, bulk->data, bulk->bytes, NULL, to, bulk->tag, bulk);
+        return fi_tsend(device->ep, bulk->data, bulk->bytes, descriptor, to, bulk->tag, bulk);
     case MEP_BULK_READ:
-        return fi_read(device->ep, bulk->data, bulk->bytes, NULL, to, bulk->remote_address,
+        return fi_read(device->ep, bulk->data, bulk->bytes, descriptor, to, bulk->remote_address,
                        bulk->tag, bulk);
     case MEP_BULK_WRITE:
         return post_write(device, bulk, to);
     default:
-        return fi_trecv(device->ep, bulk->data, bulk->bytes, NULL, FI_ADDR_UNSPEC, bulk->tag, 0,
-                        bulk);
+        return fi_trecv(device->ep, bulk->data, bulk->bytes, descriptor, FI_ADDR_UNSPEC, bulk->tag,
+                        0, bulk);
+    }
+}
+
+static void register_bulk(struct mep_device *device, struct mep_transfer *bulk)
+{
+    /* No more than it needs: a send's buffer may be read-only. */
+    static const uint64_t access[] = {[MEP_BULK_RECEIVE] = FI_RECV,
+                                      [MEP_BULK_SEND] = FI_SEND,
+                                      [MEP_BULK_READ] = FI_READ,
+                                      [MEP_BULK_WRITE] = FI_WRITE};
+    struct scratch *scratch = scratch_of(bulk);
+    int error = register_memory(device, bulk->data, bulk->bytes, access[bulk->kind],
+                                &scratch->registration);
+    if (error)
+        mep_die("%s cannot register %zu bytes: %s; see ulimit -l", mep_network.title, bulk->bytes,
+                mep_fabric_strerror(error));
+    scratch->descriptor = fi_mr_desc(scratch->registration);
+}
+
+/* No registration outlives its transfer, so none can come to stand for other memory. */
+static void release(struct mep_transfer *transfer)
+{
+    struct scratch *scratch = scratch_of(transfer);
+    if (transfer->kind > MEP_SENT_FRAME && scratch->registration) {
+        fi_close(&scratch->registration->fid);
+        scratch->registration = NULL;
     }
 }
 
 static int post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
 {
     if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME))
-        return (int)fi_recv(device->ep, transfer->frame, mep_network.frame_bytes, NULL,
-                            FI_ADDR_UNSPEC, transfer);
-    return (int)post_bulk(device, transfer, to);
+        return (int)fi_recv(device->ep, transfer->frame, mep_network.frame_bytes,
+                            device->frames_descriptor, FI_ADDR_UNSPEC, transfer);
+    if (device->registers_locally)
+        register_bulk(device, transfer);
+    int error = (int)post_bulk(device, transfer, to);
+    if (error)
+        release(transfer);
+    return error;
 }
 
 static int collect_error(struct mep_device *device, ssize_t result, struct mep_transfer **ended)
@@ -137,6 +229,7 @@ static int collect_error(struct mep_device *device, ssize_t result, struct mep_t
     if (!(*ended = entry.op_context))
         return error;
     (*ended)->error = error;
+    release(*ended);
     return 1;
 }
 
@@ -153,6 +246,7 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
         ended[i]->error = 0;
         if (ended[i]->kind == MEP_POSTED_FRAME)
             ended[i]->bytes = entries[i].len;
+        release(ended[i]);
     }
     return (int)found;
 }
@@ -160,22 +254,14 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
 static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
                   struct mep_exposure *exposure)
 {
-    const struct fi_domain_attr *rules = mep_fabric.info->domain_attr;
-    /* Where the key is ours to choose, it is one that nobody can guess. */
-    size_t key_bits = 8 * (rules->mr_key_size ? rules->mr_key_size : 1);
-    uint64_t key = rules->mr_mode & FI_MR_PROV_KEY ? 0 : mep_random() >> (65 - key_bits);
-    struct fid_mr *registration = NULL;
-    int error =
-        fi_mr_reg(device->domain, start, bytes, FI_REMOTE_READ | (writable ? FI_REMOTE_WRITE : 0),
-                  0, key, 0, &registration, NULL);
-    if (!error && rules->mr_mode & FI_MR_ENDPOINT &&
-        ((error = fi_mr_bind(registration, &device->ep->fid, 0)) ||
-         (error = fi_mr_enable(registration))))
-        fi_close(&registration->fid);
+    struct fid_mr *registration;
+    int error = register_memory(device, start, bytes,
+                                FI_REMOTE_READ | (writable ? FI_REMOTE_WRITE : 0), &registration);
     if (error)
         return error;
     exposure->registration = registration;
-    exposure->address = rules->mr_mode & FI_MR_VIRT_ADDR ? (uintptr_t)start : 0;
+    exposure->address =
+        device->offer->domain_attr->mr_mode & FI_MR_VIRT_ADDR ? (uintptr_t)start : 0;
     exposure->key = fi_mr_key(registration);
     return 0;
 }
@@ -193,6 +279,7 @@ const struct mep_driver mep_ofi_driver = {
     .open = open_device,
     .close = close_device,
     .insert = insert,
+    .locate = locate,
     .send = send_frame,
     .post = post,
     .collect = collect,

@@ -1,5 +1,5 @@
-/* UCX itself, which is loaded only when a job chooses it. Between start and stop nothing here
- * changes, and any thread may read it. */
+/* UCX itself, which is loaded only when a job chooses it. Between start and stop mep_ucp does
+ * not change, and any thread may read it. */
 #ifndef MEP_UCX_LIBRARY_H
 #define MEP_UCX_LIBRARY_H
 
@@ -22,7 +22,6 @@
 
 struct mep_ucp {
     MEP_UCP_FUNCTIONS(MEP_UCP_POINTER)
-    ucp_context_h context;
     bool has_nic; /* if not, it can only reach this host */
 };
 
@@ -32,6 +31,10 @@ extern struct mep_ucp mep_ucp;
 int mep_ucp_start(const char *job, struct mep_problem *problem);
 void mep_ucp_stop(void);
 const char *mep_ucp_strerror(int error);
+
+/* The context that has this NIC alone. It is opened at the first call, which one thread at a time
+ * may make. */
+int mep_ucp_open(unsigned nic, ucp_context_h *context);
 
 /* Turns a status into a driver's result. */
 int mep_ucp_result(ucs_status_t status);

@@ -15,6 +15,7 @@ struct peer {
 };
 
 struct mep_device {
+    ucp_context_h context;
     ucp_worker_h worker;
     struct peer *peers;
     struct mep_list held, ended; /* of transfers */
@@ -278,19 +279,22 @@ static int describe(ucp_worker_h worker, struct mep_address *address, struct mep
     return 0;
 }
 
-static struct mep_device *open_device(void *frames, size_t bytes, struct mep_address *address,
-                                      struct mep_problem *problem)
+static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
+                                      struct mep_address *address, struct mep_problem *problem)
 {
     /* UCX registers memory when it needs to. */
     (void)frames;
     (void)bytes;
+    ucp_context_h context;
     ucp_worker_h worker;
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
-    int error = mep_ucp_result(mep_ucp.worker_create(mep_ucp.context, &params, &worker));
+    int error = mep_ucp_open(nic, &context);
+    if (!error)
+        error = mep_ucp_result(mep_ucp.worker_create(context, &params, &worker));
     if (error) {
-        mep_problem_set(problem, error, "cannot open a worker of %s: %s", mep_network.title,
-                        mep_ucp_strerror(error));
+        mep_problem_set(problem, error, "cannot open a worker of %s (%s): %s", mep_network.title,
+                        mep_network.nics[nic].name, mep_ucp_strerror(error));
         return NULL;
     }
     if (describe(worker, address, problem)) {
@@ -298,17 +302,18 @@ static struct mep_device *open_device(void *frames, size_t bytes, struct mep_add
         return NULL;
     }
     struct mep_device *device = mep_alloc_lines(sizeof *device);
+    device->context = context;
     device->worker = worker;
     mep_list_init(&device->held);
     mep_list_init(&device->ended);
     return device;
 }
 
-static int write_permit(ucp_mem_h memory, struct mep_permit *permit)
+static int write_permit(struct mep_device *device, ucp_mem_h memory, struct mep_permit *permit)
 {
     void *packed;
     size_t bytes;
-    int error = mep_ucp_result(mep_ucp.rkey_pack(mep_ucp.context, memory, &packed, &bytes));
+    int error = mep_ucp_result(mep_ucp.rkey_pack(device->context, memory, &packed, &bytes));
     if (error)
         return error;
     memcpy(permit->bytes, packed, mep_min(bytes, sizeof permit->bytes));
@@ -319,18 +324,17 @@ static int write_permit(ucp_mem_h memory, struct mep_permit *permit)
 static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
                   struct mep_exposure *exposure)
 {
-    (void)device;
     (void)writable; /* only windows come here */
     ucp_mem_h memory;
     ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
                                                  UCP_MEM_MAP_PARAM_FIELD_LENGTH,
                                    .address = start,
                                    .length = bytes};
-    int error = mep_ucp_result(mep_ucp.mem_map(mep_ucp.context, &params, &memory));
+    int error = mep_ucp_result(mep_ucp.mem_map(device->context, &params, &memory));
     if (error)
         return error;
-    if ((error = write_permit(memory, &exposure->permit))) {
-        mep_ucp.mem_unmap(mep_ucp.context, memory);
+    if ((error = write_permit(device, memory, &exposure->permit))) {
+        mep_ucp.mem_unmap(device->context, memory);
         return error;
     }
     exposure->registration = memory;
@@ -341,8 +345,7 @@ static int expose(struct mep_device *device, void *start, size_t bytes, bool wri
 
 static void conceal(struct mep_device *device, struct mep_exposure *exposure)
 {
-    (void)device;
-    mep_ucp.mem_unmap(mep_ucp.context, exposure->registration);
+    mep_ucp.mem_unmap(device->context, exposure->registration);
 }
 
 static int make_key(mep_route to, const struct mep_permit *permit, uint64_t *key)

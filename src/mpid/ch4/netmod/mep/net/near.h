@@ -1,0 +1,16 @@
+/* Which NICs are nearest, by hwloc. */
+#ifndef MEP_NET_NEAR_H
+#define MEP_NET_NEAR_H
+
+#include "net/nic.h"
+#include <hwloc.h>
+
+/* Loads the host's topology with its I/O devices, or returns NULL. hwloc's variables apply. */
+hwloc_topology_t mep_near_load(void);
+
+/* Those of a set that are on the NUMA nodes of these CPUs, or else on the nearest others. A NIC
+ * that hwloc does not know is near to all. */
+uint32_t mep_near_cpus(hwloc_topology_t topology, hwloc_const_cpuset_t cpus,
+                       const struct mep_nic nics[], uint32_t set);
+
+#endif

@@ -1,0 +1,96 @@
+#include "net/rails.h"
+
+#include "net/driver.h"
+#include "net/near.h"
+#include "util/parse.h"
+#include "util/settings.h"
+#include <errno.h>
+#include <hwloc/glibc-sched.h>
+#include <stdio.h>
+
+struct mep_rails mep_rails;
+
+const char *mep_network_wish(void)
+{
+    return mep_settings.nic && mep_parse_choice(mep_settings.nic, "auto|-1") ? mep_settings.nic
+                                                                             : NULL;
+}
+
+struct mep_nic *mep_network_add_nic(const char *name)
+{
+    struct mep_nic *nic = mep_network.nics;
+    for (; nic < mep_network.nics + mep_network.nic_count; nic++) {
+        if (!strncmp(nic->name, name, sizeof nic->name - 1))
+            return NULL;
+    }
+    if (mep_network.nic_count == MEP_MAX_NICS)
+        return NULL;
+    mep_network.nic_count++;
+    snprintf(nic->name, sizeof nic->name, "%s", name);
+    return nic;
+}
+
+static void keep_nearest(void)
+{
+    hwloc_topology_t topology = mep_near_load();
+    hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
+    cpu_set_t binding;
+    /* Not hwloc_get_cpubind, which gives all CPUs if the topology comes from a file. */
+    if (topology && cpus && !sched_getaffinity(0, sizeof binding, &binding)) {
+        hwloc_cpuset_from_glibc_sched_affinity(topology, cpus, &binding, sizeof binding);
+        for (unsigned plane = 0; plane < mep_rails.plane_count; plane++)
+            mep_rails.planes[plane] =
+                mep_near_cpus(topology, cpus, mep_network.nics, mep_rails.planes[plane]);
+    }
+    hwloc_bitmap_free(cpus);
+    if (topology)
+        hwloc_topology_destroy(topology);
+}
+
+static uint32_t find_usable(struct mep_problem *problem)
+{
+    const char *wish = mep_network_wish(), *origin = mep_setting_origin(&mep_settings, "MEP_NIC");
+    struct mep_problem why;
+    uint32_t usable = mep_nics_usable(mep_network.nics, mep_network.nic_count, wish, &why);
+    mep_rails.named = wish && usable;
+    /* Scripts set HFI_UNIT for Omni-Path, and must run on other networks too. */
+    if (wish && !usable && strcmp(origin, "MEP_NIC") != 0)
+        usable = mep_nics_usable(mep_network.nics, mep_network.nic_count, wish = NULL, &why);
+    if (!usable && wish)
+        mep_problem_set(problem, 0, "with %s, MEP_NIC=%.100s %.300s", mep_network.title, wish,
+                        why.text);
+    else if (!usable)
+        mep_problem_set(problem, 0, "%s %.300s", mep_network.title, why.text);
+    return usable;
+}
+
+int mep_rails_find(struct mep_problem *problem)
+{
+    mep_rails = (struct mep_rails){0};
+    uint32_t usable = find_usable(problem);
+    if (!usable)
+        return -ENODEV;
+    while (usable && mep_rails.plane_count < MEP_MAX_SUBNETS) {
+        uint32_t subnet = mep_nics_first_subnet(mep_network.nics, usable);
+        usable &= ~subnet;
+        mep_rails.planes[mep_rails.plane_count++] =
+            mep_rails.named ? subnet : mep_nics_fastest(mep_network.nics, subnet);
+    }
+    /* Loading the topology takes time, and is of use only if a plane leaves a choice. */
+    if (!mep_rails.named && mep_nics_count(mep_rails_nics()) > mep_rails.plane_count)
+        keep_nearest();
+    return 0;
+}
+
+unsigned mep_rails_list(unsigned endpoint, unsigned rails[MEP_MAX_RAILS])
+{
+    unsigned count = 0;
+    for (unsigned nth = 0; nth < MEP_PLANE_RAILS; nth++) {
+        for (unsigned plane = 0; plane < mep_rails.plane_count; plane++) {
+            unsigned rail = mep_rail_home(endpoint + plane) + nth;
+            if (mep_rail_facing(rail) == rail)
+                rails[count++] = rail;
+        }
+    }
+    return count;
+}

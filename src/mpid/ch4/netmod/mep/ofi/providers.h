@@ -1,0 +1,18 @@
+/* What MEP knows of libfabric's providers beyond what they state. */
+#ifndef MEP_OFI_PROVIDERS_H
+#define MEP_OFI_PROVIDERS_H
+
+#include <rdma/fabric.h>
+#include <stdbool.h>
+
+struct mep_provider {
+    const char *name;
+    enum { MEP_OVER_HARDWARE, MEP_OVER_TCP, MEP_OVER_OTHER_SOCKETS } medium;
+    bool has_rdma;    /* a read needs nothing of the target's CPU */
+    bool long_frames; /* it has no buffers of its own that a frame should fit */
+};
+
+/* Rows are in one array, and an earlier one is faster. */
+const struct mep_provider *mep_provider_of(const struct fi_info *offer);
+
+#endif

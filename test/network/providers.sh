@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# MEP keeps the rules of the providers for hardware, and takes the fastest that is there.
+# shellcheck source-path=SCRIPTDIR source=../mpi/script.bash
+source "$(dirname "$0")/../mpi/script.bash"
+# shellcheck source-path=SCRIPTDIR source=strict.bash
+source "$tests/network/strict.bash"
+
+build traffic network/traffic.c
+for program in random-traffic one-sided cancel-send spawn; do
+    build $program mpi/$program.c
+done
+
+for provider in psm2 opx 'verbs;ofi_rxm' cxi efa strictest; do
+    job STRICT_PROVIDERS="$provider" ./random-traffic
+    job STRICT_PROVIDERS="$provider" ./one-sided
+    job STRICT_PROVIDERS="$provider" ./traffic large
+done
+for provider in psm2 strictest; do
+    job STRICT_PROVIDERS=$provider ./traffic threads
+done
+job STRICT_PROVIDERS=strictest ./cancel-send
+job STRICT_PROVIDERS=strictest ./spawn
+
+# expect_choice PROVIDER OFFERS
+expect_choice() {
+    rm -f counts
+    job STRICT_TRAFFIC=counts STRICT_PROVIDERS="$2" ./traffic large
+    [[ $(cut -d ' ' -f 2 counts | sort -u) == "$1" ]] || fail "it did not take $1"
+}
+expect_choice 'verbs;ofi_rxm' 'sm2,sockets,verbs;ofi_rxd,verbs;ofi_rxm'
+expect_choice opx 'verbs;ofi_rxm,opx,sockets'
+expect_choice sockets sm2,sockets
+
+try_job STRICT_PROVIDERS=tiny ./traffic large && fail "the job started"
+expect_lines "MEP: libfabric's provider tiny takes messages of up to 1000 bytes, and MEP needs 4096"

@@ -1,0 +1,189 @@
+/* The strict provider's data transfers and completions. */
+#include "strict.h"
+
+#include <rdma/fi_errno.h>
+#include <rdma/fi_rma.h>
+#include <rdma/fi_tagged.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SCRIBBLE = 0x5a };
+
+/* The real provider's context for an operation. */
+struct operation {
+    void *context;
+    size_t scribbled;
+    const struct region *region;
+    const struct iovec *vector; /* that the caller must keep */
+    struct iovec vector_copy;
+};
+
+/* Enters the domain, for `end` to leave it. Returns NULL to refuse the operation. */
+static struct operation *begin(struct domain *domain, const void *data, size_t bytes,
+                               const struct region *region, uint64_t access, void *context)
+{
+    const struct rules *rules = domain->rules;
+    enter(domain);
+    require(bytes <= rules->largest_bytes, "a message is too long");
+    if (rules->mr_mode & FI_MR_LOCAL)
+        require(region && region->enabled && region->domain == domain && region->access & access &&
+                    (const char *)data >= region->start &&
+                    (const char *)data + bytes <= region->start + region->bytes,
+                "a buffer is not registered for this");
+    if (rand_r(&domain->seed) % 16 == 0)
+        return NULL;
+    struct operation *operation = calloc(1, sizeof *operation);
+    operation->context = context;
+    operation->region = region;
+    operation->scribbled = rules->mode & FI_CONTEXT2  ? sizeof(struct fi_context2)
+                           : rules->mode & FI_CONTEXT ? sizeof(struct fi_context)
+                                                      : 0;
+    memset(context, SCRIBBLE, operation->scribbled);
+    return operation;
+}
+
+static ssize_t end(struct domain *domain, struct operation *operation, size_t bytes, ssize_t result)
+{
+    if (result)
+        free(operation);
+    else
+        domain->bytes_moved += bytes;
+    leave(domain);
+    return result;
+}
+
+static void *finish(struct operation *operation)
+{
+    unsigned char *context = operation->context;
+    for (size_t i = 0; i < operation->scribbled; i++)
+        require(context[i] == SCRIBBLE, "a context was written before its operation ended");
+    require(!operation->region || operation->region->enabled, "a region was closed in use");
+    require(!operation->vector ||
+                !memcmp(operation->vector, &operation->vector_copy, sizeof(struct iovec)),
+            "an iovec was not kept");
+    free(operation);
+    return context;
+}
+
+static ssize_t receive(struct fid_ep *ep, void *data, size_t bytes, void *region, fi_addr_t from,
+                       void *context)
+{
+    struct domain *domain = DOMAIN_OF(ep, ep);
+    struct operation *op = begin(domain, data, bytes, region, FI_RECV, context);
+    return end(domain, op, 0,
+               op ? fi_recv(domain->real_ep, data, bytes, NULL, from, op) : -FI_EAGAIN);
+}
+
+static ssize_t send_message(struct fid_ep *ep, const void *data, size_t bytes, void *region,
+                            fi_addr_t to, void *context)
+{
+    struct domain *domain = DOMAIN_OF(ep, ep);
+    struct operation *op = begin(domain, data, bytes, region, FI_SEND, context);
+    return end(domain, op, bytes,
+               op ? fi_send(domain->real_ep, data, bytes, NULL, to, op) : -FI_EAGAIN);
+}
+
+static ssize_t inject(struct fid_ep *ep, const void *data, size_t bytes, fi_addr_t to)
+{
+    struct domain *domain = DOMAIN_OF(ep, ep);
+    require(bytes <= domain->rules->inject_bytes, "an injected message is too long");
+    enter(domain);
+    return end(domain, NULL, bytes, fi_inject(domain->real_ep, data, bytes, to));
+}
+
+static void check_tag(const struct domain *domain, uint64_t tag)
+{
+    require(domain->rules->tag_bits == 64 || !(tag >> domain->rules->tag_bits),
+            "a tag is too long");
+}
+
+static ssize_t receive_tagged(struct fid_ep *ep, void *data, size_t bytes, void *region,
+                              fi_addr_t from, uint64_t tag, uint64_t ignored, void *context)
+{
+    struct domain *domain = DOMAIN_OF(ep, ep);
+    struct operation *op = begin(domain, data, bytes, region, FI_RECV, context);
+    check_tag(domain, tag);
+    return end(domain, op, 0,
+               op ? fi_trecv(domain->real_ep, data, bytes, NULL, from, tag, ignored, op)
+                  : -FI_EAGAIN);
+}
+
+static ssize_t send_tagged(struct fid_ep *ep, const void *data, size_t bytes, void *region,
+                           fi_addr_t to, uint64_t tag, void *context)
+{
+    struct domain *domain = DOMAIN_OF(ep, ep);
+    struct operation *op = begin(domain, data, bytes, region, FI_SEND, context);
+    check_tag(domain, tag);
+    return end(domain, op, bytes,
+               op ? fi_tsend(domain->real_ep, data, bytes, NULL, to, tag, op) : -FI_EAGAIN);
+}
+
+static uint64_t offset_of(const struct domain *domain, uint64_t address, uint64_t key)
+{
+    require(key != FI_KEY_NOTAVAIL, "a key was read before its region was enabled");
+    if (!(domain->rules->mr_mode & FI_MR_VIRT_ADDR))
+        return address;
+    require(address >= (key & KEY_START_MASK), "a remote address is an offset");
+    return address - (key & KEY_START_MASK);
+}
+
+static ssize_t read_remote(struct fid_ep *ep, void *data, size_t bytes, void *region,
+                           fi_addr_t from, uint64_t address, uint64_t key, void *context)
+{
+    struct domain *domain = DOMAIN_OF(ep, ep);
+    struct operation *op = begin(domain, data, bytes, region, FI_READ, context);
+    address = offset_of(domain, address, key);
+    return end(domain, op, bytes,
+               op ? fi_read(domain->real_ep, data, bytes, NULL, from, address, key, op)
+                  : -FI_EAGAIN);
+}
+
+static ssize_t write_remote(struct fid_ep *ep, const struct fi_msg_rma *message, uint64_t flags)
+{
+    struct domain *domain = DOMAIN_OF(ep, ep);
+    require(message->iov_count == 1 && message->rma_iov_count == 1, "there is more than one iovec");
+    struct iovec here = *message->msg_iov;
+    struct fi_rma_iov there = *message->rma_iov;
+    struct operation *op = begin(domain, here.iov_base, here.iov_len,
+                                 message->desc ? *message->desc : NULL, FI_WRITE, message->context);
+    if (op && domain->rules->mode & FI_ASYNC_IOV) {
+        op->vector = message->msg_iov;
+        op->vector_copy = here;
+    }
+    there.addr = offset_of(domain, there.addr, there.key);
+    struct fi_msg_rma real = {&here, NULL, 1, message->addr, &there, 1, op, 0};
+    return end(domain, op, here.iov_len,
+               op ? fi_writemsg(domain->real_ep, &real, flags) : -FI_EAGAIN);
+}
+
+static ssize_t read_completions(struct fid_cq *cq, void *buffer, size_t room)
+{
+    struct domain *domain = DOMAIN_OF(cq, cq);
+    struct fi_cq_msg_entry *entries = buffer;
+    enter(domain);
+    ssize_t found = fi_cq_read(domain->real_cq, domain->held + domain->held_count,
+                               MAX_HELD - domain->held_count);
+    domain->held_count += found > 0 ? found : 0;
+    size_t count = 0;
+    while (count < room && domain->held_count && rand_r(&domain->seed) % 4) {
+        struct fi_cq_msg_entry *chosen = &domain->held[rand_r(&domain->seed) % domain->held_count];
+        entries[count] = *chosen;
+        entries[count++].op_context = finish(chosen->op_context);
+        *chosen = domain->held[--domain->held_count];
+    }
+    leave(domain);
+    return count ? (ssize_t)count : found == -FI_EAVAIL ? found : -FI_EAGAIN;
+}
+
+static ssize_t read_error(struct fid_cq *cq, struct fi_cq_err_entry *entry, uint64_t flags)
+{
+    ssize_t result = fi_cq_readerr(DOMAIN_OF(cq, cq)->real_cq, entry, flags);
+    if (result == 1 && entry->op_context)
+        entry->op_context = finish(entry->op_context);
+    return result;
+}
+
+struct fi_ops_msg strict_messages = {.recv = receive, .send = send_message, .inject = inject};
+struct fi_ops_tagged strict_tagged = {.recv = receive_tagged, .send = send_tagged};
+struct fi_ops_rma strict_rma = {.read = read_remote, .writemsg = write_remote};
+struct fi_ops_cq strict_completions = {.read = read_completions, .readerr = read_error};

@@ -1,0 +1,76 @@
+/* A libfabric.so.1 that poses as the providers for hardware. It moves data with the real library's
+ * TCP provider on loopback, and ends the process when a rule of the posed provider is broken. It
+ * also refuses one operation in sixteen, and shuffles completions.
+ *
+ *   STRICT_PROVIDERS   the providers to offer, with commas between them
+ *   STRICT_NICS        their NICs, likewise; a "-" before a name means down, and "~" slow
+ *   STRICT_TRAFFIC     a file that gets "RANK PROVIDER NIC BYTES" for each endpoint, in the order
+ *                      in which they are closed */
+#ifndef TEST_STRICT_H
+#define TEST_STRICT_H
+
+#include <rdma/fabric.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+struct rules {
+    const char *name;
+    uint64_t mode;
+    int mr_mode;
+    size_t inject_bytes, largest_bytes, key_bytes;
+    unsigned tag_bits, contexts;
+};
+
+enum { MAX_HELD = 64 };
+
+struct region {
+    struct fid_mr fid;
+    struct fid_mr *real;
+    struct domain *domain;
+    const char *start;
+    size_t bytes;
+    uint64_t access, key;
+    bool bound, enabled;
+};
+
+/* It has one completion queue and one endpoint. */
+struct domain {
+    struct fid_domain fid, *real;
+    struct fid_cq cq, *real_cq;
+    struct fid_ep ep, *real_ep;
+    const struct rules *rules;
+    char nic[64];
+    atomic_bool entered;
+    unsigned regions, bound_regions;
+    unsigned seed;
+    size_t bytes_moved;
+    unsigned held_count;
+    struct fi_cq_msg_entry held[MAX_HELD];
+};
+
+#define DOMAIN_OF(pointer, member)                                                                 \
+    ((struct domain *)(void *)((char *)(pointer)-offsetof(struct domain, member)))
+
+_Noreturn void broken(const char *rule);
+
+static inline void require(bool condition, const char *rule)
+{
+    if (!condition)
+        broken(rule);
+}
+
+/* FI_THREAD_DOMAIN: one thread at a time. */
+void enter(struct domain *domain);
+void leave(struct domain *domain);
+
+/* Under FI_MR_VIRT_ADDR a key holds its region's start, so that the peer can make an offset. */
+#define KEY_START_MASK ((UINT64_C(1) << 48) - 1)
+
+extern struct fi_ops_msg strict_messages;
+extern struct fi_ops_tagged strict_tagged;
+extern struct fi_ops_rma strict_rma;
+extern struct fi_ops_cq strict_completions;
+
+#endif

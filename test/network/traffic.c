@@ -1,0 +1,55 @@
+/* Checked traffic between neighbours, for the scripts to count.
+ *
+ *   traffic large     messages that are striped, in memory that is unmapped and mapped again
+ *   traffic threads   short messages, on the communicators of four threads
+ *   traffic late      one message, to a rank that stays outside MPI for four seconds first */
+#define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier): for MAP_ANONYMOUS
+#include "../mpi/ring.h"
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { LARGE_BYTES = 2 * MIB + 5, ROUNDS = 4, THREADS = 4, SHORT_BYTES = 8000, SHORT_ROUNDS = 100 };
+
+static void send_large(struct ring ring)
+{
+    char *place = NULL;
+    for (int round = 0; round < ROUNDS; round++) {
+        place = mmap(place, 2 * (size_t)LARGE_BYTES, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        expect(place != MAP_FAILED, true);
+        memcpy(place, payload(ring.me, round), LARGE_BYTES);
+        MPI_Sendrecv(place, LARGE_BYTES, MPI_BYTE, ring.to, round, place + LARGE_BYTES, LARGE_BYTES,
+                     MPI_BYTE, ring.from, round, ring.comm, MPI_STATUS_IGNORE);
+        expect(memcmp(place + LARGE_BYTES, payload(ring.from, round), LARGE_BYTES), 0);
+        munmap(place, 2 * (size_t)LARGE_BYTES);
+    }
+}
+
+static void send_from_threads(void)
+{
+    MPI_Comm comms[THREADS];
+    for (int t = 0; t < THREADS; t++)
+        comms[t] = duplicate(MPI_COMM_WORLD);
+#pragma omp parallel for num_threads(THREADS) schedule(static, 1)
+    for (int t = 0; t < THREADS; t++) {
+        for (int round = 0; round < SHORT_ROUNDS; round++)
+            exchange(ring_of(comms[t]), SHORT_BYTES, round);
+    }
+    for (int t = 0; t < THREADS; t++)
+        MPI_Comm_free(&comms[t]);
+}
+
+int main(int argc, char **argv)
+{
+    expect(argc, 2);
+    start(MPI_THREAD_MULTIPLE);
+    if (!strcmp(argv[1], "large")) {
+        send_large(ring_of(MPI_COMM_WORLD));
+    } else if (!strcmp(argv[1], "threads")) {
+        send_from_threads();
+    } else {
+        sleep(rank ? 4 : 0);
+        exchange(ring_of(MPI_COMM_WORLD), SHORT_BYTES, 0);
+    }
+    return MPI_Finalize();
+}
