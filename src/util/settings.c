@@ -84,6 +84,7 @@ const struct mep_setting mep_setting_table[] = {
      .type = MEP_TYPE_TEXT,
      .check = mep_perhost_check,
      .allowed = "a number of 1 or more, all or allcores",
+     .early = true,
      .help = "How many consecutive ranks mpirun puts on each host.",
      .field = FIELD(perhost)},
     {.name = "MEP_PIN_DOMAIN",
@@ -95,6 +96,7 @@ const struct mep_setting mep_setting_table[] = {
      .allowed = "auto, off, omp, core, cache3, numa, socket, node or a number of CPUs, with "
                 ":compact or :scatter after it if you like",
      .initial = "auto",
+     .early = true,
      .help = "The CPUs to which mpirun pins each rank. With auto, an equal share of the host's.",
      .field = FIELD(pin_domain)},
     {.name = "MEP_PIN_PROCESSOR_LIST",
@@ -103,6 +105,7 @@ const struct mep_setting mep_setting_table[] = {
      .type = MEP_TYPE_TEXT,
      .check = mep_pin_list_check,
      .allowed = "a CPU for each rank as in 0,2,4-7, or a set for each as in 0:8:9-15",
+     .early = true,
      .help = "The CPUs of a host's ranks, in order.",
      .field = FIELD(pin_processor_list)},
 

@@ -76,6 +76,7 @@ int main(void)
     expect(write_to("I_MPI_THREAD_MAX", "272"), MPI_SUCCESS);
     expect(reads("MEP_ENDPOINTS", "64"), true);
     expect(write_to("MEP_ENDPOINTS", " 3 "), MPI_SUCCESS);
+    expect(write_to("MEP_PIN_DOMAIN", "off"), MPI_T_ERR_CVAR_SET_NEVER);
     expect(write_to("MEP_WAIT", "spin"), MPI_SUCCESS);
     expect(write_to("MEP_WAIT", ""), MPI_SUCCESS);
     /* A tool may come and go, before, during and after MPI's own life. */
