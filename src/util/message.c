@@ -2,6 +2,8 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static int own_rank;
@@ -35,6 +37,18 @@ void mep_say(const char *format, ...)
     va_end(arguments);
 }
 
+/* A launcher that is told to end the job drops what it has not yet read from our pipe. */
+static void await_reader(void)
+{
+    enum { MAX_NAPS = 500, NAP_US = 1000 };
+    struct stat file;
+    if (fstat(STDERR_FILENO, &file) || !S_ISFIFO(file.st_mode))
+        return;
+    for (int naps = 0, unread;
+         naps < MAX_NAPS && !ioctl(STDERR_FILENO, FIONREAD, &unread) && unread; naps++)
+        usleep(NAP_US);
+}
+
 void mep_die(const char *format, ...)
 {
     char prefix[32];
@@ -44,8 +58,10 @@ void mep_die(const char *format, ...)
     write_line(prefix, format, arguments);
     va_end(arguments);
     fflush(NULL);
-    if (end_whole_job)
+    if (end_whole_job) {
+        await_reader();
         end_whole_job();
+    }
     _exit(1);
 }
 
