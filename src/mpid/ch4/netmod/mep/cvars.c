@@ -47,9 +47,9 @@ static void add(const struct mep_setting *setting, const char *name)
         MPI_CHAR, name, NULL, 1, MPI_T_ENUM_NULL,
         name == setting->name ? MPI_T_VERBOSITY_USER_BASIC : MPI_T_VERBOSITY_USER_ALL,
         MPI_T_BIND_NO_OBJECT,
-        setting->early    ? MPI_T_SCOPE_CONSTANT
-        : setting->agreed ? MPI_T_SCOPE_ALL_EQ
-                          : MPI_T_SCOPE_LOCAL,
+        setting->early || started ? MPI_T_SCOPE_CONSTANT
+        : setting->agreed         ? MPI_T_SCOPE_ALL_EQ
+                                  : MPI_T_SCOPE_LOCAL,
         NULL, count_characters, (MPIR_T_cvar_value_t){.str = NULL}, CATEGORY, description);
 }
 
