@@ -14,6 +14,7 @@ core_sources = \
     src/util/openmp.c src/util/openmp.h src/util/parse.c src/util/parse.h src/util/settings.c \
     src/util/settings.h src/util/system.c src/util/system.h \
     src/util/launcher.c src/util/launcher.h src/util/pinning.c src/util/pinning.h \
+    src/util/stall.c src/util/stall.h \
     $(netmod)/core/agree.c $(netmod)/core/agree.h $(netmod)/core/ballot.c $(netmod)/core/ballot.h \
     $(netmod)/core/batch.c $(netmod)/core/batch.h $(netmod)/core/endpoint.c \
     $(netmod)/core/endpoint.h $(netmod)/core/layout.c $(netmod)/core/layout.h \
@@ -65,4 +66,5 @@ include test/tests.am
 include src/diagnosis.am
 include src/binding/binding.am
 include src/pm/pm.am
+include src/profile/profile.am
 include test/sharing/sharing.am

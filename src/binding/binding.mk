@@ -1,5 +1,7 @@
 # The part of MPICH's GNUmakefile that links in what binding.am builds.
 mep_generated = ../../generated
+# The files behind libtool's objects and convenience libraries.
+mep_pic = $(foreach file,$1,$(dir $(file)).libs/$(notdir $(patsubst %.la,%.a,$(file:.lo=.o))))
 
 # bsend.c and error_codes.c take the place of these.
 lib_libmpi_la_OBJECTS := $(filter-out %-bsendutil.lo %-dynerrutil.lo,$(lib_libmpi_la_OBJECTS))
@@ -12,8 +14,7 @@ lib/libmpicxx.la: lib/libmpicxx.ld
 lib/libmpifort.ld: $(lib_libmpifort_la_OBJECTS)
 lib/libmpicxx.ld: $(lib_libmpicxx_la_OBJECTS)
 lib/libmpifort.ld lib/libmpicxx.ld: $(mep_generated)/aliases.sed | lib/$(am__dirstamp)
-	$(AM_V_GEN)$(NM) -g --defined-only $(foreach object,$(filter %.lo,$^),\
-	    $(dir $(object)).libs/$(notdir $(object:.lo=.o))) >$@.names
+	$(AM_V_GEN)$(NM) -g --defined-only $(call mep_pic,$(filter %.lo,$^)) >$@.names
 	@awk '{ print $$3 }' $@.names | sed -nEf $(mep_generated)/aliases.sed >$@
 
 # A patch has two of the Fortran modules include MEP's interfaces.
@@ -27,3 +28,5 @@ src/binding/fortran/use_mpi_f08/mpi_f08_link_constants.stamp: $(mep_generated)/m
 f08-generated: $(srcdir)/maint/local_python/binding_f08.py
 	./config.status gen_binding_f08
 	@touch $@
+
+include $(mep_generated)/profile.mk

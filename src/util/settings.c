@@ -36,6 +36,22 @@ static int check_info_key(const char *text, struct mep_problem *problem)
     return strlen(text) < MEP_NAME_BYTES ? 0 : -EINVAL;
 }
 
+/* Intel MPI's formats and levels, such as ipm:terse, 20 and native:2-10,ipm, all get the text. */
+static const char *translate_stats(const char *alias, const char *text, struct mep_problem *problem)
+{
+    (void)alias, (void)problem;
+    char words[MEP_NAME_BYTES], *rest = words;
+    bool asked = false;
+    if (!mep_parse_trim(text, words, sizeof words))
+        return text;
+    for (const char *word; (word = strsep(&rest, ",:-"));) {
+        if (mep_parse_count(word) < 0 && mep_parse_choice(word, "ipm|terse|native|all") < 0)
+            return text;
+        asked |= mep_parse_count(word) != 0;
+    }
+    return asked ? "ipm" : "off";
+}
+
 const struct mep_setting mep_setting_table[] = {
     /* Threads */
     {.name = "MEP_ENDPOINTS",
@@ -186,6 +202,21 @@ const struct mep_setting mep_setting_table[] = {
      .help = "The seconds that a call may wait before the job ends with a report of who waits for "
              "what.",
      .field = FIELD(timeout_s)},
+    {.name = "MEP_STATS",
+     .aliases = {"I_MPI_STATS"},
+     .translate = translate_stats,
+     .type = MEP_TYPE_CHOICE,
+     .choices = "off|0|no|false|disable|none,ipm|text|1|on|yes|true|enable,json,html,all",
+     .initial = "off",
+     .agreed = true,
+     .help = "Whether to write a profile of MPI's calls: as text, JSON, a page, or all three.",
+     .field = FIELD(stats)},
+    {.name = "MEP_STATS_FILE",
+     .aliases = {"I_MPI_STATS_FILE"},
+     .type = MEP_TYPE_TEXT,
+     .allowed = "a path",
+     .help = "Where the profile goes, if not to stats.ipm, stats.json or stats.html.",
+     .field = FIELD(stats_file)},
 
     {0},
 };

@@ -27,6 +27,7 @@ enum mep_fabrics {
 enum mep_lmt { MEP_LMT_AUTO, MEP_LMT_DIRECT, MEP_LMT_SHM, MEP_LMT_OFF };
 enum mep_ofi_rma { MEP_RMA_AUTO, MEP_RMA_OFF, MEP_RMA_ON };
 enum mep_wait_mode { MEP_WAIT_AUTO, MEP_WAIT_SPIN, MEP_WAIT_SLEEP };
+enum mep_stats { MEP_STATS_OFF, MEP_STATS_IPM, MEP_STATS_JSON, MEP_STATS_HTML, MEP_STATS_ALL };
 
 struct mep_settings {
     /* Threads */
@@ -57,6 +58,8 @@ struct mep_settings {
     /* Reports */
     int64_t report;
     int64_t timeout_s;
+    int64_t stats;
+    const char *stats_file;
 
     const char *origins[MEP_MAX_SETTINGS]; /* by row: see mep_setting_origin */
 };

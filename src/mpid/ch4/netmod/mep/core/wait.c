@@ -2,6 +2,7 @@
 
 #include "core/batch.h"
 #include "core/watch.h"
+#include "util/stall.h"
 #include <sched.h>
 
 enum {
@@ -155,6 +156,8 @@ void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events)
         return;
 
     uint64_t now = mep_now_ns();
+    mep_stall_report(wait->looked_ns, now);
+    wait->looked_ns = now;
     bool helped = help_if_due(wait, endpoints, now);
     if (mep_watch_is_on())
         mep_watch_look(wait, endpoints, now);
@@ -184,8 +187,10 @@ void mep_wait_test(uint64_t endpoints)
 
     /* Only a tight loop yields: a program that tests between pieces of work keeps its CPU. */
     if (loop.polls >= POLLS_PER_LOOK && (due || (crowded && !naps_left)) &&
-        mep_settings.wait != MEP_WAIT_SPIN)
+        mep_settings.wait != MEP_WAIT_SPIN) {
         yield(now);
+        mep_stall_end(now);
+    }
     if (due)
         loop.polls = 0;
 }

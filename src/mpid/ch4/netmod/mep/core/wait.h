@@ -27,6 +27,7 @@ struct mep_wait {
     unsigned polls;
     uint64_t began_ns;      /* when the clock was first read */
     uint64_t idle_since_ns; /* 0 if something has happened since the clock was last read */
+    uint64_t looked_ns;     /* when it was last read */
     uint64_t next_help_ns;
     uint64_t helping; /* other endpoints on which help was of use */
 };

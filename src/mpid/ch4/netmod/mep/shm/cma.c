@@ -1,6 +1,7 @@
 #include "shm/cma.h"
 
 #include "shm/arena.h"
+#include "util/stall.h"
 #include <errno.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -40,21 +41,27 @@ static int transfer(transfer_fn *call, const struct mep_member *member, char *lo
 int mep_cma_read(const struct mep_member *member, void *to, uint64_t from, size_t bytes)
 {
     const char *view = mep_arena_view(member, from, bytes);
-    if (view) {
+    uint64_t stall_ns = mep_stall_begin_copy(bytes);
+    int error = 0;
+    if (view)
         memcpy(to, view, bytes);
-        return 0;
-    }
-    return transfer(process_vm_readv, member, to, from, bytes);
+    else
+        error = transfer(process_vm_readv, member, to, from, bytes);
+    mep_stall_end(stall_ns);
+    return error;
 }
 
 int mep_cma_write(const struct mep_member *member, uint64_t to, const void *from, size_t bytes)
 {
     char *view = mep_arena_view(member, to, bytes);
-    if (view) {
+    uint64_t stall_ns = mep_stall_begin_copy(bytes);
+    int error = 0;
+    if (view)
         memcpy(view, from, bytes);
-        return 0;
-    }
-    return transfer(process_vm_writev, member, (char *)from, to, bytes);
+    else
+        error = transfer(process_vm_writev, member, (char *)from, to, bytes);
+    mep_stall_end(stall_ns);
+    return error;
 }
 
 bool mep_cma_probe(const struct mep_member *member)
