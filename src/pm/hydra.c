@@ -115,8 +115,13 @@ static void prepare_srun(const struct mep_plan *plan, const struct mep_turns *tu
     setenv("SLURM_OVERLAP", "1", 1);
     setenv("SLURM_CPU_BIND", "none", 1);
     /* Otherwise the tasks follow Slurm's order of the hosts. */
-    if (plan->hosts_from_user && turns->count > 1)
+    if ((plan->hosts_from_user && turns->count > 1) || turns->revisits)
         setenv("SLURM_DISTRIBUTION", "arbitrary", 1);
+    /* Hydra would ask for as many nodes as it has proxies. */
+    const char *extra = getenv("HYDRA_LAUNCHER_EXTRA_ARGS");
+    if (turns->revisits)
+        setenv("HYDRA_LAUNCHER_EXTRA_ARGS",
+               mep_keep_text("--nodes=1-%zu %s", plan->hosts.count, extra ? extra : ""), 1);
 }
 
 static bool uses_srun(const struct mep_plan *plan)

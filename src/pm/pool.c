@@ -160,7 +160,7 @@ int mep_pools_choose(struct mep_plan *plan, const struct mep_words *inherited,
         const struct mep_program_options *options = &command->programs[p].options;
         bool own_file = options->hostfile &&
                         (!common.hostfile || strcmp(options->hostfile, common.hostfile) != 0);
-        struct mep_hosts file = own_file ? (struct mep_hosts){0} : plan->hosts;
+        struct mep_hosts file = own_file || !common.hostfile ? (struct mep_hosts){0} : plan->hosts;
         if (own_file && (error = read_hostfile(options->hostfile, &file, problem)))
             break;
         if (options->hosts && !common.hosts)

@@ -1,6 +1,7 @@
 #include "pm/program.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,9 +47,11 @@ const char *mep_program_find(const char *name, const char *path, const char *dir
 
 const char *mep_program_beside(const char *relative)
 {
-    char own[PATH_MAX] = ".", *resolved = mep_keep(PATH_MAX);
-    if (realpath((const char *)getauxval(AT_EXECFN), own))
-        *strrchr(own, '/') = '\0';
-    const char *path = mep_keep_text("%s/%s", own, relative);
-    return realpath(path, resolved) ? resolved : path;
+    const char *own = (const char *)getauxval(AT_EXECFN);
+    char real[PATH_MAX], real_directory[PATH_MAX], *directory = dirname(mep_keep_text("%s", own));
+    /* Other hosts use the result, and may lack the place that a linked directory leads to here. */
+    if (realpath(own, real) && realpath(directory, real_directory) &&
+        (strcmp(dirname(real), real_directory) != 0 || *own != '/'))
+        directory = real;
+    return mep_keep_text("%s/%s", directory, relative);
 }

@@ -22,6 +22,7 @@ in_background() {
     rm -f up0 up1
     # Without job control, a shell makes it ignore SIGINT.
     env --default-signal=INT "$prefix/bin/mpirun" --timeout 30 "$@" >background 2>&1 &
+    started=$!
     for _ in {1..3000}; do
         [[ -e up0 && -e up1 ]] && return
         sleep 0.01
@@ -32,8 +33,8 @@ in_background() {
 # Sends a signal to mpirun, and prints what its ranks said of it.
 signalled() {
     in_background -n 2 sh -c "trap 'echo got $1; exit 7' $1; touch up\$PMI_RANK; while sleep 0.1; do :; done"
-    kill "-$1" $!
-    wait $!
+    kill "-$1" "$started"
+    wait "$started"
     echo "$? $(grep -c "^got $1" background)"
 }
 
