@@ -12,19 +12,20 @@
 #define REAL(function) ((__typeof__(function) *)dlsym(real_library, #function))
 #define VERBS_MR (FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
 
-/* The largest messages and the contexts are far fewer than in life, so that tests reach them. */
+/* The largest messages and the contexts are far fewer than in life, so that tests reach them.
+ * Some addresses are as long as those of UCX. */
 static const struct rules providers[] = {
-    {"psm2", FI_CONTEXT, 0, 64, (256 << 10) - 4096, 8, 60, 2},
-    {"opx", FI_CONTEXT2 | FI_ASYNC_IOV, 0, 16, SIZE_MAX, 8, 64, 3},
-    {"verbs;ofi_rxm", 0, VERBS_MR, 128, 1 << 20, 8, 64, 1000},
-    {"cxi", 0, FI_MR_ENDPOINT | FI_MR_ALLOCATED, 192, (1 << 19) - 1, 4, 48, 511},
-    {"efa", 0, VERBS_MR, 64, SIZE_MAX, 8, 64, 1000},
-    {"verbs;ofi_rxd", 0, VERBS_MR, 64, SIZE_MAX, 8, 64, 1000},
-    {"sockets", 0, 0, 64, SIZE_MAX, 8, 64, 1000},
-    {"sm2", 0, 0, 64, SIZE_MAX, 8, 64, 1000},
+    {"psm2", FI_CONTEXT, 0, 64, (256 << 10) - 4096, 8, 60, 2, 16},
+    {"opx", FI_CONTEXT2 | FI_ASYNC_IOV, 0, 16, SIZE_MAX, 8, 64, 3, 300},
+    {"verbs;ofi_rxm", 0, VERBS_MR, 128, 1 << 20, 8, 64, 1000, 16},
+    {"cxi", 0, FI_MR_ENDPOINT | FI_MR_ALLOCATED, 192, (1 << 19) - 1, 4, 48, 511, 16},
+    {"efa", 0, VERBS_MR, 64, SIZE_MAX, 8, 64, 1000, 32},
+    {"verbs;ofi_rxd", 0, VERBS_MR, 64, SIZE_MAX, 8, 64, 1000, 16},
+    {"sockets", 0, 0, 64, SIZE_MAX, 8, 64, 1000, 16},
+    {"sm2", 0, 0, 64, SIZE_MAX, 8, 64, 1000, 16},
     /* The worst of all. */
-    {"strictest", FI_CONTEXT2 | FI_ASYNC_IOV, VERBS_MR | FI_MR_ENDPOINT, 16, 10000, 8, 32, 1},
-    {"tiny", 0, 0, 16, 1000, 8, 64, 1},
+    {"strictest", FI_CONTEXT2 | FI_ASYNC_IOV, VERBS_MR | FI_MR_ENDPOINT, 16, 10000, 8, 32, 1, 158},
+    {"tiny", 0, 0, 16, 1000, 8, 64, 1, 16},
 };
 
 static void *real_library;
@@ -235,7 +236,12 @@ static int control_endpoint(struct fid *fid, int command, void *argument)
 
 static int name_endpoint(struct fid *fid, void *name, size_t *bytes)
 {
-    return fi_getname(&DOMAIN_OF(fid, ep)->real_ep->fid, name, bytes);
+    struct domain *domain = DOMAIN_OF(fid, ep);
+    size_t room = *bytes;
+    *bytes = domain->rules->address_bytes;
+    if (room < *bytes)
+        return -FI_ETOOSMALL;
+    return fi_getname(&domain->real_ep->fid, memset(name, 0xff, *bytes), &room);
 }
 
 static int open_endpoint(struct fid_domain *fid, struct fi_info *offer, struct fid_ep **result,

@@ -132,6 +132,7 @@ static ssize_t read_remote(struct fid_ep *ep, void *data, size_t bytes, void *re
 {
     struct domain *domain = DOMAIN_OF(ep, ep);
     struct operation *op = begin(domain, data, bytes, region, FI_READ, context);
+    require(from != FI_ADDR_NOTAVAIL, "a read has no target");
     address = offset_of(domain, address, key);
     return end(domain, op, bytes,
                op ? fi_read(domain->real_ep, data, bytes, NULL, from, address, key, op)

@@ -20,7 +20,7 @@ struct rules {
     uint64_t mode;
     int mr_mode;
     size_t inject_bytes, largest_bytes, key_bytes;
-    unsigned tag_bits, contexts;
+    unsigned tag_bits, contexts, address_bytes;
 };
 
 enum { MAX_HELD = 64 };

@@ -44,6 +44,7 @@ int main(int argc, char **argv)
     } else {
         expect_refusal("no port at all");
         expect_refusal("tag#0$connentry#0123$");
+        expect_refusal("tag#0$connentry#a!b$");
         MPI_Open_port(MPI_INFO_NULL, port);
         expect_refusal(port); /* nobody accepts on it */
         MPI_Close_port(port);

@@ -22,8 +22,8 @@ struct name {
     char text[MEP_MAX_NAME_BYTES];
 };
 
-/* MPICH writes a name in hexadecimal, between the other parts of a port's. */
-enum { MAX_PORT_BYTES = (MPI_MAX_PORT_NAME - sizeof "tag#99999$connentry#$") / 2 };
+/* What the other parts of a port's name leave for ours. */
+enum { MAX_PORT_BYTES = MPI_MAX_PORT_NAME - sizeof "tag#99999$connentry#$" };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 /* What mep_hook_groups_meet has collected on a leader, for the call of MPICH's that follows. */
@@ -110,9 +110,12 @@ int mep_dynamic_names(MPIR_Comm *comm, int **lengths, char **names)
     *names = NULL;
     if (error)
         return error;
-    if (!group_names && own_name().bytes > MAX_PORT_BYTES)
-        return port_error("the network's address is too long for the name of a port: with UCX, "
-                          "name fewer transports in UCX_TLS");
+    if (!group_names && own_name().bytes > MAX_PORT_BYTES) {
+        /* A spawn drops the text of an error. */
+        mep_say("the network's address is too long for the name of a port: with UCX, name fewer "
+                "transports in UCX_TLS");
+        return port_error("the network's address is too long");
+    }
     *lengths = mep_alloc(comm->local_size * sizeof **lengths);
     char *next = *names = mep_alloc(comm->local_size * MEP_MAX_NAME_BYTES);
     for (int rank = 0; rank < comm->local_size; rank++) {

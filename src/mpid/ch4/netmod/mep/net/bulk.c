@@ -74,8 +74,10 @@ static void post(struct mep_transfer *bulk)
                                  .offset = bulk->data - op->data,
                                  .length = bulk->bytes,
                                  .ticket = bulk->tag};
-    bool refused = mep_port_post_bulk(port, bulk, to);
-    mep_stall_note(&stall, refused && !receiving, port, op->conn->peer, to);
+    /* An offer may overtake the greeting that brings the route. */
+    bool routed = to != MEP_NO_ROUTE;
+    bool refused = !(routed || receiving) || mep_port_post_bulk(port, bulk, to);
+    mep_stall_note(&stall, refused && routed && !receiving, port, op->conn->peer, to);
     if (refused) {
         bulk->stall = stall;
         bulk->next = link->refused;

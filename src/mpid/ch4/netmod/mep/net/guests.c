@@ -11,6 +11,11 @@ struct guest {
     uint32_t peer;
 };
 
+enum { MAX_BYTES = sizeof(struct mep_name) + sizeof(struct mep_address) };
+
+/* None of them means anything to a shell or to the process manager. */
+static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+
 static void *guests;
 static uint32_t guest_count;
 
@@ -52,20 +57,53 @@ static uint16_t dialect(void)
     return (uint16_t)(mep_hash(mep_network.provider) + MEP_PROTOCOL_VERSION);
 }
 
+static size_t encode(const unsigned char *bytes, size_t count, char *text)
+{
+    size_t length = 0;
+    for (size_t bit = 0; bit < 8 * count; bit += 6) {
+        unsigned pair = bytes[bit / 8] | (bit / 8 + 1 < count ? bytes[bit / 8 + 1] << 8 : 0);
+        text[length++] = digits[pair >> bit % 8 & 63];
+    }
+    text[length] = '\0';
+    return length + 1;
+}
+
+/* Returns how many bytes it wrote, or 0 if that is not what the text is. */
+static size_t decode(const char *text, size_t length, unsigned char *bytes, size_t room)
+{
+    size_t count = 0;
+    for (unsigned held = 0, bits = 0; length > 1; length--, text++) {
+        const char *digit = memchr(digits, *text, sizeof digits - 1);
+        if (!digit || (bits >= 2 && count == room))
+            return 0;
+        held |= (unsigned)(digit - digits) << bits;
+        if ((bits += 6) >= 8) {
+            bytes[count++] = (unsigned char)held;
+            held >>= 8;
+            bits -= 8;
+        }
+    }
+    return count;
+}
+
 size_t mep_guests_own_name(char text[MEP_MAX_NAME_BYTES])
 {
     const struct mep_address *address = mep_port_address(mep_pool_first());
     struct mep_name name = {mep_job.key, mep_job.rank, dialect(), address->bytes};
-    memcpy(mempcpy(text, &name, sizeof name), address->name, address->bytes);
-    return sizeof name + address->bytes;
+    unsigned char whole[MAX_BYTES] = {0};
+    memcpy(whole, &name, sizeof name);
+    memcpy(whole + sizeof name, address->name, address->bytes);
+    return encode(whole, sizeof name + address->bytes, text);
 }
 
-int64_t mep_guests_learn(const void *text, size_t bytes, struct mep_problem *problem)
+int64_t mep_guests_learn(const char *text, size_t bytes, struct mep_problem *problem)
 {
-    struct mep_name name = {0};
-    struct mep_address address = {.bytes = bytes - sizeof name};
-    memcpy(&name, text, mep_min(bytes, sizeof name));
-    if (address.bytes != name.address_bytes || address.bytes > sizeof address.name ||
+    unsigned char whole[MAX_BYTES] = {0};
+    struct mep_name name;
+    struct mep_address address;
+    size_t decoded = decode(text, bytes, whole, sizeof name + sizeof address.name);
+    memcpy(&name, whole, sizeof name);
+    if (decoded != sizeof name + name.address_bytes ||
         (name.key == mep_job.key && name.rank >= mep_job.size))
         return mep_problem_set(problem, -EINVAL, "this is not the name of a port of MEP's");
     if (name.key == mep_job.key)
@@ -81,7 +119,8 @@ int64_t mep_guests_learn(const void *text, size_t bytes, struct mep_problem *pro
 
     struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(mep_job.endpoints[0], peer));
     if (conn->route == MEP_NO_ROUTE) {
-        memcpy(address.name, (const char *)text + sizeof name, address.bytes);
+        address.bytes = name.address_bytes;
+        memcpy(address.name, whole + sizeof name, address.bytes);
         conn->route = mep_port_insert(mep_pool_first(), (uint32_t)peer, &address);
         if (conn->route == MEP_NO_ROUTE)
             return mep_problem_set(problem, -EHOSTUNREACH, "the other job cannot be reached on %s",

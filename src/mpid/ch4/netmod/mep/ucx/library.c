@@ -78,8 +78,6 @@ static ucs_status_t open_context(const char *nic, ucp_context_h *context)
     /* A frame must leave without a further call by its sender. Longer messages are sent after their
      * receive is posted, so a second rendezvous pays only where it leads to RDMA. */
     prefer(config, "UCX_RNDV_THRESH", mep_network.uses_sockets ? "inf" : "17k");
-    if (mep_network.uses_sockets)
-        prefer(config, "UCX_ZCOPY_THRESH", "1k");
     if (nic)
         status = mep_ucp.config_modify(config, "NET_DEVICES", nic);
     if (status == UCS_OK)
@@ -187,6 +185,12 @@ int mep_ucp_start(const char *job, struct mep_problem *problem)
     }
     list_nics(all);
     mep_ucp.cleanup(all);
+    /* Each segment takes a system call, and by default has 8 KiB. These hold a frame, and two. */
+    if (mep_network.uses_sockets && !getenv("UCX_TCP_TX_SEG_SIZE") &&
+        !getenv("UCX_TCP_RX_SEG_SIZE")) {
+        setenv("UCX_TCP_TX_SEG_SIZE", "66k", 0);
+        setenv("UCX_TCP_RX_SEG_SIZE", "132k", 0);
+    }
     mep_network.frame_bytes = mep_network.uses_sockets ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES;
     mep_network.largest_transfer = MEP_MAX_TRANSFER_BYTES;
     /* For a long message, UCX chooses RMA by itself. */
