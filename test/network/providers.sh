@@ -20,7 +20,7 @@ for provider in psm2 strictest; do
 done
 job STRICT_PROVIDERS=strictest ./cancel-send
 job STRICT_PROVIDERS=strictest ./spawn
-try_job STRICT_PROVIDERS=opx ./spawn && fail "a name of 300 bytes fitted in a port's"
+job STRICT_PROVIDERS=opx ./traffic port
 expect_lines ".*address is too long for the name of a port.*"
 
 # expect_choice PROVIDER OFFERS
