@@ -67,4 +67,5 @@ include src/diagnosis.am
 include src/binding/binding.am
 include src/pm/pm.am
 include src/profile/profile.am
+include src/mpid/ch4/netmod/mep/gpu/gpu.am
 include test/sharing/sharing.am

@@ -6,6 +6,7 @@
 #define MEP_BINDING_ENTRY_H
 
 #include "core/wait.h"
+#include "mep_gpu_gate.h"
 #include "request.h"
 
 /* Profiling tools replace the MPI_ name and call the PMPI_ one. */
@@ -57,6 +58,12 @@ MEP_INLINE size_t mep_bytes_of(int count, MPI_Datatype type)
 MEP_INLINE bool mep_is_running(void)
 {
     return mep_job.endpoint_count != 0;
+}
+
+/* In its place, and at its price, where a buffer is about to be touched. */
+MEP_INLINE bool mep_is_running_on_host(void)
+{
+    return !mep_gpu_suspected();
 }
 
 #endif

@@ -15,7 +15,7 @@ struct blocking {
 MEP_INLINE MPIR_Comm *open_comm(MPI_Comm handle)
 {
     unsigned index = HANDLE_INDEX(handle);
-    if (MEP_UNLIKELY(!mep_is_running()))
+    if (MEP_UNLIKELY(!mep_is_running_on_host()))
         return NULL;
     MPIR_Comm *comm =
         mep_handle_is(handle, HANDLE_KIND_BUILTIN, MPIR_COMM) && index < MPIR_COMM_N_BUILTIN

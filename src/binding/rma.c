@@ -6,7 +6,8 @@
 
 MEP_INLINE MPIR_Win *locked_window(MPI_Win handle, int rank)
 {
-    MPIR_Win *window = mep_is_running() ? mep_object(handle, MPIR_WIN, &MPIR_Win_mem) : NULL;
+    MPIR_Win *window =
+        mep_is_running_on_host() ? mep_object(handle, MPIR_WIN, &MPIR_Win_mem) : NULL;
     /* A window that was freed had no epoch. */
     return MEP_LIKELY(window &&
                       MPIDIG_WIN(window, sync).access_epoch_type == MPIDIG_EPOTYPE_LOCK_ALL &&

@@ -26,6 +26,8 @@ enum mep_fabrics {
 };
 enum mep_lmt { MEP_LMT_AUTO, MEP_LMT_DIRECT, MEP_LMT_SHM, MEP_LMT_OFF };
 enum mep_ofi_rma { MEP_RMA_AUTO, MEP_RMA_OFF, MEP_RMA_ON };
+enum mep_switch { MEP_SWITCH_AUTO, MEP_SWITCH_OFF, MEP_SWITCH_ON };
+enum mep_cuda_ipc { MEP_IPC_OFF, MEP_IPC_ON, MEP_IPC_KEEP };
 enum mep_wait_mode { MEP_WAIT_AUTO, MEP_WAIT_SPIN, MEP_WAIT_SLEEP };
 enum mep_stats { MEP_STATS_OFF, MEP_STATS_IPM, MEP_STATS_JSON, MEP_STATS_HTML, MEP_STATS_ALL };
 
@@ -54,6 +56,14 @@ struct mep_settings {
     /* Collectives */
 
     /* GPUs */
+    int64_t cuda;
+    int64_t cuda_ipc;
+    int64_t gdrcopy;
+    int64_t gdr_copy_send_thresh;
+    int64_t gdr_copy_recv_thresh;
+    int64_t gpudirect;
+    int64_t gpudirect_send_thresh;
+    int64_t gpudirect_recv_thresh;
 
     /* Reports */
     int64_t report;

@@ -1,5 +1,6 @@
 /* Layouts and copies against a plain list of byte positions. */
 #include "core/layout.h"
+#include "gpu/rows.h"
 #include "harness.h"
 #include "util/copy.h"
 
@@ -73,6 +74,56 @@ static void any_part_packs_and_unpacks(void)
     }
 }
 
+struct covering {
+    const struct model *model;
+    size_t offset, bytes, calls;
+};
+
+/* Counts in `packed` how often each byte is covered. */
+static void cover(const struct mep_rows *rows, void *argument)
+{
+    struct covering *covering = argument;
+    covering->calls++;
+    for (size_t i = 0; covering->model && i < rows->count * rows->bytes; i++) {
+        ptrdiff_t row = i / rows->bytes, byte = i % rows->bytes;
+        size_t at = rows->packed_start + row * rows->packed_pitch + byte;
+        CHECK(at < covering->bytes);
+        CHECK_EQ(rows->start + row * rows->pitch + byte,
+                 covering->model->places[covering->offset + at]);
+        packed[at]++;
+    }
+}
+
+static void rows_cover_any_part_once(void)
+{
+    static struct model model;
+    struct random random = random_stream(2);
+    for (int round = 0; round < 3000; round++) {
+        make_model(&random, &model);
+        size_t offset = round % 2 ? random_below(&random, model.bytes) : 0;
+        size_t bytes = model.bytes - offset;
+        struct covering covering = {&model, offset,
+                                    round % 3 ? random_below(&random, bytes) : bytes, 0};
+        memset(packed, 0, covering.bytes);
+        mep_rows_visit(&model.layout, offset, covering.bytes, cover, &covering);
+        for (size_t i = 0; i < covering.bytes; i++)
+            CHECK_EQ(packed[i], 1);
+        mep_layout_destroy(&model.layout);
+    }
+}
+
+static void an_array_of_structures_takes_a_copy_per_member(void)
+{
+    struct mep_layout layout = {0};
+    struct covering covering = {0};
+    mep_layout_add(&layout, 0, 1, 1, 0);
+    mep_layout_add(&layout, 8, 8, 1, 0);
+    mep_layout_seal(&layout, 16);
+    mep_rows_visit(&layout, 0, 9 * 100000, cover, &covering);
+    CHECK_EQ(covering.calls, 2);
+    mep_layout_destroy(&layout);
+}
+
 static void regular_blocks_become_one_run(void)
 {
     struct mep_layout layout = {0};
@@ -98,8 +149,9 @@ static void streaming_copy_takes_any_alignment(void)
 
 int main(int argc, char **argv)
 {
-    const struct test_case cases[] = {CASE(any_part_packs_and_unpacks),
-                                      CASE(regular_blocks_become_one_run),
-                                      CASE(streaming_copy_takes_any_alignment)};
+    const struct test_case cases[] = {
+        CASE(any_part_packs_and_unpacks), CASE(rows_cover_any_part_once),
+        CASE(an_array_of_structures_takes_a_copy_per_member), CASE(regular_blocks_become_one_run),
+        CASE(streaming_copy_takes_any_alignment)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

@@ -3,6 +3,7 @@
 #include "adapter.h"
 
 #include "core/send.h"
+#include "gpu/driver.h"
 
 struct outgoing {
     MPIR_Request *request;
@@ -47,9 +48,10 @@ int mep_active_send(int rank, MPIR_Comm *comm, int handler, const void *header,
 {
     (void)target_vci;
     struct mep_span span = mep_span_of(data, count, type);
-    struct outgoing *outgoing = mep_alloc(sizeof *outgoing + (span.layout ? span.bytes : 0));
+    bool packs = span.layout || mep_gpu_holds(span.start, span.bytes, NULL);
+    struct outgoing *outgoing = mep_alloc(sizeof *outgoing + (packs ? span.bytes : 0));
     *outgoing = (struct outgoing){request, handler};
-    if (span.layout) {
+    if (packs) {
         mep_span_pack(span, outgoing->packed);
         span.start = outgoing->packed;
     }
@@ -95,7 +97,8 @@ struct mep_op *mep_active_deliver(struct mep_endpoint *endpoint, unsigned handle
 
     check(handle(header, NULL, (MPI_Aint)total, attributes | MPIDIG_AM_ATTR__IS_ASYNC, &request));
     struct mep_span span;
-    bool staged = !find_target(request, &span);
+    bool staged =
+        !find_target(request, &span) || mep_gpu_holds(span.start, span.bytes, span.layout);
     struct incoming *incoming = mep_alloc(sizeof *incoming + (staged ? total : 0));
     if (staged)
         span = (struct mep_span){incoming->stage, total, NULL};

@@ -21,11 +21,6 @@ static int comm_hook(MPIR_Comm *comm)
     return MPI_SUCCESS;
 }
 
-static int attach_hook(MPIR_Win *window, void *base, MPI_Aint bytes)
-{
-    return MPI_SUCCESS;
-}
-
 static int detach_hook(MPIR_Win *window, const void *base)
 {
     return MPI_SUCCESS;
@@ -117,7 +112,7 @@ MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
     .mpi_win_allocate_hook = mep_window_created,
     .mpi_win_allocate_shared_hook = mep_window_created,
     .mpi_win_create_dynamic_hook = mep_window_created,
-    .mpi_win_attach_hook = attach_hook,
+    .mpi_win_attach_hook = mep_window_attached,
     .mpi_win_detach_hook = detach_hook,
     .mpi_win_free_hook = mep_window_freed,
 };

@@ -1,6 +1,8 @@
 /* The start and the end of a job. Only here does MEP talk to the process manager. */
 #include "awaited.h"
 #include "core/agree.h"
+#include "gpu/driver.h"
+#include "gpu/pipeline.h"
 #include "net/guests.h"
 #include "net/net.h"
 #include "request.h"
@@ -129,6 +131,8 @@ int mep_hook_join(int thread_level)
                                .size = MPIR_Process.size,
                                .threaded = thread_level == MPI_THREAD_MULTIPLE,
                                .deliver_active = mep_active_deliver,
+                               .fetch_windows = mep_pipeline_fetch,
+                               .serve_window = mep_pipeline_serve,
                                .transport_count = 1,
                                .transports = {&mep_self_transport}};
     mep_die_setup(MPIR_Process.rank, mep_job.size > 1 ? end_job : NULL);
@@ -168,6 +172,7 @@ int mep_init_local(int *tag_bits)
     mep_request_start_pools();
     mep_context_start();
     mep_rma_install();
+    mep_gpu_start();
     mep_recent_endpoint = 0;
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         MPIDI_VCI(i).lock.endpoint = mep_job.endpoints[i];
@@ -224,6 +229,7 @@ int mep_finalize(void)
     mep_request_free_orphans();
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         MPIDI_VCI(i).lock.endpoint = NULL;
+    mep_gpu_stop();
     mep_job_stop();
     return MPI_SUCCESS;
 }

@@ -2,6 +2,7 @@
 #include "awaited.h"
 #include "core/receive.h"
 #include "core/send.h"
+#include "gpu/message.h"
 #include "request.h"
 
 static void enter(struct mep_endpoint *endpoint, MPIR_Comm *comm, int context_offset)
@@ -41,9 +42,12 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
     uint16_t marks = (uint16_t)(tag >> MEP_TAG_BITS);
     uint32_t peer = mep_comm_peer(comm, rank);
     struct mep_endpoint *endpoint = mep_comm_of(comm)->sender;
+    struct mep_gpu_buffer device;
+    bool on_device =
+        mep_gpu_suspected() && mep_gpu_find(span.start, span.bytes, span.layout, &device);
 
     enter(endpoint, comm, context_offset);
-    bool sent = !synchronous && !marks && !span.layout &&
+    bool sent = !synchronous && !marks && !span.layout && !on_device &&
                 mep_send_quick(endpoint, peer, key, span.start, span.bytes, false);
     *request = sent ? MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND)
                     : mep_request_new(endpoint, MPIR_REQUEST_KIND__SEND, comm);
@@ -53,7 +57,10 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
         op->marks = marks;
         op->synchronous = synchronous;
         op->unanswerable = false;
-        mep_send(endpoint, peer, op);
+        if (on_device)
+            mep_gpu_send(endpoint, peer, op, &device);
+        else
+            mep_send(endpoint, peer, op);
     }
     mep_endpoint_leave(endpoint);
     return *request ? MPI_SUCCESS : mep_request_limit_error();
@@ -88,7 +95,12 @@ int mep_isend_coll(const void *buffer, MPI_Aint count, MPI_Datatype type, int ra
 
 static struct mep_op *aim_receive(MPIR_Request *request, struct mep_span span, MPI_Datatype type)
 {
-    return aim(request, span, type, mep_request_received, mep_request_received_with_gaps);
+    struct mep_op *op =
+        aim(request, span, type, mep_request_received, mep_request_received_with_gaps);
+    struct mep_gpu_buffer device;
+    if (mep_gpu_suspected() && mep_gpu_find(span.start, span.bytes, span.layout, &device))
+        mep_gpu_adopt(op, &device);
+    return op;
 }
 
 int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag, MPIR_Comm *comm,

@@ -1,6 +1,7 @@
 /* Datatypes. One with gaps gets a layout when it is first communicated. */
 #include "adapter.h"
 
+#include "gpu/copy.h"
 #include <../mpi/datatype/typerep/dataloop/dataloop_internal.h>
 
 _Static_assert(sizeof(void *) <= sizeof(MPIDI_MEP_dt_t), "see mep_pre.h");
@@ -73,7 +74,10 @@ struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype han
 
 void mep_span_pack(struct mep_span span, void *packed)
 {
-    if (span.layout)
+    struct mep_gpu_buffer device;
+    if (mep_gpu_suspected() && mep_gpu_find(span.start, span.bytes, span.layout, &device))
+        mep_gpu_read(&device, 0, packed, span.bytes);
+    else if (span.layout)
         mep_layout_pack(span.layout, span.start, 0, packed, span.bytes);
     else
         mep_copy(packed, span.start, span.bytes);

@@ -54,7 +54,7 @@ static void destroy(struct mep_endpoint *endpoint)
     mep_queue_destroy(&endpoint->posted);
     mep_queue_destroy(&endpoint->unexpected);
     for (unsigned t = 0; t < link_count(endpoint); t++)
-        mep_job.transports[t]->detach(endpoint->links[t]);
+        endpoint->links[t]->transport->detach(endpoint->links[t]);
     for (struct mep_conn *conn = endpoint->first_conn, *next; conn; conn = next) {
         next = conn->next;
         free(conn);
@@ -88,6 +88,17 @@ void mep_job_stop(void)
     mep_job = (struct mep_job){0};
 }
 
+struct mep_link *mep_endpoint_link(struct mep_endpoint *endpoint,
+                                   const struct mep_transport *transport)
+{
+    unsigned t = 0;
+    while (t < link_count(endpoint) && endpoint->links[t]->transport != transport)
+        t++;
+    if (t == link_count(endpoint))
+        attach(endpoint, transport);
+    return endpoint->links[t];
+}
+
 struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t peer)
 {
     for (unsigned t = 0; t < link_count(endpoint); t++) {
@@ -101,6 +112,7 @@ struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t pe
         conn->next = endpoint->first_conn;
         endpoint->first_conn = conn;
         mep_list_init(&conn->arriving);
+        mep_list_init(&conn->windowed);
         mep_send_init(conn);
         return endpoint->conns[peer] = conn;
     }

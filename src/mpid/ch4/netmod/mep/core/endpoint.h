@@ -23,8 +23,8 @@ struct mep_endpoint {
     struct mep_conn **conns; /* by peer; NULL until used */
     uint64_t bytes_sent;
     struct mep_queue posted, unexpected;
-    struct mep_list backlog; /* of connections */
-    struct mep_link *links[MEP_MAX_TRANSPORTS];
+    struct mep_list backlog;                        /* of connections */
+    struct mep_link *links[MEP_MAX_TRANSPORTS + 1]; /* and one for copies on a device */
     atomic_uint link_count; /* helpers read this many links without the lock */
     struct mep_conn *first_conn;
     bool favours_cheap_links; /* the last thing to happen came from one */
@@ -63,6 +63,9 @@ struct mep_job {
     bool threaded;
     unsigned endpoint_count;
     mep_active_fn *deliver_active;
+    /* The two sides of an offered message of which either end is on a device. */
+    void (*fetch_windows)(struct mep_op *op);
+    void (*serve_window)(struct mep_conn *conn, const struct mep_control *request);
     unsigned transport_count;
     const struct mep_transport *transports[MEP_MAX_TRANSPORTS]; /* the first to reach a peer wins */
     struct mep_endpoint *endpoints[MEP_MAX_ENDPOINTS];
@@ -77,6 +80,9 @@ void mep_job_add_transport(const struct mep_transport *transport);
 /* Closes endpoints and transports. No peer may need this process any more. */
 void mep_job_stop(void);
 
+/* Attaches the transport if the endpoint does not have it yet. */
+struct mep_link *mep_endpoint_link(struct mep_endpoint *endpoint,
+                                   const struct mep_transport *transport);
 struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t peer);
 
 /* Returns how many things happened. Unless `thorough`, it may skip a costly link. */

@@ -152,11 +152,17 @@ MEP_INLINE void walk(const struct mep_layout *layout, const void *buffer, size_t
 void mep_layout_pack(const struct mep_layout *layout, const void *buffer, size_t offset, void *to,
                      size_t bytes)
 {
-    walk(layout, buffer, offset, to, bytes, true);
+    if (MEP_UNLIKELY(layout->device))
+        layout->device->read(layout->device, offset, to, bytes);
+    else
+        walk(layout, buffer, offset, to, bytes, true);
 }
 
 void mep_layout_unpack(const struct mep_layout *layout, void *buffer, size_t offset,
                        const void *from, size_t bytes)
 {
-    walk(layout, buffer, offset, (char *)from, bytes, false);
+    if (MEP_UNLIKELY(layout->device))
+        layout->device->write(layout->device, offset, from, bytes);
+    else
+        walk(layout, buffer, offset, (char *)from, bytes, false);
 }

@@ -3,6 +3,7 @@
 #ifndef MEP_LAYOUT_H
 #define MEP_LAYOUT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* Blocks of one length at equal distances. */
@@ -12,12 +13,23 @@ struct mep_run {
     size_t bytes_before; /* in the element's earlier runs */
 };
 
+/* One operation's data in a device's memory, which the CPU cannot touch. */
+struct mep_device_data {
+    void (*read)(const struct mep_device_data *data, size_t offset, void *to, size_t bytes);
+    /* Parts come in order. */
+    void (*write)(const struct mep_device_data *data, size_t offset, const void *from,
+                  size_t bytes);
+    int ordinal; /* of the CUDA device */
+    bool direct; /* a send that the transport is to expose */
+};
+
 /* One element. It starts zeroed. */
 struct mep_layout {
     size_t bytes;
     ptrdiff_t extent;
     size_t run_count, room;
     struct mep_run *runs;
+    const struct mep_device_data *device; /* if not NULL, it stands in for all of the above */
 };
 
 /* Appends blocks, in the order of the message. */

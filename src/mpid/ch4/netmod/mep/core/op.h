@@ -24,7 +24,7 @@ struct mep_op {
     struct mep_entry entry;
     char *data;
     size_t bytes;                    /* the length of a send, the room of a receive */
-    const struct mep_layout *layout; /* NULL if the data has no gaps */
+    const struct mep_layout *layout; /* NULL if the data is in host memory and has no gaps */
     void (*done)(struct mep_op *op);
 
     size_t total; /* the length of the message received; above `bytes` if it was truncated */
@@ -50,6 +50,12 @@ struct mep_op {
 MEP_INLINE struct mep_op *mep_op_of(struct mep_list *link)
 {
     return MEP_CONTAINER(link, struct mep_op, entry.link);
+}
+
+/* NULL if the data is in host memory. */
+MEP_INLINE const struct mep_device_data *mep_op_device(const struct mep_op *op)
+{
+    return MEP_UNLIKELY(op->layout) ? op->layout->device : NULL;
 }
 
 /* How much of its message a receive takes. */

@@ -7,6 +7,8 @@
  *                  STREAM, PIECE ..., FINISH   a pipelined copy
  *                  SHARE, SHARED, FINISH       both sides copy
  *                  BULK ...                    the data moves outside of packets
+ *                  WINDOW ..., FINISH          either end is on a device: see gpu/pipeline.c
+ *                  LOCATE, FINISH              both are, on one node
  *   cancel       WITHDRAW, and WITHDRAWN if the offer was still unmatched
  *   pressure     PAUSE makes the sender offer every message, until RESUME */
 #ifndef MEP_PACKET_H
@@ -16,7 +18,7 @@
 
 /* Ranks compare this at start. Raise it with any change to this file, shm/layout.h or net/frame.h.
  */
-enum { MEP_PROTOCOL_VERSION = 2 };
+enum { MEP_PROTOCOL_VERSION = 3 };
 
 enum mep_packet_kind {
     MEP_PACKET_EAGER = 1,
@@ -32,11 +34,18 @@ enum mep_packet_kind {
     MEP_PACKET_PAUSE,
     MEP_PACKET_RESUME,
     MEP_PACKET_ALARM, /* its source is the rank that ran out of time */
+    MEP_PACKET_WINDOW,
+    MEP_PACKET_LOCATE,
     /* These are the transports' own. */
     MEP_PACKET_SHARE,
     MEP_PACKET_SHARED,
     MEP_PACKET_BULK,
 };
+
+/* The ticket of an OFFER that has no address because its data is on a device. */
+#define MEP_TICKET_DEVICE UINT64_MAX
+/* WINDOW and LOCATE are answered by a message in this context, with their ticket as its tag. */
+#define MEP_WINDOW_CONTEXT (UINT32_MAX - 1)
 
 /* Starts every packet. In EAGER and MORE the data follows at once. */
 struct mep_header {
@@ -66,7 +75,7 @@ struct mep_control {
             uint64_t receiver_op;
             uint64_t address; /* of the buffer, or 0 if it has gaps or is out of the peer's reach */
         };
-        struct { /* BULK: the part of the message that is wanted now */
+        struct { /* BULK and WINDOW: the part of the message that is wanted now */
             uint64_t offset;
             uint64_t length;
         };

@@ -120,6 +120,10 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
     case MEP_PACKET_ALARM:
         mep_watch_alarm((uint32_t)packet->source);
         break;
+    case MEP_PACKET_WINDOW:
+    case MEP_PACKET_LOCATE:
+        mep_job.serve_window(conn, control);
+        break;
     case MEP_PACKET_SHARE:
     case MEP_PACKET_SHARED:
     case MEP_PACKET_BULK:

@@ -26,6 +26,8 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_
     conn->endpoint->fetches++;
     if (offer.address && !op->layout)
         conn->link->transport->fetch(op);
+    else if (mep_op_device(op) || (!offer.address && offer.ticket == MEP_TICKET_DEVICE))
+        mep_job.fetch_windows(op);
     else
         mep_rendezvous_stream(op, false);
 }

@@ -82,12 +82,15 @@ static int put_offer(struct mep_op *op)
     struct mep_conn *conn = op->conn;
     struct mep_control offer = {
         .header = header_of(op, MEP_PACKET_OFFER), .sender_op = (uintptr_t)op, .bytes = op->bytes};
+    const struct mep_device_data *device = mep_op_device(op);
     /* A short synchronous send needs only the answer, so its data goes along. */
-    if ((op->unanswerable || (!conn->paused && op->bytes <= conn->eager_threshold)) &&
+    if (!device && (op->unanswerable || (!conn->paused && op->bytes <= conn->eager_threshold)) &&
         op->bytes <= conn->packet_bytes - sizeof offer)
         return put_from(op, &offer, sizeof offer, op->bytes);
-    if (!op->layout)
+    if (!op->layout || (device && device->direct))
         conn->link->transport->expose(op, &offer);
+    if (device && !offer.address)
+        offer.ticket = MEP_TICKET_DEVICE;
     return put_from(op, &offer, sizeof offer, 0);
 }
 

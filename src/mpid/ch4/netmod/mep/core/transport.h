@@ -48,6 +48,8 @@ struct mep_conn {
 
     struct mep_list arriving; /* pipelined receives, in the order in which pieces will come */
     uint64_t last_ticket;
+    struct mep_list windowed; /* gpu/pipeline.c: receives with windows yet to ask for */
+    unsigned open_windows;
     /* Where the data of the next MORE goes: one or the other. */
     struct mep_op *filling_op;
     struct mep_message *filling_message;
@@ -85,6 +87,11 @@ struct mep_transport {
     void (*fetch)(struct mep_op *op);
     /* Optional: told when that has happened, before the operation completes. */
     void (*fetched)(struct mep_op *op);
+    /* Optional: whether the NIC can read and write the memory of this CUDA device. If so, `expose`
+     * and `fetch` may get an operation for which mep_op_device is not NULL. Its `data` has no gaps
+     * and is for the NIC alone. Should the NIC refuse it, `expose` gives no address, and `fetch`
+     * turns to mep_rendezvous_stream. */
+    bool (*takes_device)(struct mep_conn *conn, int ordinal);
     /* Handles a packet of one of the transport's own kinds. */
     void (*control)(struct mep_conn *conn, const struct mep_control *packet);
 

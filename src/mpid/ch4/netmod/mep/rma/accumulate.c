@@ -1,6 +1,8 @@
 /* Accumulates and compare-and-swap on a window that every rank has mapped. */
 #include "rma/window.h"
 
+#include "gpu/driver.h"
+
 union word {
     uint32_t narrow;
     uint64_t wide;
@@ -11,6 +13,14 @@ static size_t word_bytes(MPI_Datatype type, const void *place)
 {
     size_t bytes = HANDLE_IS_BUILTIN(type) ? MPIR_Datatype_get_basic_size(type) : 0;
     return (bytes == 4 || bytes == 8) && (uintptr_t)place % bytes == 0 ? bytes : 0;
+}
+
+/* The other way, under the guard, has MPICH make the copies, which then reach a device. */
+static bool any_on_device(const void *place, const void *origin, const void *result)
+{
+    return mep_gpu_suspected() &&
+           (mep_gpu_holds(place, 1, NULL) || mep_gpu_holds(origin, 1, NULL) ||
+            mep_gpu_holds(result, 1, NULL));
 }
 
 static union word load(void *place, size_t bytes)
@@ -127,7 +137,8 @@ int mep_rma_accumulate(MPIR_Win *window, int rank, struct mep_data origin, struc
 
     void *place = (void *)(uintptr_t)(ours->targets[rank].address + offset);
     size_t bytes = target.count == 1 && (op == MPI_NO_OP || origin.type == target.type) &&
-                           (!fetching || (result.type == target.type && result.count == 1))
+                           (!fetching || (result.type == target.type && result.count == 1)) &&
+                           !any_on_device(place, origin.start, result.start)
                        ? word_bytes(target.type, place)
                        : 0;
     mep_endpoint_enter(ours->endpoint);
@@ -161,7 +172,9 @@ int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *exp
         return error ? error : MEP_DECLINED;
 
     void *place = (void *)(uintptr_t)(ours->targets[rank].address + offset);
-    size_t bytes = word_bytes(target.type, place);
+    size_t bytes = any_on_device(place, origin, result) || mep_gpu_holds(expected, 1, NULL)
+                       ? 0
+                       : word_bytes(target.type, place);
     mep_endpoint_enter(ours->endpoint);
     if (bytes) {
         union word old = {0}, new = {0};
@@ -173,14 +186,15 @@ int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *exp
         mep_copy(result, &old, bytes);
     } else {
         /* Only integers may be swapped, and none is wider than this. */
-        char old[16];
+        alignas(16) char old[16], wanted[16];
         bytes = mep_min(MPIR_Datatype_get_basic_size(target.type), sizeof old);
+        MPIR_Typerep_copy(wanted, expected, (MPI_Aint)bytes);
         mep_guard_close(ours->guards, window->comm_ptr->local_size, rank);
-        memcpy(old, place, bytes);
-        if (MPIR_Compare_equal(expected, place, target.type))
-            memcpy(place, origin, bytes);
+        MPIR_Typerep_copy(old, place, (MPI_Aint)bytes);
+        if (MPIR_Compare_equal(wanted, old, target.type))
+            MPIR_Typerep_copy(place, origin, (MPI_Aint)bytes);
         mep_guard_open(ours->guards, rank);
-        memcpy(result, old, bytes);
+        MPIR_Typerep_copy(result, old, (MPI_Aint)bytes);
     }
     mep_endpoint_leave(ours->endpoint);
     return MPI_SUCCESS;

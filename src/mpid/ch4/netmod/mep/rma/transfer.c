@@ -1,6 +1,7 @@
 /* Put and get. */
 #include "rma/window.h"
 
+#include "rma/device.h"
 #include "shm/cma.h"
 #include "shm/segment.h"
 
@@ -32,6 +33,8 @@ static bool by_cma(const struct mep_target *target, struct mep_span here, struct
                    bool putting)
 {
     const struct mep_member *member = &mep_segment.directory->members[target->key];
+    if (target->bytes == UINT64_MAX && member->has_attached_device)
+        return false;
     return !(putting ? mep_cma_write(member, (uintptr_t)there.start, here.start, here.bytes)
                      : mep_cma_read(member, here.start, (uintptr_t)there.start, here.bytes));
 }
@@ -73,6 +76,9 @@ int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct 
     struct mep_span to = putting ? there : here, from = putting ? here : there;
     if (MEP_UNLIKELY(from.bytes > to.bytes))
         return mep_rma_truncated(from.bytes, to.bytes);
+    if (mep_gpu_suspected() && from.bytes &&
+        mep_rma_device_transfer(target, here, there, putting, &error))
+        return error;
     if (MEP_LIKELY(target->way == MEP_WAY_MAPPED) || !from.bytes) {
         if (from.bytes)
             copy(to, from);

@@ -1,6 +1,7 @@
 /* The life of a window. */
 #include "rma/window.h"
 
+#include "rma/device.h"
 #include "shm/cma.h"
 #include "shm/segment.h"
 #include <mpidu_shm.h>
@@ -11,6 +12,8 @@ struct notice {
     uint64_t fabric_address, fabric_key;
     int32_t unit;
     int16_t exposed, has_permit;
+    int32_t on_device;
+    struct mep_ipc_offer device;
 };
 
 /* For active messages. Threads on different endpoints look here at once, while others create and
@@ -55,7 +58,8 @@ static struct notice own_notice(MPIR_Win *window, struct mep_window *ours)
     if (window->create_flavor == MPI_WIN_FLAVOR_DYNAMIC)
         return (struct notice){.bytes = UINT64_MAX, .unit = 1};
     struct notice notice = {(uintptr_t)window->base, window->size, .unit = window->disp_unit};
-    if (window->size && has_other_nodes(window->comm_ptr)) {
+    notice.on_device = mep_window_offer_device(window, &notice.device);
+    if (window->size && !notice.on_device && has_other_nodes(window->comm_ptr)) {
         mep_endpoint_enter(ours->endpoint);
         notice.exposed =
             mep_remote_expose(ours->endpoint, window->base, window->size, &ours->exposure);
@@ -79,7 +83,8 @@ static struct mep_target find_way(MPIR_Win *window, int rank, const struct notic
     } else if (mapped && comm->intranode_table[rank] >= 0) {
         target.way = MEP_WAY_MAPPED;
         target.address = (uintptr_t)mapped[comm->intranode_table[rank]].shm_base_addr;
-    } else if (member >= 0 && mep_cma_probe(&mep_segment.directory->members[member])) {
+    } else if (member >= 0 && !notice->on_device &&
+               mep_cma_probe(&mep_segment.directory->members[member])) {
         target.way = MEP_WAY_CMA;
         target.key = (uint64_t)member;
     } else if (member < 0 && notice->exposed) {
@@ -142,8 +147,13 @@ int mep_window_created(MPIR_Win *window)
     struct notice own = own_notice(window, ours), *all = mep_alloc(comm->local_size * sizeof own);
     int error =
         MPIR_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, comm, &errflag);
-    for (int rank = 0; rank < comm->local_size && !error; rank++)
+    for (int rank = 0; rank < comm->local_size && !error; rank++) {
         ours->targets[rank] = find_way(window, rank, &all[rank]);
+        if (all[rank].on_device) {
+            ours->has_devices = true;
+            mep_window_map_device(window, rank, &all[rank].device);
+        }
+    }
     if (!error)
         error = gather_permits(comm, ours, all);
     free(all);
@@ -159,7 +169,7 @@ int mep_window_freed(MPIR_Win *window)
         return MPI_SUCCESS;
     if (ours->exposure.registration || ours->permits)
         leave_network(ours, window->comm_ptr->local_size);
-    int error = MPI_SUCCESS;
+    int error = ours->has_devices ? mep_window_unmap_devices(window) : MPI_SUCCESS;
     if (window->comm_ptr->local_size == 1)
         munmap(ours->guards, sizeof *ours->guards);
     else if (ours->guards)

@@ -9,11 +9,11 @@
 #include "net/remote.h"
 #include "shm/guard.h"
 
-enum mep_way { MEP_WAY_MESSAGES, MEP_WAY_MAPPED, MEP_WAY_CMA, MEP_WAY_FABRIC };
+enum mep_way { MEP_WAY_MESSAGES, MEP_WAY_MAPPED, MEP_WAY_CMA, MEP_WAY_FABRIC, MEP_WAY_DEVICE };
 
 struct mep_target {
     uint64_t address; /* of its start, as `way` names it */
-    uint64_t key;     /* for the fabric; for CMA, the member */
+    uint64_t key;     /* for the fabric; for CMA, the member; for a device, the mapping */
     uint64_t bytes;
     int32_t unit;
     uint16_t way;
@@ -29,6 +29,7 @@ struct mep_window {
     struct mep_permit *permits; /* by rank, or NULL. A target's key is then 0 until it is used. */
     atomic_uint pending;        /* reads and writes that the provider holds */
     atomic_bool sent_messages;  /* MPICH has had an operation, so a flush must ask it */
+    bool has_devices;           /* some rank's part is on one */
     struct mep_target targets[];
 };
 
@@ -76,6 +77,9 @@ int mep_window_created(MPIR_Win *window);
 int mep_window_freed(MPIR_Win *window);
 /* Checks the epoch and the bounds, and gives the place in the target's window, in bytes. */
 int mep_window_admit(MPIR_Win *window, int rank, struct mep_data data, uint64_t *offset);
+
+/* device.c */
+int mep_window_attached(MPIR_Win *window, void *base, MPI_Aint bytes);
 
 /* These return MEP_DECLINED, having done nothing, if the operation is for MPICH. */
 enum { MEP_DECLINED = -1 };

@@ -56,6 +56,7 @@ struct mep_member {
     int64_t arena_descriptor;
     uint64_t arena_address;
     _Atomic uint64_t arena_bytes;
+    _Atomic uint32_t has_attached_device; /* memory to a dynamic window, ever */
 };
 
 struct mep_directory {

@@ -1,0 +1,12 @@
+/* Moves an offered message of which either end is on a device. A rank without CUDA takes part too,
+ * if its peer has one. The caller holds the endpoint's lock. */
+#ifndef MEP_GPU_PIPELINE_H
+#define MEP_GPU_PIPELINE_H
+
+#include "core/endpoint.h"
+
+/* For mep_job. */
+void mep_pipeline_fetch(struct mep_op *op);
+void mep_pipeline_serve(struct mep_conn *conn, const struct mep_control *request);
+
+#endif

@@ -1,0 +1,32 @@
+/* Calls that a patch adds to MPICH for device memory. They are in gpu/adapter. */
+#ifndef MEP_GPU_H
+#define MEP_GPU_H
+
+#include "mep_gpu_gate.h"
+
+/* Part of a typed buffer: its data from byte `offset` on. */
+struct mep_typed {
+    const void *buffer;
+    MPI_Aint count;
+    MPI_Datatype type;
+    MPI_Aint offset;
+};
+
+#define MEP_TYPED(buffer, count, type, offset) ((struct mep_typed){buffer, count, type, offset})
+#define MEP_BYTES(buffer, bytes) MEP_TYPED(buffer, bytes, MPI_BYTE, 0)
+
+/* hooks.c. The first two return false, and do nothing, if both buffers are the host's. A copy ends
+ * with the shorter side. */
+bool mep_hook_gpu_copy(struct mep_typed to, struct mep_typed from, MPI_Aint *copied);
+bool mep_hook_gpu_accumulate(struct mep_typed to, struct mep_typed from, MPI_Op op, bool packed,
+                             int *error);
+int mep_hook_gpu_reduce_local(const void *in, void *inout, MPI_Aint count, MPI_Datatype type,
+                              MPI_Op op);
+bool mep_hook_gpu_is_supported(void);
+
+/* staging.c: for a persistent collective whose `host_sendbuf` is set. */
+void mep_hook_gpu_starting(MPIR_Request *request);
+void mep_hook_gpu_started(MPIR_Request *request);
+void mep_hook_gpu_freed(MPIR_Request *request);
+
+#endif

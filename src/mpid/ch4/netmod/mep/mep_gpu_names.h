@@ -1,0 +1,70 @@
+/* Renames MPICH's entries to the collectives, in the file that defines them.
+ * gpu/adapter/collectives.c takes their names, and passes them buffers in host memory. */
+#ifndef MEP_GPU_NAMES_H
+#define MEP_GPU_NAMES_H
+
+#define MPIR_Bcast mep_host_Bcast
+#define MPIR_Ibcast mep_host_Ibcast
+#define MPIR_Bcast_init mep_host_Bcast_init
+#define MPIR_Gather mep_host_Gather
+#define MPIR_Igather mep_host_Igather
+#define MPIR_Gather_init mep_host_Gather_init
+#define MPIR_Gatherv mep_host_Gatherv
+#define MPIR_Igatherv mep_host_Igatherv
+#define MPIR_Gatherv_init mep_host_Gatherv_init
+#define MPIR_Scatter mep_host_Scatter
+#define MPIR_Iscatter mep_host_Iscatter
+#define MPIR_Scatter_init mep_host_Scatter_init
+#define MPIR_Scatterv mep_host_Scatterv
+#define MPIR_Iscatterv mep_host_Iscatterv
+#define MPIR_Scatterv_init mep_host_Scatterv_init
+#define MPIR_Allgather mep_host_Allgather
+#define MPIR_Iallgather mep_host_Iallgather
+#define MPIR_Allgather_init mep_host_Allgather_init
+#define MPIR_Allgatherv mep_host_Allgatherv
+#define MPIR_Iallgatherv mep_host_Iallgatherv
+#define MPIR_Allgatherv_init mep_host_Allgatherv_init
+#define MPIR_Alltoall mep_host_Alltoall
+#define MPIR_Ialltoall mep_host_Ialltoall
+#define MPIR_Alltoall_init mep_host_Alltoall_init
+#define MPIR_Alltoallv mep_host_Alltoallv
+#define MPIR_Ialltoallv mep_host_Ialltoallv
+#define MPIR_Alltoallv_init mep_host_Alltoallv_init
+#define MPIR_Alltoallw mep_host_Alltoallw
+#define MPIR_Ialltoallw mep_host_Ialltoallw
+#define MPIR_Alltoallw_init mep_host_Alltoallw_init
+#define MPIR_Reduce mep_host_Reduce
+#define MPIR_Ireduce mep_host_Ireduce
+#define MPIR_Reduce_init mep_host_Reduce_init
+#define MPIR_Allreduce mep_host_Allreduce
+#define MPIR_Iallreduce mep_host_Iallreduce
+#define MPIR_Allreduce_init mep_host_Allreduce_init
+#define MPIR_Reduce_scatter mep_host_Reduce_scatter
+#define MPIR_Ireduce_scatter mep_host_Ireduce_scatter
+#define MPIR_Reduce_scatter_init mep_host_Reduce_scatter_init
+#define MPIR_Reduce_scatter_block mep_host_Reduce_scatter_block
+#define MPIR_Ireduce_scatter_block mep_host_Ireduce_scatter_block
+#define MPIR_Reduce_scatter_block_init mep_host_Reduce_scatter_block_init
+#define MPIR_Scan mep_host_Scan
+#define MPIR_Iscan mep_host_Iscan
+#define MPIR_Scan_init mep_host_Scan_init
+#define MPIR_Exscan mep_host_Exscan
+#define MPIR_Iexscan mep_host_Iexscan
+#define MPIR_Exscan_init mep_host_Exscan_init
+#define MPIR_Neighbor_allgather mep_host_Neighbor_allgather
+#define MPIR_Ineighbor_allgather mep_host_Ineighbor_allgather
+#define MPIR_Neighbor_allgather_init mep_host_Neighbor_allgather_init
+#define MPIR_Neighbor_allgatherv mep_host_Neighbor_allgatherv
+#define MPIR_Ineighbor_allgatherv mep_host_Ineighbor_allgatherv
+#define MPIR_Neighbor_allgatherv_init mep_host_Neighbor_allgatherv_init
+#define MPIR_Neighbor_alltoall mep_host_Neighbor_alltoall
+#define MPIR_Ineighbor_alltoall mep_host_Ineighbor_alltoall
+#define MPIR_Neighbor_alltoall_init mep_host_Neighbor_alltoall_init
+#define MPIR_Neighbor_alltoallv mep_host_Neighbor_alltoallv
+#define MPIR_Ineighbor_alltoallv mep_host_Ineighbor_alltoallv
+#define MPIR_Neighbor_alltoallv_init mep_host_Neighbor_alltoallv_init
+#define MPIR_Neighbor_alltoallw mep_host_Neighbor_alltoallw
+#define MPIR_Ineighbor_alltoallw mep_host_Ineighbor_alltoallw
+#define MPIR_Neighbor_alltoallw_init mep_host_Neighbor_alltoallw_init
+
+#endif

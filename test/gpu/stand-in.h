@@ -1,0 +1,25 @@
+/* What the stand-in driver offers beside CUDA's own functions. */
+#ifndef STAND_IN_H
+#define STAND_IN_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct stand_in_counts {
+    _Atomic long copies;     /* queued on a stream; one with many rows counts once */
+    _Atomic long pinned;     /* of those, with pinned memory on one side */
+    _Atomic long overlapped; /* of those, queued while another stream was busy */
+    _Atomic long waits;      /* for a stream */
+    _Atomic long opens;      /* of IPC handles */
+    _Atomic long mapped;     /* copies by GDRCopy */
+};
+
+/* Tests find this with dlsym, and so know whether they run on a GPU. */
+extern struct stand_in_counts stand_in_counts;
+
+_Noreturn void stand_in_fail(const char *what);
+
+/* The CPU's view of whole pages of one allocation, or NULL. Release it with munmap. */
+void *stand_in_map(uintptr_t start, size_t bytes);
+
+#endif
