@@ -2,25 +2,9 @@
 # Which way a message takes, by its length and the settings. Only the stand-in can tell.
 # shellcheck source-path=SCRIPTDIR source=cuda.bash
 source "$(dirname "$0")/cuda.bash"
+# shellcheck source-path=SCRIPTDIR source=paths.bash
+source "$tests/gpu/paths.bash"
 
-build_on_device path
-
-# path SENDER RECEIVER [K=V...] BYTES [MODE]: the first two match the counts of two messages
-path() {
-    local sender=$1 receiver=$2 settings=()
-    shift 2
-    while [[ $1 == *=* ]]; do
-        settings+=("$1")
-        shift
-    done
-    job "$stand_in" "${settings[@]}" ./path "$@"
-    expect_lines "sender $sender" "receiver $receiver"
-}
-
-nothing='copies=0 .* opens=0 mapped=0'
-mapped='copies=0 .* mapped=2'
-copied='copies=2 pinned=0 .* opens=0 mapped=0'
-one_window='copies=2 pinned=2 overlapped=0 waits=0 opens=0 mapped=0'
 by_ipc='copies=2 pinned=0 overlapped=0 waits=0 opens=2 mapped=0'
 
 path "$mapped" "$mapped" 32

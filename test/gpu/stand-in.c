@@ -336,6 +336,14 @@ void *stand_in_map(uintptr_t start, size_t bytes)
                 (off_t)offset_of(start));
 }
 
+char *stand_in_reach(const void *start, size_t bytes)
+{
+    const struct slot *slot = slot_of((uintptr_t)start);
+    if (!slot || slot->kind == MANAGED || !slot->synchronous)
+        stand_in_fail("a NIC is given memory that is the host's, managed or without SYNC_MEMOPS");
+    return slot->kind == PLAIN ? resolve((uintptr_t)start, bytes) : NULL;
+}
+
 CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)
 {
     char *to = resolve(dst, ByteCount), *from = resolve(src, ByteCount);

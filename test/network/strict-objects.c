@@ -128,13 +128,18 @@ EXPORT int fi_getinfo(uint32_t version, const char *node, const char *service, u
     require(!(hints->mode & FI_MSG_PREFIX), "efa would want a prefix");
     copy_setting(names, "STRICT_PROVIDERS", "strictest");
     *info = NULL;
+    if (hints->caps & FI_HMEM &&
+        !(getenv("STRICT_HMEM") && hints->domain_attr->mr_mode & FI_MR_HMEM))
+        return -FI_ENODATA;
     while ((name = strsep(&more_names, ","))) {
         const struct rules *rules = rules_of(name);
         if (rules->mode & ~hints->mode || rules->mr_mode & ~hints->domain_attr->mr_mode)
             continue;
         copy_setting(nics, "STRICT_NICS", "nic0");
-        for (char *more_nics = nics, *nic; (nic = strsep(&more_nics, ",")); end = &(*end)->next)
+        for (char *more_nics = nics, *nic; (nic = strsep(&more_nics, ",")); end = &(*end)->next) {
             *end = make_offer(rules, nic);
+            (*end)->caps = hints->caps;
+        }
     }
     return *info ? 0 : -FI_ENODATA;
 }
@@ -206,6 +211,26 @@ static int register_region(struct fid *fid, const void *start, size_t bytes, uin
                         .enabled = enabled};
     *result = &region->fid;
     return 0;
+}
+
+static int register_on_gpu(struct fid *fid, const struct fi_mr_attr *attributes, uint64_t flags,
+                           struct fid_mr **result)
+{
+    const struct iovec *range = attributes->mr_iov;
+    const char *mode = getenv("STRICT_HMEM");
+    char *(*reach)(const void *, size_t) = dlsym(RTLD_DEFAULT, "stand_in_reach");
+    require(mode && reach && DOMAIN_OF(fid, fid)->takes_gpus, "FI_HMEM was not asked for");
+    require(attributes->iov_count == 1 && attributes->iface == FI_HMEM_CUDA &&
+                !attributes->device.cuda,
+            "a wrong registration of device memory");
+    char *view = strcmp(mode, "refuse") ? reach(range->iov_base, range->iov_len) : NULL;
+    int error = view ? register_region(fid, range->iov_base, range->iov_len, attributes->access,
+                                       attributes->offset, attributes->requested_key, flags, result,
+                                       attributes->context)
+                     : -FI_EFAULT;
+    if (!error)
+        ((struct region *)(void *)*result)->view = view;
+    return error;
 }
 
 static int close_endpoint(struct fid *fid)
@@ -305,10 +330,11 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *offer, struct 
     static struct fi_ops operations = {.close = close_domain};
     static struct fi_ops_domain objects = {
         .av_open = open_vector, .cq_open = open_queue, .endpoint = open_endpoint};
-    static struct fi_ops_mr regions = {.reg = register_region};
+    static struct fi_ops_mr regions = {.reg = register_region, .regattr = register_on_gpu};
     require(fabric && offer->nic->link_attr->state == FI_LINK_UP, "the NIC is down");
     struct domain *domain = calloc(1, sizeof *domain);
     domain->fid = (struct fid_domain){.fid.ops = &operations, .ops = &objects, .mr = &regions};
+    domain->takes_gpus = offer->caps & FI_HMEM;
     domain->rules = rules_of(offer->fabric_attr->prov_name);
     snprintf(domain->nic, sizeof domain->nic, "%s", offer->domain_attr->name);
     *result = &domain->fid;

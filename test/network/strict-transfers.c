@@ -25,7 +25,7 @@ static struct operation *begin(struct domain *domain, const void *data, size_t b
     const struct rules *rules = domain->rules;
     enter(domain);
     require(bytes <= rules->largest_bytes, "a message is too long");
-    if (rules->mr_mode & FI_MR_LOCAL)
+    if (rules->mr_mode & FI_MR_LOCAL || (region && region->view))
         require(region && region->enabled && region->domain == domain && region->access & access &&
                     (const char *)data >= region->start &&
                     (const char *)data + bytes <= region->start + region->bytes,
@@ -40,6 +40,13 @@ static struct operation *begin(struct domain *domain, const void *data, size_t b
                                                       : 0;
     memset(context, SCRIBBLE, operation->scribbled);
     return operation;
+}
+
+/* Device memory without a descriptor faults. */
+static void *reach(const void *data, const struct region *region)
+{
+    return region && region->view ? region->view + ((const char *)data - region->start)
+                                  : (void *)data;
 }
 
 static ssize_t end(struct domain *domain, struct operation *operation, size_t bytes, ssize_t result)
@@ -103,9 +110,10 @@ static ssize_t receive_tagged(struct fid_ep *ep, void *data, size_t bytes, void 
     struct domain *domain = DOMAIN_OF(ep, ep);
     struct operation *op = begin(domain, data, bytes, region, FI_RECV, context);
     check_tag(domain, tag);
-    return end(domain, op, 0,
-               op ? fi_trecv(domain->real_ep, data, bytes, NULL, from, tag, ignored, op)
-                  : -FI_EAGAIN);
+    return end(
+        domain, op, 0,
+        op ? fi_trecv(domain->real_ep, reach(data, region), bytes, NULL, from, tag, ignored, op)
+           : -FI_EAGAIN);
 }
 
 static ssize_t send_tagged(struct fid_ep *ep, const void *data, size_t bytes, void *region,
@@ -115,7 +123,8 @@ static ssize_t send_tagged(struct fid_ep *ep, const void *data, size_t bytes, vo
     struct operation *op = begin(domain, data, bytes, region, FI_SEND, context);
     check_tag(domain, tag);
     return end(domain, op, bytes,
-               op ? fi_tsend(domain->real_ep, data, bytes, NULL, to, tag, op) : -FI_EAGAIN);
+               op ? fi_tsend(domain->real_ep, reach(data, region), bytes, NULL, to, tag, op)
+                  : -FI_EAGAIN);
 }
 
 static uint64_t offset_of(const struct domain *domain, uint64_t address, uint64_t key)
@@ -134,9 +143,10 @@ static ssize_t read_remote(struct fid_ep *ep, void *data, size_t bytes, void *re
     struct operation *op = begin(domain, data, bytes, region, FI_READ, context);
     require(from != FI_ADDR_NOTAVAIL, "a read has no target");
     address = offset_of(domain, address, key);
-    return end(domain, op, bytes,
-               op ? fi_read(domain->real_ep, data, bytes, NULL, from, address, key, op)
-                  : -FI_EAGAIN);
+    return end(
+        domain, op, bytes,
+        op ? fi_read(domain->real_ep, reach(data, region), bytes, NULL, from, address, key, op)
+           : -FI_EAGAIN);
 }
 
 static ssize_t write_remote(struct fid_ep *ep, const struct fi_msg_rma *message, uint64_t flags)

@@ -4,6 +4,7 @@
  *
  *   STRICT_PROVIDERS   the providers to offer, with commas between them
  *   STRICT_NICS        their NICs, likewise; a "-" before a name means down, and "~" slow
+ *   STRICT_HMEM        offers FI_HMEM, for the stand-in CUDA driver; "refuse" registers none
  *   STRICT_TRAFFIC     a file that gets "RANK PROVIDER NIC BYTES" for each endpoint, in the order
  *                      in which they are closed */
 #ifndef TEST_STRICT_H
@@ -33,6 +34,7 @@ struct region {
     size_t bytes;
     uint64_t access, key;
     bool bound, enabled;
+    char *view; /* of device memory, for the real provider */
 };
 
 /* It has one completion queue and one endpoint. */
@@ -42,6 +44,7 @@ struct domain {
     struct fid_ep ep, *real_ep;
     const struct rules *rules;
     char nic[64];
+    bool takes_gpus;
     atomic_bool entered;
     unsigned regions, bound_regions;
     unsigned seed;

@@ -87,11 +87,10 @@ struct mep_transport {
     void (*fetch)(struct mep_op *op);
     /* Optional: told when that has happened, before the operation completes. */
     void (*fetched)(struct mep_op *op);
-    /* Optional: whether the NIC can read and write the memory of this CUDA device. If so, `expose`
-     * and `fetch` may get an operation for which mep_op_device is not NULL. Its `data` has no gaps
-     * and is for the NIC alone. Should the NIC refuse it, `expose` gives no address, and `fetch`
-     * turns to mep_rendezvous_stream. */
-    bool (*takes_device)(struct mep_conn *conn, int ordinal);
+    /* Optional: whether the NIC can read and write this memory of a CUDA device. If so, `expose`
+     * and `fetch` may get an operation within it, for which mep_op_device is not NULL. Its `data`
+     * has no gaps, and is for the NIC alone. */
+    bool (*takes_device)(struct mep_conn *conn, void *start, size_t bytes, int ordinal);
     /* Handles a packet of one of the transport's own kinds. */
     void (*control)(struct mep_conn *conn, const struct mep_control *packet);
 

@@ -124,6 +124,14 @@ void mep_gpu_stop(void)
     set_gate(&shut_word);
 }
 
+bool mep_gpu_wants_nic(void)
+{
+    if (mep_settings.cuda == MEP_SWITCH_OFF || mep_settings.gpudirect == MEP_SWITCH_OFF)
+        return false;
+    return mep_settings.cuda == MEP_SWITCH_ON || mep_settings.gpudirect == MEP_SWITCH_ON ||
+           dlopen(DRIVER, RTLD_LAZY | RTLD_NOLOAD);
+}
+
 bool mep_gpu_is_supported(void)
 {
     int devices = 0;

@@ -29,6 +29,10 @@ struct mep_gpu_buffer {
 void mep_gpu_start(void);
 void mep_gpu_stop(void);
 
+/* Whether the network is to be opened for device memory, which may slow other traffic. It is asked
+ * before that, since the network's library may load the driver itself. */
+bool mep_gpu_wants_nic(void);
+
 /* Whether device buffers would work here. Loads and initializes the driver to find out. */
 bool mep_gpu_is_supported(void);
 

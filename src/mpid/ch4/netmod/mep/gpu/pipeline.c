@@ -1,6 +1,7 @@
 /* The receiver asks for the message window by window. Each window then travels as a message of its
  * own, in the best way that the transport has for host memory, while the devices copy the windows
- * before and after it.
+ * before and after it. If one window holds all and the offer has an address, that window takes the
+ * offer up itself.
  *
  * Between devices on one node it first asks where the data is, and if it can map that, one copy
  * moves everything. */
@@ -27,6 +28,7 @@ struct fetch {
     struct mep_gpu_buffer buffer;
     size_t asked, landed;
     bool direct;
+    bool at_once; /* its one window answers the offer */
 };
 
 struct window {
@@ -50,6 +52,7 @@ struct copier {
     struct mep_link base;
     struct mep_list windows;
     uint32_t last_tag;
+    bool opening; /* a window that lands at once must not enter open_windows again */
 };
 
 static bool reaches(uint32_t peer)
@@ -192,13 +195,24 @@ static void ask(struct window *window, enum mep_packet_kind kind)
                                           .ticket = (uint64_t)tag});
 }
 
+static void take_up_offer(struct window *window)
+{
+    const struct mep_op *op = window->fetch->op;
+    struct mep_offer offer = {op->peer_op, op->peer_address, op->ticket};
+    mep_receive_pair(&window->op, op->entry.key, 0, window->op.bytes);
+    mep_rendezvous_accept(window->conn, &window->op, offer, NULL, 0);
+}
+
 static void count_landed(struct window *window)
 {
     struct fetch *fetch = window->fetch;
     fetch->landed += window->op.bytes;
     free_window(&window->op);
     if (fetch->landed == mep_op_accepted(fetch->op)) {
-        mep_rendezvous_finish(fetch->op);
+        if (fetch->at_once)
+            mep_rendezvous_end(fetch->op);
+        else
+            mep_rendezvous_finish(fetch->op);
         free(fetch);
     }
 }
@@ -228,6 +242,10 @@ static void window_arrived(struct mep_op *op)
 
 static void open_windows(struct mep_conn *conn)
 {
+    struct copier *copier = copier_of(conn);
+    if (copier->opening)
+        return;
+    copier->opening = true;
     while (conn->open_windows < OPEN_WINDOWS && !mep_list_empty(&conn->windowed)) {
         struct fetch *fetch = MEP_CONTAINER(conn->windowed.next, struct fetch, link);
         size_t left = mep_op_accepted(fetch->op) - fetch->asked;
@@ -245,8 +263,12 @@ static void open_windows(struct mep_conn *conn)
         if (left == window->op.bytes)
             mep_list_remove(&fetch->link);
         conn->open_windows++;
-        ask(window, MEP_PACKET_WINDOW);
+        if (fetch->at_once)
+            take_up_offer(window);
+        else
+            ask(window, MEP_PACKET_WINDOW);
     }
+    copier->opening = false;
 }
 
 static void fetch_windows(struct fetch *fetch)
@@ -306,8 +328,11 @@ void mep_pipeline_fetch(struct mep_op *op)
     }
 
     struct fetch *fetch = mep_alloc(sizeof *fetch);
-    *fetch = (struct fetch){.op = op, .buffer = mep_gpu_buffer_of(op), .direct = direct};
-    if (fetch->buffer.context && op->ticket == MEP_TICKET_DEVICE &&
+    *fetch = (struct fetch){.op = op,
+                            .buffer = mep_gpu_buffer_of(op),
+                            .direct = direct,
+                            .at_once = op->peer_address && mep_op_accepted(op) <= MEP_WINDOW_BYTES};
+    if (fetch->buffer.context && !op->peer_address && op->ticket == MEP_TICKET_DEVICE &&
         (conn->peer == mep_job.rank || mep_ipc_reaches(conn->peer)))
         locate(fetch);
     else

@@ -24,7 +24,7 @@ void mep_bulk_expose(struct mep_op *op, struct mep_control *offer)
 {
     struct mep_exposure fresh;
     unsigned rails[MEP_MAX_RAILS];
-    if (mep_network.rma_for_messages && !op->exposure &&
+    if (mep_network.rma_for_messages && !op->exposure && !mep_op_device(op) &&
         rails_for(op->conn, op->bytes, rails) == 1 &&
         mep_port_expose(mep_net_port(op->conn->link), op->data, op->bytes, false, &fresh))
         op->exposure = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);

@@ -49,6 +49,12 @@ struct mep_transfer {
     struct mep_frame frame[];
 };
 
+/* NULL if a bulk transfer's data is in host memory. */
+static inline const struct mep_device_data *mep_transfer_gpu(const struct mep_transfer *bulk)
+{
+    return bulk->op ? mep_op_device(bulk->op) : NULL;
+}
+
 /* Memory that peers may read or write. They name its start by `address` and `key`, or by the key
  * that they make of `permit`. */
 struct mep_exposure {
@@ -80,6 +86,8 @@ struct mep_driver {
     int (*send)(struct mep_device *device, struct mep_transfer *frame, mep_route to);
     /* Starts a transfer of any other kind. */
     int (*post)(struct mep_device *device, struct mep_transfer *transfer, mep_route to);
+    /* Whether such a transfer may have this memory of a CUDA device: see mep_transfer_gpu. */
+    bool (*takes_gpu)(struct mep_device *device, void *start, size_t bytes, int ordinal);
     /* Lets the device work. Returns how many transfers have ended, up to `room`, which may be 0,
      * or a failure that is of no transfer. */
     int (*collect)(struct mep_device *device, struct mep_transfer *ended[], int room);

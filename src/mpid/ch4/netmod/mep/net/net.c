@@ -300,6 +300,11 @@ static enum mep_work peek(const struct mep_link *link)
     return mep_net_port(link) ? MEP_WORK_UNKNOWN : MEP_WORK_NONE;
 }
 
+static bool takes_device(struct mep_conn *conn, void *start, size_t bytes, int ordinal)
+{
+    return mep_port_takes_gpu(mep_net_port(conn->link), start, bytes, ordinal);
+}
+
 const struct mep_transport mep_net_transport = {
     .costly = true,
     .reaches = reaches,
@@ -312,6 +317,7 @@ const struct mep_transport mep_net_transport = {
     .expose = mep_bulk_expose,
     .conceal = mep_bulk_conceal,
     .fetch = mep_bulk_fetch,
+    .takes_device = takes_device,
     .control = mep_bulk_control,
     .poll = poll_link,
     .peek = peek,

@@ -254,6 +254,14 @@ int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_rou
     return error ? refusal(port, bulk, error) : 0;
 }
 
+bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal)
+{
+    enter(port);
+    bool takes = mep_network.driver->takes_gpu(port->device, start, bytes, ordinal);
+    leave(port);
+    return takes;
+}
+
 bool mep_port_expose(struct mep_port *port, void *start, size_t bytes, bool writable,
                      struct mep_exposure *exposure)
 {

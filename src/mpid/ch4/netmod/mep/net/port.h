@@ -35,6 +35,8 @@ bool mep_port_is_sending(struct mep_port *port);
 uint64_t mep_port_next_tag(struct mep_port *port);
 int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_route to);
 
+bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal);
+
 /* These two return false if the driver refuses. */
 bool mep_port_expose(struct mep_port *port, void *start, size_t bytes, bool writable,
                      struct mep_exposure *exposure);

@@ -10,7 +10,7 @@
 #include <rdma/fi_tagged.h>
 #include <stdlib.h>
 
-enum { KEY_TRIES = 4 };
+enum { KEY_TRIES = 4, NO_GPU = -1 };
 
 struct mep_device {
     struct fid_domain *domain;
@@ -40,8 +40,20 @@ static struct scratch *scratch_of(struct mep_transfer *transfer)
     return (struct scratch *)(void *)transfer;
 }
 
-static int register_memory(struct mep_device *device, void *start, size_t bytes, uint64_t access,
-                           struct fid_mr **result)
+static int register_on_gpu(struct mep_device *device, struct iovec range, int gpu, uint64_t access,
+                           uint64_t key, struct fid_mr **result)
+{
+    struct fi_mr_attr attributes = {.mr_iov = &range,
+                                    .iov_count = 1,
+                                    .access = access,
+                                    .requested_key = key,
+                                    .iface = FI_HMEM_CUDA,
+                                    .device.cuda = gpu};
+    return fi_mr_regattr(device->domain, &attributes, 0, result);
+}
+
+static int register_memory(struct mep_device *device, void *start, size_t bytes, int gpu,
+                           uint64_t access, struct fid_mr **result)
 {
     const struct fi_domain_attr *rules = device->offer->domain_attr;
     /* Where the key is ours to choose, it is one that nobody can guess. */
@@ -50,7 +62,10 @@ static int register_memory(struct mep_device *device, void *start, size_t bytes,
     int error = -FI_ENOKEY;
     for (int tries = 0; error == -FI_ENOKEY && tries < KEY_TRIES; tries++) {
         uint64_t key = rules->mr_mode & FI_MR_PROV_KEY ? 0 : mep_random() >> (65 - key_bits);
-        error = fi_mr_reg(device->domain, start, bytes, access, 0, key, 0, &registration, NULL);
+        error = gpu == NO_GPU ? fi_mr_reg(device->domain, start, bytes, access, 0, key, 0,
+                                          &registration, NULL)
+                              : register_on_gpu(device, (struct iovec){start, bytes}, gpu, access,
+                                                key, &registration);
     }
     if (!error && rules->mr_mode & FI_MR_ENDPOINT &&
         ((error = fi_mr_bind(registration, &device->ep->fid, 0)) ||
@@ -115,7 +130,8 @@ static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
     device->registers_locally = device->offer->domain_attr->mr_mode & FI_MR_LOCAL;
     int error = open_objects(device, nic, address);
     if (!error && device->registers_locally &&
-        !(error = register_memory(device, frames, bytes, FI_SEND | FI_RECV, &device->frames)))
+        !(error =
+              register_memory(device, frames, bytes, NO_GPU, FI_SEND | FI_RECV, &device->frames)))
         device->frames_descriptor = fi_mr_desc(device->frames);
     if (!error)
         return device;
@@ -189,8 +205,9 @@ static void register_bulk(struct mep_device *device, struct mep_transfer *bulk)
                                       [MEP_BULK_READ] = FI_READ,
                                       [MEP_BULK_WRITE] = FI_WRITE};
     struct scratch *scratch = scratch_of(bulk);
-    int error = register_memory(device, bulk->data, bulk->bytes, access[bulk->kind],
-                                &scratch->registration);
+    const struct mep_device_data *gpu = mep_transfer_gpu(bulk);
+    int error = register_memory(device, bulk->data, bulk->bytes, gpu ? gpu->ordinal : NO_GPU,
+                                access[bulk->kind], &scratch->registration);
     if (error)
         mep_die("%s cannot register %zu bytes: %s; see ulimit -l", mep_network.title, bulk->bytes,
                 mep_fabric_strerror(error));
@@ -212,12 +229,24 @@ static int post(struct mep_device *device, struct mep_transfer *transfer, mep_ro
     if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME))
         return (int)fi_recv(device->ep, transfer->frame, mep_network.frame_bytes,
                             device->frames_descriptor, FI_ADDR_UNSPEC, transfer);
-    if (device->registers_locally)
+    if (device->registers_locally || mep_transfer_gpu(transfer))
         register_bulk(device, transfer);
     int error = (int)post_bulk(device, transfer, to);
     if (error)
         release(transfer);
     return error;
+}
+
+/* Only a trial tells: the capability may be for another maker's GPUs, the kernel module may be
+ * missing, and not every kind of allocation can be pinned. */
+static bool takes_gpu(struct mep_device *device, void *start, size_t bytes, int ordinal)
+{
+    struct fid_mr *registration;
+    if (!(device->offer->caps & FI_HMEM) ||
+        register_memory(device, start, bytes, ordinal, FI_SEND | FI_RECV, &registration))
+        return false;
+    fi_close(&registration->fid);
+    return true;
 }
 
 static int collect_error(struct mep_device *device, ssize_t result, struct mep_transfer **ended)
@@ -255,7 +284,7 @@ static int expose(struct mep_device *device, void *start, size_t bytes, bool wri
                   struct mep_exposure *exposure)
 {
     struct fid_mr *registration;
-    int error = register_memory(device, start, bytes,
+    int error = register_memory(device, start, bytes, NO_GPU,
                                 FI_REMOTE_READ | (writable ? FI_REMOTE_WRITE : 0), &registration);
     if (error)
         return error;
@@ -282,6 +311,7 @@ const struct mep_driver mep_ofi_driver = {
     .locate = locate,
     .send = send_frame,
     .post = post,
+    .takes_gpu = takes_gpu,
     .collect = collect,
     .expose = expose,
     .conceal = conceal,

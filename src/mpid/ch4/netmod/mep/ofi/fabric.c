@@ -1,5 +1,6 @@
 #include "ofi/fabric.h"
 
+#include "gpu/driver.h"
 #include "util/settings.h"
 #include "util/system.h"
 #include <dlfcn.h>
@@ -80,6 +81,8 @@ static int ask(uint64_t capabilities, struct fi_info **result)
     /* The rules about registrations that device.c follows. */
     hints->domain_attr->mr_mode =
         FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
+    if (capabilities & FI_HMEM)
+        hints->domain_attr->mr_mode |= FI_MR_HMEM;
     int error = get_info(FI_VERSION(1, 9), NULL, NULL, 0, hints, result);
     free_info(hints);
     return error;
@@ -133,23 +136,31 @@ static bool is_same_fabric(const struct fi_info *a, const struct fi_info *b)
     return !first || !second || !strcmp(first, second);
 }
 
-/* RMA is no reason to take another provider. */
-static void add_rma(void)
+/* Returns whether the offers now have these capabilities, which are no reason to take another
+ * provider. */
+static bool upgrade(uint64_t capabilities)
 {
     struct fi_info *with;
-    if (mep_settings.ofi_rma == MEP_RMA_OFF || ask(FI_RMA, &with))
-        return;
+    if (ask(capabilities, &with))
+        return false;
     const struct fi_info *best = best_of(with);
     if (!is_same_provider(best, best_of(offers)) ||
         best->domain_attr->mr_key_size > sizeof(uint64_t)) {
         free_info(with);
-        return;
+        return false;
     }
     free_info(offers);
     offers = with;
+    return true;
+}
+
+static void add_rma(void)
+{
+    if (mep_settings.ofi_rma == MEP_RMA_OFF || !upgrade(FI_RMA))
+        return;
     mep_network.rma_for_windows = true;
     mep_network.rma_for_messages =
-        mep_provider_of(best)->has_rdma || mep_settings.ofi_rma == MEP_RMA_ON;
+        mep_provider_of(best_of(offers))->has_rdma || mep_settings.ofi_rma == MEP_RMA_ON;
 }
 
 static void describe(const struct fi_info *offer, struct mep_nic *nic)
@@ -207,6 +218,7 @@ const char *mep_fabric_strerror(int error)
 
 int mep_fabric_start(const char *job, struct mep_problem *problem)
 {
+    bool for_gpus = mep_gpu_wants_nic();
     prepare_environment(job);
     int error = load(problem);
     if (error)
@@ -220,6 +232,8 @@ int mep_fabric_start(const char *job, struct mep_problem *problem)
                                error_text(-error));
     }
     add_rma();
+    if (for_gpus)
+        upgrade(FI_HMEM | (mep_network.rma_for_windows ? FI_RMA : 0));
     const struct fi_info *best = best_of(offers);
     const char *provider = best->fabric_attr->prov_name;
     snprintf(mep_network.provider, sizeof mep_network.provider, "%s", provider);

@@ -10,12 +10,12 @@
 /* clang-format off */
 #define MEP_UCP_FUNCTIONS(each) \
     each(cleanup) each(config_modify) each(config_read) each(config_release) \
-    each(context_print_info) each(ep_close_nbx) each(ep_create) each(ep_flush_nbx) \
-    each(ep_rkey_unpack) each(get_nbx) each(get_version_string) each(init_version) each(mem_map) \
-    each(mem_unmap) each(put_nbx) each(request_cancel) each(request_check_status) \
-    each(request_free) each(rkey_buffer_release) each(rkey_destroy) each(rkey_pack) \
-    each(tag_recv_nbx) each(tag_send_nbx) each(worker_create) each(worker_destroy) \
-    each(worker_progress) each(worker_query) each(worker_release_address)
+    each(context_print_info) each(context_query) each(ep_close_nbx) each(ep_create) \
+    each(ep_flush_nbx) each(ep_rkey_unpack) each(get_nbx) each(get_version_string) \
+    each(init_version) each(mem_map) each(mem_unmap) each(put_nbx) each(request_cancel) \
+    each(request_check_status) each(request_free) each(rkey_buffer_release) each(rkey_destroy) \
+    each(rkey_pack) each(tag_recv_nbx) each(tag_send_nbx) each(worker_create) \
+    each(worker_destroy) each(worker_progress) each(worker_query) each(worker_release_address)
 /* clang-format on */
 
 #define MEP_UCP_POINTER(name) __typeof__(ucp_##name) *(name);

@@ -86,6 +86,23 @@ static ucp_request_param_t reporting_to(struct mep_transfer *transfer)
                                  .user_data = transfer};
 }
 
+static void note_memory(const struct mep_transfer *bulk, ucp_request_param_t *params)
+{
+    if (mep_transfer_gpu(bulk)) {
+        params->op_attr_mask |= UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+        params->memory_type = UCS_MEMORY_TYPE_CUDA;
+    }
+}
+
+/* If its NIC cannot reach the memory, UCX copies it by itself. */
+static bool takes_gpu(struct mep_device *device, void *start, size_t bytes, int ordinal)
+{
+    (void)start, (void)bytes, (void)ordinal;
+    ucp_context_attr_t facts = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+    return mep_ucp.context_query(device->context, &facts) == UCS_OK &&
+           facts.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA);
+}
+
 static void free_requests(struct scratch *scratch)
 {
     for (unsigned step = 0; step < 2; step++) {
@@ -178,20 +195,23 @@ static void post_receive(struct mep_device *device, struct mep_transfer *transfe
     ucp_request_param_t params = reporting_to(transfer);
     params.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
     params.cb.recv = received;
+    if (transfer->kind == MEP_BULK_RECEIVE)
+        note_memory(transfer, &params);
     hold(device, transfer, 1);
     step_began(transfer, 0,
                mep_ucp.tag_recv_nbx(device->worker, buffer, bytes, tag, UINT64_MAX, &params));
 }
 
 static ucs_status_ptr_t start_bulk(ucp_ep_h ep, const struct mep_transfer *bulk,
-                                   const ucp_request_param_t *params)
+                                   ucp_request_param_t params)
 {
+    note_memory(bulk, &params);
     ucp_rkey_h key = (ucp_rkey_h)(uintptr_t)bulk->tag;
     if (bulk->kind == MEP_BULK_SEND)
-        return mep_ucp.tag_send_nbx(ep, bulk->data, bulk->bytes, bulk->tag, params);
+        return mep_ucp.tag_send_nbx(ep, bulk->data, bulk->bytes, bulk->tag, &params);
     if (bulk->kind == MEP_BULK_READ)
-        return mep_ucp.get_nbx(ep, bulk->data, bulk->bytes, bulk->remote_address, key, params);
-    return mep_ucp.put_nbx(ep, bulk->data, bulk->bytes, bulk->remote_address, key, params);
+        return mep_ucp.get_nbx(ep, bulk->data, bulk->bytes, bulk->remote_address, key, &params);
+    return mep_ucp.put_nbx(ep, bulk->data, bulk->bytes, bulk->remote_address, key, &params);
 }
 
 static int post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
@@ -211,7 +231,7 @@ static int post(struct mep_device *device, struct mep_transfer *transfer, mep_ro
     bool flushed = transfer->kind == MEP_BULK_WRITE || transfer->to_guest;
     ucp_request_param_t params = reporting_to(transfer);
     hold(device, transfer, 1 + flushed);
-    step_began(transfer, 0, start_bulk(peer->ep, transfer, &params));
+    step_began(transfer, 0, start_bulk(peer->ep, transfer, params));
     if (flushed)
         step_began(transfer, 1, mep_ucp.ep_flush_nbx(peer->ep, &params));
     return 0;
@@ -373,6 +393,7 @@ const struct mep_driver mep_ucx_driver = {
     .insert = insert,
     .send = send_frame,
     .post = post,
+    .takes_gpu = takes_gpu,
     .collect = collect,
     .expose = expose,
     .conceal = conceal,
