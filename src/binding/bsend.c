@@ -74,9 +74,9 @@ static uint64_t awaited(int owner, uint64_t serial)
             continue;
         struct message *oldest = message_at(buffer->messages[place].next);
         if (oldest->serial <= serial)
-            endpoints |= mep_endpoint_bit(oldest->request
-                                              ? (unsigned)mep_hook_request_endpoint(oldest->request)
-                                              : mep_recent_endpoint);
+            endpoints |=
+                mep_endpoint_bit(oldest->request ? (unsigned)mep_request_endpoint(oldest->request)
+                                                 : mep_recent_endpoint);
     }
     return endpoints;
 }

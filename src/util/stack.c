@@ -39,7 +39,8 @@ static const void *part_of(struct image image, size_t offset, size_t bytes)
 /* Sets `call` if the symbol is the body of an MPI function, in MPICH's bindings or in ours. */
 static void name_if_call(const char *symbol, char call[NAME_BYTES])
 {
-    static const char *const prefixes[] = {"PMPI_", "mep_inner_MPI_", "internal_", "mep_general_"};
+    static const char *const prefixes[] = {"PMPI_", "mep_inner_PMPI_", "mep_inner_MPI_",
+                                           "internal_", "mep_general_"};
     for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++) {
         if (strncmp(symbol, prefixes[i], strlen(prefixes[i])) != 0)
             continue;

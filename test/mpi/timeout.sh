@@ -19,9 +19,9 @@ expect_wait() {
 "$prefix/bin/mpicc" -g -O1 -fopenmp "$tests/mpi/helpers/hang.c" -o hang
 
 # Only ranks 0 and 1 reach their limit, and rank 10 has none, so the others speak because the alarm
-# has reached them.
-for nodes in 1 3; do
-    expect_ended MPIR_CVAR_NUM_CLIQUES=$nodes -env MEP_TIMEOUT 2 ./hang calls \
+# has reached them. The profile puts other entry points in front of the calls.
+for variant in MEP_STATS=ipm MPIR_CVAR_NUM_CLIQUES=3; do
+    expect_ended "$variant" -env MEP_TIMEOUT 2 ./hang calls \
         : -np 8 -env MEP_TIMEOUT 600 ./hang calls : -np 1 ./hang calls
     expect_wait 0 MPI_Recv '; waits for rank 1 with tag 7 on MPI_COMM_WORLD'
     expect_wait 1 MPI_Send '; waits to send to rank 0 \(world rank 10\) with tag 9 on reversed'
@@ -36,6 +36,7 @@ for nodes in 1 3; do
     expect_lines 'MEP: rank 3, tid [0-9]+: waits to send to rank 4 with tag 3 on MPI_COMM_WORLD' \
         'MEP: rank 6, tid [0-9]+: has a receive pending from rank [0-9]+ in a collective on .*' \
         'MEP: rank 1, tid [0-9]+: has not received a message that came from rank 0 with tag 8 on MPI_COMM_WORLD'
+    (($(grep -c '^MEP: rank 3,.* waits ' output) == 2)) || fail "rank 3 waits for two requests"
     ! grep -q '^MEP: rank 9,' output || fail "rank 9 is outside MPI"
 done
 

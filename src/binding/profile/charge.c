@@ -49,7 +49,7 @@ struct mep_charge mep_charge_request(MPI_Request request)
     /* A send that was complete at once no longer tells where it went. */
     MPIR_Request *object = HANDLE_IS_BUILTIN(request) ? NULL : mep_find_request(request);
     charge.endpoint =
-        object ? (unsigned)mep_hook_request_endpoint(object) : mep_tallies_own()->last_endpoint;
+        object ? (unsigned)mep_request_endpoint(object) : mep_tallies_own()->last_endpoint;
     return charge;
 }
 

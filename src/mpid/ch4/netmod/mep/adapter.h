@@ -71,6 +71,8 @@ extern _Thread_local unsigned mep_recent_endpoint;
 /* progress.c: one round of a wait on an endpoint, with MPICH's own work such as schedules. */
 struct mep_wait;
 int mep_progress_round(struct mep_wait *wait, uint64_t endpoints);
+/* The endpoint on which a request of any kind makes progress. */
+int mep_request_endpoint(MPIR_Request *request);
 
 /* context.c: which endpoint a context id stands for, and how many communicators each has. */
 void mep_context_start(void);

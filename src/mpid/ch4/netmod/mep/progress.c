@@ -18,10 +18,8 @@ void mep_hook_leave(struct mep_endpoint *endpoint)
     mep_endpoint_leave(endpoint);
 }
 
-int mep_hook_request_endpoint(MPIR_Request *request)
+int mep_request_endpoint(MPIR_Request *request)
 {
-    if (mep_watch_is_on())
-        mep_awaited_note_request(request);
     switch (request->kind) {
     case MPIR_REQUEST_KIND__PREQUEST_SEND:
     case MPIR_REQUEST_KIND__PREQUEST_COLL:
@@ -41,6 +39,14 @@ int mep_hook_request_endpoint(MPIR_Request *request)
         return HANDLE_IS_BUILTIN(request->handle) ? (int)mep_recent_endpoint
                                                   : MPIR_REQUEST_POOL(request);
     }
+}
+
+/* MPICH asks this of each request that it is about to wait for or test. */
+int mep_hook_request_endpoint(MPIR_Request *request)
+{
+    if (mep_watch_is_on())
+        mep_awaited_note_request(request);
+    return mep_request_endpoint(request);
 }
 
 static uint64_t endpoints_of(const MPID_Progress_state *state)
