@@ -20,10 +20,10 @@ static void depart(void *tally)
     pthread_mutex_unlock(&lock);
 }
 
-void mep_tallies_start(uint32_t rank_count, uint64_t start_ns)
+void mep_tallies_start(uint32_t rank_count, uint64_t start_ns, mep_polls_fn *polls_of)
 {
     peer_count = rank_count;
-    mep_tally_setup(start_ns);
+    mep_tally_setup(start_ns, polls_of);
     int error = pthread_key_create(&departures, depart);
     if (error)
         mep_die("the profile cannot follow threads: %s", strerror(error));

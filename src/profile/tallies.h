@@ -7,7 +7,7 @@
 
 #include "profile/tally.h"
 
-void mep_tallies_start(uint32_t rank_count, uint64_t start_ns);
+void mep_tallies_start(uint32_t rank_count, uint64_t start_ns, mep_polls_fn *polls_of);
 
 /* The calling thread's. */
 struct mep_tally *mep_tallies_own(void);

@@ -17,9 +17,11 @@ enum {
 
 static uint64_t first_ns;
 static uint64_t clock_ns; /* what reading the clock adds to a sample */
+static mep_polls_fn *endpoint_polls;
 
-void mep_tally_setup(uint64_t start_ns)
+void mep_tally_setup(uint64_t start_ns, mep_polls_fn *polls_of)
 {
+    endpoint_polls = polls_of;
     first_ns = start_ns;
     /* A batch, because some clocks are coarser than the time that they take. */
     enum { BATCHES = 8, READS = 16 };
@@ -131,6 +133,11 @@ MEP_INLINE void remember(struct mep_memo *memo, struct mep_charge charge,
     memo->rank = arguments.rank;
 }
 
+static unsigned polls_for(struct mep_charge charge)
+{
+    return charge.endpoint == MEP_NO_ENDPOINT ? 0 : endpoint_polls(charge.endpoint);
+}
+
 void mep_tally_begin(struct mep_tally *tally, struct mep_call *call, unsigned function,
                      struct mep_charge charge, struct mep_arguments arguments)
 {
@@ -151,6 +158,7 @@ void mep_tally_begin(struct mep_tally *tally, struct mep_call *call, unsigned fu
             return;
         }
         memo->left = memo->granted = 0;
+        call->polls = polls_for(charge);
     }
     call->outer = tally->timed;
     tally->timed = call->charge = charge;
@@ -162,6 +170,19 @@ static int untimed_calls(struct mep_tally *tally)
 {
     tally->random = tally->random * 6364136223846793005 + 1442695040888963407;
     return MIN_UNTIMED_CALLS + (int)((tally->random >> 32) % UNTIMED_CALL_CHOICES);
+}
+
+/* How long a call would have taken if it had not been timed. The clock makes work look longer. But
+ * a wait looks shorter, since it began late and ended no later; and whatever held the lead up, such
+ * as the last send's cache miss, would have held up the call. */
+static uint64_t untimed_ns(struct mep_tally *tally, const struct mep_call *call, uint64_t own_ns)
+{
+    uint64_t lead_ns = call->entered_ns ? call->start_ns - call->entered_ns : 0;
+    if (lead_ns && (!tally->least_lead_ns || lead_ns < tally->least_lead_ns))
+        tally->least_lead_ns = lead_ns;
+    bool waited = polls_for(call->charge) - call->polls > 1;
+    return waited ? own_ns + lead_ns
+                  : excess(own_ns + excess(lead_ns, tally->least_lead_ns), clock_ns);
 }
 
 void mep_tally_end(struct mep_tally *tally, struct mep_call *call)
@@ -179,7 +200,7 @@ void mep_tally_end(struct mep_tally *tally, struct mep_call *call)
     if (!call->memo)
         return;
 
-    cell->sample_ns = mep_min(excess(own_ns, clock_ns), MAX_SAMPLE_NS);
+    cell->sample_ns = mep_min(untimed_ns(tally, call, own_ns), MAX_SAMPLE_NS);
     cell->sample_endpoint = call->charge.endpoint;
     price(tally, cell, now);
     cell->to_time -= cell->to_time > 0;

@@ -50,6 +50,7 @@ struct mep_tally {
     struct mep_memo memos[MEP_SAMPLED_FUNCTIONS * MEP_MEMOS];
     const struct mep_charge *current; /* of the last call that could stall */
     uint64_t total_ns, stalled_until_ns, random;
+    uint64_t least_lead_ns; /* from the entry of a call to its start; 0 if none is known */
     struct mep_charge timed;
     unsigned last_endpoint;
     struct mep_amount endpoints[MEP_NO_ENDPOINT + 1], *peers;
@@ -65,8 +66,10 @@ struct mep_tally {
 struct mep_call {
     struct mep_memo *memo; /* NULL if the function has none */
     struct mep_charge charge, outer;
-    uint64_t start_ns; /* 0 if it is not timed */
-    uint64_t total_ns; /* the tally's, at the start */
+    uint64_t entered_ns; /* the caller sets it: see mep_tally_entered_ns */
+    uint64_t start_ns;   /* 0 if it is not timed */
+    uint64_t total_ns;   /* the tally's, at the start */
+    unsigned polls;      /* its endpoint's, likewise */
 };
 
 /* A thread that has none of its own yet has one whose memos cover nothing. */
@@ -103,6 +106,12 @@ MEP_INLINE struct mep_memo *mep_tally_quickly(unsigned function, bool may_stall,
     return memo;
 }
 
+/* The first thing in any other call: the time if its memo has just run out, or else 0. */
+MEP_INLINE uint64_t mep_tally_entered_ns(unsigned function, struct mep_arguments arguments)
+{
+    return mep_tally_memo(mep_tally, function, arguments)->left < 0 ? mep_now_ns() : 0;
+}
+
 /* Any other call stands between one of the next two and mep_tally_end. The first fails unless
  * a memo covers the call. The tally is the caller's own. */
 MEP_INLINE bool mep_tally_begin_covered(struct mep_call *call, unsigned function,
@@ -132,7 +141,10 @@ void mep_tally_stall(struct mep_tally *tally, uint64_t from_ns, uint64_t to_ns);
 /* Adds what the memos and samples still hold. The owner is in no call. */
 void mep_tally_settle(struct mep_tally *tally);
 
+/* How often an endpoint has been polled. The number may wrap. */
+typedef unsigned mep_polls_fn(unsigned endpoint);
+
 /* Before any of the above. No thread can have been in MPI before `start_ns`. */
-void mep_tally_setup(uint64_t start_ns);
+void mep_tally_setup(uint64_t start_ns, mep_polls_fn *polls_of);
 
 #endif

@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum { SEND, WAIT, RECEIVE, FUNCTIONS, OPEN = MEP_SAMPLED_FUNCTIONS };
-enum { RANKS = 1000, COMM = 7, CLOCK_NS = 20 };
+enum { RANKS = 1000, COMM = 7, CLOCK_NS = 20, LEAD_NS = 30 };
 
 static uint64_t now_ns = 1, clock_reads;
 
@@ -20,16 +20,26 @@ int clock_gettime(clockid_t clock, struct timespec *time) /* NOLINT: glibc's nam
     return 0;
 }
 
+static unsigned polls;
+
+static unsigned polls_of(unsigned endpoint)
+{
+    (void)endpoint;
+    return polls;
+}
+
 struct step {
     unsigned function;
     int count, rank, first_peer; /* the last is what the communicator's rank 0 stands for */
     int received;
     uint64_t work_ns, stall_ns;
+    uint64_t answer_ns; /* if not 0, it polls until that long after it was made */
 };
 
 /* As the entry points do. */
 static void make_call(struct step step)
 {
+    uint64_t answered_ns = now_ns + step.answer_ns;
     struct mep_arguments arguments = {COMM, step.count, 0, step.rank};
     struct mep_memo *memo = step.function < FUNCTIONS
                                 ? mep_tally_quickly(step.function, step.function != SEND, arguments)
@@ -38,9 +48,14 @@ static void make_call(struct step step)
     struct mep_call call;
     uint64_t total_ns = tally->total_ns;
     int peer = step.function == SEND ? step.first_peer + step.rank : MEP_NO_PEER;
+    call.entered_ns =
+        !memo && step.function < FUNCTIONS ? mep_tally_entered_ns(step.function, arguments) : 0;
+    now_ns += memo ? 0 : LEAD_NS;
     if (!memo)
         mep_tally_begin(tally, &call, step.function,
                         (struct mep_charge){step.count, peer, step.function, 1}, arguments);
+    for (; now_ns < answered_ns; now_ns++)
+        polls++;
     now_ns += step.work_ns + step.stall_ns;
     if (step.stall_ns)
         mep_tallies_stall(now_ns - step.stall_ns, now_ns);
@@ -72,7 +87,7 @@ static void counts_are_exact_and_times_are_near(void)
     static struct mep_amount sizes[FUNCTIONS][MEP_SIZE_CLASSES], peers[RANKS];
     uint64_t times[FUNCTIONS] = {0};
     struct random random = random_stream(0);
-    mep_tallies_start(RANKS, now_ns);
+    mep_tallies_start(RANKS, now_ns, polls_of);
     for (int i = 0, first_peer = 0; i < 1000000; i++) {
         if (i % 50000 == 0) {
             mep_tallies_forget(COMM);
@@ -116,16 +131,26 @@ static void counts_are_exact_and_times_are_near(void)
 
 static void short_calls_seldom_read_the_clock(void)
 {
-    mep_tallies_start(RANKS, now_ns);
+    mep_tallies_start(RANKS, now_ns, polls_of);
     for (int i = 0; i < 100000; i++)
         make_call((struct step){SEND, .count = 8, .work_ns = 20});
-    CHECK(clock_reads < 1000);
+    CHECK(clock_reads < 1200);
     free(mep_tallies_finish(RANKS));
+}
+
+static void timing_a_wait_does_not_shorten_it(void)
+{
+    mep_tallies_start(RANKS, now_ns, polls_of);
+    for (int i = 0; i < 100000; i++, now_ns += 50)
+        make_call((struct step){WAIT, .answer_ns = 150});
+    struct mep_record *record = mep_tallies_finish(RANKS);
+    CHECK(is_near(find(record, MEP_BY_FUNCTION, WAIT, 0).ns, 100000 * 150));
+    free(record);
 }
 
 static void long_calls_are_all_timed(void)
 {
-    mep_tallies_start(RANKS, now_ns);
+    mep_tallies_start(RANKS, now_ns, polls_of);
     uint64_t total_ns = 0;
     for (int i = 0; i < 10000; i++) {
         uint64_t ns = i % 40 ? 20 : 100000 + i;
@@ -143,14 +168,14 @@ static void long_calls_are_all_timed(void)
 
 static void a_callback_is_not_counted_twice(void)
 {
-    struct mep_call call;
-    mep_tallies_start(RANKS, now_ns);
+    struct mep_call call = {0};
+    mep_tallies_start(RANKS, now_ns, polls_of);
     mep_tally_begin(mep_tallies_own(), &call, OPEN, (struct mep_charge){0, MEP_NO_PEER, OPEN, 0},
                     (struct mep_arguments){0});
     make_call((struct step){WAIT, .work_ns = 1000000});
     mep_tally_end(mep_tallies_own(), &call);
     struct mep_record *record = mep_tallies_finish(RANKS);
-    CHECK_EQ(find(record, MEP_BY_FUNCTION, OPEN, 0).ns, 2 * CLOCK_NS);
+    CHECK_EQ(find(record, MEP_BY_FUNCTION, OPEN, 0).ns, 2 * CLOCK_NS + LEAD_NS);
     free(record);
 }
 
@@ -164,7 +189,7 @@ static void *send_some(void *unused)
 
 static void threads_that_come_and_go_share_a_tally(void)
 {
-    mep_tallies_start(RANKS, now_ns);
+    mep_tallies_start(RANKS, now_ns, polls_of);
     void *first = NULL, *tally;
     for (int i = 0; i < 200; i++) {
         pthread_t thread;
@@ -232,13 +257,10 @@ static void json_is_as_released(void)
 int main(int argc, char **argv)
 {
     const struct test_case cases[] = {
-        CASE(counts_are_exact_and_times_are_near),
-        CASE(short_calls_seldom_read_the_clock),
-        CASE(long_calls_are_all_timed),
-        CASE(a_callback_is_not_counted_twice),
-        CASE(threads_that_come_and_go_share_a_tally),
-        CASE(size_classes_have_no_gaps),
-        CASE(json_is_as_released),
+        CASE(counts_are_exact_and_times_are_near), CASE(short_calls_seldom_read_the_clock),
+        CASE(timing_a_wait_does_not_shorten_it),   CASE(long_calls_are_all_timed),
+        CASE(a_callback_is_not_counted_twice),     CASE(threads_that_come_and_go_share_a_tally),
+        CASE(size_classes_have_no_gaps),           CASE(json_is_as_released),
     };
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

@@ -142,6 +142,11 @@ static void count(unsigned function, uint64_t ns)
     mep_tally_add(mep_tallies_own(), charge, ns);
 }
 
+static unsigned polls_of(unsigned endpoint)
+{
+    return atomic_load_explicit(&mep_job.endpoints[endpoint]->visits, memory_order_relaxed);
+}
+
 static void start(unsigned function, uint64_t start_ns)
 {
     int key;
@@ -151,7 +156,7 @@ static void start(unsigned function, uint64_t start_ns)
     if (mep_job.rank == 0)
         mep_output_plan(MPIR_Process.has_parent);
     job_start_ns = start_ns;
-    mep_tallies_start(mep_job.size, start_ns);
+    mep_tallies_start(mep_job.size, start_ns, polls_of);
     count(function, mep_now_ns() - start_ns);
     atomic_store_explicit(&mep_stall_observer, mep_tallies_stall, memory_order_relaxed);
     mep_profile_switch(true);
