@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 netmod = src/mpid/ch4/netmod/mep
 
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/$(netmod)
-AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) -fvisibility=hidden \
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) -fopenmp-simd -fvisibility=hidden \
     -fno-semantic-interposition -fno-plt -ftls-model=initial-exec
 
 include src/mpid/ch4/netmod/mep/net/net.am
@@ -59,6 +59,7 @@ dist_doc_DATA = LICENSE
 destdir_check := $(if $(word 2,$(DESTDIR)),$(error DESTDIR may not hold a space))
 
 include maint/mpich.am
+include src/mpid/ch4/netmod/mep/coll/coll.am
 include maint/dist.am
 include src/env/env.am
 include src/env/man.am

@@ -9,6 +9,13 @@
 
 #define FIELD(name) offsetof(struct mep_settings, name)
 
+/* mep_tuning_load checks these, and the tuning file. */
+#define ADJUST(collective, function)                                                               \
+    .type = MEP_TYPE_TEXT,                                                                         \
+    .allowed = "an algorithm that mepinfo lists, with ranges of bytes and ranks",                  \
+    .initial = "auto", .agreed = true, .help = "The algorithm of " function ".",                   \
+    .field = FIELD(adjust[MEP_##collective])
+
 struct mep_settings mep_settings;
 
 /* Intel MPI has no such limit, and a script written for it must still run. */
@@ -181,6 +188,52 @@ const struct mep_setting mep_setting_table[] = {
      .field = FIELD(connect_timeout)},
 
     /* Collectives */
+    {.name = "MEP_ADJUST_BARRIER",
+     .aliases = {"I_MPI_ADJUST_BARRIER"},
+     ADJUST(BARRIER, "MPI_Barrier")},
+    {.name = "MEP_ADJUST_BCAST", .aliases = {"I_MPI_ADJUST_BCAST"}, ADJUST(BCAST, "MPI_Bcast")},
+    {.name = "MEP_ADJUST_GATHER", .aliases = {"I_MPI_ADJUST_GATHER"}, ADJUST(GATHER, "MPI_Gather")},
+    {.name = "MEP_ADJUST_GATHERV",
+     .aliases = {"I_MPI_ADJUST_GATHERV"},
+     ADJUST(GATHERV, "MPI_Gatherv")},
+    {.name = "MEP_ADJUST_SCATTER",
+     .aliases = {"I_MPI_ADJUST_SCATTER"},
+     ADJUST(SCATTER, "MPI_Scatter")},
+    {.name = "MEP_ADJUST_SCATTERV",
+     .aliases = {"I_MPI_ADJUST_SCATTERV"},
+     ADJUST(SCATTERV, "MPI_Scatterv")},
+    {.name = "MEP_ADJUST_ALLGATHER",
+     .aliases = {"I_MPI_ADJUST_ALLGATHER"},
+     ADJUST(ALLGATHER, "MPI_Allgather")},
+    {.name = "MEP_ADJUST_ALLGATHERV",
+     .aliases = {"I_MPI_ADJUST_ALLGATHERV"},
+     ADJUST(ALLGATHERV, "MPI_Allgatherv")},
+    {.name = "MEP_ADJUST_ALLTOALL",
+     .aliases = {"I_MPI_ADJUST_ALLTOALL"},
+     ADJUST(ALLTOALL, "MPI_Alltoall")},
+    {.name = "MEP_ADJUST_ALLTOALLV",
+     .aliases = {"I_MPI_ADJUST_ALLTOALLV"},
+     ADJUST(ALLTOALLV, "MPI_Alltoallv")},
+    {.name = "MEP_ADJUST_ALLTOALLW",
+     .aliases = {"I_MPI_ADJUST_ALLTOALLW"},
+     ADJUST(ALLTOALLW, "MPI_Alltoallw")},
+    {.name = "MEP_ADJUST_REDUCE", .aliases = {"I_MPI_ADJUST_REDUCE"}, ADJUST(REDUCE, "MPI_Reduce")},
+    {.name = "MEP_ADJUST_ALLREDUCE",
+     .aliases = {"I_MPI_ADJUST_ALLREDUCE"},
+     ADJUST(ALLREDUCE, "MPI_Allreduce")},
+    {.name = "MEP_ADJUST_REDUCE_SCATTER",
+     .aliases = {"I_MPI_ADJUST_REDUCE_SCATTER"},
+     ADJUST(REDUCE_SCATTER, "MPI_Reduce_scatter")},
+    {.name = "MEP_ADJUST_REDUCE_SCATTER_BLOCK",
+     .aliases = {"I_MPI_ADJUST_REDUCE_SCATTER_BLOCK"},
+     ADJUST(REDUCE_SCATTER_BLOCK, "MPI_Reduce_scatter_block")},
+    {.name = "MEP_ADJUST_SCAN", .aliases = {"I_MPI_ADJUST_SCAN"}, ADJUST(SCAN, "MPI_Scan")},
+    {.name = "MEP_ADJUST_EXSCAN", .aliases = {"I_MPI_ADJUST_EXSCAN"}, ADJUST(EXSCAN, "MPI_Exscan")},
+    {.name = "MEP_TUNING_FILE",
+     .type = MEP_TYPE_TEXT,
+     .allowed = "the path of a file that meptune wrote",
+     .help = "The algorithms and thresholds that meptune measured.",
+     .field = FIELD(tuning_file)},
 
     /* GPUs */
     {.name = "MEP_CUDA",

@@ -6,6 +6,7 @@
 #ifndef MEP_SETTINGS_H
 #define MEP_SETTINGS_H
 
+#include "util/algorithms.h"
 #include "util/message.h"
 #include <stdbool.h>
 #include <stddef.h>
@@ -54,6 +55,8 @@ struct mep_settings {
     int64_t connect_timeout;
 
     /* Collectives */
+    const char *adjust[MEP_COLLECTIVES];
+    const char *tuning_file;
 
     /* GPUs */
     int64_t cuda;

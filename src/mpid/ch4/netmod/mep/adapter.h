@@ -25,6 +25,9 @@ struct mep_comm {
     /* References that finished requests left for the next ones, which saves each request two
      * atomic operations. The receiver's lock guards the count, which is 0 unless it is open. */
     int spare_references;
+    /* teams.c */
+    struct mep_team *team;
+    unsigned collectives; /* made without one */
 };
 
 _Static_assert(sizeof(struct mep_comm) <= sizeof(MPIDI_MEP_comm_t), "see mep_pre.h");
@@ -55,12 +58,6 @@ MEP_INLINE uint32_t mep_comm_peer(MPIR_Comm *comm, int rank)
 }
 
 /* span.c: a buffer as the core sees it. The layout lasts as long as the datatype. */
-struct mep_span {
-    char *start;
-    size_t bytes;
-    const struct mep_layout *layout; /* NULL if there are no gaps */
-};
-
 struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype handle);
 void mep_span_pack(struct mep_span span, void *packed);
 int mep_type_freed(MPIR_Datatype *type);
@@ -97,6 +94,9 @@ int mep_comm_commit(MPIR_Comm *comm);
 bool mep_comm_has_guests(MPIR_Comm *comm);
 void mep_comm_open(MPIR_Comm *comm);
 void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver);
+
+/* teams.c */
+int mep_team_free(MPIR_Comm *comm);
 
 /* dynamic.c */
 int mep_dynamic_names(MPIR_Comm *comm, int **lengths, char **names);

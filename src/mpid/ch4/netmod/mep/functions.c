@@ -90,7 +90,7 @@ MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
 
     .mpi_comm_commit_pre_hook = mep_comm_commit,
     .mpi_comm_commit_post_hook = comm_hook,
-    .mpi_comm_free_hook = comm_hook,
+    .mpi_comm_free_hook = mep_team_free,
     .comm_set_hints = mep_info_set_hints,
     .comm_get_gpid = process_id,
 

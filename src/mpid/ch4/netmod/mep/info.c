@@ -2,6 +2,7 @@
  */
 #include "adapter.h"
 
+#include "coll/team.h"
 #include "net/net.h"
 #include "util/parse.h"
 
@@ -46,7 +47,11 @@ int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info)
     };
     mep_lock_release(&endpoint->lock);
 
-    int error = MPI_SUCCESS;
+    const struct mep_team *team = mep_comm_of(comm)->team;
+    char algorithm[MEP_CHOICE_BYTES];
+    int error = team ? MPIR_Info_set_impl(info, "mep_algorithm",
+                                          mep_choice_text(&team->last_choice, algorithm))
+                     : MPI_SUCCESS;
     for (size_t i = 0; i < sizeof facts / sizeof facts[0] && !error; i++) {
         char text[24];
         snprintf(text, sizeof text, "%lld", facts[i].value);

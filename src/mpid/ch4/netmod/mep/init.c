@@ -12,6 +12,7 @@
 #include "util/openmp.h"
 #include "util/parse.h"
 #include "util/strays.h"
+#include "util/tuning.h"
 #include <pthread.h>
 
 struct introduction {
@@ -36,7 +37,8 @@ void mep_hook_configure(void)
 {
     /* A wrong value is reported once the ranks can agree on who says it. */
     problem.text[0] = '\0';
-    mep_settings_read(&mep_settings, &problem);
+    if (!mep_settings_read(&mep_settings, &problem))
+        mep_tuning_load(&mep_tuning, &mep_settings, &problem);
     mep_cvars_freeze();
     if (mep_settings.fabrics == MEP_FABRICS_OFI || mep_settings.fabrics == MEP_FABRICS_UCX)
         MPIR_CVAR_NOLOCAL = 1;
@@ -60,6 +62,7 @@ static struct introduction introduce_self(void)
     struct introduction own = {mep_card_for(&mep_settings, mep_job.threaded, expected_threads()),
                                {0}};
     own.card.strays = mep_strays_find();
+    own.card.tuning = mep_tuning.digest;
     own.card.token = mep_random();
     own.card.key = mep_random();
     if (MPIR_Process.num_nodes > 1 && !problem.text[0]) {

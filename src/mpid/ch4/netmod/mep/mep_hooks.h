@@ -40,6 +40,9 @@ uint64_t mep_hook_window_add(MPIR_Win *window);
 MPIR_Win *mep_hook_window(uint64_t id);
 void mep_hook_window_posted(MPIR_Win *window, int rank);
 
+/* operations.c: returns whether one of MEP's kernels has done what MPI_Reduce_local would. */
+int mep_hook_reduce(const void *in, void *inout, MPI_Aint count, MPI_Datatype type, MPI_Op op);
+
 /* comm.c and info.c */
 void mep_hook_comm_retire(MPIR_Comm *comm);
 int mep_hook_comm_set_info(MPIR_Comm *comm);

@@ -66,6 +66,10 @@ static int compare(const struct mep_card *first, const struct mep_card *card, ui
         return mep_problem_set(problem, -1, "ranks 0 and %u run different releases of MEP", rank);
     if (card->settings != first->settings)
         return MEP_SETTINGS_DIFFER;
+    if (card->tuning != first->tuning)
+        return mep_problem_set(
+            problem, -1,
+            "MEP_TUNING_FILE must say the same on all ranks, but differs on ranks 0 and %u", rank);
     if (strncmp(card->provider, first->provider, sizeof card->provider) != 0)
         return mep_problem_set(problem, -1,
                                "rank 0 uses libfabric's provider %.24s and rank %u uses %.24s; "

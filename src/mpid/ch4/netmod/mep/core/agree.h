@@ -16,14 +16,15 @@ struct mep_card {
     uint8_t wants_report;
     uint8_t strays; /* which kinds its environment has */
     uint8_t unused[6];
+    uint64_t tuning;   /* a digest of the tuning file */
     uint64_t token;    /* random; a node's first rank so names its shared memory */
     uint64_t key;      /* random; that of rank 0 becomes the job's */
     char provider[24]; /* empty if the rank uses no network */
 };
 
-_Static_assert(sizeof(struct mep_card) == 56, "wire format");
+_Static_assert(sizeof(struct mep_card) == 64, "wire format");
 
-/* This rank's card, but for `failed`, `strays`, `token`, `key` and `provider`. `threads` is how
+/* This rank's card, but for `failed`, `strays`, `tuning`, `token`, `key` and `provider`. `threads` is how
  * many it may run. */
 struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded, int threads);
 

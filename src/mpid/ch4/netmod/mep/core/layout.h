@@ -32,6 +32,13 @@ struct mep_layout {
     const struct mep_device_data *device; /* if not NULL, it stands in for all of the above */
 };
 
+/* A message in a buffer. */
+struct mep_span {
+    char *start;
+    size_t bytes;
+    const struct mep_layout *layout; /* NULL if there are no gaps */
+};
+
 /* Appends blocks, in the order of the message. */
 void mep_layout_add(struct mep_layout *layout, ptrdiff_t start, size_t block_bytes, size_t blocks,
                     ptrdiff_t stride);

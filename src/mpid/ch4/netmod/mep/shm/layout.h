@@ -5,7 +5,8 @@
  *
  * A ring takes memory only once a sender has reserved it. Anyone may write to an inbox; a sender
  * with much to say claims a lane, which is its alone. Memory so grows with the endpoints in use,
- * and not with the square of the ranks. */
+ * and not with the square of the ranks. After the rings come regions, which are mapped apart. Their
+ * offsets are never used again, so each starts zeroed. */
 #ifndef MEP_SHM_LAYOUT_H
 #define MEP_SHM_LAYOUT_H
 
@@ -61,6 +62,7 @@ struct mep_member {
 
 struct mep_directory {
     _Atomic uint32_t attached;
+    _Atomic uint64_t region_bytes; /* handed out so far */
     struct mep_member members[];
 };
 

@@ -31,13 +31,25 @@ static int reserve_ring(const struct mep_ring *ring)
                    mep_segment.ring_bytes);
 }
 
+/* Growing a file past the limit would raise a signal. */
+static bool is_too_long(uint64_t bytes)
+{
+    struct rlimit limit;
+    return !getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < bytes;
+}
+
+/* Lanes and regions are luxuries: they leave half of the file system to inboxes and the program. */
+static bool has_room_to_spare(void)
+{
+    struct statvfs space;
+    return fstatvfs(mep_segment.descriptor, &space) || space.f_bavail >= space.f_blocks / 2;
+}
+
 /* Returns an errno. */
 static int map(const char *name)
 {
     struct mep_segment *segment = &mep_segment;
-    struct rlimit limit;
-    /* Past this limit ftruncate would raise a signal. */
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < segment->bytes)
+    if (is_too_long(segment->bytes))
         return EFBIG;
     segment->descriptor = shm_open(name, O_CREAT | O_RDWR, 0600);
     if (segment->descriptor < 0 || ftruncate(segment->descriptor, (off_t)segment->bytes))
@@ -97,13 +109,19 @@ void mep_segment_close(void)
     mep_segment = (struct mep_segment){0};
 }
 
+static int compare_peers(const void *a, const void *b)
+{
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    return (first > second) - (first < second);
+}
+
 int mep_segment_member(uint32_t peer)
 {
-    for (unsigned member = 0; member < mep_segment.member_count; member++) {
-        if (mep_segment.peers[member] == peer)
-            return (int)member;
-    }
-    return -1;
+    if (!mep_segment.peers)
+        return -1;
+    const uint32_t *found =
+        bsearch(&peer, mep_segment.peers, mep_segment.member_count, sizeof peer, compare_peers);
+    return found ? (int)(found - mep_segment.peers) : -1;
 }
 
 struct mep_ring *mep_segment_inbox(unsigned member, unsigned endpoint)
@@ -135,10 +153,32 @@ struct mep_ring *mep_segment_lane(struct mep_ring *inbox, unsigned lane)
 
 int mep_segment_claim_lane(struct mep_ring *inbox)
 {
-    /* Lanes are a luxury: they leave half of the file system to inboxes and to the program. */
-    struct statvfs space;
-    if (!fstatvfs(mep_segment.descriptor, &space) && space.f_bavail < space.f_blocks / 2)
+    if (!has_room_to_spare())
         return -1;
     uint32_t lane = atomic_fetch_add_explicit(&inbox->lanes_claimed, 1, memory_order_relaxed);
     return lane < MEP_MAX_LANES && !reserve_ring(mep_segment_lane(inbox, lane)) ? (int)lane : -1;
+}
+
+uint64_t mep_segment_pick_region(size_t bytes)
+{
+    return mep_segment.bytes + atomic_fetch_add(&mep_segment.directory->region_bytes, bytes);
+}
+
+void *mep_segment_map_region(uint64_t region, size_t bytes, size_t own_offset, size_t own_bytes)
+{
+    if (is_too_long(region + bytes) || !has_room_to_spare() ||
+        reserve(region + own_offset, own_bytes))
+        return NULL;
+    void *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, mep_segment.descriptor,
+                       (off_t)region);
+    if (start != MAP_FAILED)
+        return start;
+    mep_segment_release(region + own_offset, own_bytes);
+    return NULL;
+}
+
+void mep_segment_release(uint64_t offset, size_t bytes)
+{
+    fallocate(mep_segment.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+              (off_t)bytes);
 }

@@ -11,7 +11,7 @@ struct mep_segment {
     int descriptor;
     unsigned endpoint_count;
     unsigned self, member_count;
-    uint32_t *peers; /* by member */
+    uint32_t *peers; /* by member, in rising order */
 };
 
 extern struct mep_segment mep_segment;
@@ -38,5 +38,12 @@ static inline bool mep_segment_inbox_is_open(unsigned member, unsigned endpoint)
 /* Returns a lane of the inbox for the caller alone, or -1 if lanes or memory are short. */
 int mep_segment_claim_lane(struct mep_ring *inbox);
 struct mep_ring *mep_segment_lane(struct mep_ring *inbox, unsigned lane);
+
+/* Returns the offset of a new region of whole pages. */
+uint64_t mep_segment_pick_region(size_t bytes);
+/* Maps a region and reserves the caller's part of it. Returns NULL if memory is short. */
+void *mep_segment_map_region(uint64_t region, size_t bytes, size_t own_offset, size_t own_bytes);
+/* Gives back the memory of a region, or of a part. */
+void mep_segment_release(uint64_t offset, size_t bytes);
 
 #endif

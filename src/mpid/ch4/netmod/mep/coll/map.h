@@ -1,0 +1,35 @@
+/* Which ranks of a communicator share a node. No I/O happens here. */
+#ifndef MEP_COLL_MAP_H
+#define MEP_COLL_MAP_H
+
+#include <stdbool.h>
+
+/* Nodes are numbered in the order of their first ranks, and a node's members in that of theirs. */
+struct mep_map {
+    unsigned rank_count, node_count;
+    unsigned *nodes;       /* by rank */
+    unsigned *ranks;       /* those of node 0, then those of node 1, ... */
+    unsigned *starts;      /* by node, and one more: where its ranks begin in the above */
+    unsigned fewest, most; /* members of a node */
+    bool in_order;         /* each node's ranks are consecutive */
+};
+
+/* `hosts` has a number below `host_count` for each rank. */
+void mep_map_build(struct mep_map *map, const unsigned hosts[], unsigned rank_count,
+                   unsigned host_count);
+void mep_map_destroy(struct mep_map *map);
+
+/* Which member of its node a rank is. */
+unsigned mep_map_member(const struct mep_map *map, unsigned rank);
+
+static inline unsigned mep_map_size(const struct mep_map *map, unsigned node)
+{
+    return map->starts[node + 1] - map->starts[node];
+}
+
+static inline unsigned mep_map_rank(const struct mep_map *map, unsigned node, unsigned member)
+{
+    return map->ranks[map->starts[node] + member];
+}
+
+#endif

@@ -1,0 +1,114 @@
+/* Finds the algorithm for a call. What decides that is the same on every rank. */
+#include "coll/team.h"
+
+#include "coll/direct.h"
+#include "core/batch.h"
+#include <errno.h>
+#include <stdlib.h>
+
+/* From here on, a block of an alltoallv may move faster by CMA. */
+enum { LONG_BLOCK_BYTES = 64 << 10 };
+
+char *mep_team_scratch(struct mep_team *team, size_t bytes)
+{
+    if (bytes > team->scratch_bytes) {
+        free(team->scratch);
+        team->scratch = mep_alloc_lines(bytes);
+        team->scratch_bytes = bytes;
+    }
+    return team->scratch;
+}
+
+/* No rank knows the others' lengths. Each tries the way that suits its own, and if they find that
+ * they differ, all take the one for long blocks. */
+static int adapt_to_varying(struct mep_node *node, const struct mep_move *move)
+{
+    if (mep_move_longest(node, move) >= LONG_BLOCK_BYTES) {
+        int error = mep_direct_move(node, move, true);
+        if (error != -EAGAIN)
+            return error;
+    } else {
+        int error = mep_move_flat(node, move, MEP_FORM_MOVE);
+        if (error != -EPROTO)
+            return error;
+        mep_node_next_phase(node);
+    }
+    return mep_direct_move(node, move, true);
+}
+
+static int move_on_node(struct mep_node *node, const struct mep_move *move,
+                        enum mep_algorithm algorithm)
+{
+    switch (algorithm) {
+    case MEP_SHM:
+        return mep_move_flat(node, move, MEP_FORM_MOVE);
+    case MEP_SHM_TREE:
+        return mep_move_relay(node, move->in.unit, move->from);
+    default:
+        if (algorithm == MEP_ADAPTIVE && move->varies && move->from == MEP_EVERYONE)
+            return adapt_to_varying(node, move);
+        return mep_direct_move(node, move, algorithm == MEP_ADAPTIVE);
+    }
+}
+
+static int fold_on_node(struct mep_node *node, const struct mep_fold *fold,
+                        enum mep_algorithm algorithm)
+{
+    switch (algorithm) {
+    case MEP_SHM:
+        return fold->to == MEP_OWNERS ? mep_fold_split(node, fold) : mep_fold_flat(node, fold);
+    case MEP_SHM_SPLIT:
+        return mep_fold_split(node, fold);
+    case MEP_SHM_TREE:
+        return mep_fold_tree(node, fold);
+    default:
+        return mep_direct_fold(node, fold, algorithm == MEP_ADAPTIVE);
+    }
+}
+
+static bool can_serve(const struct mep_team *team, const struct mep_call *call,
+                      enum mep_algorithm algorithm)
+{
+    bool fits = call->move ||
+                (call->fold && mep_fold_fits(team->map.most, call->fold->operation->element_bytes));
+    if (!team->ready || !fits)
+        return false;
+    bool any_order =
+        call->move ? call->collective != MEP_ALLGATHER : call->fold->operation->commutes;
+    if (!mep_algorithm_is_on_node(algorithm))
+        return any_order || team->map.in_order;
+    return team->map.node_count == 1 &&
+           (algorithm != MEP_SHM_TREE || any_order || team->node.tree.in_order);
+}
+
+static int run(struct mep_team *team, const struct mep_call *call, const struct mep_choice *choice)
+{
+    if (MEP_LIKELY(mep_algorithm_is_on_node(choice->algorithm))) {
+        int error = call->move ? move_on_node(&team->node, call->move, choice->algorithm)
+                               : fold_on_node(&team->node, call->fold, choice->algorithm);
+        return mep_node_end_call(&team->node, error == -EAGAIN ? -EPROTO : error);
+    }
+    if (call->fold)
+        return mep_team_reduce(team, call->fold, choice);
+    if (call->collective == MEP_ALLGATHER)
+        return mep_team_allgather(team, call->move);
+    return mep_team_broadcast(team, call->move->in.unit, call->move->from, choice);
+}
+
+int mep_team_serve(struct mep_team *team, const struct mep_call *call)
+{
+    const struct mep_rules *rules = &team->rules[call->collective];
+    mep_batch_end();
+    for (const struct mep_rule *rule = NULL; (rule = mep_rules_next(rules, rule, call->bytes));) {
+        const struct mep_choice *choice = &rule->choice;
+        if (choice->algorithm == MEP_THYME)
+            choice = &mep_rules_next(&team->rules[MEP_THYME_RULES], NULL, call->bytes)->choice;
+        team->last_choice = *choice;
+        if (choice->algorithm >= MEP_MPICH)
+            return -ENOTSUP;
+        if (can_serve(team, call, choice->algorithm))
+            return run(team, call, choice);
+    }
+    team->last_choice = (struct mep_choice){.algorithm = MEP_MPICH};
+    return -ENOTSUP;
+}
