@@ -59,7 +59,6 @@ dist_doc_DATA = LICENSE
 destdir_check := $(if $(word 2,$(DESTDIR)),$(error DESTDIR may not hold a space))
 
 include maint/mpich.am
-include src/mpid/ch4/netmod/mep/coll/coll.am
 include maint/dist.am
 include src/env/env.am
 include src/env/man.am
@@ -70,3 +69,4 @@ include src/pm/pm.am
 include src/profile/profile.am
 include src/mpid/ch4/netmod/mep/gpu/gpu.am
 include test/sharing/sharing.am
+include src/mpid/ch4/netmod/mep/coll/coll.am

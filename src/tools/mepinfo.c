@@ -5,6 +5,7 @@
 #include "util/cpus.h"
 #include "util/settings.h"
 #include "util/strays.h"
+#include "util/tuning.h"
 #include <ctype.h>
 #include <netdb.h>
 #include <stdio.h>
@@ -167,15 +168,41 @@ static void show_transports(void)
     show_driver("ucx", &mep_ucx_driver);
 }
 
+/* "shm(10,12)" for an algorithm that Intel MPI's numbers 10 and 12 stand for. */
+static void list_algorithms(const struct mep_collective_row *row)
+{
+    printf("  %s:", row->name);
+    for (int i = 0; i < MEP_MOST_ALGORITHMS && row->algorithms[i]; i++) {
+        bool numbered = false;
+        printf(" %s", mep_algorithm_table[row->algorithms[i]].name);
+        for (int number = 1; number <= MEP_MOST_NUMBERS; number++) {
+            if (row->numbered[number - 1] == row->algorithms[i]) {
+                printf("%c%d", numbered ? ',' : '(', number);
+                numbered = true;
+            }
+        }
+        fputs(numbered ? ")" : "", stdout);
+    }
+    putchar('\n');
+}
+
+static void show_algorithms(void)
+{
+    for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++)
+        list_algorithms(&mep_collective_table[collective]);
+    puts(
+        "\n  Intel MPI's numbers are in brackets. Names that are not explained below are MPICH's.");
+    for (unsigned algorithm = 0; algorithm <= MEP_MPICH; algorithm++)
+        printf("    %-10s %s\n", mep_algorithm_table[algorithm].name,
+               mep_algorithm_table[algorithm].help);
+}
+
 static const struct section {
     const char *name;
     void (*show)(void);
 } sections[] = {
-    {"host", show_host},
-    {"settings", show_settings},
-    {"cma", show_cma},
-    {"transports", show_transports},
-    {0},
+    {"host", show_host}, {"settings", show_settings},     {"algorithms", show_algorithms},
+    {"cma", show_cma},   {"transports", show_transports}, {0},
 };
 
 static void show_section(const struct section *section)
@@ -249,6 +276,7 @@ int main(int argc, char **argv)
 
     struct mep_problem problem;
     int error = mep_settings_read(&mep_settings, &problem);
+    error = error ? error : mep_tuning_load(&mep_tuning, &mep_settings, &problem);
     for (const struct section *section = sections; argc == 1 && section->name; section++)
         show_section(section);
     for (int i = 1; i < argc; i++) {

@@ -114,6 +114,14 @@ const struct mep_collective_row mep_collective_table[MEP_COLLECTIVES] = {
 };
 // clang-format on
 
+int mep_collective_find(const char *name)
+{
+    int collective = MEP_COLLECTIVES - 1;
+    while (collective >= 0 && mep_parse_choice(name, mep_collective_table[collective].name) != 0)
+        collective--;
+    return collective;
+}
+
 static int parse_algorithm(const struct mep_collective_row *row, const char *text,
                            enum mep_algorithm *algorithm, struct mep_problem *problem)
 {

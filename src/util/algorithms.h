@@ -98,6 +98,9 @@ struct mep_collective_row {
 extern const struct mep_algorithm_row mep_algorithm_table[MEP_ALGORITHMS];
 extern const struct mep_collective_row mep_collective_table[MEP_COLLECTIVES];
 
+/* Returns -1 if there is none of that name. */
+int mep_collective_find(const char *name);
+
 /* Reads a name with its parameters, or a number. Returns 0, or -EINVAL and says why. */
 int mep_choice_parse(enum mep_collective collective, const char *text, struct mep_choice *choice,
                      struct mep_problem *problem);

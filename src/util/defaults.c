@@ -43,5 +43,17 @@ const char mep_default_tuning[] = "mep-tuning 1\n"
                                   "allreduce            2- *   16K-   pipeline\n"
                                   "allreduce            2- *   *      leader\n"
 
-                                  "thyme                *  *   *      knomial\n"
+                                  /* From bench/model.c, with longer segments than it would have, as slower fabrics need. */
+    "thyme 1-2   *   *        flat\n"
+    "thyme *     1   0-4K     leader/k=4\n"
+    "thyme *     1   0-32K    leader\n"
+    "thyme 3-4   2-  0-256K   flat/segment=16K\n"
+    "thyme 5-16  8-  0-2K     flat\n"
+    "thyme 17-64 8-  0-256    flat\n"
+    "thyme 1-256 8-  0-1K     knomial/k=16\n"
+    "thyme *     8-  0-1K     knomial/k=32\n"
+    "thyme *     2-  0-4K     knomial/k=8\n"
+    "thyme *     2-  0-128K   knary/k=4/segment=8K\n"
+    "thyme *     *   0-512K   knary/k=2/segment=16K\n"
+    "thyme *     *   *        knary/k=2/segment=64K\n"
                                   "end\n";

@@ -78,11 +78,8 @@ static int parse_rule(struct mep_tuning *tuning, const struct line *line,
                       struct mep_problem *problem)
 {
     bool thyme = starts_with(line, "thyme");
-    unsigned collective = thyme ? MEP_BCAST : 0;
-    while (!thyme && collective < MEP_COLLECTIVES &&
-           !starts_with(line, mep_collective_table[collective].name))
-        collective++;
-    if (collective == MEP_COLLECTIVES)
+    int collective = thyme ? MEP_BCAST : mep_collective_find(line->words[0]);
+    if (collective < 0)
         return mep_problem_set(problem, -EINVAL, "\"%.40s\" is not a collective, thyme, set or end",
                                line->words[0]);
     if (line->count != MOST_WORDS)
@@ -176,6 +173,15 @@ static int add_forced(struct mep_tuning *tuning, const struct mep_settings *sett
     return 0;
 }
 
+static void take_threshold(struct mep_settings *settings, const char *name, int64_t *field,
+                           int64_t tuned)
+{
+    if (*field != MEP_AUTO || tuned == MEP_AUTO)
+        return;
+    *field = tuned;
+    settings->origins[mep_setting_find(name) - mep_setting_table] = "MEP_TUNING_FILE";
+}
+
 int mep_tuning_load(struct mep_tuning *tuning, struct mep_settings *settings,
                     struct mep_problem *problem)
 {
@@ -187,10 +193,10 @@ int mep_tuning_load(struct mep_tuning *tuning, struct mep_settings *settings,
         snprintf(name, sizeof name, "MEP_TUNING_FILE=%s", settings->tuning_file);
         error = read_and_close(tuning, fopen(settings->tuning_file, "re"), name, problem);
     }
-    if (settings->eager_threshold == MEP_AUTO)
-        settings->eager_threshold = tuning->eager_threshold;
-    if (settings->shm_eager_threshold == MEP_AUTO)
-        settings->shm_eager_threshold = tuning->shm_eager_threshold;
+    take_threshold(settings, "MEP_EAGER_THRESHOLD", &settings->eager_threshold,
+                   tuning->eager_threshold);
+    take_threshold(settings, "MEP_SHM_EAGER_THRESHOLD", &settings->shm_eager_threshold,
+                   tuning->shm_eager_threshold);
     if (error)
         return error;
     for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++) {

@@ -2,11 +2,11 @@
  * drawn form, and says which case was running if the job fails, crashes or hangs.
  *
  * In the environment, SEED gives another seed and ROUNDS the number of communicators to try.
- * Any number of ranks up to MAX_RANKS will do. */
+ * ALGORITHMS is as forced.h says. Any number of ranks up to MAX_RANKS will do. */
 #ifndef DIFFERENTIAL_H
 #define DIFFERENTIAL_H
 
-#include "check.h"
+#include "forced.h"
 #include <signal.h>
 #include <stddef.h>
 #include <unistd.h>
@@ -89,6 +89,8 @@ static inline void name_case(const char *call)
              round_name, call, forms[test.form], test.large ? ", large-count" : "",
              test.in_place ? ", in place" : "", test.root, test.scale, group.rank, group.size,
              group.inter ? " on one side" : "");
+    if (is_forcing())
+        force_algorithm(group.comm, call, &shared_stream, case_name, sizeof case_name);
 }
 
 /* A persistent collective is made before prepare() first fills the buffers. */
@@ -103,6 +105,8 @@ static inline void run_case(void (*prepare)(void), void (*call)(void), void (*ve
         else
             call();
         MPI_Wait(&test.request, MPI_STATUS_IGNORE);
+        if (is_forcing() && group.rank == 0)
+            print_if_served(group.comm);
         verify();
     }
     if (test.form == PERSISTENT)
@@ -141,11 +145,14 @@ static inline void draw_group(void)
         order[i] = order[other];
         order[other] = i;
     }
+    /* Some algorithms serve only nodes whose ranks are consecutive. */
+    for (int i = is_forcing() && shared_below(2) ? 0 : size; i < size; i++)
+        order[i] = i;
     while (order[place] != rank)
         place++;
 
-    int members = shared_below(3) ? 1 + shared_below(size) : size;
-    group.inter = members > 1 && shared_below(3) == 0;
+    int members = shared_below(is_forcing() ? 2 : 3) ? 1 + shared_below(size) : size;
+    group.inter = !is_forcing() && members > 1 && shared_below(3) == 0;
     int boundary = group.inter ? 1 + shared_below(members - 1) : members;
     group.side = place >= boundary;
     MPI_Comm_split(MPI_COMM_WORLD, place < members ? group.side : MPI_UNDEFINED, place,
@@ -196,7 +203,7 @@ static inline int run_differential(void (*one_case)(void))
                      i);
             shared_stream = mix(mix(seed, round), i);
             own_stream = mix(shared_stream, rank);
-            test.form = shared_below(FORMS);
+            test.form = is_forcing() ? BLOCKING : shared_below(FORMS);
             test.scale = scales[shared_below(LENGTH(scales))];
             test.in_place = !group.inter && shared_below(3) == 0;
             test.large = own_below(2);

@@ -98,6 +98,9 @@ void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver);
 /* teams.c */
 int mep_team_free(MPIR_Comm *comm);
 
+/* adjust.c: heeds the mep_adjust_ keys. It is collective if there are any. */
+int mep_adjust(MPIR_Comm *comm, MPIR_Info *info);
+
 /* dynamic.c */
 int mep_dynamic_names(MPIR_Comm *comm, int **lengths, char **names);
 int mep_dynamic_learn(int count, int *lengths, char *names, uint64_t *ids);

@@ -110,7 +110,7 @@ static int choose(MPIR_Comm *comm, enum mep_collective collective, MPI_Aint coun
                 : TO_MPICH;
 }
 
-int mep_barrier(MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_barrier(MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     static const struct mep_operation nothing = {.element_bytes = 1, .commutes = true};
     static const struct mep_fold fold = {.operation = &nothing, .to = MEP_EVERYONE};
@@ -120,8 +120,8 @@ int mep_barrier(MPIR_Comm *comm, MPIR_Errflag_t *errflag)
     return FINISH(outcome, Barrier, comm, errflag);
 }
 
-int mep_bcast(void *buffer, MPI_Aint count, MPI_Datatype type, int root, MPIR_Comm *comm,
-              MPIR_Errflag_t *errflag)
+int mep_coll_bcast(void *buffer, MPI_Aint count, MPI_Datatype type, int root, MPIR_Comm *comm,
+                   MPIR_Errflag_t *errflag)
 {
     struct mep_team *team = team_for(comm, MEP_BCAST, false);
     int outcome = TO_MPICH;
@@ -175,9 +175,9 @@ MEP_INLINE int scatter(struct mep_team *team, enum mep_collective collective, st
 /* For the ranks whose arguments of that side mean nothing. */
 static const struct mep_blocks no_blocks;
 
-int mep_gather(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
-               MPI_Aint in_count, MPI_Datatype in_type, int root, MPIR_Comm *comm,
-               MPIR_Errflag_t *errflag)
+int mep_coll_gather(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
+                    MPI_Aint in_count, MPI_Datatype in_type, int root, MPIR_Comm *comm,
+                    MPIR_Errflag_t *errflag)
 {
     struct mep_team *team = team_for(comm, MEP_GATHER, false);
     int outcome = TO_MPICH;
@@ -189,9 +189,9 @@ int mep_gather(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void 
                   errflag);
 }
 
-int mep_gatherv(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
-                const MPI_Aint in_counts[], const MPI_Aint in_places[], MPI_Datatype in_type,
-                int root, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_gatherv(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
+                     const MPI_Aint in_counts[], const MPI_Aint in_places[], MPI_Datatype in_type,
+                     int root, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     struct mep_team *team = team_for(comm, MEP_GATHERV, false);
     int outcome = TO_MPICH;
@@ -205,8 +205,9 @@ int mep_gatherv(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void
                   root, comm, errflag);
 }
 
-int mep_allgather(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
-                  MPI_Aint in_count, MPI_Datatype in_type, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_allgather(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
+                       MPI_Aint in_count, MPI_Datatype in_type, MPIR_Comm *comm,
+                       MPIR_Errflag_t *errflag)
 {
     struct mep_team *team = team_for(comm, MEP_ALLGATHER, false);
     int outcome = TO_MPICH;
@@ -217,9 +218,9 @@ int mep_allgather(const void *out, MPI_Aint out_count, MPI_Datatype out_type, vo
                   errflag);
 }
 
-int mep_allgatherv(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
-                   const MPI_Aint in_counts[], const MPI_Aint in_places[], MPI_Datatype in_type,
-                   MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_allgatherv(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
+                        const MPI_Aint in_counts[], const MPI_Aint in_places[],
+                        MPI_Datatype in_type, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     struct mep_team *team = team_for(comm, MEP_ALLGATHERV, false);
     int outcome = TO_MPICH;
@@ -231,9 +232,9 @@ int mep_allgatherv(const void *out, MPI_Aint out_count, MPI_Datatype out_type, v
                   comm, errflag);
 }
 
-int mep_scatter(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
-                MPI_Aint in_count, MPI_Datatype in_type, int root, MPIR_Comm *comm,
-                MPIR_Errflag_t *errflag)
+int mep_coll_scatter(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
+                     MPI_Aint in_count, MPI_Datatype in_type, int root, MPIR_Comm *comm,
+                     MPIR_Errflag_t *errflag)
 {
     struct mep_team *team = team_for(comm, MEP_SCATTER, false);
     int outcome = TO_MPICH;
@@ -245,9 +246,9 @@ int mep_scatter(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void
                   errflag);
 }
 
-int mep_scatterv(const void *out, const MPI_Aint out_counts[], const MPI_Aint out_places[],
-                 MPI_Datatype out_type, void *in, MPI_Aint in_count, MPI_Datatype in_type, int root,
-                 MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_scatterv(const void *out, const MPI_Aint out_counts[], const MPI_Aint out_places[],
+                      MPI_Datatype out_type, void *in, MPI_Aint in_count, MPI_Datatype in_type,
+                      int root, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     struct mep_team *team = team_for(comm, MEP_SCATTERV, false);
     int outcome = TO_MPICH;
@@ -261,8 +262,9 @@ int mep_scatterv(const void *out, const MPI_Aint out_counts[], const MPI_Aint ou
                   root, comm, errflag);
 }
 
-int mep_alltoall(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
-                 MPI_Aint in_count, MPI_Datatype in_type, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_alltoall(const void *out, MPI_Aint out_count, MPI_Datatype out_type, void *in,
+                      MPI_Aint in_count, MPI_Datatype in_type, MPIR_Comm *comm,
+                      MPIR_Errflag_t *errflag)
 {
     struct mep_team *team = team_for(comm, MEP_ALLTOALL, false);
     int outcome = TO_MPICH;
@@ -277,10 +279,10 @@ int mep_alltoall(const void *out, MPI_Aint out_count, MPI_Datatype out_type, voi
                   errflag);
 }
 
-int mep_alltoallv(const void *out, const MPI_Aint out_counts[], const MPI_Aint out_places[],
-                  MPI_Datatype out_type, void *in, const MPI_Aint in_counts[],
-                  const MPI_Aint in_places[], MPI_Datatype in_type, MPIR_Comm *comm,
-                  MPIR_Errflag_t *errflag)
+int mep_coll_alltoallv(const void *out, const MPI_Aint out_counts[], const MPI_Aint out_places[],
+                       MPI_Datatype out_type, void *in, const MPI_Aint in_counts[],
+                       const MPI_Aint in_places[], MPI_Datatype in_type, MPIR_Comm *comm,
+                       MPIR_Errflag_t *errflag)
 {
     struct mep_team *team = team_for(comm, MEP_ALLTOALLV, false);
     int outcome = TO_MPICH;
@@ -299,10 +301,10 @@ int mep_alltoallv(const void *out, const MPI_Aint out_counts[], const MPI_Aint o
                   in_places, in_type, comm, errflag);
 }
 
-int mep_alltoallw(const void *out, const MPI_Aint out_counts[], const MPI_Aint out_places[],
-                  const MPI_Datatype out_types[], void *in, const MPI_Aint in_counts[],
-                  const MPI_Aint in_places[], const MPI_Datatype in_types[], MPIR_Comm *comm,
-                  MPIR_Errflag_t *errflag)
+int mep_coll_alltoallw(const void *out, const MPI_Aint out_counts[], const MPI_Aint out_places[],
+                       const MPI_Datatype out_types[], void *in, const MPI_Aint in_counts[],
+                       const MPI_Aint in_places[], const MPI_Datatype in_types[], MPIR_Comm *comm,
+                       MPIR_Errflag_t *errflag)
 {
     int outcome = choose(comm, MEP_ALLTOALLW, 0, MPI_BYTE, errflag);
     return FINISH(outcome, Alltoallw, out, out_counts, out_places, out_types, in, in_counts,
@@ -355,47 +357,47 @@ MEP_INLINE int reduce(MPIR_Comm *comm, enum mep_collective collective, const voi
                  errflag);
 }
 
-int mep_reduce(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op, int root,
-               MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_reduce(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
+                    int root, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     int outcome =
         reduce(comm, MEP_REDUCE, out, in, (struct elements){count, NULL, type, op}, root, errflag);
     return FINISH(outcome, Reduce, out, in, count, type, op, root, comm, errflag);
 }
 
-int mep_allreduce(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
-                  MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_allreduce(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
+                       MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     int outcome = reduce(comm, MEP_ALLREDUCE, out, in, (struct elements){count, NULL, type, op},
                          MEP_EVERYONE, errflag);
     return FINISH(outcome, Allreduce, out, in, count, type, op, comm, errflag);
 }
 
-int mep_reduce_scatter(const void *out, void *in, const MPI_Aint counts[], MPI_Datatype type,
-                       MPI_Op op, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_reduce_scatter(const void *out, void *in, const MPI_Aint counts[], MPI_Datatype type,
+                            MPI_Op op, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     int outcome = reduce(comm, MEP_REDUCE_SCATTER, out, in, (struct elements){0, counts, type, op},
                          MEP_OWNERS, errflag);
     return FINISH(outcome, Reduce_scatter, out, in, counts, type, op, comm, errflag);
 }
 
-int mep_reduce_scatter_block(const void *out, void *in, MPI_Aint count, MPI_Datatype type,
-                             MPI_Op op, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_reduce_scatter_block(const void *out, void *in, MPI_Aint count, MPI_Datatype type,
+                                  MPI_Op op, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     int outcome = reduce(comm, MEP_REDUCE_SCATTER_BLOCK, out, in,
                          (struct elements){count, NULL, type, op}, MEP_OWNERS, errflag);
     return FINISH(outcome, Reduce_scatter_block, out, in, count, type, op, comm, errflag);
 }
 
-int mep_scan(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
-             MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_scan(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
+                  MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     int outcome = choose(comm, MEP_SCAN, count, type, errflag);
     return FINISH(outcome, Scan, out, in, count, type, op, comm, errflag);
 }
 
-int mep_exscan(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
-               MPIR_Comm *comm, MPIR_Errflag_t *errflag)
+int mep_coll_exscan(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
+                    MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     int outcome = choose(comm, MEP_EXSCAN, count, type, errflag);
     return FINISH(outcome, Exscan, out, in, count, type, op, comm, errflag);

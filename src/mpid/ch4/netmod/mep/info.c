@@ -24,9 +24,10 @@ int mep_info_set_hints(MPIR_Comm *comm, MPIR_Info *info)
     return MPI_SUCCESS;
 }
 
-int mep_hook_comm_set_info(MPIR_Comm *comm)
+int mep_hook_comm_set_info(MPIR_Comm *comm, MPIR_Info *info)
 {
-    return mep_context_revote(comm, comm->hints[MPIR_COMM_HINT_VCI], false);
+    int error = mep_context_revote(comm, comm->hints[MPIR_COMM_HINT_VCI], false);
+    return error ? error : mep_adjust(comm, info);
 }
 
 int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info)

@@ -45,7 +45,7 @@ int mep_hook_reduce(const void *in, void *inout, MPI_Aint count, MPI_Datatype ty
 
 /* comm.c and info.c */
 void mep_hook_comm_retire(MPIR_Comm *comm);
-int mep_hook_comm_set_info(MPIR_Comm *comm);
+int mep_hook_comm_set_info(MPIR_Comm *comm, MPIR_Info *info);
 int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info);
 
 #endif

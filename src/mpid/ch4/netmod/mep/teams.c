@@ -32,6 +32,7 @@ static void map_ranks(struct mep_team *team, MPIR_Comm *comm)
     team->own_node = team->map.nodes[team->rank];
     team->member = mep_map_member(&team->map, team->rank);
     team->member_count = mep_map_size(&team->map, team->own_node);
+    team->waiter.ranks = &team->map.ranks[team->map.starts[team->own_node]];
     team->targets = mep_alloc(team->map.node_count * sizeof *team->targets);
 }
 
@@ -81,13 +82,13 @@ struct mep_team *mep_team_earn(MPIR_Comm *comm, bool urgent)
     if ((!urgent && ours->collectives++ < CALLS_TO_EARN) || !may_have_team(comm))
         return NULL;
     struct mep_team *team = mep_alloc_lines(sizeof *team);
-    team->waiter = (struct mep_waiter){ours->receiver, mep_progress_round, MPI_SUCCESS};
+    team->waiter =
+        (struct mep_waiter){.endpoint = ours->receiver, .round = mep_progress_round, .comm = comm};
     team->context = comm->context_id + MPIR_CONTEXT_INTRA_COLL;
     team->first_tag = MPIR_FIRST_HCOLL_TAG;
     map_ranks(team, comm);
-    struct mep_shape shape = {team->map.rank_count, team->map.node_count, team->map.most};
     for (unsigned set = 0; set < MEP_RULE_SETS; set++)
-        mep_rules_select(&team->rules[set], &mep_tuning.rules[set], shape);
+        mep_rules_select(&team->rules[set], &mep_tuning.rules[set], mep_team_shape(team));
     team->ready = team->map.most == 1 || start_boards(team, comm);
     return ours->team = team;
 }

@@ -102,7 +102,7 @@ static bool has_passed(struct mep_node *node, unsigned member, uint64_t phase, u
 
 void mep_node_await_passed(struct mep_node *node, unsigned member, uint64_t phase, uint32_t piece)
 {
-    struct mep_wait wait = {0};
+    struct mep_wait wait = mep_wait_for_member(node->waiter, member);
     while (node->seen[member] <= phase && !has_passed(node, member, phase, piece))
         mep_waiter_round(node->waiter, &wait);
 }
@@ -127,7 +127,7 @@ bool mep_node_await_post(struct mep_node *node, unsigned member, uint32_t piece)
 {
     enum { ROUNDS_PER_DOUBT = 32 };
     const struct mep_post *post = mep_node_post(node, member, piece);
-    struct mep_wait wait = {0};
+    struct mep_wait wait = mep_wait_for_member(node->waiter, member);
     for (unsigned round = 1;; round++) {
         for (unsigned look = 0; look < LOOKS_PER_ROUND; look++) {
             if (mep_post_is_up(post, node->phase, piece))

@@ -104,10 +104,13 @@ static void finish_strand(struct reduction *self, const struct strand *awaited)
                 begin_step(self, strand);
             moved = true;
         }
-        if (moved)
+        if (moved) {
             wait = (struct mep_wait){0};
-        else
-            mep_waiter_round(&self->team->waiter, &wait);
+            continue;
+        }
+        wait.comm = self->team->waiter.comm;
+        wait.rank = (int)rank_on(self, awaited->steps[awaited->step].node);
+        mep_waiter_round(&self->team->waiter, &wait);
     }
 }
 

@@ -29,6 +29,11 @@ struct mep_team {
 
 enum { MEP_TEAM_TAGS = 16 };
 
+static inline struct mep_shape mep_team_shape(const struct mep_team *team)
+{
+    return (struct mep_shape){team->map.rank_count, team->map.node_count, team->map.most};
+}
+
 /* Room that lasts until the next request for it. */
 char *mep_team_scratch(struct mep_team *team, size_t bytes);
 

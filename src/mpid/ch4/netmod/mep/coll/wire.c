@@ -10,11 +10,12 @@ static void end(struct mep_op *op)
                           memory_order_release);
 }
 
-static void begin(struct mep_wire *wire, struct mep_span data, bool receives)
+static void begin(struct mep_wire *wire, unsigned rank, struct mep_span data, bool receives)
 {
     wire->op = (struct mep_op){
         .data = data.start, .bytes = data.bytes, .layout = data.layout, .done = end};
     wire->receives = receives;
+    wire->rank = rank;
     atomic_init(&wire->busy, true);
 }
 
@@ -28,7 +29,7 @@ void mep_wire_send(struct mep_team *team, struct mep_wire *wire, unsigned rank, 
         mep_send_quick(endpoint, team->peers[rank], key, data.start, data.bytes, false)) {
         mep_wire_clear(wire);
     } else {
-        begin(wire, data, false);
+        begin(wire, rank, data, false);
         wire->op.entry.key = key;
         mep_send(endpoint, team->peers[rank], &wire->op);
     }
@@ -39,7 +40,7 @@ void mep_wire_receive(struct mep_team *team, struct mep_wire *wire, unsigned ran
                       struct mep_span data)
 {
     struct mep_endpoint *endpoint = team->waiter.endpoint;
-    begin(wire, data, true);
+    begin(wire, rank, data, true);
     mep_endpoint_enter(endpoint);
     mep_receive(endpoint, &wire->op,
                 (struct mep_key){team->context, (int)rank, team->first_tag + (int)channel});
@@ -48,7 +49,7 @@ void mep_wire_receive(struct mep_team *team, struct mep_wire *wire, unsigned ran
 
 void mep_wire_finish(struct mep_team *team, struct mep_wire *wire, int *error)
 {
-    struct mep_wait wait = {0};
+    struct mep_wait wait = {.comm = team->waiter.comm, .rank = (int)wire->rank};
     while (!mep_wire_is_over(wire))
         mep_waiter_round(&team->waiter, &wait);
     if (wire->receives && wire->op.total != wire->op.bytes)

@@ -9,6 +9,7 @@ struct mep_wire {
     struct mep_op op;
     atomic_bool busy;
     bool receives;
+    unsigned rank;
 };
 
 /* Makes one that is over, as a start. */
@@ -16,6 +17,7 @@ static inline void mep_wire_clear(struct mep_wire *wire)
 {
     atomic_init(&wire->busy, false);
     wire->receives = false;
+    wire->rank = 0;
 }
 
 /* `channel` is below MEP_TEAM_TAGS. Messages on one channel from one rank match in order. */

@@ -24,8 +24,8 @@ struct mep_card {
 
 _Static_assert(sizeof(struct mep_card) == 64, "wire format");
 
-/* This rank's card, but for `failed`, `strays`, `tuning`, `token`, `key` and `provider`. `threads` is how
- * many it may run. */
+/* This rank's card, but for `failed`, `strays`, `tuning`, `token`, `key` and `provider`. `threads`
+ * is how many it may run. */
 struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded, int threads);
 
 enum { MEP_SETTINGS_DIFFER = -2 };

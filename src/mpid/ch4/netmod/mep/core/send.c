@@ -205,6 +205,12 @@ static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state 
     flush(conn);
 }
 
+void mep_send_set_threshold(struct mep_conn *conn, size_t eager_bytes)
+{
+    conn->eager_threshold = eager_bytes;
+    update_quick_bytes(conn);
+}
+
 void mep_send_init(struct mep_conn *conn)
 {
     const struct mep_transport *transport = conn->link->transport;

@@ -6,6 +6,7 @@
 #include "core/endpoint.h"
 
 void mep_send_init(struct mep_conn *conn);
+void mep_send_set_threshold(struct mep_conn *conn, size_t eager_bytes);
 
 /* Starts a send whose `marks` and two flags are set too. It may complete before this returns.
  */
