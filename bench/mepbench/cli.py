@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from . import BenchError, catalog, libraries, machine, plot, table
+from . import BenchError, catalog, imb, libraries, machine, plot, table
 from .libraries import Family, Installation, Library
 from .results import OURS, Results
 from .rounds import Runner
@@ -68,6 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--seconds", type=_seconds, default=0.02, metavar="S", help="to time a row once (0.02)")
     add("--timeout", type=_seconds, default=60, metavar="S", help="to wait for a result (60)")
     add("--threads", type=_counts, metavar="N,...", help="streams in threads/* (up to the CPUs)")
+    add("--imb", type=Path, metavar="FILE", help="run this IMB-MPI1's collectives instead")
     return parser
 
 
@@ -110,6 +111,14 @@ def _write(results: Results, out: Path) -> None:
             (out / table.plot_name(series)).write_text(plot.render(results, rows), encoding="utf-8")
 
 
+def _run_imb(args: argparse.Namespace) -> int:
+    text = imb.compare(_gather(args), args.imb.resolve(), args.patterns, args.rounds, args.timeout)
+    args.out.mkdir(parents=True, exist_ok=True)
+    (args.out / "imb.md").write_text(text, encoding="utf-8")
+    print(args.out / "imb.md")
+    return 0
+
+
 def _run(args: argparse.Namespace) -> int:
     cpus = len(os.sched_getaffinity(0))
     rows = catalog.select(catalog.all_rows(cpus, args.threads), args.patterns)
@@ -146,7 +155,7 @@ def main(argv: Sequence[str]) -> int:
     # Like an interrupt, this must end the job that is running.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return _run(args)
+        return _run_imb(args) if args.imb else _run(args)
     except (BenchError, OSError) as error:
         print(f"bench: {error}", file=sys.stderr)
         return 2

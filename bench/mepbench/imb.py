@@ -1,0 +1,86 @@
+"""Runs the collectives of Intel's IMB-MPI1 on each library that has MPICH's ABI."""
+
+import os
+import re
+import statistics
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import BenchError, launch, process
+from .catalog import Job
+from .libraries import Family, Library
+
+COLLECTIVES = (
+    *("Allgather", "Allgatherv", "Allreduce", "Alltoall", "Alltoallv", "Bcast", "Gather"),
+    *("Gatherv", "Reduce", "Reduce_scatter", "Reduce_scatter_block", "Scatter", "Scatterv"),
+    "Barrier",
+)
+# From 8 B to 4 MiB.
+OPTIONS = ("-npmin", "2", "-msglog", "3:22")
+
+Times = dict[tuple[str, int], float]
+
+
+def parse(output: str) -> Times:
+    """The slowest rank's microseconds, by collective and length. A barrier's length is 0."""
+    times: Times = {}
+    name = ""
+    for line in output.splitlines():
+        if found := re.match(r"# Benchmarking (\w+)", line):
+            name = found[1]
+        elif name and re.fullmatch(r"(\s+[\d.]+){4,5}\s*", line):
+            words = line.split()
+            length = int(words[0]) if len(words) == 5 else 0
+            if length or name == "Barrier":
+                times[name, length] = float(words[-2])
+    return times
+
+
+def _measure(library: Library, program: Path, names: Sequence[str], timeout_s: float) -> Times:
+    cpus = len(os.sched_getaffinity(0))
+    command, env = launch.prepare(library, Job("imb"), cpus, os.environ)
+    swap = ["env", f"LD_PRELOAD={library.file}"]
+    outcome = process.run([*command, *swap, str(program), *OPTIONS, *names], env, timeout_s)
+    if outcome.problem:
+        raise BenchError(f"{library.name}: {outcome.problem}")
+    return parse(outcome.output)
+
+
+def speedups(ours: Times, peers: Sequence[Times]) -> Times:
+    """IMB prints hundredths of a microsecond."""
+    return {cell: min(peer[cell] for peer in peers) / max(time, 0.01) for cell, time in ours.items()}
+
+
+def render(ratios: Times) -> str:
+    lines = ["| collective | geometric mean | least | at bytes |", "|---|---|---|---|"]
+    for name in [*dict.fromkeys(name for name, _ in ratios), "all"]:
+        cells = {cell: ratio for cell, ratio in ratios.items() if name in (cell[0], "all")}
+        worst = min(cells, key=cells.__getitem__)
+        mean = statistics.geometric_mean(cells.values())
+        lines.append(f"| {name} | {mean:.2f} | {cells[worst]:.2f} | {worst[1]} |")
+    return "\n".join(lines)
+
+
+def compare(
+    libraries: Sequence[Library], program: Path, names: Sequence[str], rounds: int, timeout_s: float
+) -> str:
+    """MEP is the first library. Each cell is the best of the rounds, which alternate."""
+    usable = [library for library in libraries if library.identity.family is not Family.OPEN_MPI]
+    if len(usable) < 2:
+        raise BenchError("--imb needs Intel MPI, MPICH or MVAPICH as a peer")
+    best: list[Times] = [{} for _ in usable]
+    for number in range(rounds):
+        print(f"bench: round {number + 1} of {rounds}", file=sys.stderr)
+        for name in names or COLLECTIVES:
+            for library, times in zip(usable, best, strict=True):
+                for cell, time in _measure(library, program, [name], timeout_s).items():
+                    times[cell] = min(time, times.get(cell, time))
+    ratios = speedups(best[0], best[1:])
+    cells = (
+        f"| {name} | {length} | {' | '.join(f'{times[name, length]:g}' for times in best)} "
+        f"| {ratio:.2f} |"
+        for (name, length), ratio in ratios.items()
+    )
+    head = f"| collective | bytes | {' | '.join(library.name for library in usable)} | speed-up |"
+    return "\n".join([render(ratios), "", head, "|---" * (len(usable) + 3) + "|", *cells, ""])
