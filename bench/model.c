@@ -101,12 +101,13 @@ struct best {
 };
 
 static void try_algorithm(struct best *best, const struct mep_map *map,
-                          enum mep_algorithm algorithm, size_t bytes)
+                          enum mep_algorithm algorithm, uint32_t senders, size_t bytes)
 {
     for (uint32_t degree = 2; degree <= 64; degree *= 2) {
         for (uint32_t segment = 4 << 10;
              segment <= 128 << 10 && (segment == 4 << 10 || segment < 2 * bytes); segment *= 2) {
-            struct mep_choice choice = {algorithm, algorithm == MEP_FLAT ? 0 : degree, senders, segment};
+            struct mep_choice choice = {algorithm, algorithm == MEP_FLAT ? 0 : degree, senders,
+                                        segment};
             double time = predict(map, choice, bytes);
             if (time < best->time)
                 *best = (struct best){choice, time};
@@ -147,7 +148,8 @@ int main(int argc, char **argv)
         mep_tuning_load(&mep_tuning, &mep_settings, &problem))
         mep_die("%s", problem.text);
 
-    puts("| nodes | bytes | one sender, at its best | `flat` | `knomial` | `thyme` | gain | its pick "
+    puts("| nodes | bytes | one sender, at its best | `flat` | `knomial` | `thyme` | gain | its "
+         "pick "
          "|\n"
          "|---|---|---|---|---|---|---|---|");
     for (unsigned nodes = searches ? 4 : 16; nodes <= MOST_NODES; nodes *= 4) {
