@@ -37,8 +37,11 @@ static void map_ranks(struct mep_team *team, MPIR_Comm *comm)
 }
 
 /* By the binding and not by the CPU of the moment, so that every run has the same tree. */
-static struct mep_place own_place(void)
+static struct mep_place own_place(const struct mep_team *team)
 {
+    /* Two ranks have only one tree, and loading the topology takes milliseconds. */
+    if (team->member_count == 2)
+        return (struct mep_place){{0}};
     return (struct mep_place){{MPIR_hwtopo_get_obj_by_type(MPIR_HWTOPO_TYPE__PACKAGE),
                                MPIR_hwtopo_get_obj_by_type(MPIR_HWTOPO_TYPE__DDR),
                                MPIR_hwtopo_get_obj_by_type(MPIR_HWTOPO_TYPE__L3CACHE)}};
@@ -59,7 +62,7 @@ static bool open_boards(struct mep_team *team)
         mep_wire_send(team, &wire, mep_map_rank(&team->map, team->own_node, member), 0, span);
         mep_wire_finish(team, &wire, &error);
     }
-    return !mep_node_open(&team->node, region, team->member, team->member_count, own_place(),
+    return !mep_node_open(&team->node, region, team->member, team->member_count, own_place(team),
                           &team->waiter);
 }
 
