@@ -4,6 +4,7 @@ import os
 import re
 import statistics
 import sys
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -40,8 +41,12 @@ def parse(output: str) -> Times:
 def _measure(library: Library, program: Path, names: Sequence[str], timeout_s: float) -> Times:
     cpus = len(os.sched_getaffinity(0))
     command, env = launch.prepare(library, Job("imb"), cpus, os.environ)
-    swap = ["env", f"LD_PRELOAD={library.file}"]
-    outcome = process.run([*command, *swap, str(program), *OPTIONS, *names], env, timeout_s)
+    with tempfile.TemporaryDirectory() as scratch:
+        # MVAPICH's library has another name. The preload wins over any run path in the program.
+        Path(scratch, "libmpi.so.12").symlink_to(library.file)
+        path = ":".join(filter(None, [scratch, env.get("LD_LIBRARY_PATH")]))
+        swap = ["env", f"LD_PRELOAD={library.file}", f"LD_LIBRARY_PATH={path}"]
+        outcome = process.run([*command, *swap, str(program), *OPTIONS, *names], env, timeout_s)
     if outcome.problem:
         raise BenchError(f"{library.name}: {outcome.problem}")
     return parse(outcome.output)
