@@ -78,6 +78,9 @@ static ucs_status_t open_context(const char *nic, ucp_context_h *context)
     /* A frame must leave without a further call by its sender. Longer messages are sent after their
      * receive is posted, so a second rendezvous pays only where it leads to RDMA. */
     prefer(config, "UCX_RNDV_THRESH", mep_network.uses_sockets ? "inf" : "17k");
+    /* Else even a short frame is registered, which costs more than a copy. */
+    if (mep_network.uses_sockets)
+        prefer(config, "UCX_ZCOPY_THRESH", "7k");
     if (nic)
         status = mep_ucp.config_modify(config, "NET_DEVICES", nic);
     if (status == UCS_OK)
