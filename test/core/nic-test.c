@@ -1,6 +1,6 @@
 /* four-nodes.xml has two packages of two NUMA nodes, and CPU n on node n. Node 0 has mlx5_0 and
  * mlx5_1, node 1 has mlx5_2, and node 3 has mlx5_3. Node 2 is nearer to 1 than to 0. A fifth node
- * of memory spans them all. */
+ * of memory spans them all. One GPU shares a bridge with mlx5_1, and one is on node 3. */
 #include "harness.h"
 #include "net/near.h"
 #include "net/rails.h"
@@ -63,6 +63,17 @@ static void else_the_nearest(void)
     CHECK_EQ(nearest(topology, 0x4, 0xf), 0x8);
     CHECK_EQ(nearest(topology, 0x4, 0x7), 0x7);
     CHECK_EQ(nearest(topology, 0x1, 0xc), 0x4);
+    hwloc_topology_destroy(topology);
+}
+
+static void beside_a_gpu(void)
+{
+    hwloc_topology_t topology = load();
+    CHECK_EQ(mep_near_device(topology, "0000:11:01.0", adapters, 0x1f), 0x2);
+    CHECK_EQ(mep_near_device(topology, "0000:11:01.0", adapters, 0xd), 0x1);
+    CHECK_EQ(mep_near_device(topology, "0000:11:01.0", adapters, 0xc), 0x4);
+    CHECK_EQ(mep_near_device(topology, "00000000:4A:00.0", adapters, 0xf), 0x8);
+    CHECK_EQ(mep_near_device(topology, "0000:77:00.0", adapters, 0xf), 0xf);
     hwloc_topology_destroy(topology);
 }
 
@@ -136,7 +147,7 @@ static void check_spread(unsigned planes, unsigned nics, unsigned ranks, unsigne
             for (unsigned n = 0; n < count; n++)
                 striped |= mep_nic_bit(mep_rail_nic(endpoint, rails[n]));
             CHECK_EQ(rails[0], mep_rail_home(endpoint));
-            CHECK_EQ(count, planes * (nics < MEP_PLANE_RAILS ? nics : MEP_PLANE_RAILS));
+            CHECK_EQ(count, planes * (nics < MEP_STRIPE_RAILS ? nics : MEP_STRIPE_RAILS));
             CHECK_EQ(mep_nics_count(striped), count);
             users[mep_rail_nic(endpoint, rails[0])]++;
         }
@@ -159,6 +170,7 @@ int main(int argc, char **argv)
 {
     const struct test_case cases[] = {CASE(own_node_first),     CASE(else_the_nearest),
                                       CASE(names_and_units),    CASE(down_and_local),
-                                      CASE(subnets_and_speeds), CASE(even_spread)};
+                                      CASE(subnets_and_speeds), CASE(even_spread),
+                                      CASE(beside_a_gpu)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

@@ -154,6 +154,13 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
     return ordinal ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
+/* A place in ../network/four-nodes.xml. */
+CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
+{
+    snprintf(pciBusId, len, "0000:4A:00.0");
+    return dev ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
     *pctx = &primary;

@@ -11,8 +11,11 @@
      <object type="PCIDev" gp_index="8" pci_busid="0000:10:00.0" pci_type="0207 [15b3:101b] [15b3:0007] 00">
       <object type="OSDev" gp_index="9" name="mlx5_0" osdev_type="3"/>
      </object>
-     <object type="PCIDev" gp_index="10" pci_busid="0000:11:00.0" pci_type="0207 [15b3:101b] [15b3:0007] 00">
-      <object type="OSDev" gp_index="11" name="mlx5_1" osdev_type="3"/>
+     <object type="Bridge" gp_index="100" bridge_type="1-1" depth="1" bridge_pci="0000:[11-11]" pci_busid="0000:10:01.0" pci_type="0604 [1000:c010] [0000:0000] 00">
+      <object type="PCIDev" gp_index="10" pci_busid="0000:11:00.0" pci_type="0207 [15b3:101b] [15b3:0007] 00">
+       <object type="OSDev" gp_index="11" name="mlx5_1" osdev_type="3"/>
+      </object>
+      <object type="PCIDev" gp_index="101" pci_busid="0000:11:01.0" pci_type="0302 [10de:2330] [10de:16c1] 00"/>
      </object>
     </object>
    </object>
@@ -38,6 +41,7 @@
      <object type="PCIDev" gp_index="26" pci_busid="0000:43:00.0" pci_type="0207 [15b3:101b] [15b3:0007] 00">
       <object type="OSDev" gp_index="27" name="mlx5_3" osdev_type="3"/>
      </object>
+     <object type="PCIDev" gp_index="102" pci_busid="0000:4a:00.0" pci_type="0302 [10de:2330] [10de:16c1] 00"/>
     </object>
    </object>
   </object>

@@ -8,6 +8,7 @@
     X(cuGetErrorName, "", CUresult, const char **)                                                 \
     X(cuDeviceGetCount, "", int *)                                                                 \
     X(cuDeviceGet, "", CUdevice *, int)                                                            \
+    X(cuDeviceGetPCIBusId, "", char *, int, CUdevice)                                              \
     X(cuDevicePrimaryCtxRetain, "", CUcontext *, CUdevice)                                         \
     X(cuCtxPushCurrent, "_v2", CUcontext)                                                          \
     X(cuCtxPopCurrent, "_v2", CUcontext *)                                                         \

@@ -132,6 +132,13 @@ bool mep_gpu_wants_nic(void)
            dlopen(DRIVER, RTLD_LAZY | RTLD_NOLOAD);
 }
 
+bool mep_gpu_bus(int ordinal, char *text, int room)
+{
+    CUdevice device;
+    return !mep_cuda.cuDeviceGet(&device, ordinal) &&
+           !mep_cuda.cuDeviceGetPCIBusId(text, room, device);
+}
+
 bool mep_gpu_is_supported(void)
 {
     int devices = 0;

@@ -33,6 +33,9 @@ void mep_gpu_stop(void);
  * before that, since the network's library may load the driver itself. */
 bool mep_gpu_wants_nic(void);
 
+/* Writes the PCI address of a device that a buffer was found on. Returns whether it could. */
+bool mep_gpu_bus(int ordinal, char *text, int room);
+
 /* Whether device buffers would work here. Loads and initializes the driver to find out. */
 bool mep_gpu_is_supported(void);
 

@@ -9,6 +9,22 @@
 
 /* A shorter stripe gains less than its request costs. */
 enum { MIN_STRIPE_BYTES = 128 << 10, STRIPE_UNIT_BYTES = 4096 };
+/* The address in an offer with no ticket, if its data is on a GPU: which rail it will come through.
+ */
+enum { FROM_HOME_RAIL = 2, FROM_GPU_RAIL };
+
+static bool is_home(const struct mep_conn *conn, unsigned rail)
+{
+    return rail == mep_rail_home(conn->endpoint->index);
+}
+
+/* The rail of its own that our end of an operation has, or 0. */
+static unsigned gpu_rail(const struct mep_op *op)
+{
+    return mep_op_device(op) && op->conn->peer < mep_job.size
+               ? mep_net_link_of(op->conn->link)->gpu_rail
+               : 0;
+}
 
 static unsigned rails_for(const struct mep_conn *conn, size_t bytes, unsigned rails[MEP_MAX_RAILS])
 {
@@ -29,7 +45,10 @@ void mep_bulk_expose(struct mep_op *op, struct mep_control *offer)
         mep_port_expose(mep_net_port(op->conn->link), op->data, op->bytes, false, &fresh))
         op->exposure = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);
     const struct mep_exposure *exposure = op->exposure;
-    offer->address = 1 + (exposure ? exposure->address : 0);
+    if (mep_op_device(op))
+        offer->address = gpu_rail(op) ? FROM_GPU_RAIL : FROM_HOME_RAIL;
+    else
+        offer->address = 1 + (exposure ? exposure->address : 0);
     offer->ticket = exposure ? 1 + exposure->key : 0;
 }
 
@@ -39,18 +58,21 @@ void mep_bulk_conceal(struct mep_op *op)
     free(op->exposure);
 }
 
-static bool is_home(const struct mep_conn *conn, unsigned rail)
+/* Our rail for a transfer on one of the receiver's. */
+static unsigned own_rail(const struct mep_op *op, bool sending, unsigned rail)
 {
-    return rail == mep_rail_home(conn->endpoint->index);
+    return !sending ? rail : gpu_rail(op) ? gpu_rail(op) : mep_rail_facing(rail);
 }
 
 /* The first request on a rail brings the address of its port along. */
-static void request(struct mep_net_conn *conn, struct mep_port *port, struct mep_control packet)
+static void request(struct mep_net_conn *conn, struct mep_port *port, bool from_gpu,
+                    struct mep_control packet)
 {
     const struct mep_address *address = mep_port_address(port);
     unsigned rail = packet.header.marks;
-    bool known = is_home(&conn->base, rail) || conn->rails_told & 1U << rail;
-    conn->rails_told |= 1U << rail;
+    bool known =
+        (is_home(&conn->base, rail) && !from_gpu) || conn->rails_told[from_gpu] & 1U << rail;
+    conn->rails_told[from_gpu] |= 1U << rail;
     packet.header.kind = MEP_PACKET_BULK;
     packet.header.context = known ? 0 : mep_address_bytes(address);
     mep_send_parcel(&conn->base, &packet, sizeof packet, address, packet.header.context, NULL,
@@ -62,11 +84,13 @@ static void post(struct mep_transfer *bulk)
     struct mep_op *op = bulk->op;
     struct mep_net_conn *conn = mep_net_conn_of(op->conn);
     struct mep_net_link *link = mep_net_link_of(op->conn->link);
-    struct mep_port *port = mep_net_rail_port(link, mep_rail_facing(bulk->rail));
     /* Once the driver has the transfer, another thread that shares the port may collect it. */
-    bool receiving = bulk->kind == MEP_BULK_RECEIVE;
-    mep_route to =
-        receiving || is_home(op->conn, bulk->rail) ? conn->route : conn->rail_routes[bulk->rail];
+    bool receiving = bulk->kind == MEP_BULK_RECEIVE, sending = bulk->kind == MEP_BULK_SEND;
+    bool from_gpu = sending ? gpu_rail(op) : op->peer_address == FROM_GPU_RAIL;
+    struct mep_port *port = mep_net_rail_port(link, own_rail(op, sending, bulk->rail));
+    mep_route to = !sending || (is_home(op->conn, bulk->rail) && !from_gpu)
+                       ? conn->route
+                       : conn->rail_routes[from_gpu][bulk->rail];
     struct mep_stall stall = bulk->stall;
     struct mep_control packet = {.header.marks = bulk->rail,
                                  .sender_op = op->peer_op,
@@ -84,7 +108,7 @@ static void post(struct mep_transfer *bulk)
         link->refused = bulk;
         mep_endpoint_note_chores(op->conn->endpoint);
     } else if (receiving) {
-        request(conn, port, packet);
+        request(conn, port, from_gpu, packet);
     }
 }
 
@@ -110,7 +134,7 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned
                                   .tag = tag,
                                   .remote_address = op->peer_address - 1 + offset};
     conn->endpoint->pumping++;
-    link->stripes += !is_home(conn, rail);
+    link->stripes += !is_home(conn, own_rail(op, kind == MEP_BULK_SEND, rail));
     post(bulk);
 }
 
@@ -118,6 +142,14 @@ void mep_bulk_fetch(struct mep_op *op)
 {
     size_t bytes = mep_op_accepted(op);
     unsigned rails[MEP_MAX_RAILS], count = rails_for(op->conn, bytes, rails);
+    if (gpu_rail(op)) {
+        /* The sender's memory is exposed only to our home. */
+        op->peer_address = op->ticket ? 1 : op->peer_address;
+        op->ticket = 0;
+        rails[0] = gpu_rail(op);
+    }
+    if (mep_op_device(op) || op->peer_address >= FROM_HOME_RAIL)
+        count = 1;
     if (op->ticket) {
         begin_round(op, MEP_BULK_READ, rails[0], 0, bytes, op->ticket - 1);
         return;
@@ -135,8 +167,9 @@ void mep_bulk_control(struct mep_conn *base, const struct mep_control *packet)
     unsigned rail = packet->header.marks;
     if (packet->header.context) {
         struct mep_port *port =
-            mep_net_rail_port(mep_net_link_of(base->link), mep_rail_facing(rail));
-        conn->rail_routes[rail] = mep_port_insert(port, base->peer, (const void *)(packet + 1));
+            mep_net_rail_port(mep_net_link_of(base->link), own_rail(op, true, rail));
+        conn->rail_routes[gpu_rail(op) != 0][rail] =
+            mep_port_insert(port, base->peer, (const void *)(packet + 1));
     }
     op->total = packet->bytes;
     begin_round(op, MEP_BULK_SEND, rail, packet->offset, packet->length, packet->ticket);
@@ -148,13 +181,16 @@ void mep_bulk_ended(struct mep_transfer *bulk)
     bool sending = bulk->kind == MEP_BULK_SEND;
     op->moved += bulk->bytes;
     op->conn->endpoint->pumping--;
-    mep_net_link_of(op->conn->link)->stripes -= !is_home(op->conn, bulk->rail);
+    mep_net_link_of(op->conn->link)->stripes -=
+        !is_home(op->conn, own_rail(op, sending, bulk->rail));
     if (bulk->bytes_after)
         begin_round(op, bulk->kind, bulk->rail, bulk->data + bulk->bytes - op->data,
                     bulk->bytes_after, bulk->tag);
     free(bulk);
     if (op->moved < mep_op_accepted(op))
         return;
+    if (sending && op->exposure)
+        mep_bulk_conceal(op);
     if (sending)
         op->done(op);
     else if (op->ticket)

@@ -24,8 +24,9 @@ struct mep_net_conn {
     struct mep_list stranger; /* in the link's list until both have greeted */
 
     /* bulk.c */
-    unsigned rails_told;                  /* a set of ours, whose addresses the peer has */
-    mep_route rail_routes[MEP_MAX_RAILS]; /* to the peer's, once it has told them */
+    /* Both have a second half for what a sender sends through its GPU's rail. */
+    unsigned rails_told[2];                  /* sets of ours, whose addresses the peer has */
+    mep_route rail_routes[2][MEP_MAX_RAILS]; /* to the peer's, once it has told them */
 };
 
 struct mep_net_link {
@@ -41,6 +42,8 @@ struct mep_net_link {
     unsigned open_rails; /* a set */
     unsigned stripes;    /* that are on their way through them */
     unsigned quiet_polls;
+    bool knows_gpu;
+    unsigned gpu_rail; /* for the first GPU that it met; 0 if that needs none of its own */
     /* What other endpoints found for this one on a port, newest first. They write it. */
     alignas(MEP_LINE_BYTES) _Atomic(struct mep_transfer *) mail;
 };

@@ -104,3 +104,33 @@ uint32_t mep_near_cpus(hwloc_topology_t topology, hwloc_const_cpuset_t cpus,
         hwloc_distances_release(topology, latencies);
     return nearest;
 }
+
+static unsigned shared_bridges(hwloc_obj_t device, hwloc_obj_t nic)
+{
+    unsigned count = 0;
+    for (; hwloc_obj_type_is_io(device->type); device = device->parent) {
+        for (hwloc_obj_t above = nic; above; above = above->parent)
+            count += above == device;
+    }
+    return count;
+}
+
+uint32_t mep_near_device(hwloc_topology_t topology, const char *bus, const struct mep_nic nics[],
+                         uint32_t set)
+{
+    hwloc_obj_t device = hwloc_get_pcidev_by_busidstring(topology, bus);
+    if (!device)
+        return set;
+    uint32_t nearest = 0;
+    unsigned most = 0;
+    set =
+        mep_near_cpus(topology, hwloc_get_non_io_ancestor_obj(topology, device)->cpuset, nics, set);
+    for (; set; set &= set - 1) {
+        unsigned bridges = shared_bridges(device, object_of(topology, &nics[mep_nics_first(set)]));
+        if (bridges > most)
+            nearest = 0, most = bridges;
+        if (bridges == most)
+            nearest |= set & -set;
+    }
+    return nearest;
+}

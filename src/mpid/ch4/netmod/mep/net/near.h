@@ -13,4 +13,9 @@ hwloc_topology_t mep_near_load(void);
 uint32_t mep_near_cpus(hwloc_topology_t topology, hwloc_const_cpuset_t cpus,
                        const struct mep_nic nics[], uint32_t set);
 
+/* Likewise for the device at a PCI address, and of those the ones that share the most bridges with
+ * it. If hwloc does not know the device, it returns the whole set. */
+uint32_t mep_near_device(hwloc_topology_t topology, const char *bus, const struct mep_nic nics[],
+                         uint32_t set);
+
 #endif

@@ -78,7 +78,9 @@ struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
     struct mep_net_link *link = links[endpoint->index];
     if (mep_net_port(&link->base))
         return mep_net_port(&link->base);
-    struct mep_port *port = mep_pool_assign(endpoint->index, mep_rail_home(endpoint->index));
+    unsigned home = mep_rail_home(endpoint->index);
+    struct mep_port *port =
+        mep_pool_assign(endpoint->index, home, mep_rail_nic(endpoint->index, home));
     atomic_store_explicit(&link->port, port, memory_order_relaxed);
     if (mep_port_index(port) == endpoint->index) {
         size_t bytes;
@@ -88,15 +90,19 @@ struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
     return port;
 }
 
+static void open_rail(struct mep_net_link *link, unsigned rail, unsigned nic)
+{
+    link->rail_ports[rail] = mep_pool_assign(link->base.endpoint->index, rail, nic);
+    link->open_rails |= 1U << rail;
+}
+
 struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail)
 {
     unsigned endpoint = link->base.endpoint->index;
     if (rail == mep_rail_home(endpoint))
         return mep_net_port(&link->base);
-    if (!link->rail_ports[rail]) {
-        link->rail_ports[rail] = mep_pool_assign(endpoint, rail);
-        link->open_rails |= 1U << rail;
-    }
+    if (!link->rail_ports[rail])
+        open_rail(link, rail, mep_rail_nic(endpoint, rail));
     return link->rail_ports[rail];
 }
 
@@ -302,7 +308,22 @@ static enum mep_work peek(const struct mep_link *link)
 
 static bool takes_device(struct mep_conn *conn, void *start, size_t bytes, int ordinal)
 {
-    return mep_port_takes_gpu(mep_net_port(conn->link), start, bytes, ordinal);
+    struct mep_net_link *link = mep_net_link_of(conn->link);
+    struct mep_port *home = mep_net_port(conn->link);
+    unsigned endpoint = conn->endpoint->index;
+    if (!link->knows_gpu) {
+        if (!mep_port_takes_gpu(home, start, bytes, ordinal))
+            return false;
+        link->knows_gpu = true;
+        unsigned nic = mep_rails_gpu_nic(endpoint, ordinal);
+        if (nic == mep_rail_nic(endpoint, mep_rail_home(endpoint)))
+            return true;
+        link->gpu_rail = mep_rail_home(endpoint) + MEP_STRIPE_RAILS;
+        open_rail(link, link->gpu_rail, nic);
+    }
+    bool apart = link->gpu_rail && conn->peer < mep_job.size;
+    return mep_port_takes_gpu(apart ? link->rail_ports[link->gpu_rail] : home, start, bytes,
+                              ordinal);
 }
 
 const struct mep_transport mep_net_transport = {

@@ -25,9 +25,9 @@ static bool has_descriptors(void)
     return mep_descriptors_spare(DESCRIPTORS_PER_PORT + connections);
 }
 
-static struct mep_port *add(unsigned endpoint, unsigned rail, struct mep_problem *problem)
+static struct mep_port *add(unsigned endpoint, unsigned nic, struct mep_problem *problem)
 {
-    struct mep_port *port = mep_port_open(endpoint, mep_rail_nic(endpoint, rail), problem);
+    struct mep_port *port = mep_port_open(endpoint, nic, problem);
     if (port) {
         ports[port_count].port = port;
         ports[port_count++].users = 1;
@@ -43,7 +43,7 @@ void mep_pool_start(size_t peers)
 
 int mep_pool_open_first(struct mep_problem *problem)
 {
-    return add(0, mep_rail_home(0), problem) ? 0 : -EIO;
+    return add(0, mep_rail_nic(0, mep_rail_home(0)), problem) ? 0 : -EIO;
 }
 
 void mep_pool_stop(void)
@@ -70,13 +70,13 @@ static int least_used(uint32_t plane)
     return least;
 }
 
-struct mep_port *mep_pool_assign(unsigned endpoint, unsigned rail)
+struct mep_port *mep_pool_assign(unsigned endpoint, unsigned rail, unsigned nic)
 {
     struct mep_problem problem;
     pthread_mutex_lock(&mutex);
     int spare = least_used(mep_rail_plane(rail));
     struct mep_port *port =
-        spare < 0 || (!refused && has_descriptors()) ? add(endpoint, rail, &problem) : NULL;
+        spare < 0 || (!refused && has_descriptors()) ? add(endpoint, nic, &problem) : NULL;
     if (!port && spare < 0)
         mep_die("%s", problem.text);
     if (!port) {

@@ -13,6 +13,6 @@ int mep_pool_open_first(struct mep_problem *problem);
 struct mep_port *mep_pool_first(void);
 
 /* A new port for any other rail or, failing that, the one of its plane with the fewest users. */
-struct mep_port *mep_pool_assign(unsigned endpoint, unsigned rail);
+struct mep_port *mep_pool_assign(unsigned endpoint, unsigned rail, unsigned nic);
 
 #endif

@@ -1,5 +1,6 @@
 #include "net/rails.h"
 
+#include "gpu/driver.h"
 #include "net/driver.h"
 #include "net/near.h"
 #include "util/parse.h"
@@ -67,7 +68,7 @@ static uint32_t find_usable(struct mep_problem *problem)
 int mep_rails_find(struct mep_problem *problem)
 {
     mep_rails = (struct mep_rails){0};
-    uint32_t usable = find_usable(problem);
+    uint32_t usable = mep_rails.usable = find_usable(problem);
     if (!usable)
         return -ENODEV;
     while (usable && mep_rails.plane_count < MEP_MAX_SUBNETS) {
@@ -82,10 +83,29 @@ int mep_rails_find(struct mep_problem *problem)
     return 0;
 }
 
+unsigned mep_rails_gpu_nic(unsigned endpoint, int ordinal)
+{
+    const struct mep_nic *nics = mep_network.nics;
+    unsigned home = mep_rail_nic(endpoint, mep_rail_home(endpoint));
+    uint32_t set = 0;
+    for (uint32_t rest = mep_rails.usable; rest; rest &= rest - 1)
+        set |= mep_nic_shares_subnet(&nics[home], &nics[mep_nics_first(rest)]) ? rest & -rest : 0;
+    if (!mep_rails.named)
+        set = mep_nics_fastest(nics, set);
+    char bus[32];
+    hwloc_topology_t topology =
+        mep_nics_count(set) > 1 && mep_gpu_bus(ordinal, bus, sizeof bus) ? mep_near_load() : NULL;
+    if (!topology)
+        return home;
+    set = mep_near_device(topology, bus, nics, set);
+    hwloc_topology_destroy(topology);
+    return set & mep_nic_bit(home) ? home : mep_nics_nth(set, mep_rails.place + endpoint);
+}
+
 unsigned mep_rails_list(unsigned endpoint, unsigned rails[MEP_MAX_RAILS])
 {
     unsigned count = 0;
-    for (unsigned nth = 0; nth < MEP_PLANE_RAILS; nth++) {
+    for (unsigned nth = 0; nth < MEP_STRIPE_RAILS; nth++) {
         for (unsigned plane = 0; plane < mep_rails.plane_count; plane++) {
             unsigned rail = mep_rail_home(endpoint + plane) + nth;
             if (mep_rail_facing(rail) == rail)

@@ -11,13 +11,16 @@
 enum {
     MEP_MAX_SUBNETS = 8, /* that are tried */
     MEP_MAX_PLANES = 4,
-    MEP_PLANE_RAILS = 4,
+    MEP_STRIPE_RAILS = 4,
+    /* The last is for a GPU that is nearer to another NIC than to the home. */
+    MEP_PLANE_RAILS = MEP_STRIPE_RAILS + 1,
     MEP_MAX_RAILS = MEP_MAX_PLANES * MEP_PLANE_RAILS,
 };
 
 struct mep_rails {
     unsigned plane_count;
     uint32_t planes[MEP_MAX_SUBNETS]; /* sets of NICs */
+    uint32_t usable;                  /* before speed and distance count */
     unsigned place;                   /* among the host's ranks that have the same ones */
     bool named;                       /* by the user */
 };
@@ -47,11 +50,11 @@ static inline uint32_t mep_rail_plane(unsigned rail)
     return mep_rails.planes[rail / MEP_PLANE_RAILS];
 }
 
-/* Our rail that faces a peer's. They are the same unless we have fewer NICs. */
+/* Our rail that faces a peer's. They are the same unless we have fewer NICs, or it is a GPU's. */
 static inline unsigned mep_rail_facing(unsigned rail)
 {
     unsigned nth = rail % MEP_PLANE_RAILS;
-    return rail - nth + nth % mep_nics_count(mep_rail_plane(rail));
+    return rail - nth + nth % MEP_STRIPE_RAILS % mep_nics_count(mep_rail_plane(rail));
 }
 
 static inline unsigned mep_rail_nic(unsigned endpoint, unsigned rail)
@@ -59,6 +62,10 @@ static inline unsigned mep_rail_nic(unsigned endpoint, unsigned rail)
     return mep_nics_nth(mep_rail_plane(rail), mep_rails.place + endpoint / mep_rails.plane_count +
                                                   rail % MEP_PLANE_RAILS);
 }
+
+/* The NIC of an endpoint's plane that is nearest to a CUDA device: that of its home, if none is
+ * nearer. It may load the topology. */
+unsigned mep_rails_gpu_nic(unsigned endpoint, int ordinal);
 
 /* Lists an endpoint's rails, its home first. Returns how many there are. */
 unsigned mep_rails_list(unsigned endpoint, unsigned rails[MEP_MAX_RAILS]);
