@@ -28,6 +28,17 @@ MEP_INLINE struct mep_span mep_block(const struct mep_blocks *blocks, unsigned r
     return block;
 }
 
+/* Among the blocks of `ranks`, but for that of `self` if they vary. */
+MEP_INLINE size_t mep_blocks_longest(const struct mep_blocks *blocks, unsigned ranks, unsigned self)
+{
+    size_t count = !blocks->counts;
+    for (unsigned rank = 0; blocks->counts && rank < ranks; rank++) {
+        if (rank != self && (size_t)blocks->counts[rank] > count)
+            count = (size_t)blocks->counts[rank];
+    }
+    return count * blocks->unit.bytes;
+}
+
 /* These copy part of a block's bytes, from `offset` on. */
 MEP_INLINE void mep_block_read(struct mep_span block, size_t offset, void *to, size_t bytes)
 {

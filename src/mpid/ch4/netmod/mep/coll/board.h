@@ -12,7 +12,6 @@
 enum {
     MEP_POSTS = 8,
     MEP_PIECE_BYTES = 32 << 10,
-    MEP_SMALL_PIECE_BYTES = 224,
     /* Beyond this, a piece has less than a line for each. */
     MEP_MAX_BOARDS = MEP_PIECE_BYTES / MEP_LINE_BYTES,
 };
@@ -24,7 +23,9 @@ struct mep_post {
     /* With these two, readers find out if the ranks disagree about the call. */
     uint64_t total;
     uint64_t form;
-    char small[MEP_SMALL_PIECE_BYTES];
+    /* Readers poll this line, so it takes only data that can be written in one go with it. */
+    char tiny[32];
+    char small[3 * MEP_LINE_BYTES];
 };
 
 struct mep_board {
@@ -42,6 +43,14 @@ struct mep_board {
     struct mep_post posts[MEP_POSTS];
     alignas(4096) char pieces[MEP_POSTS][MEP_PIECE_BYTES];
 };
+
+MEP_INLINE char *mep_board_room(struct mep_board *board, unsigned place, size_t bytes)
+{
+    struct mep_post *post = &board->posts[place];
+    if (bytes <= sizeof post->tiny)
+        return post->tiny;
+    return bytes <= sizeof post->small ? post->small : board->pieces[place];
+}
 
 _Static_assert(sizeof(struct mep_post) == 256, "shared layout");
 _Static_assert(sizeof(struct mep_board) == 4096 + MEP_POSTS * MEP_PIECE_BYTES, "shared layout");

@@ -24,6 +24,10 @@ enum pattern {
     PATTERNS
 };
 
+/* CMA pays sooner than for a message, since both ends have their own copying to do. This brings
+ * such lengths up to a chooser's first class. */
+enum { SCALE = 2, LONG_BLOCK_BYTES = (1 << MEP_FIRST_CLASS_BITS) / SCALE };
+
 /* One call. */
 struct job {
     struct mep_node *node;
@@ -288,7 +292,7 @@ static int run(struct job *job, bool adapts)
     bool able = job->able && reaches_all(node);
     struct mep_chooser *chooser = adapts && !node->self ? &node->choosers[job->pattern] : NULL;
     enum mep_method method = chooser && mep_settings.shm_lmt != MEP_LMT_DIRECT
-                                 ? mep_chooser_pick(chooser, job->bytes)
+                                 ? mep_chooser_pick(chooser, SCALE * job->bytes)
                                  : MEP_METHOD_DIRECT;
     for (unsigned member = 0; member < node->count; member++) {
         node->offers[member] = offer_for(job, member);
@@ -296,7 +300,7 @@ static int run(struct job *job, bool adapts)
         node->offers[member].method = method;
     }
     if (exchange(node))
-        return -EAGAIN;
+        return -EPROTO;
 
     method = job->offers[0].method;
     uint64_t started_ns = chooser ? mep_now_ns() : 0;
@@ -313,7 +317,7 @@ static int run(struct job *job, bool adapts)
             mep_node_await_passed(node, member, node->phase, UINT32_MAX - 1);
     }
     if (chooser)
-        mep_chooser_learn(chooser, job->bytes, method, mep_now_ns() - started_ns);
+        mep_chooser_learn(chooser, SCALE * job->bytes, method, mep_now_ns() - started_ns);
     return error;
 }
 
@@ -327,7 +331,8 @@ static enum pattern pattern_of(const struct mep_move *move)
 int mep_direct_move(struct mep_node *node, const struct mep_move *move, bool adapts)
 {
     struct job job = {.node = node, .move = move, .pattern = pattern_of(move)};
-    size_t sent = mep_move_longest(node, move), received = mep_block(&move->in, 1).bytes;
+    size_t sent = mep_blocks_longest(&move->out, node->count, node->self),
+           received = mep_block(&move->in, 1).bytes;
     job.bytes = sent ? sent : received;
     job.able = !move->out.unit.layout && !move->in.unit.layout &&
                !(job.pattern == ALLTOALL && move->in_place);
@@ -341,4 +346,50 @@ int mep_direct_fold(struct mep_node *node, const struct mep_fold *fold, bool ada
     /* Every member reads every other. In place, a refusal halfway would have lost the terms. */
     job.able = node->count <= MEP_CMA_READERS + 1 && fold->in != fold->out;
     return run(&job, adapts);
+}
+
+/* Whether a writer of blocks, or the root that gathers them, has a long one. */
+static bool has_long(const struct mep_node *node, const struct mep_blocks *blocks)
+{
+    return mep_blocks_longest(blocks, node->count, node->self) >= LONG_BLOCK_BYTES;
+}
+
+static void post_form(struct mep_node *node, enum mep_form form)
+{
+    mep_node_publish(node, 0, mep_node_claim(node, 0, 0), MEP_EVERYONE, form, 0);
+}
+
+/* The root says by the form of an empty post whether the boards will do. Short blocks leave before
+ * that is known. */
+static int try_gathering(struct mep_node *node, const struct mep_move *move)
+{
+    if (move->to == (int)node->self) {
+        bool is_long = has_long(node, &move->in);
+        post_form(node, is_long ? MEP_FORM_OFFER : MEP_FORM_MOVE);
+        return is_long ? -EPROTO : mep_move_flat(node, move, MEP_FORM_MOVE);
+    }
+    bool is_long = has_long(node, &move->out);
+    if (!is_long)
+        mep_move_flat(node, move, MEP_FORM_MOVE);
+    if (!mep_node_read(node, move->to, 0, MEP_FORM_MOVE))
+        return -EPROTO;
+    return is_long ? mep_move_flat(node, move, MEP_FORM_MOVE) : 0;
+}
+
+/* All read the first post of each writer, so one of another form turns them all away. */
+static int try_dealing(struct mep_node *node, const struct mep_move *move)
+{
+    if (!has_long(node, &move->out))
+        return mep_move_flat(node, move, MEP_FORM_MOVE);
+    post_form(node, MEP_FORM_OFFER);
+    return -EPROTO;
+}
+
+int mep_direct_move_if_long(struct mep_node *node, const struct mep_move *move)
+{
+    int error = move->deals ? try_dealing(node, move) : try_gathering(node, move);
+    if (error != -EPROTO)
+        return error;
+    mep_node_next_phase(node);
+    return mep_direct_move(node, move, true);
 }

@@ -27,18 +27,6 @@ MEP_INLINE struct cut cut_for(const struct mep_node *node, const struct mep_move
     return (struct cut){portion, portion - label};
 }
 
-size_t mep_move_longest(const struct mep_node *node, const struct mep_move *move)
-{
-    if (!move->out.counts)
-        return move->out.unit.bytes;
-    size_t longest = 0;
-    for (unsigned reader = 0; reader < node->count; reader++) {
-        size_t bytes = reader == node->self ? 0 : mep_block(&move->out, reader).bytes;
-        longest = bytes > longest ? bytes : longest;
-    }
-    return longest;
-}
-
 int mep_move_own_block(const struct mep_node *node, const struct mep_move *move)
 {
     if (move->in_place || !mep_move_joins(move, node->self, node->self))
@@ -155,7 +143,7 @@ int mep_move_flat(struct mep_node *node, const struct mep_move *move, enum mep_f
     struct writers writers = writers_of(node, move);
     bool reads = writers.count != 0;
     bool writes = move->from == MEP_EVERYONE ? move->to != (int)node->self : !reads;
-    size_t longest = writes ? mep_move_longest(node, move) : 0;
+    size_t longest = writes ? mep_blocks_longest(&move->out, node->count, node->self) : 0;
     uint32_t written = 0;
     while (writes && (written < MEP_LEAD || !reads))
         writes = write_piece(node, move, form, longest, written++);

@@ -33,8 +33,6 @@ MEP_INLINE bool mep_move_is_broadcast(const struct mep_move *move)
     return move->from != MEP_EVERYONE && !move->deals;
 }
 
-/* The longest of the blocks that this member sends to others. */
-size_t mep_move_longest(const struct mep_node *node, const struct mep_move *move);
 int mep_move_own_block(const struct mep_node *node, const struct mep_move *move);
 
 /* These take one phase. In the first, readers copy straight from the writers' boards. If everyone

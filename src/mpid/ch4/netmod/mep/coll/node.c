@@ -129,7 +129,7 @@ bool mep_node_await_post(struct mep_node *node, unsigned member, uint32_t piece)
     const struct mep_post *post = mep_node_post(node, member, piece);
     struct mep_wait wait = mep_wait_for_member(node->waiter, member);
     for (unsigned round = 1;; round++) {
-        for (unsigned look = 0; look < LOOKS_PER_ROUND; look++) {
+        for (unsigned looks = mep_wait_crowded ? 1 : LOOKS_PER_ROUND; looks; looks--) {
             if (mep_post_is_up(post, node->phase, piece))
                 return true;
         }
@@ -138,4 +138,17 @@ bool mep_node_await_post(struct mep_node *node, unsigned member, uint32_t piece)
             return mep_post_is_up(post, node->phase, piece);
         mep_waiter_round(node->waiter, &wait);
     }
+}
+
+#ifdef __x86_64__
+__attribute__((target("prfchw")))
+#endif
+void mep_node_warm(struct mep_node *node)
+{
+    enum { MOST_BYTES = 2048 };
+    struct mep_board *board = mep_node_board(node, node->self);
+    char *room = mep_board_room(board, node->phase % MEP_POSTS, node->last_bytes);
+    for (size_t at = 0; at < mep_min(node->last_bytes, MOST_BYTES); at += MEP_LINE_BYTES)
+        __builtin_prefetch(room + at, 1);
+    node->last_bytes = 0;
 }

@@ -33,6 +33,7 @@ struct mep_node {
         uint32_t piece;
         int reader;
     } posted[MEP_POSTS];
+    size_t last_bytes; /* of the last post of this call, if there was one */
     struct mep_waiter *waiter;
 
     struct mep_tree tree;
@@ -91,10 +92,15 @@ MEP_INLINE void mep_node_next_phase(struct mep_node *node)
     mep_node_enter(node, node->phase + 1);
 }
 
+/* Takes the lines of the next post back from their readers now, while nobody waits for it. */
+void mep_node_warm(struct mep_node *node);
+
 /* Ends a call, however many of its phases it took. Returns `error`. */
 MEP_INLINE int mep_node_end_call(struct mep_node *node, int error)
 {
     mep_node_enter(node, node->call_phase += MEP_PHASES_PER_CALL);
+    if (node->last_bytes > sizeof(((struct mep_post *)0)->tiny))
+        mep_node_warm(node);
     return error;
 }
 
@@ -116,7 +122,8 @@ MEP_INLINE char *mep_node_claim(struct mep_node *node, uint32_t piece, size_t by
     if (node->posted[place].phase >= node->settled)
         mep_node_await_readers(node, &node->posted[place]);
     struct mep_board *board = mep_node_board(node, node->self);
-    return bytes <= MEP_SMALL_PIECE_BYTES ? board->posts[place].small : board->pieces[place];
+    node->last_bytes = bytes;
+    return mep_board_room(board, place, bytes);
 }
 
 /* Puts up the piece that was written to its room, for one reader or MEP_EVERYONE. */

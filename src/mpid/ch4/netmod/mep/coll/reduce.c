@@ -11,7 +11,7 @@ enum {
     STRANDS = 4,
     MOST_LANES = 8,
     /* A lane's part of a block grows with the nodes, whose shares of it would get too short. */
-    SEGMENT_BYTES_PER_NODE = 256 << 10,
+    SEGMENT_BYTES_PER_NODE = 512 << 10,
     MOST_SEGMENT_BYTES = 2 << 20,
     LEAST_LANE_BYTES = 8 << 10,
 };

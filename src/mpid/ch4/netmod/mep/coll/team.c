@@ -6,9 +6,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* From here on, a block of an alltoallv may move faster by CMA. */
-enum { LONG_BLOCK_BYTES = 64 << 10 };
-
 char *mep_team_scratch(struct mep_team *team, size_t bytes)
 {
     if (bytes > team->scratch_bytes) {
@@ -19,34 +16,18 @@ char *mep_team_scratch(struct mep_team *team, size_t bytes)
     return team->scratch;
 }
 
-/* No rank knows the others' lengths. Each tries the way that suits its own, and if they find that
- * they differ, all take the one for long blocks. */
-static int adapt_to_varying(struct mep_node *node, const struct mep_move *move)
-{
-    if (mep_move_longest(node, move) >= LONG_BLOCK_BYTES) {
-        int error = mep_direct_move(node, move, true);
-        if (error != -EAGAIN)
-            return error;
-    } else {
-        int error = mep_move_flat(node, move, MEP_FORM_MOVE);
-        if (error != -EPROTO)
-            return error;
-        mep_node_next_phase(node);
-    }
-    return mep_direct_move(node, move, true);
-}
-
-static int move_on_node(struct mep_node *node, const struct mep_move *move,
+static int move_on_node(struct mep_node *node, const struct mep_call *call,
                         enum mep_algorithm algorithm)
 {
+    const struct mep_move *move = call->move;
     switch (algorithm) {
     case MEP_SHM:
         return mep_move_flat(node, move, MEP_FORM_MOVE);
     case MEP_SHM_TREE:
         return mep_move_relay(node, move->in.unit, move->from);
     default:
-        if (algorithm == MEP_ADAPTIVE && move->varies && move->from == MEP_EVERYONE)
-            return adapt_to_varying(node, move);
+        if (algorithm == MEP_ADAPTIVE && !mep_collective_table[call->collective].sized)
+            return mep_direct_move_if_long(node, move);
         return mep_direct_move(node, move, algorithm == MEP_ADAPTIVE);
     }
 }
@@ -84,9 +65,9 @@ static bool can_serve(const struct mep_team *team, const struct mep_call *call,
 static int run(struct mep_team *team, const struct mep_call *call, const struct mep_choice *choice)
 {
     if (MEP_LIKELY(mep_algorithm_is_on_node(choice->algorithm))) {
-        int error = call->move ? move_on_node(&team->node, call->move, choice->algorithm)
+        int error = call->move ? move_on_node(&team->node, call, choice->algorithm)
                                : fold_on_node(&team->node, call->fold, choice->algorithm);
-        return mep_node_end_call(&team->node, error == -EAGAIN ? -EPROTO : error);
+        return mep_node_end_call(&team->node, error);
     }
     if (call->fold)
         return mep_team_reduce(team, call->fold, choice);

@@ -32,6 +32,9 @@ struct mep_wait {
     uint64_t helping; /* other endpoints on which help was of use */
 };
 
+/* Not 0 while other threads are in line for this one's CPU: for this many more yields. */
+extern _Thread_local unsigned mep_wait_crowded;
+
 /* One round of a wait: the caller checks its condition between rounds. `events` counts what it has
  * seen happen elsewhere, which shows that it is not idle. */
 void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events);
