@@ -31,6 +31,6 @@ for name in mpirun mpiexec; do
     expect_page $name < <("$prefix/bin/mpirun" --help && cat "$manual/running.md")
 done
 expect_page mepinfo < <("$prefix/bin/mepinfo" --help && cat "$manual/diagnosing.md")
-expect_page meptune < <("$prefix/bin/meptune" --help && find "$manual" -name tuning.md -exec cat {} +)
+expect_page meptune < <("$prefix/bin/meptune" --help && cat "$manual/tuning.md")
 expect_page mep <"$manual/settings.md"
 expect_page mep-endpoints <"$manual/endpoints.md"
