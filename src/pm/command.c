@@ -345,6 +345,8 @@ int mep_command_finish(struct mep_command *command, const struct mep_words *inhe
     }
     if (command->options.report_bindings)
         mep_words_set(&command->settings, "MEP_REPORT", "1");
+    if (mep_foreign_binding(command, problem))
+        return -EINVAL;
     mep_foreign_variables(command, inherited);
     return check_values(command, problem);
 }

@@ -1,6 +1,7 @@
 #include "pm/foreign.h"
 
 #include "util/parse.h"
+#include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -49,6 +50,43 @@ bool mep_foreign_mca(struct mep_command *command, const char *name, const char *
         return false;
     }
     return true;
+}
+
+int mep_foreign_binding(struct mep_command *command, struct mep_problem *problem)
+{
+    enum { PIN, CELL, MAP, DOMAIN, ORDER, KEYS };
+    const char *text = command->options.bind_to, *given[KEYS] = {[PIN] = "1"};
+    if (!text || !strchr(text, '='))
+        return 0;
+    struct mep_words words = mep_words_split(text, ";");
+    for (size_t i = 0; i < words.count; i++) {
+        const char *word = words.at[i], *equals = strchr(word, '=');
+        int key = mep_parse_choice(mep_keep_prefix(word, strcspn(word, "=")),
+                                   "pin,cell,map,domain,order");
+        if (key < 0 || !equals || (key == PIN && mep_parse_choice(equals + 1, MEP_OFF_ON) < 0))
+            return mep_problem_set(
+                problem, -EINVAL,
+                "-binding does not know '%.100s': use pin=0 or 1, cell=, map=, domain= or order=",
+                word);
+        given[key] = equals + 1;
+    }
+    const char *cell = given[CELL] ? given[CELL] : "core";
+    const char *domain = given[CELL] ? cell : "auto", *order = given[ORDER], *list = "";
+    if (!mep_parse_choice(given[PIN], MEP_OFF_ON))
+        domain = "off";
+    else if (given[DOMAIN])
+        domain = mep_parse_choice(given[DOMAIN], "cell") ? given[DOMAIN] : cell;
+    else if (given[MAP] && !mep_parse_choice(given[MAP], "bunch|scatter|spread"))
+        domain = cell, order = given[MAP];
+    else if (given[MAP])
+        list = given[MAP];
+    if (order && !strpbrk(domain, ":["))
+        domain = mep_keep_text("%s:%s", domain, order);
+    /* Both, since an option wins over either variable. */
+    mep_words_set(&command->environment, "MEP_PIN_DOMAIN", domain);
+    mep_words_set(&command->environment, "MEP_PIN_PROCESSOR_LIST", list);
+    command->options.bind_to = NULL;
+    return 0;
 }
 
 static const char *value_of(const struct mep_words *inherited, const char *variable)

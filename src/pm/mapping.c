@@ -71,7 +71,7 @@ static int parse_map_by(const char *text, struct mep_mapping *mapping, struct wi
         mapping->dealing.by_node = true;
     }
     wishes->map = mep_level_parse(policy);
-    if (wishes->map < 0 && !matches("slot", policy))
+    if (wishes->map < 0 && !matches("slot none", policy))
         return mep_problem_set(
             problem, -EINVAL,
             "--map-by %.100s is not valid: use slot, node, socket, numa, l3cache, "

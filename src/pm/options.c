@@ -71,6 +71,7 @@ const struct mep_option mep_option_table[] = {
     {"cpu-set|cpu-list", 1, JOB(cpu_set)},
     {"membind", 1, JOB(membind)},
     {"report-bindings|print-rank-map|display-map", 0, JOB(report_bindings)},
+    {"display", 1, JOB(report_bindings)},
     {"topolib", 1, .use = MEP_OPTION_HYDRA},
     {"gpus-per-proc|g", 1, .use = MEP_OPTION_HYDRA},
 

@@ -26,6 +26,15 @@ static const char *cap_endpoints(const char *alias, const char *text, struct mep
                                                      : text;
 }
 
+/* Intel MPI named the network's interface until 2019. libfabric now serves them all. */
+static const char *rename_fabrics(const char *alias, const char *text, struct mep_problem *problem)
+{
+    (void)alias, (void)problem;
+    int choice = mep_parse_choice(text, "shm:dapl|shm:ofa|shm:tcp|shm:tmi,"
+                                        "dapl|ofa|tcp|tmi|dapl:dapl|ofa:ofa|tcp:tcp|tmi:tmi");
+    return choice < 0 ? text : (choice ? "ofi" : "shm:ofi");
+}
+
 /* Both are levels. Intel's may have a sign before it and options after, and shows pinning from 4.
  */
 static const char *read_verbosity(const char *alias, const char *text, struct mep_problem *problem)
@@ -135,6 +144,7 @@ const struct mep_setting mep_setting_table[] = {
     /* Transports */
     {.name = "MEP_FABRICS",
      .aliases = {"I_MPI_FABRICS"},
+     .translate = rename_fabrics,
      .type = MEP_TYPE_CHOICE,
      .choices = "shm:ofi,shm,ofi|ofi:ofi,shm:ucx,ucx",
      .initial = "shm:ofi",

@@ -59,6 +59,8 @@ static void names_and_values(void)
         {"MEP_FABRICS=shm", &settings.fabrics, MEP_FABRICS_SHM},
         {"MEP_FABRICS=ofi", &settings.fabrics, MEP_FABRICS_OFI},
         {"I_MPI_FABRICS=ofi:ofi", &settings.fabrics, MEP_FABRICS_OFI},
+        {"I_MPI_FABRICS=shm:tmi", &settings.fabrics, MEP_FABRICS_SHM_OFI},
+        {"I_MPI_FABRICS=DAPL", &settings.fabrics, MEP_FABRICS_OFI},
         {"MEP_EAGER_THRESHOLD=0", &settings.eager_threshold, 0},
         {"I_MPI_EAGER_THRESHOLD=64KB", &settings.eager_threshold, 65536},
         {"MV2_IBA_EAGER_THRESHOLD=1MiB", &settings.eager_threshold, 1048576},
@@ -139,6 +141,7 @@ static void wrong_values_are_explained(void)
         {"MEP_ENDPOINTS=65", "auto or a number from 1 to 64"},
         {"I_MPI_THREAD_MAX=-1", "auto or a number from 1 to 64"},
         {"I_MPI_THREAD_SPLIT=2", "0 or 1"},
+        {"MEP_FABRICS=shm:tmi", "shm:ofi, shm, ofi, shm:ucx or ucx"},
         {"MEP_SHM_LMT=knem", "auto, direct, shm or off"},
         {"MV2_SMP_EAGERSIZE=1.5M", "auto or a size such as 4096, 64K or 1MiB"},
     };

@@ -27,7 +27,7 @@ expect_page() {
 for name in mpicc mpicxx mpic++ mpifort mpif77 mpif90; do
     expect_page $name < <("$prefix/bin/mpicc" -help && cat "$manual/compiling.md")
 done
-for name in mpirun mpiexec; do
+for name in mpirun mpiexec mpirun_rsh; do
     expect_page $name < <("$prefix/bin/mpirun" --help && cat "$manual/running.md")
 done
 expect_page mepinfo < <("$prefix/bin/mepinfo" --help && cat "$manual/diagnosing.md")
