@@ -16,15 +16,12 @@ int main(int argc, char **argv)
 #pragma omp parallel num_threads(2)
     for (int round = 0; round < ROUNDS; round++) {
         int thread = omp_get_thread_num(), token = 0;
-        if (!turns) {
-            /* Each rank is late now and then, so that both threads of the other wait. */
-            if (round % 50 == 25 * rank)
-                thrd_sleep(&(struct timespec){0, 20000000}, NULL);
+        /* Each rank is late now and then, so that both threads of the other wait. */
+        if (!turns && round % 50 == 25 * rank)
+            thrd_sleep(&(struct timespec){0, 20000000}, NULL);
+        if (!turns || round % 2 == thread)
             MPI_Sendrecv_replace(&token, 1, MPI_INT, 1 - rank, thread, 1 - rank, thread,
                                  comms[thread], MPI_STATUS_IGNORE);
-        } else if (round % 2 == thread) {
-            MPI_Barrier(comms[0]);
-        }
 #pragma omp barrier
     }
     return MPI_Finalize();
