@@ -11,6 +11,7 @@
 
 enum {
     MEP_POSTS = 8,
+    MEP_TINY_BYTES = 32,
     MEP_PIECE_BYTES = 32 << 10,
     /* Beyond this, a piece has less than a line for each. */
     MEP_MAX_BOARDS = MEP_PIECE_BYTES / MEP_LINE_BYTES,
@@ -24,7 +25,7 @@ struct mep_post {
     uint64_t total;
     uint64_t form;
     /* Readers poll this line, so it takes only data that can be written in one go with it. */
-    char tiny[32];
+    char tiny[MEP_TINY_BYTES];
     char small[3 * MEP_LINE_BYTES];
 };
 

@@ -84,6 +84,7 @@ int mep_fold_flat(struct mep_node *node, const struct mep_fold *fold)
 {
     size_t step = piece_bytes(fold);
     bool writes = fold->to != (int)node->self, reads = gets_result(node, fold);
+    node->expected_bytes = fold->bytes;
     for (uint32_t written = 0, piece = 0; writes || reads;) {
         if (writes && (!reads || written < piece + MEP_LEAD)) {
             size_t offset = written * step;

@@ -144,6 +144,9 @@ int mep_move_flat(struct mep_node *node, const struct mep_move *move, enum mep_f
     bool reads = writers.count != 0;
     bool writes = move->from == MEP_EVERYONE ? move->to != (int)node->self : !reads;
     size_t longest = writes ? mep_blocks_longest(&move->out, node->count, node->self) : 0;
+    size_t expected = reads ? mep_block(&move->in, writers.first).bytes : 0;
+    node->expected_bytes =
+        move->deals ? (expected + move->varies * sizeof(uint64_t)) * (node->count - 1) : expected;
     uint32_t written = 0;
     while (writes && (written < MEP_LEAD || !reads))
         writes = write_piece(node, move, form, longest, written++);

@@ -123,21 +123,35 @@ void mep_node_await_readers(struct mep_node *node, const struct mep_posted *post
     node->settled = settled;
 }
 
+/* Polling the data too has its lines come with the post's, and not a miss later. */
+static bool spin_for(const struct mep_node *node, unsigned member, uint32_t piece)
+{
+    struct mep_board *board = mep_node_board(node, member);
+    unsigned place = (node->phase + piece) % MEP_POSTS;
+    size_t bytes = node->expected_bytes <= MEP_SHORT_BYTES ? node->expected_bytes : 0;
+    const char *room = mep_board_room(board, place, bytes);
+    for (size_t looks = 0; looks < LOOKS_PER_ROUND; looks += 1 + bytes / MEP_LINE_BYTES) {
+        for (size_t at = 0; at < bytes; at += MEP_LINE_BYTES)
+            __builtin_prefetch(room + at);
+        if (mep_post_is_up(&board->posts[place], node->phase, piece))
+            return true;
+    }
+    return false;
+}
+
 bool mep_node_await_post(struct mep_node *node, unsigned member, uint32_t piece)
 {
     enum { ROUNDS_PER_DOUBT = 32 };
     const struct mep_post *post = mep_node_post(node, member, piece);
     struct mep_wait wait = mep_wait_for_member(node->waiter, member);
-    for (unsigned round = 1;; round++) {
-        for (unsigned looks = mep_wait_crowded ? 1 : LOOKS_PER_ROUND; looks; looks--) {
-            if (mep_post_is_up(post, node->phase, piece))
-                return true;
-        }
+    for (unsigned round = 1; !mep_post_is_up(post, node->phase, piece); round++) {
         /* Seldom, because reading that line makes its writer's next store miss. */
         if (round % ROUNDS_PER_DOUBT == 0 && has_passed(node, member, node->phase, UINT32_MAX))
             return mep_post_is_up(post, node->phase, piece);
-        mep_waiter_round(node->waiter, &wait);
+        if (!mep_wait_give_way() && !spin_for(node, member, piece))
+            mep_waiter_round(node->waiter, &wait);
     }
+    return true;
 }
 
 #ifdef __x86_64__
@@ -145,10 +159,9 @@ __attribute__((target("prfchw")))
 #endif
 void mep_node_warm(struct mep_node *node)
 {
-    enum { MOST_BYTES = 2048 };
     struct mep_board *board = mep_node_board(node, node->self);
     char *room = mep_board_room(board, node->phase % MEP_POSTS, node->last_bytes);
-    for (size_t at = 0; at < mep_min(node->last_bytes, MOST_BYTES); at += MEP_LINE_BYTES)
+    for (size_t at = 0; at < mep_min(node->last_bytes, MEP_SHORT_BYTES); at += MEP_LINE_BYTES)
         __builtin_prefetch(room + at, 1);
     node->last_bytes = 0;
 }

@@ -19,6 +19,9 @@ enum { MEP_PHASES_PER_CALL = 5 };
 /* How many posts a member that also reads keeps ahead. */
 enum { MEP_LEAD = MEP_POSTS / 2 };
 
+/* Up to this length, the time of a piece is that of its cache misses. */
+enum { MEP_SHORT_BYTES = 2048 };
+
 struct mep_node {
     unsigned self, count;
     char *boards;
@@ -33,7 +36,8 @@ struct mep_node {
         uint32_t piece;
         int reader;
     } posted[MEP_POSTS];
-    size_t last_bytes; /* of the last post of this call, if there was one */
+    size_t last_bytes;     /* of the last post of this call, if there was one */
+    size_t expected_bytes; /* of the posts that it reads, as a hint */
     struct mep_waiter *waiter;
 
     struct mep_tree tree;
@@ -99,8 +103,9 @@ void mep_node_warm(struct mep_node *node);
 MEP_INLINE int mep_node_end_call(struct mep_node *node, int error)
 {
     mep_node_enter(node, node->call_phase += MEP_PHASES_PER_CALL);
-    if (node->last_bytes > sizeof(((struct mep_post *)0)->tiny))
+    if (node->last_bytes > MEP_TINY_BYTES)
         mep_node_warm(node);
+    node->expected_bytes = 0;
     return error;
 }
 

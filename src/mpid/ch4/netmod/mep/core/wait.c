@@ -19,6 +19,7 @@ enum {
     CROWDED_YIELD_NS = 2500,
     /* Threads that only poll and yield may all be quicker than that, for some turns. */
     CROWDED_TURNS = 16,
+    TURNS_PER_ROUND = 8,
     /* And one that takes this long has given a whole time slice to a thread that computes. The
      * scheduler lets a sleeper back in sooner, so some naps then stand in for yields. */
     LOST_SLICE_NS = 1000000,
@@ -30,8 +31,8 @@ enum {
     MAX_SLEEP_NS = 500000,
 };
 
-_Thread_local unsigned mep_wait_crowded;
-static _Thread_local bool pumping; /* an endpoint that was polled last must not be slept on */
+static _Thread_local unsigned crowded; /* for this many more yields */
+static _Thread_local bool pumping;     /* an endpoint that was polled last must not be slept on */
 static _Thread_local unsigned naps_left, naps_due;
 
 static int poll_set(uint64_t endpoints, bool thorough)
@@ -108,8 +109,7 @@ static void yield(uint64_t now)
     }
     sched_yield();
     uint64_t away_ns = mep_now_ns() - now;
-    mep_wait_crowded =
-        away_ns > CROWDED_YIELD_NS ? CROWDED_TURNS : mep_wait_crowded - (mep_wait_crowded > 0);
+    crowded = away_ns > CROWDED_YIELD_NS ? CROWDED_TURNS : crowded - (crowded > 0);
     /* A machine with no such thread loses a slice now and then too, but not twice in a few yields.
      */
     if (away_ns <= LOST_SLICE_NS)
@@ -126,7 +126,7 @@ static void rest(uint64_t idle_ns, uint64_t now)
         return;
     if (!pumping && idle_ns > (mep_settings.wait == MEP_WAIT_SLEEP ? SPIN_NS : YIELD_NS))
         nap(mep_min(idle_ns / SLEEP_DIVISOR, MAX_SLEEP_NS));
-    else if ((mep_wait_crowded && !naps_left) || idle_ns > SPIN_NS)
+    else if ((crowded && !naps_left) || idle_ns > SPIN_NS)
         yield(now);
 }
 
@@ -149,7 +149,7 @@ static bool help_if_due(struct mep_wait *wait, uint64_t endpoints, uint64_t now)
 
 void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events)
 {
-    bool look = ++wait->polls % POLLS_PER_LOOK == 0 || mep_wait_crowded;
+    bool look = ++wait->polls % POLLS_PER_LOOK == 0 || crowded;
     events += poll_set(endpoints, look);
     if (events)
         wait->idle_since_ns = 0;
@@ -174,6 +174,16 @@ void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events)
         wait->polls = POLLS_PER_LOOK - 1;
 }
 
+bool mep_wait_give_way(void)
+{
+    /* Some turns go to whole rounds, which make progress and notice when the crowd has gone. */
+    static _Thread_local unsigned turns;
+    if (!crowded || naps_left || ++turns % TURNS_PER_ROUND == 0)
+        return false;
+    sched_yield();
+    return true;
+}
+
 void mep_wait_test(uint64_t endpoints)
 {
     static _Thread_local struct mep_wait loop;
@@ -187,7 +197,7 @@ void mep_wait_test(uint64_t endpoints)
         mep_watch_look(NULL, endpoints, now);
 
     /* Only a tight loop yields: a program that tests between pieces of work keeps its CPU. */
-    if (loop.polls >= POLLS_PER_LOOK && (due || (mep_wait_crowded && !naps_left)) &&
+    if (loop.polls >= POLLS_PER_LOOK && (due || (crowded && !naps_left)) &&
         mep_settings.wait != MEP_WAIT_SPIN) {
         yield(now);
         mep_stall_end(now);

@@ -32,8 +32,9 @@ struct mep_wait {
     uint64_t helping; /* other endpoints on which help was of use */
 };
 
-/* Not 0 while other threads are in line for this one's CPU: for this many more yields. */
-extern _Thread_local unsigned mep_wait_crowded;
+/* For a wait on shared memory, in place of a round. If other threads are in line for the CPU, it
+ * mostly yields at once, and then returns true. */
+bool mep_wait_give_way(void);
 
 /* One round of a wait: the caller checks its condition between rounds. `events` counts what it has
  * seen happen elsewhere, which shows that it is not idle. */
