@@ -54,7 +54,7 @@ def _measure(library: Library, program: Path, names: Sequence[str], timeout_s: f
 
 def speedups(ours: Times, peers: Sequence[Times]) -> Times:
     """IMB prints hundredths of a microsecond."""
-    return {cell: min(peer[cell] for peer in peers) / max(time, 0.01) for cell, time in ours.items()}
+    return {cell: min(peer[cell] for peer in peers) / max(us, 0.01) for cell, us in ours.items()}
 
 
 def render(ratios: Times) -> str:

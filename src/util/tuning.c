@@ -97,7 +97,8 @@ static int parse_rule(struct mep_tuning *tuning, const struct line *line,
     if (thyme && algorithm != MEP_LEADER && (algorithm < MEP_FLAT || algorithm > MEP_KNARY))
         return mep_problem_set(problem, -EINVAL,
                                "thyme picks among leader, flat, knomial and knary");
-    if (!mep_collective_table[collective].sized && rule.bytes.least)
+    if (!mep_collective_table[collective].sized &&
+        (rule.bytes.least || rule.bytes.most != UINT64_MAX))
         return mep_problem_set(problem, -EINVAL, "%s has no length that all ranks know; use *",
                                mep_collective_table[collective].name);
     mep_rules_add(&tuning->rules[thyme ? MEP_THYME_RULES : collective], &rule);
@@ -124,7 +125,7 @@ int mep_tuning_read(struct mep_tuning *tuning, FILE *file, const char *name,
                     struct mep_problem *problem)
 {
     struct mep_problem cause;
-    struct line line;
+    struct line line = {0};
     enum stage stage = VERSION_LINE;
     unsigned number = 0;
     int result;

@@ -142,6 +142,7 @@ static void damage_is_named_with_its_line(void)
     expect_refused("mep-tuning 1\nbcast 1 2 * ring\nend\n", "F, line 2: bcast has no algorithm");
     expect_refused("mep-tuning 1\nthyme * * * thyme\nend\n", "F, line 2: thyme picks among");
     expect_refused("mep-tuning 1\ngatherv * * 4K- cma\nend\n", "F, line 2: gatherv has no length");
+    expect_refused("mep-tuning 1\ngatherv * * 0-9 cma\nend\n", "F, line 2: gatherv has no length");
     expect_refused("mep-tuning 1\nset MEP_WAIT 1\nend\n", "F, line 2: set takes");
     expect_refused("mep-tuning 1\nend\nend\n", "F, line 3: nothing may follow");
     CHECK(read_bytes("mep-tuning 1\n\0\0", 15) < 0);

@@ -2,7 +2,7 @@
  * ranks: 3
  * configurations: shm
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for readlinkat */
 #include "../cases/deny.h"
 #include "forced.h"
 #include <dirent.h>

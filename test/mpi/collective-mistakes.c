@@ -71,7 +71,11 @@ static void try_lengths(int (*call)(const void *, int, void *, int), int blocks)
 
 static void try_wrong_keys(void)
 {
-    expect(class_of(adjust(comm, "bcast", "fastest")), MPI_ERR_INFO_VALUE);
+    char text[MPI_MAX_ERROR_STRING];
+    int error = adjust(comm, "bcast", "fastest"), length;
+    MPI_Error_string(error, text, &length);
+    expect(class_of(error), MPI_ERR_INFO_VALUE);
+    expect(strstr(text, "bcast has no algorithm") != NULL, true);
     expect(class_of(adjust(comm, "bcast", rank ? "shm" : "cma")), MPI_ERR_INFO_VALUE);
     expect_in_step();
 }

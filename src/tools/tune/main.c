@@ -77,9 +77,17 @@ static void tune_group(struct group *group, const struct options *options, FILE 
 {
     bool inside =
         (unsigned)node < group->nodes.most && (unsigned)member < group->ranks_per_node.most;
-    int ranks = inside;
+    int ranks = inside, members = inside ? member + 1 : 0;
     MPI_Allreduce(MPI_IN_PLACE, &ranks, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    group->shape = (struct mep_shape){ranks, group->nodes.most, group->ranks_per_node.most};
+    MPI_Allreduce(MPI_IN_PLACE, &members, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    /* The first nodes may have fewer ranks than others. */
+    if ((unsigned)members < group->ranks_per_node.most)
+        group->ranks_per_node = range_up_to(members, options->all_shapes);
+    group->shape = (struct mep_shape){ranks, group->nodes.most, members};
+    for (unsigned collective = 0; ranks == 1 && collective < MEP_COLLECTIVES; collective++) {
+        if (options->wanted[collective])
+            show_progress("nothing to measure", group);
+    }
     MPI_Comm_split(MPI_COMM_WORLD, inside && ranks > 1 ? 0 : MPI_UNDEFINED, 0, &group->comm);
     if (group->comm == MPI_COMM_NULL)
         return;

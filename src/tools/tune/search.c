@@ -36,16 +36,26 @@ static void add(struct search *search, struct mep_choice choice)
         search->candidates[search->candidate_count++] = choice;
 }
 
+static void add_segments(struct search *search, struct mep_choice choice)
+{
+    add(search, choice);
+    if (choice.algorithm != MEP_KNARY && choice.algorithm != MEP_PIPELINE)
+        return;
+    uint32_t least = choice.algorithm == MEP_KNARY ? 8 << 10 : 128 << 10;
+    for (choice.segment_bytes = least; choice.segment_bytes <= 4 * least; choice.segment_bytes *= 4)
+        add(search, choice);
+}
+
 /* With each degree and number of senders that can make a difference on these ranks. */
 static void add_variants(struct search *search, enum mep_algorithm algorithm)
 {
     struct mep_shape shape = search->group->shape;
     unsigned takes = mep_algorithm_table[algorithm].parameters;
     bool has_degree = takes & MEP_TAKES_DEGREE && search->collective == MEP_BCAST;
+    uint32_t most_degree = !has_degree ? 2 : algorithm == MEP_KNOMIAL ? 32 : 8;
     uint32_t most_senders = takes & MEP_TAKES_SENDERS ? shape.ranks_per_node : 0;
-    for (uint32_t degree = 2;
-         degree == 2 || (has_degree && degree <= 16 && degree < 2 * shape.nodes); degree *= 2) {
-        add(search, (struct mep_choice){algorithm, has_degree ? degree : 0, 0, 0});
+    for (uint32_t degree = 2; degree <= most_degree && degree < 2 * shape.nodes + 1; degree *= 2) {
+        add_segments(search, (struct mep_choice){algorithm, has_degree ? degree : 0, 0, 0});
         for (uint32_t senders = algorithm == MEP_KNOMIAL ? 2 : 1;
              senders < most_senders && senders <= 16; senders *= 4)
             add(search, (struct mep_choice){algorithm, has_degree ? degree : 0, senders, 0});

@@ -33,11 +33,10 @@ static int check_wishes(const struct wishes *wishes, MPIR_Comm *comm)
                                                         MPI_MAX, comm, &errflag);
     if (error || (bounds[0] == ~bounds[1] && !wishes->problem.text[0]))
         return error;
-    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
-                                MPI_ERR_INFO_VALUE, "**generic", "%s",
-                                wishes->problem.text[0]
-                                    ? wishes->problem.text
-                                    : "the mep_adjust_ keys must be the same on all ranks");
+    return MPIR_Err_create_code(
+        MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_INFO_VALUE, "**fail", "%s",
+        wishes->problem.text[0] ? wishes->problem.text
+                                : "the mep_adjust_ keys must be the same on all ranks");
 }
 
 int mep_adjust(MPIR_Comm *comm, MPIR_Info *info)
@@ -52,6 +51,7 @@ int mep_adjust(MPIR_Comm *comm, MPIR_Info *info)
         team = mep_team_earn(comm, true);
     for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++) {
         if (team && !error && wishes.rules[collective].count) {
+            team->is_adjusted[collective] = true;
             mep_rules_destroy(&team->rules[collective]);
             mep_rules_select(&team->rules[collective], &wishes.rules[collective],
                              mep_team_shape(team));

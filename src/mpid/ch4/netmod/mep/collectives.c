@@ -20,7 +20,7 @@ MEP_INLINE struct mep_team *team_for(MPIR_Comm *comm, enum mep_collective collec
     struct mep_comm *ours = mep_comm_of(comm);
     struct mep_team *team = ours->team;
     if (MEP_UNLIKELY(!team || *mep_mpich_choices[collective])) {
-        bool asked = mep_tuning.is_asked[collective];
+        bool asked = mep_tuning.is_asked[collective] || (team && team->is_adjusted[collective]);
         if (!asked && *mep_mpich_choices[collective])
             return NULL;
         if (!team && !(team = mep_team_earn(comm, urgent || asked)))
@@ -43,7 +43,7 @@ static int conclude(struct mep_team *team, enum mep_collective collective, int e
         return other;
     bool truncated = error == -EMSGSIZE;
     return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
-                                truncated ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER, "**generic", "%s",
+                                truncated ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER, "**fail", "%s",
                                 truncated
                                     ? "a rank sent more data than this one has room for"
                                     : "the ranks disagree about this collective or its length");
@@ -148,10 +148,11 @@ MEP_INLINE int gather(struct mep_team *team, enum mep_collective collective, con
     if (collective == MEP_GATHERV)
         bytes = 0;
     if (collective == MEP_ALLGATHERV) {
-        bytes = 0;
-        for (unsigned rank = 0; rank < team->map.rank_count; rank++)
-            bytes += mep_block(&in, rank).bytes;
-        bytes /= team->map.rank_count;
+        bytes = mep_block(&in, 0).bytes;
+        unsigned ranks = 1;
+        for (; ranks < team->map.rank_count; ranks++)
+            bytes += mep_block(&in, ranks).bytes;
+        bytes /= ranks;
     }
     return serve_move(team, collective, bytes, &move, errflag);
 }
@@ -332,29 +333,47 @@ static size_t scatter_elements(struct mep_team *team, struct elements elements,
     return count;
 }
 
+/* Other ranks may describe the same elements with no gaps, so this takes the same algorithm. */
+static int reduce_packed(struct mep_team *team, struct mep_call call, const void *out, void *in,
+                         struct elements elements, MPIR_Errflag_t *errflag)
+{
+    struct mep_fold fold = *call.fold;
+    MPI_Aint count = (MPI_Aint)(fold.bytes / fold.operation->element_bytes);
+    fold.in = fold.out = mep_alloc(fold.bytes + 1);
+    mep_span_pack(mep_span_of(out, count, elements.type), fold.out);
+    call.fold = &fold;
+    int outcome = serve(team, call, errflag);
+    if (outcome == MPI_SUCCESS && (fold.to < 0 || fold.to == (int)team->rank)) {
+        struct mep_span result = mep_span_of(
+            in, elements.counts ? elements.counts[team->rank] : elements.count, elements.type);
+        mep_block_write(result, 0, fold.out, result.bytes);
+    }
+    free(fold.out);
+    return outcome;
+}
+
 MEP_INLINE int reduce(MPIR_Comm *comm, enum mep_collective collective, const void *out, void *in,
                       struct elements elements, int to, MPIR_Errflag_t *errflag)
 {
     struct mep_mpi_operation operation;
-    bool plain = mep_operation_for(&operation, elements.op, elements.type);
+    mep_operation_for(&operation, elements.op, elements.type);
+    size_t size = operation.base.element_bytes;
     /* Terms must be grouped alike in the first call and in the last. */
-    struct mep_team *team = team_for(comm, collective, plain && !operation.exact);
+    struct mep_team *team = size ? team_for(comm, collective, !operation.exact) : NULL;
     if (!team)
         return TO_MPICH;
-    MPI_Aint size = (MPI_Aint)operation.base.element_bytes;
-    if (!plain)
-        MPIR_Datatype_get_size_macro(elements.type, size);
     size_t count =
         to == MEP_OWNERS ? scatter_elements(team, elements, size) : (size_t)elements.count;
-    struct mep_fold fold = {.in =
-                                mep_shifted(out == MPI_IN_PLACE ? in : out, operation.lower_bound),
+    out = out == MPI_IN_PLACE ? in : out;
+    struct mep_fold fold = {.in = mep_shifted(out, operation.lower_bound),
                             .out = mep_shifted(in, operation.lower_bound),
                             .bytes = count * size,
                             .operation = &operation.base,
                             .to = to,
                             .owners = team->map.rank_count};
-    return serve(team, (struct mep_call){collective, fold.bytes, NULL, plain ? &fold : NULL},
-                 errflag);
+    struct mep_call call = {collective, fold.bytes, NULL, &fold};
+    return MEP_UNLIKELY(operation.packs) ? reduce_packed(team, call, out, in, elements, errflag)
+                                         : serve(team, call, errflag);
 }
 
 int mep_coll_reduce(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,

@@ -20,12 +20,12 @@ bool mep_mpich_expect(enum mep_collective collective, enum mep_algorithm algorit
 struct mep_mpi_operation {
     struct mep_operation base;
     bool exact; /* the result does not depend on how the terms are grouped */
+    bool packs; /* the datatype has gaps, so the operation takes packed elements */
     MPI_Datatype type;
     MPI_Op op;
     MPI_Aint lower_bound;
 };
 
-/* Returns false if the datatype has gaps. */
-bool mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datatype type);
+void mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datatype type);
 
 #endif

@@ -2,7 +2,7 @@
  * serve a call, and falls back to its own choice. */
 #include "collectives.h"
 
-#define VARIABLE(collective) [MEP_##collective] = &MPIR_CVAR_##collective##_INTRA_ALGORITHM
+#define VARIABLE(collective) [MEP_##collective] = (&MPIR_CVAR_##collective##_INTRA_ALGORITHM)
 #define VALUE(collective, ours, theirs)                                                            \
     [MEP_##collective][MEP_##ours] = MPIR_CVAR_##collective##_INTRA_ALGORITHM_##theirs
 

@@ -86,7 +86,26 @@ static void apply(const struct mep_operation *base, const void *left, void *righ
                       (MPI_Aint)(bytes / base->element_bytes), operation->type, operation->op);
 }
 
-bool mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datatype type)
+/* The operation wants its terms as the datatype lays them out. */
+static void apply_to_packed(const struct mep_operation *base, const void *left, void *right,
+                            size_t bytes)
+{
+    const struct mep_mpi_operation *operation = MEP_CONTAINER(base, struct mep_mpi_operation, base);
+    MPIR_Datatype *type;
+    MPIR_Datatype_get_ptr(operation->type, type);
+    MPI_Aint count = (MPI_Aint)(bytes / base->element_bytes), reach = (count - 1) * type->extent;
+    MPI_Aint first = (type->true_lb + MPL_MIN(reach, 0)) & -(MPI_Aint)MEP_LINE_BYTES;
+    size_t room = mep_round_up(type->true_ub + MPL_MAX(reach, 0) - first, MEP_LINE_BYTES);
+    char *memory = mep_alloc(2 * room);
+    char *terms = mep_shifted(memory, -first), *sums = mep_shifted(memory + room, -first);
+    mep_block_write(mep_span_of(terms, count, operation->type), 0, left, bytes);
+    mep_block_write(mep_span_of(sums, count, operation->type), 0, right, bytes);
+    MPIR_Reduce_local(terms, sums, count, operation->type, operation->op);
+    mep_block_read(mep_span_of(sums, count, operation->type), 0, right, bytes);
+    free(memory);
+}
+
+void mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datatype type)
 {
     struct kind kind = kind_of(type);
     *operation = (struct mep_mpi_operation){
@@ -99,9 +118,9 @@ bool mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datat
     if (!HANDLE_IS_BUILTIN(type)) {
         MPIR_Datatype *derived;
         MPIR_Datatype_get_ptr(type, derived);
-        operation->base.element_bytes =
-            derived->is_contig && derived->size == derived->extent ? derived->size : 0;
+        operation->base.element_bytes = derived->size;
         operation->lower_bound = derived->true_lb;
+        operation->packs = !derived->is_contig || derived->size != derived->extent;
+        operation->base.apply = operation->packs ? apply_to_packed : apply;
     }
-    return operation->base.element_bytes != 0;
 }

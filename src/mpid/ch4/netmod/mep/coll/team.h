@@ -24,6 +24,7 @@ struct mep_team {
     size_t scratch_bytes;
 
     struct mep_rules rules[MEP_RULE_SETS]; /* those that fit its shape */
+    bool is_adjusted[MEP_COLLECTIVES];     /* some are the communicator's own */
     struct mep_choice last_choice;
 };
 
