@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { COUNT = 1048576, WARM_UPS = 3, REPETITIONS = 20 };
+enum { COUNT = 1048576, WARM_UPS = 10, REPETITIONS = 20 };
 
 struct slice {
     MPI_Comm comm;

@@ -28,14 +28,20 @@ static void allreduce(MPI_Comm comm)
         expect(terms[i], RANKS * i + RANKS * (RANKS - 1) / 2);
 }
 
+static long long bytes_to_other_nodes(void)
+{
+    return reported(MPI_COMM_WORLD, "mep_endpoint_bytes_sent") -
+           reported(MPI_COMM_WORLD, "mep_endpoint_bytes_shared");
+}
+
 /* `shares` has a digit for each rank: how many times it sends `unit` bytes. */
 static void expect_senders(const char *collective, void (*call)(MPI_Comm), const char *algorithm,
                            long long unit, const char *shares)
 {
     adjust(MPI_COMM_WORLD, collective, algorithm);
-    long long before = reported(MPI_COMM_WORLD, "mep_endpoint_bytes_sent");
+    long long before = bytes_to_other_nodes();
     call(MPI_COMM_WORLD);
-    long long sent = reported(MPI_COMM_WORLD, "mep_endpoint_bytes_sent") - before;
+    long long sent = bytes_to_other_nodes() - before;
     expect(strcmp(last_algorithm(MPI_COMM_WORLD), algorithm), 0);
     expect(sent, (shares[rank + rank / 4] - '0') * unit);
 }

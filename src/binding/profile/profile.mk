@@ -1,5 +1,5 @@
 # The end of binding.mk. It gives the profile's entry points the public names of MPI's functions,
-# and recompiles nothing: see ./generate.
+# and recompiles nothing: see ./generate-entries.
 OBJCOPY ?= objcopy
 
 # Objects that wait for link-time optimisation have no symbols to rename. Only gcc keeps them so.

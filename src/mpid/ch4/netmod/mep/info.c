@@ -35,13 +35,15 @@ int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info)
     struct mep_endpoint *endpoint = mep_comm_of(comm)->receiver;
     /* Not mep_endpoint_enter: to look at an endpoint is no claim to it. */
     mep_lock_acquire(&endpoint->lock);
+    long long shared = (long long)atomic_load(&endpoint->bytes_shared);
     const struct {
         const char *key;
         long long value; /* negative if it does not apply */
     } facts[] = {
         {"mep_endpoint", endpoint->index},
         {"mep_endpoints", mep_job.endpoint_count},
-        {"mep_endpoint_bytes_sent", (long long)endpoint->bytes_sent},
+        {"mep_endpoint_bytes_sent", (long long)endpoint->bytes_sent + shared},
+        {"mep_endpoint_bytes_shared", shared},
         {"mep_endpoint_thread", endpoint->thread_number},
         {"mep_endpoint_numa_node", endpoint->numa_node},
         {"mep_fabric_endpoint", mep_net_port_index(endpoint)},

@@ -60,6 +60,7 @@ static bool reaches_all(struct mep_node *node)
 /* These two go on after a refusal, since the others wait for this member. */
 static void pull(struct mep_node *node, unsigned member, char *to, uint64_t from, size_t bytes)
 {
+    node->bytes_shared += bytes;
     if (bytes && mep_cma_read(process_of(node, member), to, from, bytes))
         node->reach = MEP_REACH_DENIED;
 }
@@ -67,6 +68,7 @@ static void pull(struct mep_node *node, unsigned member, char *to, uint64_t from
 static void push(struct mep_node *node, unsigned member, uint64_t to, const char *from,
                  size_t bytes)
 {
+    node->bytes_shared += bytes;
     if (bytes && mep_cma_write(process_of(node, member), to, from, bytes))
         node->reach = MEP_REACH_DENIED;
 }

@@ -38,6 +38,7 @@ struct mep_node {
     } posted[MEP_POSTS];
     size_t last_bytes;     /* of the last post of this call, if there was one */
     size_t expected_bytes; /* of the posts that it reads, as a hint */
+    uint64_t bytes_shared; /* in this collective: put on the board, or copied by CMA */
     struct mep_waiter *waiter;
 
     struct mep_tree tree;
@@ -128,6 +129,7 @@ MEP_INLINE char *mep_node_claim(struct mep_node *node, uint32_t piece, size_t by
         mep_node_await_readers(node, &node->posted[place]);
     struct mep_board *board = mep_node_board(node, node->self);
     node->last_bytes = bytes;
+    node->bytes_shared += bytes;
     return mep_board_room(board, place, bytes);
 }
 

@@ -87,8 +87,13 @@ int mep_team_serve(struct mep_team *team, const struct mep_call *call)
         team->last_choice = *choice;
         if (choice->algorithm >= MEP_MPICH)
             return -ENOTSUP;
-        if (can_serve(team, call, choice->algorithm))
-            return run(team, call, choice);
+        if (!can_serve(team, call, choice->algorithm))
+            continue;
+        int error = run(team, call, choice);
+        atomic_fetch_add_explicit(&team->waiter.endpoint->bytes_shared, team->node.bytes_shared,
+                                  memory_order_relaxed);
+        team->node.bytes_shared = 0;
+        return error;
     }
     team->last_choice = (struct mep_choice){.algorithm = MEP_MPICH};
     return -ENOTSUP;

@@ -22,6 +22,7 @@ struct mep_endpoint {
     unsigned index;
     struct mep_conn **conns; /* by peer; NULL until used */
     uint64_t bytes_sent;
+    _Atomic uint64_t bytes_shared; /* by collectives within the node, which take no lock */
     struct mep_queue posted, unexpected;
     struct mep_list backlog;                        /* of connections */
     struct mep_link *links[MEP_MAX_TRANSPORTS + 1]; /* and one for copies on a device */
