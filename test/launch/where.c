@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 enum { LINE_BYTES = 512 };
 
@@ -44,7 +45,7 @@ int main(int argc, char **argv)
     char(*lines)[LINE_BYTES] = calloc(size, sizeof *lines);
     MPI_Gather(line, LINE_BYTES, MPI_CHAR, lines, LINE_BYTES, MPI_CHAR, 0, MPI_COMM_WORLD);
     for (int r = 0; rank == 0 && r < size; r++)
-        puts(lines[r]);
+        dprintf(STDOUT_FILENO, "%s\n", lines[r]); /* one write, which another job cannot split */
     fflush(stdout);
     free(lines);
 
