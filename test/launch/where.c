@@ -44,8 +44,9 @@ int main(int argc, char **argv)
              found ? *app : 0, cpus);
     char(*lines)[LINE_BYTES] = calloc(size, sizeof *lines);
     MPI_Gather(line, LINE_BYTES, MPI_CHAR, lines, LINE_BYTES, MPI_CHAR, 0, MPI_COMM_WORLD);
+    /* Not puts, whose two writes another job's output could part. */
     for (int r = 0; rank == 0 && r < size; r++)
-        dprintf(STDOUT_FILENO, "%s\n", lines[r]); /* one write, which another job cannot split */
+        printf("%.*s\n", LINE_BYTES, lines[r]);
     fflush(stdout);
     free(lines);
 
