@@ -30,6 +30,8 @@ MEP_INLINE struct kind kind_of(MPI_Datatype type)
     case MPI_UNSIGNED_LONG_LONG: case MPI_UINT8_T: case MPI_UINT16_T: case MPI_UINT32_T:
     case MPI_UINT64_T: case MPI_BYTE:
         return integer(C_INTEGER, MEP_UINT8, type);
+    case MPI_CHAR:
+        return integer(INTEGER, CHAR_MIN ? MEP_INT8 : MEP_UINT8, type);
     case MPI_INTEGER: case MPI_INTEGER1: case MPI_INTEGER2: case MPI_INTEGER4: case MPI_INTEGER8:
     case MPI_AINT: case MPI_OFFSET: case MPI_COUNT:
         return integer(INTEGER, MEP_INT8, type);

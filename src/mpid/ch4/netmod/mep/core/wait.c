@@ -176,9 +176,10 @@ void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events)
 
 bool mep_wait_give_way(void)
 {
-    /* Some turns go to whole rounds, which make progress and notice when the crowd has gone. */
+    /* Some turns go to whole rounds, which make progress and time their yields. All do if a yield
+     * has lately lost a time slice. */
     static _Thread_local unsigned turns;
-    if (!crowded || naps_left || ++turns % TURNS_PER_ROUND == 0)
+    if (!crowded || naps_due || ++turns % TURNS_PER_ROUND == 0)
         return false;
     sched_yield();
     return true;
