@@ -3,15 +3,26 @@
 #include "net/conn.h"
 #include <stdlib.h>
 
+/* Others' accesses are then served by our polls, which do not report them. A target that took
+ * itself for idle would sleep, and answer one access in each half millisecond. */
+static bool is_emulated(void)
+{
+    return !mep_network.rma_for_messages;
+}
+
 bool mep_remote_expose(struct mep_endpoint *endpoint, void *start, size_t bytes,
                        struct mep_exposure *exposure)
 {
-    return mep_network.rma_for_windows &&
-           mep_port_expose(mep_net_open_port(endpoint), start, bytes, true, exposure);
+    if (!mep_network.rma_for_windows ||
+        !mep_port_expose(mep_net_open_port(endpoint), start, bytes, true, exposure))
+        return false;
+    endpoint->pumping += is_emulated();
+    return true;
 }
 
 void mep_remote_conceal(struct mep_endpoint *endpoint, struct mep_exposure *exposure)
 {
+    endpoint->pumping -= is_emulated();
     mep_port_conceal(mep_net_open_port(endpoint), exposure);
 }
 
