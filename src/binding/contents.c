@@ -1,6 +1,6 @@
 /* How a datatype was built, for MPI-IO. ROMIO knows only the constructors that count in int, so a
  * datatype from a large-count one is described to it as if it came from its twin. */
-#include "adapter.h"
+#include "adapter/adapter.h"
 
 __typeof__(MPI_Type_get_envelope) mep_hook_envelope;
 __typeof__(MPI_Type_get_contents) mep_hook_contents;

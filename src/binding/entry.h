@@ -5,9 +5,9 @@
 #ifndef MEP_BINDING_ENTRY_H
 #define MEP_BINDING_ENTRY_H
 
+#include "adapter/request.h"
 #include "core/wait.h"
 #include "mep_gpu_gate.h"
-#include "request.h"
 
 /* Profiling tools replace the MPI_ name and call the PMPI_ one. */
 #define MEP_PROFILED(name) extern __typeof__(P##name)(name) __attribute__((weak, alias("P" #name)))

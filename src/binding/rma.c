@@ -2,7 +2,7 @@
  * under MPI_Win_lock_all. */
 #include "binding/entry.h"
 
-#include "rma/window.h"
+#include "adapter/rma/window.h"
 
 MEP_INLINE MPIR_Win *locked_window(MPI_Win handle, int rank)
 {

@@ -1,4 +1,4 @@
-#include "adapter.h"
+#include "adapter/adapter.h"
 
 #include "mep_widen.h"
 

@@ -1,6 +1,6 @@
 #include "binding/profile/job.h"
 
-#include "adapter.h"
+#include "adapter/adapter.h"
 #include "binding/profile/charge.h"
 #include "profile/output.h"
 #include "profile/tallies.h"

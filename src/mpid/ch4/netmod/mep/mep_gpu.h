@@ -1,4 +1,4 @@
-/* Calls that a patch adds to MPICH for device memory. They are in gpu/adapter. */
+/* Calls that a patch adds to MPICH for device memory. They are in adapter/gpu. */
 #ifndef MEP_GPU_H
 #define MEP_GPU_H
 

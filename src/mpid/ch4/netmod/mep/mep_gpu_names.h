@@ -1,5 +1,5 @@
 /* Renames MPICH's entries to the collectives, in the file that defines them.
- * gpu/adapter/collectives.c takes their names, and passes them buffers in host memory. */
+ * adapter/gpu/collectives.c takes their names, and passes them buffers in host memory. */
 #ifndef MEP_GPU_NAMES_H
 #define MEP_GPU_NAMES_H
 

@@ -1,0 +1,110 @@
+/* Active messages, on which MPICH builds RMA and partitioned communication. The caller holds the
+ * lock of the VCI, which is the same at both ends. */
+#include "adapter/adapter.h"
+
+#include "core/send.h"
+#include "gpu/driver.h"
+
+struct outgoing {
+    MPIR_Request *request;
+    int handler;
+    char packed[];
+};
+
+struct incoming {
+    struct mep_op op;
+    MPIR_Request *request;
+    bool staged;
+    char stage[];
+};
+
+/* A handler runs inside a poll, where there is no call of the user's to fail. */
+static void check(int error)
+{
+    if (error)
+        MPID_Abort(MPIR_Process.comm_world, error, 1,
+                   "MEP: a one-sided or partitioned operation failed");
+}
+
+int mep_active_send_header(int rank, MPIR_Comm *comm, int handler, const void *header,
+                           MPI_Aint header_bytes, int source_vci, int target_vci)
+{
+    (void)target_vci;
+    mep_send_active(mep_job.endpoints[source_vci], mep_comm_peer(comm, rank), handler, header,
+                    header_bytes, NULL, 0, NULL, NULL);
+    return MPI_SUCCESS;
+}
+
+static void sent(void *argument)
+{
+    struct outgoing *outgoing = argument;
+    check(MPIDIG_global.origin_cbs[outgoing->handler](outgoing->request));
+    free(outgoing);
+}
+
+int mep_active_send(int rank, MPIR_Comm *comm, int handler, const void *header,
+                    MPI_Aint header_bytes, const void *data, MPI_Aint count, MPI_Datatype type,
+                    int source_vci, int target_vci, MPIR_Request *request)
+{
+    (void)target_vci;
+    struct mep_span span = mep_span_of(data, count, type);
+    bool packs = span.layout || mep_gpu_holds(span.start, span.bytes, NULL);
+    struct outgoing *outgoing = mep_alloc(sizeof *outgoing + (packs ? span.bytes : 0));
+    *outgoing = (struct outgoing){request, handler};
+    if (packs) {
+        mep_span_pack(span, outgoing->packed);
+        span.start = outgoing->packed;
+    }
+    mep_send_active(mep_job.endpoints[source_vci], mep_comm_peer(comm, rank), handler, header,
+                    header_bytes, span.start, span.bytes, sent, outgoing);
+    return MPI_SUCCESS;
+}
+
+/* Where MPICH wants the data. Returns false if only its own copy knows. */
+static bool find_target(MPIR_Request *request, struct mep_span *span)
+{
+    const MPIDIG_rreq_async_t *target = &MPIDIG_REQUEST(request, req->recv_async);
+    if (target->recv_type == MPIDIG_RECV_DATATYPE)
+        *span = mep_span_of(MPIDIG_REQUEST(request, buffer), MPIDIG_REQUEST(request, count),
+                            MPIDIG_REQUEST(request, datatype));
+    else
+        *span = (struct mep_span){target->iov_one.iov_base, target->iov_one.iov_len, NULL};
+    return target->recv_type == MPIDIG_RECV_DATATYPE || target->recv_type == MPIDIG_RECV_CONTIG;
+}
+
+static void received(struct mep_op *op)
+{
+    struct incoming *incoming = MEP_CONTAINER(op, struct incoming, op);
+    MPIR_Request *request = incoming->request;
+    MPIR_STATUS_SET_COUNT(request->status, mep_op_accepted(op));
+    if (incoming->staged)
+        MPIDIG_recv_copy(incoming->stage, request);
+    free(incoming);
+    check(MPIDIG_REQUEST(request, req->target_cmpl_cb)(request));
+}
+
+struct mep_op *mep_active_deliver(struct mep_endpoint *endpoint, unsigned handler, void *header,
+                                  void *data, size_t present, size_t total)
+{
+    MPIDIG_am_target_msg_cb handle = MPIDIG_global.target_msg_cbs[handler];
+    MPIR_Request *request = NULL;
+    uint32_t attributes = 0;
+    MPIDIG_AM_ATTR_SET_VCIS(attributes, endpoint->index, endpoint->index);
+    if (present == total) {
+        check(handle(header, data, (MPI_Aint)total, attributes, &request));
+        return NULL;
+    }
+
+    check(handle(header, NULL, (MPI_Aint)total, attributes | MPIDIG_AM_ATTR__IS_ASYNC, &request));
+    struct mep_span span;
+    bool staged =
+        !find_target(request, &span) || mep_gpu_holds(span.start, span.bytes, span.layout);
+    struct incoming *incoming = mep_alloc(sizeof *incoming + (staged ? total : 0));
+    if (staged)
+        span = (struct mep_span){incoming->stage, total, NULL};
+    *incoming = (struct incoming){
+        .op = {.data = span.start, .bytes = span.bytes, .layout = span.layout, .done = received},
+        .request = request,
+        .staged = staged};
+    return &incoming->op;
+}

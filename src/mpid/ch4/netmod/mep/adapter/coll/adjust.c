@@ -1,0 +1,78 @@
+/* Tuning while the job runs: a communicator's own rules, and the thresholds that meptune tries. */
+#include "adapter/coll/collectives.h"
+
+#include "core/send.h"
+#include "mep_tune.h"
+#include "shm/shm.h"
+
+struct wishes {
+    struct mep_rules rules[MEP_COLLECTIVES];
+    bool any;
+    uint64_t digest;
+    struct mep_problem problem;
+};
+
+static void read_wish(struct wishes *wishes, MPIR_Info *info, enum mep_collective collective)
+{
+    char key[MPI_MAX_INFO_KEY], value[MPI_MAX_INFO_VAL + 1];
+    int found = 0;
+    snprintf(key, sizeof key, "mep_adjust_%s", mep_collective_table[collective].name);
+    MPIR_Info_get_impl(info, key, MPI_MAX_INFO_VAL, value, &found);
+    if (!found)
+        return;
+    wishes->any = true;
+    wishes->digest += mep_hash(value) * mep_hash(key);
+    mep_rules_parse(&wishes->rules[collective], collective, value, &wishes->problem);
+}
+
+static int check_wishes(const struct wishes *wishes, MPIR_Comm *comm)
+{
+    uint64_t bounds[] = {wishes->digest, ~wishes->digest};
+    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    int error = MPIR_Allreduce_intra_recursive_doubling(MPI_IN_PLACE, bounds, 2, MPI_UINT64_T,
+                                                        MPI_MAX, comm, &errflag);
+    if (error || (bounds[0] == ~bounds[1] && !wishes->problem.text[0]))
+        return error;
+    return MPIR_Err_create_code(
+        MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_INFO_VALUE, "**fail", "%s",
+        wishes->problem.text[0] ? wishes->problem.text
+                                : "the mep_adjust_ keys must be the same on all ranks");
+}
+
+int mep_adjust(MPIR_Comm *comm, MPIR_Info *info)
+{
+    struct wishes wishes = {0};
+    for (unsigned collective = 0; info && collective < MEP_COLLECTIVES; collective++)
+        read_wish(&wishes, info, collective);
+    bool heeded = wishes.any && comm->comm_kind == MPIR_COMM_KIND__INTRACOMM;
+    int error = heeded ? check_wishes(&wishes, comm) : MPI_SUCCESS;
+    struct mep_team *team = mep_comm_of(comm)->team;
+    if (heeded && !error && !team)
+        team = mep_team_earn(comm, true);
+    for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++) {
+        if (team && !error && wishes.rules[collective].count) {
+            team->is_adjusted[collective] = true;
+            mep_rules_destroy(&team->rules[collective]);
+            mep_rules_select(&team->rules[collective], &wishes.rules[collective],
+                             mep_team_shape(team));
+            mep_rules_select(&team->rules[collective], &mep_tuning.rules[collective],
+                             mep_team_shape(team));
+        }
+        mep_rules_destroy(&wishes.rules[collective]);
+    }
+    return error;
+}
+
+void mep_tune_set_threshold(bool within_node, size_t bytes)
+{
+    *(within_node ? &mep_settings.shm_eager_threshold : &mep_settings.eager_threshold) =
+        (int64_t)bytes;
+    struct mep_endpoint *endpoint = mep_job.endpoints[0];
+    mep_endpoint_enter(endpoint);
+    for (struct mep_conn *conn = endpoint->first_conn; conn; conn = conn->next) {
+        if (conn->peer != mep_job.rank &&
+            (conn->link->transport == &mep_shm_transport) == within_node)
+            mep_send_set_threshold(conn, bytes);
+    }
+    mep_endpoint_leave(endpoint);
+}

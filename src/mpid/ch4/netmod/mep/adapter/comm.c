@@ -1,0 +1,70 @@
+/* The life of a communicator. None of this may communicate: MPI_Comm_idup runs it inside progress.
+ */
+#include "adapter/adapter.h"
+
+#include "core/owner.h"
+
+void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver)
+{
+    mep_comm_of(comm)->sender = mep_job.endpoints[sender];
+    mep_comm_of(comm)->receiver = mep_job.endpoints[receiver];
+}
+
+static bool map_has_guests(const MPIDI_rank_map_t *map)
+{
+    if (map->mode != MPIDI_RANK_MAP_MLUT)
+        return map->mode != MPIDI_RANK_MAP_NONE && map->avtid != 0;
+    for (int i = 0; i < map->size; i++) {
+        if (map->irreg.mlut.gpid[i].avtid != 0)
+            return true;
+    }
+    return false;
+}
+
+bool mep_comm_has_guests(MPIR_Comm *comm)
+{
+    return map_has_guests(&MPIDI_COMM(comm, map)) || map_has_guests(&MPIDI_COMM(comm, local_map));
+}
+
+int mep_comm_commit(MPIR_Comm *comm)
+{
+    *mep_comm_of(comm) = (struct mep_comm){.state = MEP_COMM_FRESH,
+                                           .ranks_are_peers = MPIDI_COMM(comm, map).mode ==
+                                                              MPIDI_RANK_MAP_DIRECT_INTRA};
+    if (mep_comm_has_guests(comm)) {
+        mep_comm_assign(comm, 0, 0);
+        mep_context_move(comm, 0);
+    } else {
+        mep_comm_assign(comm, mep_context_endpoint(comm->context_id),
+                        mep_context_endpoint(comm->recvcontext_id));
+    }
+    return MPI_SUCCESS;
+}
+
+/* A persistent request may start after the user has freed its communicator. That stays retired. */
+void mep_comm_open(MPIR_Comm *comm)
+{
+    enum mep_comm_state fresh = MEP_COMM_FRESH;
+    atomic_compare_exchange_strong(&mep_comm_of(comm)->state, &fresh, MEP_COMM_OPEN);
+}
+
+uint32_t mep_comm_look_up(MPIR_Comm *comm, int rank)
+{
+    int table = 0, entry = 0;
+    MPIDIU_comm_rank_to_pid(comm, rank, &entry, &table);
+    return mep_peer_at(table, entry);
+}
+
+void mep_hook_comm_retire(MPIR_Comm *comm)
+{
+    struct mep_comm *ours = mep_comm_of(comm);
+    if (atomic_exchange(&ours->state, MEP_COMM_RETIRED) == MEP_COMM_OPEN) {
+        mep_endpoint_enter(ours->receiver);
+        /* The caller's own reference keeps the count above zero. */
+        MPL_atomic_fetch_sub_int(&comm->ref_count, ours->spare_references);
+        ours->spare_references = 0;
+        mep_endpoint_leave(ours->receiver);
+    }
+    if (mep_settings.thread_split && mep_context_users(ours->receiver->index) == 1)
+        mep_owner_reset(ours->receiver);
+}

@@ -1,0 +1,72 @@
+/* Finds this rank's facts for MEP_REPORT, and has rank 0 report those of all. */
+#include "adapter/adapter.h"
+
+#include "core/report.h"
+#include "net/net.h"
+#include "shm/cma.h"
+#include "shm/segment.h"
+#include "util/openmp.h"
+
+/* Whether CMA is wanted between this rank and the next on its node, and works. */
+enum cma { CMA_UNWANTED, CMA_WORKS, CMA_DENIED };
+
+static enum cma try_cma(void)
+{
+    const struct mep_member *members = mep_segment.directory->members;
+    const struct mep_member *next = &members[(mep_segment.self + 1) % mep_segment.member_count];
+    if (!members[mep_segment.self].pid || !next->pid)
+        return CMA_UNWANTED;
+    return mep_cma_probe(next) ? CMA_WORKS : CMA_DENIED;
+}
+
+static void find_transports(struct mep_outset *own)
+{
+    const char *within = "";
+    if (MPIR_Process.local_size > 1) {
+        enum cma cma = try_cma();
+        within = cma == CMA_WORKS ? "shm+cma" : "shm";
+        own->cma_denied = cma == CMA_DENIED;
+    }
+    if (mep_net_is_started()) {
+        bool ucx = mep_network.driver == &mep_ucx_driver;
+        mep_net_nic_names(own->nic, sizeof own->nic);
+        snprintf(own->transport, sizeof own->transport, "%s%s%s%s", within, *within ? ", " : "",
+                 ucx ? "ucx" : "ofi:", ucx ? "" : mep_network.provider);
+    } else {
+        snprintf(own->transport, sizeof own->transport, "%s", *within ? within : "self");
+    }
+}
+
+void mep_survey_outset(void)
+{
+    struct mep_outset own = {.node = MPIR_Process.node_map[mep_job.rank],
+                             .endpoints = mep_job.endpoint_count};
+    gethostname(own.host, sizeof own.host - 1);
+    mep_cpus_of_process(&own.cpus);
+    own.threads = mep_openmp_expected_threads(CPU_COUNT(&own.cpus));
+    find_transports(&own);
+    struct mep_outset *all = mep_gather(&own, sizeof own);
+    if (mep_job.rank == 0)
+        mep_report_outset(all, mep_job.size);
+    free(all);
+}
+
+void mep_survey_outcome(void)
+{
+    struct mep_outcome own = {.endpoints = mep_job.endpoint_count};
+    for (unsigned i = 0; i < mep_job.endpoint_count; i++) {
+        const struct mep_endpoint *endpoint = mep_job.endpoints[i];
+        unsigned comms = mep_context_most_users(i);
+        bool shared = atomic_load(&endpoint->handovers) >= MEP_SHARED_HANDOVERS;
+        uint64_t bit = (uint64_t)1 << i;
+        own.most_comms += comms;
+        if (comms <= 1 && mep_settings.thread_split && atomic_load(&endpoint->overlapped))
+            own.broken_promise |= bit;
+        else if (shared)
+            *(comms > 1 ? &own.shared_by_comms : &own.shared_comm) |= bit;
+    }
+    struct mep_outcome *all = mep_gather(&own, sizeof own);
+    if (mep_job.rank == 0)
+        mep_report_outcome(all, mep_job.size);
+    free(all);
+}

@@ -1,0 +1,218 @@
+/* Meeting other jobs: spawn, connect and accept. MPICH runs the protocol, and asks here for the
+ * names of processes and for a way to reach one before any communicator does. */
+#include "adapter/request.h"
+#include "core/receive.h"
+#include "core/send.h"
+#include "core/wait.h"
+#include "net/guests.h"
+#include "net/net.h"
+#include <pthread.h>
+
+/* No communicator has this context. */
+#define PORT_CONTEXT UINT32_MAX
+
+struct errand {
+    struct mep_op op;
+    atomic_bool done;
+    char data[];
+};
+
+struct name {
+    uint64_t bytes;
+    char text[MEP_MAX_NAME_BYTES];
+};
+
+/* What the other parts of a port's name leave for ours. */
+enum { MAX_PORT_BYTES = MPI_MAX_PORT_NAME - sizeof "tag#99999$connentry#$" };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+/* What mep_hook_groups_meet has collected on a leader, for the call of MPICH's that follows. */
+static _Thread_local struct name *group_names;
+static _Thread_local int group_tag;
+
+static int port_error(const char *reason)
+{
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_PORT,
+                                "**fail", "%s", reason);
+}
+
+/* A job on one node has done without the network so far. */
+static int open_network(void)
+{
+    struct mep_problem problem;
+    int error = 0, table;
+    pthread_mutex_lock(&mutex);
+    if (!mep_net_is_started() && !(error = mep_net_start(MPIR_pmi_job_id(), 1, NULL, &problem))) {
+        mep_endpoint_enter(mep_job.endpoints[0]);
+        mep_job_add_transport(&mep_net_transport);
+        mep_endpoint_leave(mep_job.endpoints[0]);
+    }
+    /* The table is never freed, because groups name its entries and hold no reference. */
+    if (MPIDIU_get_n_avts() == 1) {
+        MPIDIU_new_avt(MEP_MAX_GUESTS, &table);
+        MPIDIU_avt_add_ref(table);
+    }
+    pthread_mutex_unlock(&mutex);
+    return error ? port_error(problem.text) : MPI_SUCCESS;
+}
+
+static struct name own_name(void)
+{
+    struct name name = {0};
+    name.bytes = mep_guests_own_name(name.text);
+    return name;
+}
+
+/* Whether the two groups hold more than one job between them. Only the leaders can tell. */
+static int leaders_compare(MPIR_Comm *local, MPIR_Comm *bridge, int remote_leader, int *mixed)
+{
+    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    int ours = mep_comm_has_guests(local) || mep_comm_peer(bridge, remote_leader) >= mep_job.size;
+    int error = MPIC_Sendrecv(&ours, 1, MPI_INT, remote_leader, group_tag, mixed, 1, MPI_INT,
+                              remote_leader, group_tag, bridge, MPI_STATUS_IGNORE, &errflag);
+    *mixed |= ours;
+    return error;
+}
+
+int mep_hook_groups_tag(void)
+{
+    return group_tag;
+}
+
+int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int remote_leader,
+                         int tag)
+{
+    group_tag = tag;
+    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    bool leads = local->rank == leader;
+    int mixed = 0;
+    int error = leads ? leaders_compare(local, bridge, remote_leader, &mixed) : MPI_SUCCESS;
+    if (!error)
+        error = MPIR_Bcast(&mixed, 1, MPI_INT, leader, local, &errflag);
+    if (error || !mixed)
+        return error;
+
+    /* The other group is waiting by now, and has no way to learn of an error. */
+    if ((error = open_network()))
+        MPID_Abort(MPIR_Process.comm_world, error, 1, "MEP cannot reach another job");
+    struct name own = own_name();
+    if (leads)
+        group_names = mep_alloc(local->local_size * sizeof own);
+    return MPIR_Gather(&own, sizeof own, MPI_BYTE, group_names, sizeof own, MPI_BYTE, leader, local,
+                       &errflag);
+}
+
+/* MPICH asks for a group only after mep_hook_groups_meet, and otherwise for the caller alone. */
+int mep_dynamic_names(MPIR_Comm *comm, int **lengths, char **names)
+{
+    int error = open_network();
+    *lengths = NULL;
+    *names = NULL;
+    if (error)
+        return error;
+    if (!group_names && own_name().bytes > MAX_PORT_BYTES) {
+        /* A spawn drops the text of an error. */
+        mep_say("the network's address is too long for the name of a port: with UCX, name fewer "
+                "transports in UCX_TLS");
+        return port_error("the network's address is too long");
+    }
+    *lengths = mep_alloc(comm->local_size * sizeof **lengths);
+    char *next = *names = mep_alloc(comm->local_size * MEP_MAX_NAME_BYTES);
+    for (int rank = 0; rank < comm->local_size; rank++) {
+        struct name name = group_names ? group_names[rank] : own_name();
+        (*lengths)[rank] = (int)name.bytes;
+        next = mempcpy(next, name.text, name.bytes);
+    }
+    free(group_names);
+    group_names = NULL;
+    return MPI_SUCCESS;
+}
+
+int mep_dynamic_learn(int count, int *lengths, char *names, uint64_t *ids)
+{
+    int error = open_network();
+    for (int i = 0; i < count && !error; names += lengths[i++]) {
+        struct mep_problem problem;
+        mep_endpoint_enter(mep_job.endpoints[0]);
+        int64_t peer = mep_guests_learn(names, lengths[i], &problem);
+        mep_endpoint_leave(mep_job.endpoints[0]);
+        if (peer < 0)
+            error = port_error(problem.text);
+        else
+            ids[i] =
+                peer < mep_job.size ? (uint64_t)peer : MPIDIU_GPID_CREATE(1, peer - mep_job.size);
+    }
+    return error;
+}
+
+static void errand_done(struct mep_op *op)
+{
+    /* Release, paired with the acquire in await, for the data. */
+    atomic_store_explicit(&MEP_CONTAINER(op, struct errand, op)->done, true, memory_order_release);
+}
+
+static void errand_abandoned(struct mep_op *op)
+{
+    free(MEP_CONTAINER(op, struct errand, op));
+}
+
+static struct errand *new_errand(int tag, int bytes)
+{
+    struct errand *errand = mep_alloc_lines(sizeof *errand + bytes);
+    errand->op = (struct mep_op){.entry.key = {PORT_CONTEXT, 0, tag},
+                                 .data = errand->data,
+                                 .bytes = bytes,
+                                 .done = errand_done,
+                                 .synchronous = true,
+                                 .unanswerable = true};
+    return errand;
+}
+
+/* Returns false if the time ran out. The errand is then withdrawn, and frees itself. */
+static bool await(struct errand *errand, int timeout_s, bool sending)
+{
+    struct mep_endpoint *endpoint = mep_job.endpoints[0];
+    struct mep_wait wait = {0};
+    uint64_t deadline = timeout_s > 0 ? mep_now_ns() + timeout_s * 1000000000ULL : UINT64_MAX;
+    while (!atomic_load_explicit(&errand->done, memory_order_acquire) && mep_now_ns() < deadline)
+        mep_progress_round(&wait, mep_endpoint_bit(0));
+
+    mep_endpoint_enter(endpoint);
+    bool done = atomic_load_explicit(&errand->done, memory_order_relaxed);
+    if (!done) {
+        errand->op.done = errand_abandoned;
+        if (sending)
+            mep_send_cancel(&errand->op);
+        else
+            mep_receive_cancel(endpoint, &errand->op);
+    }
+    mep_endpoint_leave(endpoint);
+    return done;
+}
+
+int mep_dynamic_send(uint64_t id, int tag, const void *data, int bytes, int timeout_s)
+{
+    struct errand *errand = new_errand(tag, bytes);
+    memcpy(errand->data, data, bytes);
+    mep_endpoint_enter(mep_job.endpoints[0]);
+    mep_send(mep_job.endpoints[0], mep_peer_at(MPIDIU_GPID_GET_AVTID(id), MPIDIU_GPID_GET_LPID(id)),
+             &errand->op);
+    mep_endpoint_leave(mep_job.endpoints[0]);
+    if (!await(errand, timeout_s, true))
+        return port_error("the other side did not answer in time");
+    free(errand);
+    return MPI_SUCCESS;
+}
+
+int mep_dynamic_receive(int tag, void *data, int bytes, int timeout_s)
+{
+    struct errand *errand = new_errand(tag, bytes);
+    mep_endpoint_enter(mep_job.endpoints[0]);
+    mep_receive(mep_job.endpoints[0], &errand->op, errand->op.entry.key);
+    mep_endpoint_leave(mep_job.endpoints[0]);
+    if (!await(errand, timeout_s, false))
+        return port_error("nobody connected in time");
+    memcpy(data, errand->data, mep_op_accepted(&errand->op));
+    free(errand);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,174 @@
+/* The two tables through which ch4 calls the netmod. */
+#include "adapter/adapter.h"
+
+#include "adapter/rma/window.h"
+#include "shm/arena.h"
+#include <mep_generic.h>
+
+/* MPICH's own implementation over point-to-point and active messages. */
+#define GENERIC(name) .name = mep_generic_##name
+
+/* Most hooks ignore some of what ch4 passes them. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static int world_hook(void)
+{
+    return MPI_SUCCESS;
+}
+
+static int comm_hook(MPIR_Comm *comm)
+{
+    return MPI_SUCCESS;
+}
+
+static int detach_hook(MPIR_Win *window, const void *base)
+{
+    return MPI_SUCCESS;
+}
+
+static int type_hook(MPIR_Datatype *type)
+{
+    return MPI_SUCCESS;
+}
+
+static int op_hook(MPIR_Op *op)
+{
+    return MPI_SUCCESS;
+}
+
+static void request_hook(MPIR_Request *request)
+{
+}
+
+static MPI_Aint largest_header(void)
+{
+    return MEP_MAX_HANDLER_BYTES;
+}
+
+static int active_reply_header(MPIR_Comm *comm, int rank, int handler, const void *header,
+                               MPI_Aint header_bytes, int source_vci, int target_vci)
+{
+    return mep_active_send_header(rank, comm, handler, header, header_bytes, source_vci,
+                                  target_vci);
+}
+
+static int active_reply(MPIR_Comm *comm, int rank, int handler, const void *header,
+                        MPI_Aint header_bytes, const void *data, MPI_Aint count, MPI_Datatype type,
+                        int source_vci, int target_vci, MPIR_Request *request)
+{
+    return mep_active_send(rank, comm, handler, header, header_bytes, data, count, type, source_vci,
+                           target_vci, request);
+}
+
+static void *alloc_memory(MPI_Aint bytes, MPIR_Info *info)
+{
+    void *shareable = mep_arena_alloc((size_t)bytes);
+    return shareable ? shareable : MPIDIG_mpi_alloc_mem(bytes, info);
+}
+
+static int free_memory(void *memory)
+{
+    return mep_arena_free(memory) ? MPI_SUCCESS : MPIDIG_mpi_free_mem(memory);
+}
+
+static int process_id(MPIR_Comm *comm, int rank, uint64_t *id, bool remote)
+{
+    return MPID_Comm_get_lpid(comm, rank, id, remote);
+}
+
+static int is_on_node(int rank, MPIR_Comm *comm)
+{
+    return MPIDIU_av_is_local(MPIDIU_comm_rank_to_av(comm, rank));
+}
+
+/* rma/calls.c adds its own. The rest serves only ch4's point-to-point, which MEP does not use. */
+MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
+    .init_local = mep_init_local,
+    .init_world = world_hook,
+    .post_init = mep_init_done,
+    .mpi_finalize_hook = mep_finalize,
+
+    .mpi_comm_commit_pre_hook = mep_comm_commit,
+    .mpi_comm_commit_post_hook = comm_hook,
+    .mpi_comm_free_hook = mep_team_free,
+    .comm_set_hints = mep_info_set_hints,
+    .comm_get_gpid = process_id,
+
+    .am_send_hdr = mep_active_send_header,
+    .am_isend = mep_active_send,
+    .am_send_hdr_reply = active_reply_header,
+    .am_isend_reply = active_reply,
+    .am_hdr_max_sz = largest_header,
+    .am_eager_buf_limit = largest_header,
+    .am_request_init = request_hook,
+    .am_request_finalize = request_hook,
+
+    .get_local_upids = mep_dynamic_names,
+    .upids_to_gpids = mep_dynamic_learn,
+    .dynamic_send = mep_dynamic_send,
+    .dynamic_recv = mep_dynamic_receive,
+
+    .mpi_win_create_hook = mep_window_created,
+    .mpi_win_allocate_hook = mep_window_created,
+    .mpi_win_allocate_shared_hook = mep_window_created,
+    .mpi_win_create_dynamic_hook = mep_window_created,
+    .mpi_win_attach_hook = mep_window_attached,
+    .mpi_win_detach_hook = detach_hook,
+    .mpi_win_free_hook = mep_window_freed,
+};
+
+MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
+    .mpi_isend = mep_isend,
+    .mpi_issend = mep_issend,
+    .isend_coll = mep_isend_coll,
+    .mpi_irecv = mep_irecv,
+    .mpi_imrecv = mep_imrecv,
+    .mpi_iprobe = mep_iprobe,
+    .mpi_improbe = mep_improbe,
+    .mpi_cancel_send = mep_cancel_send,
+    .mpi_cancel_recv = mep_cancel_recv,
+    .mpi_psend_init = mep_psend_init,
+    .mpi_precv_init = mep_precv_init,
+    .part_start = mep_partitioned_start,
+    .mpi_pready_range = mep_pready_range,
+    .mpi_pready_list = mep_pready_list,
+    .rank_is_local = is_on_node,
+
+    .mpi_type_commit_hook = type_hook,
+    .mpi_type_free_hook = mep_type_freed,
+    .mpi_op_commit_hook = op_hook,
+    .mpi_op_free_hook = op_hook,
+
+    .mpi_alloc_mem = alloc_memory,
+    .mpi_free_mem = free_memory,
+    .mpi_win_create = MPIDIG_mpi_win_create,
+    .mpi_win_allocate = MPIDIG_mpi_win_allocate,
+    .mpi_win_allocate_shared = MPIDIG_mpi_win_allocate_shared,
+    .mpi_win_create_dynamic = MPIDIG_mpi_win_create_dynamic,
+    .mpi_win_attach = MPIDIG_mpi_win_attach,
+    .mpi_win_detach = MPIDIG_mpi_win_detach,
+    .mpi_win_set_info = MPIDIG_mpi_win_set_info,
+    .mpi_win_get_info = MPIDIG_mpi_win_get_info,
+    .mpi_win_free = MPIDIG_mpi_win_free,
+
+    // clang-format off
+    GENERIC(mpi_parrived), GENERIC(mpi_win_complete), GENERIC(mpi_win_fence), GENERIC(mpi_win_lock),
+    GENERIC(mpi_win_lock_all), GENERIC(mpi_win_post), GENERIC(mpi_win_shared_query),
+    GENERIC(mpi_win_unlock), GENERIC(mpi_win_unlock_all), GENERIC(mpi_win_wait),
+    GENERIC(mpi_allgather), GENERIC(mpi_allgatherv), GENERIC(mpi_allreduce), GENERIC(mpi_alltoall),
+    GENERIC(mpi_alltoallv), GENERIC(mpi_alltoallw), GENERIC(mpi_barrier), GENERIC(mpi_bcast),
+    GENERIC(mpi_exscan), GENERIC(mpi_gather), GENERIC(mpi_gatherv), GENERIC(mpi_iallgather),
+    GENERIC(mpi_iallgatherv), GENERIC(mpi_iallreduce), GENERIC(mpi_ialltoall),
+    GENERIC(mpi_ialltoallv), GENERIC(mpi_ialltoallw), GENERIC(mpi_ibarrier), GENERIC(mpi_ibcast),
+    GENERIC(mpi_iexscan), GENERIC(mpi_igather), GENERIC(mpi_igatherv),
+    GENERIC(mpi_ineighbor_allgather), GENERIC(mpi_ineighbor_allgatherv),
+    GENERIC(mpi_ineighbor_alltoall), GENERIC(mpi_ineighbor_alltoallv),
+    GENERIC(mpi_ineighbor_alltoallw), GENERIC(mpi_ireduce), GENERIC(mpi_ireduce_scatter),
+    GENERIC(mpi_ireduce_scatter_block), GENERIC(mpi_iscan), GENERIC(mpi_iscatter),
+    GENERIC(mpi_iscatterv), GENERIC(mpi_neighbor_allgather), GENERIC(mpi_neighbor_allgatherv),
+    GENERIC(mpi_neighbor_alltoall), GENERIC(mpi_neighbor_alltoallv),
+    GENERIC(mpi_neighbor_alltoallw), GENERIC(mpi_reduce), GENERIC(mpi_reduce_scatter),
+    GENERIC(mpi_reduce_scatter_block), GENERIC(mpi_scan), GENERIC(mpi_scatter),
+    GENERIC(mpi_scatterv),
+    // clang-format on
+};

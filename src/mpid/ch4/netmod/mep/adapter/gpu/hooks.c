@@ -1,0 +1,73 @@
+/* Where MPICH's own code would touch a buffer: packing, local copies and accumulates. One-sided and
+ * partitioned communication by messages, MPI_Sendrecv_replace and MPI_Pack all come down to these.
+ */
+#include "adapter/gpu/staging.h"
+
+#include "gpu/copy.h"
+#include "mep_gpu.h"
+
+/* Returns how many bytes there are from the offset on. */
+static size_t find(struct mep_typed typed, struct mep_gpu_buffer *buffer)
+{
+    struct mep_span span = mep_span_of(typed.buffer, typed.count, typed.type);
+    mep_gpu_find(span.start, span.bytes, span.layout, buffer);
+    return span.bytes - (size_t)typed.offset;
+}
+
+bool mep_hook_gpu_copy(struct mep_typed to, struct mep_typed from, MPI_Aint *copied)
+{
+    struct mep_gpu_buffer destination, source;
+    size_t bytes = mep_min(find(to, &destination), find(from, &source));
+    if (!destination.context && !source.context)
+        return false;
+    mep_gpu_copy(&destination, (size_t)to.offset, &source, (size_t)from.offset, bytes);
+    if (copied)
+        *copied = (MPI_Aint)bytes;
+    return true;
+}
+
+static struct mep_staging stage_operands(struct mep_typed to, struct mep_typed from)
+{
+    struct mep_staging staging = {
+        .send = mep_shadow_new(from.buffer, mep_blocks_of(1, from.count, from.type)),
+        .receive = mep_shadow_new(to.buffer, mep_blocks_of(1, to.count, to.type)),
+        .reads_receive = true,
+        .result_bytes = SIZE_MAX};
+    mep_staging_load(&staging);
+    return staging;
+}
+
+bool mep_hook_gpu_accumulate(struct mep_typed to, struct mep_typed from, MPI_Op op, bool packed,
+                             int *error)
+{
+    MPI_Aint element_bytes;
+    MPIR_Datatype_get_size_macro(from.type, element_bytes);
+    struct mep_typed bytes = MEP_BYTES(from.buffer, from.count * element_bytes);
+    struct mep_staging staging = stage_operands(to, packed ? bytes : from);
+    if (!staging.send && !staging.receive)
+        return false;
+    /* The target's datatype may have more elements, which others may be changing. */
+    staging.result_bytes = (size_t)bytes.count;
+    *error = MPIR_Typerep_op(mep_shadow_address(staging.send, from.buffer), from.count, from.type,
+                             mep_shadow_address(staging.receive, to.buffer), to.count, to.type, op,
+                             packed, -1);
+    mep_staging_after_blocking(staging, *error);
+    return true;
+}
+
+int mep_hook_gpu_reduce_local(const void *in, void *inout, MPI_Aint count, MPI_Datatype type,
+                              MPI_Op op)
+{
+    if (!mep_gpu_suspected())
+        return MPIR_Reduce_local(in, inout, count, type, op);
+    struct mep_staging staging =
+        stage_operands(MEP_TYPED(inout, count, type, 0), MEP_TYPED(in, count, type, 0));
+    return mep_staging_after_blocking(
+        staging, MPIR_Reduce_local(mep_shadow_address(staging.send, in),
+                                   mep_shadow_address(staging.receive, inout), count, type, op));
+}
+
+bool mep_hook_gpu_is_supported(void)
+{
+    return mep_gpu_is_supported();
+}

@@ -1,0 +1,65 @@
+/* The info keys of communicators: `thread_id` going in, and the state of the endpoint coming out.
+ */
+#include "adapter/adapter.h"
+
+#include "coll/team.h"
+#include "net/net.h"
+#include "util/parse.h"
+
+int mep_info_wish(MPIR_Info *info)
+{
+    char value[MPI_MAX_INFO_VAL + 1];
+    int found = 0;
+    if (info)
+        MPIR_Info_get_impl(info, mep_settings.thread_id_key, MPI_MAX_INFO_VAL, value, &found);
+    int64_t thread = found ? mep_parse_count(value) : -1;
+    return thread < 0 ? -1 : (int)(thread % mep_job.endpoint_count);
+}
+
+/* MPICH's own hint for a VCI holds the wish until the ranks vote. */
+int mep_info_set_hints(MPIR_Comm *comm, MPIR_Info *info)
+{
+    if (comm)
+        comm->hints[MPIR_COMM_HINT_VCI] = mep_info_wish(info);
+    return MPI_SUCCESS;
+}
+
+int mep_hook_comm_set_info(MPIR_Comm *comm, MPIR_Info *info)
+{
+    int error = mep_context_revote(comm, comm->hints[MPIR_COMM_HINT_VCI], false);
+    return error ? error : mep_adjust(comm, info);
+}
+
+int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info)
+{
+    struct mep_endpoint *endpoint = mep_comm_of(comm)->receiver;
+    /* Not mep_endpoint_enter: to look at an endpoint is no claim to it. */
+    mep_lock_acquire(&endpoint->lock);
+    long long shared = (long long)atomic_load(&endpoint->bytes_shared);
+    const struct {
+        const char *key;
+        long long value; /* negative if it does not apply */
+    } facts[] = {
+        {"mep_endpoint", endpoint->index},
+        {"mep_endpoints", mep_job.endpoint_count},
+        {"mep_endpoint_bytes_sent", (long long)endpoint->bytes_sent + shared},
+        {"mep_endpoint_bytes_shared", shared},
+        {"mep_endpoint_thread", endpoint->thread_number},
+        {"mep_endpoint_numa_node", endpoint->numa_node},
+        {"mep_fabric_endpoint", mep_net_port_index(endpoint)},
+    };
+    mep_lock_release(&endpoint->lock);
+
+    const struct mep_team *team = mep_comm_of(comm)->team;
+    char algorithm[MEP_CHOICE_BYTES];
+    int error = team ? MPIR_Info_set_impl(info, "mep_algorithm",
+                                          mep_choice_text(&team->last_choice, algorithm))
+                     : MPI_SUCCESS;
+    for (size_t i = 0; i < sizeof facts / sizeof facts[0] && !error; i++) {
+        char text[24];
+        snprintf(text, sizeof text, "%lld", facts[i].value);
+        if (facts[i].value >= 0)
+            error = MPIR_Info_set_impl(info, facts[i].key, text);
+    }
+    return error;
+}

@@ -1,0 +1,106 @@
+/* MPICH's progress interface, over the core's waiting. */
+#include "adapter/diagnosis/awaited.h"
+#include "adapter/request.h"
+
+_Thread_local unsigned mep_recent_endpoint;
+
+void mep_hook_enter(struct mep_endpoint *endpoint)
+{
+    /* MPICH takes endpoint 0 for all manner of things, so this is no claim to own it. */
+    if (endpoint->index == 0 && mep_job.threaded && !mep_lock_is_mine(&endpoint->lock))
+        mep_lock_acquire(&endpoint->lock);
+    else
+        mep_endpoint_enter(endpoint);
+}
+
+void mep_hook_leave(struct mep_endpoint *endpoint)
+{
+    mep_endpoint_leave(endpoint);
+}
+
+int mep_request_endpoint(MPIR_Request *request)
+{
+    switch (request->kind) {
+    case MPIR_REQUEST_KIND__PREQUEST_SEND:
+    case MPIR_REQUEST_KIND__PREQUEST_COLL:
+    case MPIR_REQUEST_KIND__PREQUEST_RECV:
+    case MPIR_REQUEST_KIND__COLL:
+        /* These come from pool 0, but their messages take the communicator's endpoint. That of
+         * MPI_Comm_idup is its parent's. */
+        if (request->comm) {
+            const struct mep_comm *comm = mep_comm_of(request->comm);
+            bool sends = request->kind == MPIR_REQUEST_KIND__PREQUEST_SEND;
+            return (int)(sends ? comm->sender : comm->receiver)->index;
+        }
+        return (int)mep_recent_endpoint;
+    case MPIR_REQUEST_KIND__GREQUEST:
+        return (int)mep_recent_endpoint;
+    default:
+        return HANDLE_IS_BUILTIN(request->handle) ? (int)mep_recent_endpoint
+                                                  : MPIR_REQUEST_POOL(request);
+    }
+}
+
+/* MPICH asks this of each request that it is about to wait for or test. */
+int mep_hook_request_endpoint(MPIR_Request *request)
+{
+    if (mep_watch_is_on())
+        mep_awaited_note_request(request);
+    return mep_request_endpoint(request);
+}
+
+static uint64_t endpoints_of(const MPID_Progress_state *state)
+{
+    uint64_t endpoints = 0;
+    for (int i = 0; state && i < state->vci_count; i++)
+        endpoints |= mep_endpoint_bit(state->vci[i]);
+    return endpoints ? endpoints : mep_endpoint_bit(mep_recent_endpoint);
+}
+
+/* Schedules of nonblocking collectives, mostly. */
+static int run_mpich(int *events)
+{
+    mep_request_free_orphans();
+    return MPIR_Progress_hook_exec_all(events);
+}
+
+int mep_progress_round(struct mep_wait *wait, uint64_t endpoints)
+{
+    int events = 0, error = run_mpich(&events);
+    mep_wait_round(wait, endpoints, events);
+    return error;
+}
+
+int mep_hook_wait(MPID_Progress_state *state)
+{
+    /* MPICH clears progress_made when a wait begins, and has no other use for it. */
+    static _Thread_local struct mep_wait wait;
+    if (!state->progress_made)
+        wait = (struct mep_wait){0};
+    state->progress_made = 1;
+    if (mep_watch_is_on())
+        mep_awaited_note_round(&wait, state->vci_count > 0);
+    return mep_progress_round(&wait, endpoints_of(state));
+}
+
+int mep_hook_test(MPID_Progress_state *state)
+{
+    int events = 0;
+    if (mep_watch_is_on())
+        mep_awaited_note_round(NULL, state && state->vci_count > 0);
+    mep_wait_test(endpoints_of(state));
+    return run_mpich(&events);
+}
+
+/* Round 0 is a test, since MPICH makes it even with nothing to wait for. Round 1 begins a wait. */
+int mep_hook_wait_locked(int endpoint, int round)
+{
+    MPID_Progress_state state;
+    state.progress_made = round > 1;
+    state.vci_count = 0;
+    mep_recent_endpoint = (unsigned)endpoint;
+    mep_hook_leave(mep_job.endpoints[endpoint]);
+    int error = round ? mep_hook_wait(&state) : mep_hook_test(&state);
+    mep_hook_enter(mep_job.endpoints[endpoint]);
+    return error;
+}

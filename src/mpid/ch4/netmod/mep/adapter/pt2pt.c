@@ -1,0 +1,199 @@
+/* Point-to-point in every form. The common cases of the user's own calls take src/binding. */
+#include "adapter/diagnosis/awaited.h"
+#include "adapter/request.h"
+#include "core/receive.h"
+#include "core/send.h"
+#include "gpu/message.h"
+
+static void enter(struct mep_endpoint *endpoint, MPIR_Comm *comm, int context_offset)
+{
+    mep_recent_endpoint = endpoint->index;
+    if (context_offset == MPIR_CONTEXT_INTRA_PT2PT && !mep_comm_is_open(comm))
+        mep_comm_open(comm);
+    mep_endpoint_enter(endpoint);
+}
+
+static struct mep_key receive_key(const MPIR_Comm *comm, int context_offset, int rank, int tag)
+{
+    return (struct mep_key){comm->recvcontext_id + context_offset, rank, tag};
+}
+
+static struct mep_op *aim(MPIR_Request *request, struct mep_span span, MPI_Datatype type,
+                          void (*done)(struct mep_op *), void (*done_with_gaps)(struct mep_op *))
+{
+    struct mep_request *ours = mep_request_of(request);
+    ours->op.data = span.start;
+    ours->op.bytes = span.bytes;
+    ours->op.layout = span.layout;
+    ours->op.done = span.layout ? done_with_gaps : done;
+    if (span.layout) {
+        ours->type = type;
+        MPIR_Datatype_add_ref_if_not_builtin(type);
+    }
+    return &ours->op;
+}
+
+static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                      MPIR_Comm *comm, int context_offset, bool synchronous, MPIR_Request **request)
+{
+    struct mep_span span = mep_span_of(buffer, count, type);
+    struct mep_key key = {comm->context_id + context_offset, comm->rank,
+                          tag & ((1 << MEP_TAG_BITS) - 1)};
+    uint16_t marks = (uint16_t)(tag >> MEP_TAG_BITS);
+    uint32_t peer = mep_comm_peer(comm, rank);
+    struct mep_endpoint *endpoint = mep_comm_of(comm)->sender;
+    struct mep_gpu_buffer device;
+    bool on_device =
+        mep_gpu_suspected() && mep_gpu_find(span.start, span.bytes, span.layout, &device);
+
+    enter(endpoint, comm, context_offset);
+    bool sent = !synchronous && !marks && !span.layout && !on_device &&
+                mep_send_quick(endpoint, peer, key, span.start, span.bytes, false);
+    *request = sent ? MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND)
+                    : mep_request_new(endpoint, MPIR_REQUEST_KIND__SEND, comm);
+    if (!sent && *request) {
+        struct mep_op *op = aim(*request, span, type, mep_request_sent, mep_request_sent_with_gaps);
+        op->entry.key = key;
+        op->marks = marks;
+        op->synchronous = synchronous;
+        op->unanswerable = false;
+        if (on_device)
+            mep_gpu_send(endpoint, peer, op, &device);
+        else
+            mep_send(endpoint, peer, op);
+    }
+    mep_endpoint_leave(endpoint);
+    return *request ? MPI_SUCCESS : mep_request_limit_error();
+}
+
+int mep_isend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+              MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
+              MPIR_Request **request)
+{
+    (void)address;
+    return start_send(buffer, count, type, rank, tag, comm, context_offset, false, request);
+}
+
+int mep_issend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+               MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
+               MPIR_Request **request)
+{
+    (void)address;
+    return start_send(buffer, count, type, rank, tag, comm, context_offset, true, request);
+}
+
+int mep_isend_coll(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
+                   MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
+                   MPIR_Request **request, MPIR_Errflag_t *errflag)
+{
+    if (*errflag == MPIR_ERR_PROC_FAILED)
+        MPIR_TAG_SET_PROC_FAILURE_BIT(tag);
+    else if (*errflag != MPIR_ERR_NONE)
+        MPIR_TAG_SET_ERROR_BIT(tag);
+    return mep_isend(buffer, count, type, rank, tag, comm, context_offset, address, request);
+}
+
+static struct mep_op *aim_receive(MPIR_Request *request, struct mep_span span, MPI_Datatype type)
+{
+    struct mep_op *op =
+        aim(request, span, type, mep_request_received, mep_request_received_with_gaps);
+    struct mep_gpu_buffer device;
+    if (mep_gpu_suspected() && mep_gpu_find(span.start, span.bytes, span.layout, &device))
+        mep_gpu_adopt(op, &device);
+    return op;
+}
+
+int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag, MPIR_Comm *comm,
+              int context_offset, MPIDI_av_entry_t *address, MPIR_Request **request,
+              MPIR_Request *partner)
+{
+    (void)address, (void)partner;
+    /* MPI_Irecv reads the request even after a failure. */
+    *request = MPIR_Request_create_null_recv();
+    struct mep_span span = mep_span_of(buffer, count, type);
+
+    struct mep_endpoint *endpoint = mep_comm_of(comm)->receiver;
+    enter(endpoint, comm, context_offset);
+    MPIR_Request *created = mep_request_new(endpoint, MPIR_REQUEST_KIND__RECV, comm);
+    if (created) {
+        *request = created;
+        mep_receive(endpoint, aim_receive(created, span, type),
+                    receive_key(comm, context_offset, rank, tag));
+    }
+    mep_endpoint_leave(endpoint);
+    return created ? MPI_SUCCESS : mep_request_limit_error();
+}
+
+int mep_imrecv(void *buffer, MPI_Aint count, MPI_Datatype type, MPIR_Request *request)
+{
+    struct mep_span span = mep_span_of(buffer, count, type);
+    struct mep_message *message = mep_request_of(request)->message;
+    struct mep_endpoint *endpoint = message->conn->endpoint;
+    mep_endpoint_enter(endpoint);
+    mep_receive_message(aim_receive(request, span, type), message);
+    mep_endpoint_leave(endpoint);
+    return MPI_SUCCESS;
+}
+
+/* With `request`, the probe is a matched one. */
+static int probe(int rank, int tag, MPIR_Comm *comm, int context_offset, int *found,
+                 MPIR_Request **request, MPI_Status *status)
+{
+    struct mep_endpoint *endpoint = mep_comm_of(comm)->receiver;
+    struct mep_key key = receive_key(comm, context_offset, rank, tag);
+    int error = MPI_SUCCESS;
+    enter(endpoint, comm, context_offset);
+    struct mep_message *message = mep_message_find(endpoint, key);
+    /* MPICH polls only after the probe, which would hide from a single call what has arrived. */
+    if (!message && mep_endpoint_poll(endpoint, true))
+        message = mep_message_find(endpoint, key);
+    if (!message && mep_watch_is_on())
+        mep_awaited_note_probe(comm, key);
+    if (message && request) {
+        if ((*request = mep_request_new(endpoint, MPIR_REQUEST_KIND__MPROBE, comm))) {
+            mep_message_claim(endpoint, message);
+            mep_request_of(*request)->message = message;
+        } else {
+            error = mep_request_limit_error();
+        }
+    }
+    *found = message && !error;
+    if (*found && status != MPI_STATUS_IGNORE)
+        mep_status_set(status, message->entry.key, message->marks, message->total);
+    mep_endpoint_leave(endpoint);
+    return error;
+}
+
+int mep_iprobe(int rank, int tag, MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
+               int *found, MPI_Status *status)
+{
+    (void)address;
+    return probe(rank, tag, comm, context_offset, found, NULL, status);
+}
+
+int mep_improbe(int rank, int tag, MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
+                int *found, MPIR_Request **request, MPI_Status *status)
+{
+    (void)address;
+    *request = NULL;
+    return probe(rank, tag, comm, context_offset, found, request, status);
+}
+
+int mep_cancel_send(MPIR_Request *request)
+{
+    struct mep_endpoint *endpoint = mep_job.endpoints[MPIR_REQUEST_POOL(request)];
+    mep_endpoint_enter(endpoint);
+    if (!MPIR_Request_is_complete(request))
+        mep_send_cancel(&mep_request_of(request)->op);
+    mep_endpoint_leave(endpoint);
+    return MPI_SUCCESS;
+}
+
+/* For this one, MPICH has taken the lock. */
+int mep_cancel_recv(MPIR_Request *request)
+{
+    if (!MPIR_Request_is_complete(request))
+        mep_receive_cancel(mep_job.endpoints[MPIR_REQUEST_POOL(request)],
+                           &mep_request_of(request)->op);
+    return MPI_SUCCESS;
+}

@@ -1,0 +1,144 @@
+#include "adapter/request.h"
+
+#include "core/owner.h"
+
+/* MPICH would touch a whole block of requests at once, and fill only a quarter of the handles.
+ * Here a block is as large as handles allow, and is put to use a few requests at a time. */
+enum { BLOCK_REQUESTS = REQUEST_OBJECT_MAX, BATCH_REQUESTS = 64 };
+
+static struct {
+    alignas(MEP_LINE_BYTES) int block;
+    int used;
+} growing[MEP_MAX_ENDPOINTS];
+
+static _Atomic(MPIR_Request *) orphans;
+
+void mep_request_start_pools(void)
+{
+    for (unsigned i = 0; i < mep_job.endpoint_count; i++) {
+        MPIR_Object_alloc_t *pool = &MPIR_Request_mem[i];
+        pool->initialized = 1;
+        pool->indirect = mep_alloc_lines(REQUEST_NUM_BLOCKS * sizeof *pool->indirect);
+        MPIR_Add_finalize(MPIR_Handle_finalize, pool, 0);
+        growing[i].used = BLOCK_REQUESTS;
+    }
+}
+
+bool mep_request_grow_pool(struct mep_endpoint *endpoint)
+{
+    unsigned index = endpoint->index;
+    MPIR_Object_alloc_t *pool = &MPIR_Request_mem[index];
+    if (growing[index].used == BLOCK_REQUESTS) {
+        if (pool->indirect_size == REQUEST_NUM_BLOCKS)
+            return false;
+        void *block = MPL_calloc(BLOCK_REQUESTS, sizeof(MPIR_Request), MPL_MEM_OBJECT);
+        if (!block)
+            return false;
+        mep_owner_add_memory(endpoint, block, BLOCK_REQUESTS * sizeof(MPIR_Request));
+        growing[index].block = pool->indirect_size;
+        growing[index].used = 0;
+        pool->indirect[pool->indirect_size++] = block;
+    }
+
+    MPIR_Request *block = pool->indirect[growing[index].block];
+    unsigned base = (unsigned)HANDLE_KIND_INDIRECT << HANDLE_KIND_SHIFT |
+                    MPIR_REQUEST << HANDLE_MPI_KIND_SHIFT |
+                    (unsigned)growing[index].block << REQUEST_BLOCK_SHIFT;
+    growing[index].used += BATCH_REQUESTS;
+    for (int i = growing[index].used - 1; i >= growing[index].used - BATCH_REQUESTS; i--) {
+        MPIR_Handle_common *slot = (MPIR_Handle_common *)(void *)&block[i];
+        slot->handle = (int)(base | (unsigned)i);
+        slot->next = pool->avail;
+        pool->avail = slot;
+    }
+    pool->num_allocated += BATCH_REQUESTS;
+    pool->num_avail += BATCH_REQUESTS;
+    return true;
+}
+
+int mep_request_limit_error(void)
+{
+    _Static_assert(REQUEST_NUM_BLOCKS * BLOCK_REQUESTS == 1048576, "as the message says");
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                MPI_ERR_OTHER, "**nomemreq", "%s",
+                                "an endpoint can have at most 1,048,576 outstanding requests");
+}
+
+static void add_orphan(MPIR_Request *request)
+{
+    request->next = atomic_load_explicit(&orphans, memory_order_relaxed);
+    /* Release, paired with the acquire below, for `next`. */
+    while (!atomic_compare_exchange_weak_explicit(&orphans, &request->next, request,
+                                                  memory_order_release, memory_order_relaxed))
+        continue;
+}
+
+void mep_request_free_orphans(void)
+{
+    if (MEP_LIKELY(!atomic_load_explicit(&orphans, memory_order_relaxed)))
+        return;
+    MPIR_Request *request = atomic_exchange_explicit(&orphans, NULL, memory_order_acquire);
+    for (MPIR_Request *next; request; request = next) {
+        next = request->next;
+        MPIR_Request_free(request);
+    }
+}
+
+MEP_INLINE void complete(MPIR_Request *request)
+{
+    int references = MPL_atomic_relaxed_load_int(&request->ref_count);
+    /* Release, paired with the acquire in MPIR_Request_is_complete, for the status and the data. */
+    MPL_atomic_release_store_int(&request->cc, 0);
+    if (MEP_LIKELY(references > 1))
+        MPL_atomic_relaxed_store_int(&request->ref_count, references - 1);
+    else
+        add_orphan(request);
+}
+
+void mep_request_sent(struct mep_op *op)
+{
+    MPIR_Request *request = mep_request_around(op);
+    request->status.count_hi_and_cancelled = op->state == MEP_OP_CANCELLED;
+    complete(request);
+}
+
+void mep_request_sent_with_gaps(struct mep_op *op)
+{
+    MPI_Datatype type = mep_request_of(mep_request_around(op))->type;
+    MPIR_Datatype_release_if_not_builtin(type);
+    mep_request_sent(op);
+}
+
+int mep_status_truncated(const struct mep_op *op)
+{
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                MPI_ERR_TRUNCATE, "**truncate", "**truncate %d %d %d %d",
+                                op->entry.key.source, op->entry.key.tag,
+                                (int)mep_min(op->bytes, INT_MAX), (int)mep_min(op->total, INT_MAX));
+}
+
+void mep_request_received(struct mep_op *op)
+{
+    MPIR_Request *request = mep_request_around(op);
+    mep_status_set(&request->status, op->entry.key, op->marks, mep_op_accepted(op));
+    request->status.count_hi_and_cancelled |= op->state == MEP_OP_CANCELLED;
+    if (MEP_UNLIKELY(op->total > op->bytes))
+        request->status.MPI_ERROR = mep_status_truncated(op);
+    complete(request);
+}
+
+void mep_request_received_with_gaps(struct mep_op *op)
+{
+    MPIR_Request *request = mep_request_around(op);
+    MPI_Datatype type = mep_request_of(request)->type;
+    MPI_Count left = op->total < op->bytes ? (MPI_Count)op->total : 0, elements;
+    if (left)
+        MPIR_Get_elements_x_impl(&left, type, &elements);
+    /* The message ended inside an element. */
+    if (left)
+        request->status.MPI_ERROR =
+            MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                 MPI_ERR_TYPE, "**dtypemismatch", 0);
+    MPIR_Datatype_release_if_not_builtin(type);
+    mep_request_received(op);
+}

@@ -1,0 +1,104 @@
+/* MPICH's requests, with the core's operation inside.
+ *
+ * Request pool n belongs to endpoint n, whose lock the caller holds. That lock also guards a
+ * request's reference count: one reference is the user's, and one is the operation's. */
+#ifndef MEP_REQUEST_H
+#define MEP_REQUEST_H
+
+#include "adapter/adapter.h"
+
+/* The core carries the two highest bits of a tag apart: with them, collectives signal errors. */
+enum { MEP_TAG_BITS = MPIR_TAG_BITS_DEFAULT - MPIR_TAG_ERROR_BITS };
+
+struct mep_request {
+    struct mep_op op;
+    union {
+        MPI_Datatype type;           /* held while its layout is in use */
+        struct mep_message *message; /* between a matched probe and its receive */
+    };
+};
+
+_Static_assert(sizeof(struct mep_request) <= sizeof(MPIDI_MEP_request_t), "see mep_pre.h");
+
+MEP_INLINE struct mep_request *mep_request_of(MPIR_Request *request)
+{
+    return (struct mep_request *)(void *)&request->dev.ch4.netmod.mep;
+}
+
+MEP_INLINE MPIR_Request *mep_request_around(struct mep_op *op)
+{
+    return MEP_CONTAINER(op, MPIR_Request, dev.ch4.netmod.mep);
+}
+
+void mep_request_start_pools(void);
+/* Returns false if the pool is at its limit. */
+bool mep_request_grow_pool(struct mep_endpoint *endpoint);
+int mep_request_limit_error(void);
+
+/* For `done`. Those with gaps let go of the datatype. */
+void mep_request_sent(struct mep_op *op);
+void mep_request_sent_with_gaps(struct mep_op *op);
+void mep_request_received(struct mep_op *op);
+void mep_request_received_with_gaps(struct mep_op *op);
+
+/* Frees the requests that completed after the user had let go of them. The caller holds no lock,
+ * because their communicators may go with them and run the user's attribute callbacks. */
+void mep_request_free_orphans(void);
+
+int mep_status_truncated(const struct mep_op *op);
+
+/* Sets all but MPI_ERROR, which only some calls may change. */
+MEP_INLINE void mep_status_set(MPI_Status *status, struct mep_key key, unsigned marks, size_t bytes)
+{
+    status->MPI_SOURCE = key.source;
+    status->MPI_TAG = key.tag | (int)(marks << MEP_TAG_BITS);
+    status->count_hi_and_cancelled = 0;
+    MPIR_STATUS_SET_COUNT(*status, bytes);
+}
+
+/* An incomplete request with both references, or NULL if the pool is at its limit. */
+MEP_INLINE MPIR_Request *mep_request_new(struct mep_endpoint *endpoint, MPIR_Request_kind_t kind,
+                                         MPIR_Comm *comm)
+{
+    MPIR_Object_alloc_t *pool = &MPIR_Request_mem[endpoint->index];
+    if (MEP_UNLIKELY(!pool->avail) && !mep_request_grow_pool(endpoint))
+        return NULL;
+    MPIR_Request *request = (MPIR_Request *)(void *)pool->avail;
+    pool->avail = pool->avail->next;
+    pool->num_avail--;
+    request->handle |= (int)(endpoint->index << REQUEST_POOL_SHIFT);
+    MPL_atomic_relaxed_store_int(&request->ref_count, 2);
+    request->kind = kind;
+    request->cc_ptr = &request->cc;
+    MPIR_cc_set(&request->cc, 1);
+    request->completion_notification = NULL;
+    request->comm = comm;
+    request->status.MPI_ERROR = MPI_SUCCESS;
+
+    struct mep_comm *ours = mep_comm_of(comm);
+    if (MEP_LIKELY(ours->receiver == endpoint && ours->spare_references))
+        ours->spare_references--;
+    else
+        MPIR_Comm_add_ref(comm);
+    return request;
+}
+
+/* Frees a complete send or receive. Returns false, and does nothing, if that takes more than the
+ * usual steps. */
+MEP_INLINE bool mep_request_recycle(struct mep_endpoint *endpoint, MPIR_Request *request)
+{
+    struct mep_comm *ours = mep_comm_of(request->comm);
+    if (MEP_UNLIKELY(MPL_atomic_relaxed_load_int(&request->ref_count) != 1 ||
+                     ours->receiver != endpoint || !mep_comm_is_open(request->comm)))
+        return false;
+    ours->spare_references++;
+    MPIR_Object_alloc_t *pool = &MPIR_Request_mem[endpoint->index];
+    MPIR_Handle_common *slot = (MPIR_Handle_common *)(void *)request;
+    MPL_atomic_relaxed_store_int(&request->ref_count, 0);
+    slot->next = pool->avail;
+    pool->avail = slot;
+    pool->num_avail++;
+    return true;
+}
+
+#endif

@@ -1,0 +1,20 @@
+/* Windows and origins in device memory. The target serves what has no way here, by messages. */
+#ifndef MEP_RMA_DEVICE_H
+#define MEP_RMA_DEVICE_H
+
+#include "adapter/rma/window.h"
+#include "gpu/ipc.h"
+
+/* Whether the rank's own part is on a device. If so, `offer` tells its node how to map it. */
+bool mep_window_offer_device(const MPIR_Win *window, struct mep_ipc_offer *offer);
+/* Gives another rank's part MEP_WAY_DEVICE, if it can be mapped. */
+void mep_window_map_device(MPIR_Win *window, int rank, const struct mep_ipc_offer *offer);
+/* Collective. */
+int mep_window_unmap_devices(MPIR_Win *window);
+
+/* Returns false if the put or get needs nothing special. Otherwise `*result` is MPI_SUCCESS or
+ * MEP_DECLINED. */
+bool mep_rma_device_transfer(const struct mep_target *target, struct mep_span here,
+                             struct mep_span there, bool putting, int *result);
+
+#endif

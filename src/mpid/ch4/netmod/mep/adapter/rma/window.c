@@ -1,0 +1,227 @@
+/* The life of a window. */
+#include "adapter/rma/window.h"
+
+#include "adapter/rma/device.h"
+#include "shm/cma.h"
+#include "shm/segment.h"
+#include <mpidu_shm.h>
+
+/* What a rank tells the others. */
+struct notice {
+    uint64_t address, bytes;
+    uint64_t fabric_address, fabric_key;
+    int32_t unit;
+    int16_t exposed, has_permit;
+    int32_t on_device;
+    struct mep_ipc_offer device;
+};
+
+/* For active messages. Threads on different endpoints look here at once, while others create and
+ * free windows, so each has a fixed place: the context id of its own communicator. A peer sends
+ * nothing to a window before the barrier that ends its creation, which orders the store before
+ * every load. */
+static MPIR_Win *windows[MPIR_MAX_CONTEXT_MASK * MPIR_CONTEXT_INT_BITS];
+
+uint64_t mep_hook_window_add(MPIR_Win *window)
+{
+    uint64_t id = MPIR_CONTEXT_READ_FIELD(PREFIX, window->comm_ptr->context_id);
+    windows[id] = window;
+    MPIR_Object_set_ref(window, 1);
+    memset(&window->dev.netmod.mep, 0, sizeof window->dev.netmod.mep);
+    MPIDI_WIN(window, am_vci) = (int)mep_comm_of(window->comm_ptr)->receiver->index;
+    return id;
+}
+
+MPIR_Win *mep_hook_window(uint64_t id)
+{
+    return windows[id];
+}
+
+void mep_hook_window_posted(MPIR_Win *window, int rank)
+{
+    mep_window_of(window)->targets[rank].posts++;
+}
+
+static bool has_other_nodes(MPIR_Comm *comm)
+{
+    for (int rank = 0; rank < comm->local_size; rank++) {
+        uint32_t peer = mep_comm_peer(comm, rank);
+        if (peer != mep_job.rank && mep_segment_member(peer) < 0)
+            return true;
+    }
+    return false;
+}
+
+static struct notice own_notice(MPIR_Win *window, struct mep_window *ours)
+{
+    /* A dynamic window's displacements are addresses, and its memory comes later. */
+    if (window->create_flavor == MPI_WIN_FLAVOR_DYNAMIC)
+        return (struct notice){.bytes = UINT64_MAX, .unit = 1};
+    struct notice notice = {(uintptr_t)window->base, window->size, .unit = window->disp_unit};
+    notice.on_device = mep_window_offer_device(window, &notice.device);
+    if (window->size && !notice.on_device && has_other_nodes(window->comm_ptr)) {
+        mep_endpoint_enter(ours->endpoint);
+        notice.exposed =
+            mep_remote_expose(ours->endpoint, window->base, window->size, &ours->exposure);
+        mep_endpoint_leave(ours->endpoint);
+        notice.has_permit = notice.exposed && mep_remote_has_permits();
+        notice.fabric_address = ours->exposure.address;
+        notice.fabric_key = ours->exposure.key;
+    }
+    return notice;
+}
+
+static struct mep_target find_way(MPIR_Win *window, int rank, const struct notice *notice)
+{
+    MPIR_Comm *comm = window->comm_ptr;
+    const MPIDIG_win_shared_info_t *mapped = MPIDIG_WIN(window, shared_table);
+    struct mep_target target = {notice->address,  0, notice->bytes, notice->unit,
+                                MEP_WAY_MESSAGES, 0};
+    int member = mep_segment_member(mep_comm_peer(comm, rank));
+    if (rank == comm->rank) {
+        target.way = MEP_WAY_MAPPED;
+    } else if (mapped && comm->intranode_table[rank] >= 0) {
+        target.way = MEP_WAY_MAPPED;
+        target.address = (uintptr_t)mapped[comm->intranode_table[rank]].shm_base_addr;
+    } else if (member >= 0 && !notice->on_device &&
+               mep_cma_probe(&mep_segment.directory->members[member])) {
+        target.way = MEP_WAY_CMA;
+        target.key = (uint64_t)member;
+    } else if (member < 0 && notice->exposed) {
+        target.way = MEP_WAY_FABRIC;
+        target.address = notice->fabric_address;
+        target.key = notice->fabric_key;
+    }
+    return target;
+}
+
+/* Collective. */
+static int gather_permits(MPIR_Comm *comm, struct mep_window *ours, const struct notice all[])
+{
+    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    bool any = false;
+    for (int rank = 0; rank < comm->local_size; rank++)
+        any |= all[rank].has_permit;
+    if (!any)
+        return MPI_SUCCESS;
+    ours->permits = mep_alloc(comm->local_size * sizeof *ours->permits);
+    return MPIR_Allgather(&ours->exposure.permit, sizeof *ours->permits, MPI_BYTE, ours->permits,
+                          sizeof *ours->permits, MPI_BYTE, comm, &errflag);
+}
+
+static void leave_network(struct mep_window *ours, int ranks)
+{
+    mep_endpoint_enter(ours->endpoint);
+    if (ours->exposure.registration)
+        mep_remote_conceal(ours->endpoint, &ours->exposure);
+    for (int rank = 0; ours->permits && rank < ranks; rank++) {
+        if (ours->targets[rank].way == MEP_WAY_FABRIC && ours->targets[rank].key)
+            mep_remote_drop_key(ours->endpoint, ours->targets[rank].key);
+    }
+    mep_endpoint_leave(ours->endpoint);
+    free(ours->permits);
+}
+
+/* Collective. Without shared memory for them, accumulates go through MPICH. */
+static int create_guards(MPIR_Win *window, struct mep_window *ours)
+{
+    MPIR_Comm *comm = window->comm_ptr;
+    bool refused = false;
+    if (comm->local_size == 1)
+        ours->guards = mep_alloc_pages(sizeof *ours->guards);
+    else if (MPIDIG_WIN(window, shared_table) && comm->node_comm->local_size == comm->local_size)
+        return MPIDU_shm_alloc(comm->node_comm, comm->local_size * sizeof *ours->guards,
+                               (void **)&ours->guards, &refused);
+    return MPI_SUCCESS;
+}
+
+int mep_window_created(MPIR_Win *window)
+{
+    MPIR_Comm *comm = window->comm_ptr;
+    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    struct mep_window *ours =
+        mep_alloc_lines(sizeof *ours + comm->local_size * sizeof *ours->targets);
+    memcpy(&window->dev.netmod.mep, &ours, sizeof(void *));
+    ours->endpoint = mep_comm_of(comm)->receiver;
+
+    struct notice own = own_notice(window, ours), *all = mep_alloc(comm->local_size * sizeof own);
+    int error =
+        MPIR_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, comm, &errflag);
+    for (int rank = 0; rank < comm->local_size && !error; rank++) {
+        ours->targets[rank] = find_way(window, rank, &all[rank]);
+        if (all[rank].on_device) {
+            ours->has_devices = true;
+            mep_window_map_device(window, rank, &all[rank].device);
+        }
+    }
+    if (!error)
+        error = gather_permits(comm, ours, all);
+    free(all);
+    return error ? error : create_guards(window, ours);
+}
+
+int mep_window_freed(MPIR_Win *window)
+{
+    struct mep_window *ours = mep_window_of(window);
+    MPIR_Object_set_ref(window, 0);
+    window->errhandler = NULL;
+    if (!ours)
+        return MPI_SUCCESS;
+    if (ours->exposure.registration || ours->permits)
+        leave_network(ours, window->comm_ptr->local_size);
+    int error = ours->has_devices ? mep_window_unmap_devices(window) : MPI_SUCCESS;
+    if (window->comm_ptr->local_size == 1)
+        munmap(ours->guards, sizeof *ours->guards);
+    else if (ours->guards)
+        error = MPIDU_shm_free(ours->guards);
+    free(ours);
+    return error;
+}
+
+/* MPICH's test takes the endpoint's lock, since other threads may be changing its table of targets.
+ */
+static __attribute__((noinline)) int check_epoch(MPIR_Win *win, int rank)
+{
+    int mpi_errno = MPI_SUCCESS;
+    mep_endpoint_enter(mep_window_of(win)->endpoint);
+    MPIDIG_RMA_OP_CHECK_SYNC(rank, win);
+    /* It overlooks a target that was never locked. */
+    if (MPIDIG_WIN(win, sync).access_epoch_type == MPIDIG_EPOTYPE_LOCK &&
+        !MPIDIG_win_target_find(win, rank))
+        MPIR_ERR_SET(mpi_errno, MPI_ERR_RMA_SYNC, "**rmasync");
+fn_fail:
+    mep_endpoint_leave(mep_window_of(win)->endpoint);
+    return mpi_errno;
+}
+
+/* Whether the data lies within `room` bytes, if it is placed at `offset`. */
+static bool fits(struct mep_data data, int64_t offset, int64_t room)
+{
+    int64_t low = 0, high = (int64_t)data.count * MPIR_Datatype_get_basic_size(data.type);
+    if (!HANDLE_IS_BUILTIN(data.type)) {
+        MPIR_Datatype *type;
+        MPIR_Datatype_get_ptr(data.type, type);
+        int64_t reach = (data.count - 1) * type->extent;
+        low = type->true_lb + (reach < 0 ? reach : 0);
+        high = type->size ? type->true_ub + (reach > 0 ? reach : 0) : low;
+    }
+    return !data.count || low == high || (low >= -offset && high <= room - offset);
+}
+
+int mep_window_admit(MPIR_Win *window, int rank, struct mep_data data, uint64_t *offset)
+{
+    const struct mep_target *target = &mep_window_of(window)->targets[rank];
+    int epoch = MPIDIG_WIN(window, sync).access_epoch_type;
+    int error = epoch == MPIDIG_EPOTYPE_LOCK_ALL || epoch == MPIDIG_EPOTYPE_FENCE
+                    ? MPI_SUCCESS
+                    : check_epoch(window, rank);
+    int64_t place;
+    bool overflows = __builtin_mul_overflow(data.displacement, target->unit, &place);
+    *offset = (uint64_t)place;
+    if (error || target->bytes == UINT64_MAX ||
+        (!overflows && fits(data, place, (int64_t)target->bytes)))
+        return error;
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                MPI_ERR_RMA_RANGE, "**rmarange", "%s",
+                                "the data would lie outside the target's window");
+}

@@ -1,0 +1,101 @@
+/* MEP's part of a window: the shortest way to each target's memory.
+ *
+ * Epochs are MPICH's own, over active messages on the window's endpoint, and so is any operation
+ * that has no shorter way. The rest complete at once on a node, and by a flush between nodes. */
+#ifndef MEP_RMA_WINDOW_H
+#define MEP_RMA_WINDOW_H
+
+#include "adapter/adapter.h"
+#include "net/remote.h"
+#include "shm/guard.h"
+
+enum mep_way { MEP_WAY_MESSAGES, MEP_WAY_MAPPED, MEP_WAY_CMA, MEP_WAY_FABRIC, MEP_WAY_DEVICE };
+
+struct mep_target {
+    uint64_t address; /* of its start, as `way` names it */
+    uint64_t key;     /* for the fabric; for CMA, the member; for a device, the mapping */
+    uint64_t bytes;
+    int32_t unit;
+    uint16_t way;
+    uint16_t posts; /* that no start has used yet; the endpoint's lock guards it */
+};
+
+struct mep_window {
+    struct mep_endpoint *endpoint;
+    /* By rank. NULL unless every rank has mapped every other: accumulates from afar go through
+     * MPICH, and would not be atomic with ours. */
+    struct mep_guard *guards;
+    struct mep_exposure exposure;
+    struct mep_permit *permits; /* by rank, or NULL. A target's key is then 0 until it is used. */
+    atomic_uint pending;        /* reads and writes that the provider holds */
+    atomic_bool sent_messages;  /* MPICH has had an operation, so a flush must ask it */
+    bool has_devices;           /* some rank's part is on one */
+    struct mep_target targets[];
+};
+
+_Static_assert(sizeof(void *) <= sizeof(MPIDI_MEP_win_t), "see mep_pre.h");
+
+MEP_INLINE struct mep_window *mep_window_of(const MPIR_Win *window)
+{
+    return *(struct mep_window *const *)(const void *)&window->dev.netmod.mep;
+}
+
+/* Calls that have nothing to wait for must still poll now and then: a loop of them may be waiting
+ * for a rank that needs this one to answer first. */
+MEP_INLINE bool mep_window_poll_is_due(void)
+{
+    static _Thread_local unsigned calls;
+    return ++calls % 16 == 0;
+}
+
+/* Flushes a window that is under MPI_Win_lock_all, unless that is a job for MPICH. */
+MEP_INLINE bool mep_window_flush_quickly(const MPIR_Win *window)
+{
+    struct mep_window *ours = mep_window_of(window);
+    /* Acquire, paired with the release in mep_port_poll. */
+    if (atomic_load_explicit(&ours->pending, memory_order_acquire) ||
+        atomic_load_explicit(&ours->sent_messages, memory_order_relaxed) ||
+        mep_window_poll_is_due())
+        return false;
+    /* A put must be seen before any later get. */
+    atomic_thread_fence(memory_order_seq_cst);
+    return true;
+}
+
+/* A buffer in MPI's terms. That of a target starts at `displacement`. */
+struct mep_data {
+    union {
+        const void *start;
+        MPI_Aint displacement;
+    };
+    int count;
+    MPI_Datatype type;
+};
+
+/* window.c */
+int mep_window_created(MPIR_Win *window);
+int mep_window_freed(MPIR_Win *window);
+/* Checks the epoch and the bounds, and gives the place in the target's window, in bytes. */
+int mep_window_admit(MPIR_Win *window, int rank, struct mep_data data, uint64_t *offset);
+
+/* device.c */
+int mep_window_attached(MPIR_Win *window, void *base, MPI_Aint bytes);
+
+/* These return MEP_DECLINED, having done nothing, if the operation is for MPICH. */
+enum { MEP_DECLINED = -1 };
+
+/* transfer.c: put and get. With `now`, only ways that complete at once will do. */
+int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data data,
+                     bool putting, bool now);
+int mep_rma_truncated(size_t bytes, size_t room);
+
+/* accumulate.c. A result with MPI_DATATYPE_NULL is not wanted. */
+int mep_rma_accumulate(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data result,
+                       struct mep_data target, MPI_Op op);
+int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *expected, void *result,
+                 struct mep_data target);
+
+/* calls.c: fills in ch4's tables. */
+void mep_rma_install(void);
+
+#endif
