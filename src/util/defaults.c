@@ -1,5 +1,4 @@
-/* The algorithms that MEP uses unless it is told otherwise. A call that no rule serves is MPICH's.
- */
+/* The algorithms that MEP uses by default. A call that no rule serves is MPICH's. */
 #include "util/tuning.h"
 
 /* The columns are the collective, nodes, ranks per node, bytes and the algorithm. */

@@ -1,5 +1,4 @@
-/* MPICH's blocking collectives, passed on to collectives.c. A patch has mpir_coll.c include this.
- */
+/* MPICH's blocking collectives, passed on to adapter/coll. A patch has mpir_coll.c include this. */
 #ifndef MEP_COLLECTIVES_H
 #define MEP_COLLECTIVES_H
 

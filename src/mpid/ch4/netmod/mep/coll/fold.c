@@ -47,14 +47,6 @@ MEP_INLINE size_t piece_bytes(const struct mep_fold *fold)
     return bytes == fold->bytes ? bytes : in_elements(bytes, fold->operation->element_bytes);
 }
 
-MEP_INLINE void put(const struct mep_node *node, char *room, const char *data, size_t bytes)
-{
-    if (MEP_UNLIKELY(node->streaming))
-        mep_copy_streaming(room, data, bytes);
-    else
-        mep_copy(room, data, bytes);
-}
-
 /* The data of a member's post, or NULL if that member makes another call. */
 MEP_INLINE const char *term_of(struct mep_node *node, const struct mep_fold *fold, unsigned member,
                                uint32_t piece, enum mep_form form)
@@ -89,8 +81,8 @@ int mep_fold_flat(struct mep_node *node, const struct mep_fold *fold)
         if (writes && (!reads || written < piece + MEP_LEAD)) {
             size_t offset = written * step;
             char *room = mep_node_claim(node, written, step);
-            put(node, room, mep_shifted(fold->in, (ptrdiff_t)offset),
-                mep_min(step, fold->bytes - offset));
+            mep_node_write(node, room, mep_shifted(fold->in, (ptrdiff_t)offset),
+                           mep_min(step, fold->bytes - offset));
             mep_node_publish(node, written++, room, fold->to, MEP_FORM_FOLD, fold->bytes);
             writes = offset + step < fold->bytes;
             continue;
@@ -162,8 +154,8 @@ static void offer_terms(const struct split *split, uint32_t round, char *room)
     for (unsigned owner = 0; owner < split->owners; owner++) {
         struct slice slice = slice_of(split, owner, round);
         if (owner != split->node->self && slice.bytes)
-            put(split->node, room + owner * split->slice_bytes, split->fold->in + slice.offset,
-                slice.bytes);
+            mep_node_write(split->node, room + owner * split->slice_bytes,
+                           split->fold->in + slice.offset, slice.bytes);
     }
 }
 
@@ -195,7 +187,7 @@ static void reduce_slice(const struct split *split, uint32_t round, char *room)
                                           : room + place;
     mep_fold_terms(fold->operation, node->terms, node->count, slice.bytes, out, own, node->scratch);
     if (fold->to == MEP_EVERYONE)
-        put(node, room + place, out, slice.bytes);
+        mep_node_write(node, room + place, out, slice.bytes);
 }
 
 int mep_fold_split(struct mep_node *node, const struct mep_fold *fold)

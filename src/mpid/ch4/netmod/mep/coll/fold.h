@@ -23,8 +23,8 @@ enum { MEP_OWNERS = -2 };
 
 struct mep_fold {
     const char *in;
-    char *
-        out; /* may be `in`; for MEP_OWNERS it is the own part, and may start before that in `in` */
+    /* May be `in`. For MEP_OWNERS it is the own part, and may start before that in `in`. */
+    char *out;
     size_t bytes;
     const struct mep_operation *operation;
     int to;

@@ -44,8 +44,8 @@ MEP_INLINE void fill(const struct mep_node *node, char *room, struct mep_span bl
                      size_t most)
 {
     size_t bytes = part_of(block.bytes, offset, most);
-    if (MEP_UNLIKELY(node->streaming) && bytes && !block.layout)
-        mep_copy_streaming(room, block.start + offset, bytes);
+    if (bytes && !block.layout)
+        mep_node_write(node, room, mep_shifted(block.start, (ptrdiff_t)offset), bytes);
     else if (bytes)
         mep_block_read(block, offset, room, bytes);
 }

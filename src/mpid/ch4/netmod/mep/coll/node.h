@@ -9,6 +9,7 @@
 #include "coll/board.h"
 #include "coll/waiter.h"
 #include "shm/chooser.h"
+#include "util/copy.h"
 
 /* In place of a member. */
 enum { MEP_EVERYONE = -1 };
@@ -131,6 +132,15 @@ MEP_INLINE char *mep_node_claim(struct mep_node *node, uint32_t piece, size_t by
     node->last_bytes = bytes;
     node->bytes_shared += bytes;
     return mep_board_room(board, place, bytes);
+}
+
+MEP_INLINE void mep_node_write(const struct mep_node *node, char *room, const char *data,
+                               size_t bytes)
+{
+    if (MEP_UNLIKELY(node->streaming))
+        mep_copy_streaming(room, data, bytes);
+    else
+        mep_copy(room, data, bytes);
 }
 
 /* Puts up the piece that was written to its room, for one reader or MEP_EVERYONE. */

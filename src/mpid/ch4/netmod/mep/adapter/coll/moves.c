@@ -1,61 +1,7 @@
-/* The blocking collectives. Each describes its call to the communicator's team, and passes it to
- * MPICH if the team does not serve it. MPICH has checked the arguments. */
-#include "adapter/coll/collectives.h"
-
-#include <errno.h>
+/* The blocking collectives that only move data. */
+#include "adapter/coll/serve.h"
 
 _Static_assert(_Generic((MPI_Aint)0, ptrdiff_t : true, default : false), "arrays pass unchanged");
-
-/* Neither is an MPI error code. */
-enum { TO_MPICH = -1, TO_MPICH_ALGORITHM = -2 };
-
-/* The call's result. `outcome` is what the team made of it. */
-#define FINISH(outcome, name, ...)                                                                 \
-    (MEP_LIKELY((outcome) >= 0) ? (outcome)                                                        \
-     : (outcome) == TO_MPICH    ? MPID_##name(__VA_ARGS__)                                         \
-                                : MPIR_##name##_impl(__VA_ARGS__))
-
-MEP_INLINE struct mep_team *team_for(MPIR_Comm *comm, enum mep_collective collective, bool urgent)
-{
-    struct mep_comm *ours = mep_comm_of(comm);
-    struct mep_team *team = ours->team;
-    if (MEP_UNLIKELY(!team || *mep_mpich_choices[collective])) {
-        bool asked = mep_tuning.is_asked[collective] || (team && team->is_adjusted[collective]);
-        if (!asked && *mep_mpich_choices[collective])
-            return NULL;
-        if (!team && !(team = mep_team_earn(comm, urgent || asked)))
-            return NULL;
-    }
-    team->waiter.endpoint = ours->receiver;
-    return team;
-}
-
-static int conclude(struct mep_team *team, enum mep_collective collective, int error,
-                    MPIR_Errflag_t *errflag)
-{
-    int other = team->waiter.error;
-    team->waiter.error = MPI_SUCCESS;
-    if (error == -ENOTSUP)
-        return mep_mpich_expect(collective, team->last_choice.algorithm) ? TO_MPICH_ALGORITHM
-                                                                         : TO_MPICH;
-    *errflag = MPIR_ERR_OTHER;
-    if (!error)
-        return other;
-    bool truncated = error == -EMSGSIZE;
-    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
-                                truncated ? MPI_ERR_TRUNCATE : MPI_ERR_OTHER, "**fail", "%s",
-                                truncated
-                                    ? "a rank sent more data than this one has room for"
-                                    : "the ranks disagree about this collective or its length");
-}
-
-MEP_INLINE int serve(struct mep_team *team, struct mep_call call, MPIR_Errflag_t *errflag)
-{
-    int error = mep_team_serve(team, &call);
-    return MEP_LIKELY(!error && !team->waiter.error)
-               ? MPI_SUCCESS
-               : conclude(team, call.collective, error, errflag);
-}
 
 /* The same block for every rank. */
 MEP_INLINE struct mep_blocks one_block(const void *buffer, MPI_Aint count, MPI_Datatype type)
@@ -96,30 +42,6 @@ MEP_INLINE int serve_move(struct mep_team *team, enum mep_collective collective,
     return serve(team, (struct mep_call){collective, bytes, move, NULL}, errflag);
 }
 
-/* One of MPICH's algorithms is all that the rules can choose. */
-static int choose(MPIR_Comm *comm, enum mep_collective collective, MPI_Aint count,
-                  MPI_Datatype type, MPIR_Errflag_t *errflag)
-{
-    struct mep_team *team = mep_tuning.is_asked[collective] || mep_comm_of(comm)->team
-                                ? team_for(comm, collective, false)
-                                : NULL;
-    MPI_Aint size = 0;
-    if (count)
-        MPIR_Datatype_get_size_macro(type, size);
-    return team ? serve(team, (struct mep_call){collective, count * size, NULL, NULL}, errflag)
-                : TO_MPICH;
-}
-
-int mep_coll_barrier(MPIR_Comm *comm, MPIR_Errflag_t *errflag)
-{
-    static const struct mep_operation nothing = {.element_bytes = 1, .commutes = true};
-    static const struct mep_fold fold = {.operation = &nothing, .to = MEP_EVERYONE};
-    struct mep_team *team = team_for(comm, MEP_BARRIER, false);
-    int outcome =
-        team ? serve(team, (struct mep_call){MEP_BARRIER, 0, NULL, &fold}, errflag) : TO_MPICH;
-    return FINISH(outcome, Barrier, comm, errflag);
-}
-
 int mep_coll_bcast(void *buffer, MPI_Aint count, MPI_Datatype type, int root, MPIR_Comm *comm,
                    MPIR_Errflag_t *errflag)
 {
@@ -133,8 +55,7 @@ int mep_coll_bcast(void *buffer, MPI_Aint count, MPI_Datatype type, int root, MP
     return FINISH(outcome, Bcast, buffer, count, type, root, comm, errflag);
 }
 
-/* These two are given the root's side. They add the other, which the root leaves out if in place.
- */
+/* These two are given the root's side, and add the other unless the root is in place. */
 MEP_INLINE int gather(struct mep_team *team, enum mep_collective collective, const void *out,
                       MPI_Aint count, MPI_Datatype type, struct mep_blocks in, int root,
                       MPIR_Errflag_t *errflag)
@@ -310,114 +231,4 @@ int mep_coll_alltoallw(const void *out, const MPI_Aint out_counts[], const MPI_A
     int outcome = choose(comm, MEP_ALLTOALLW, 0, MPI_BYTE, errflag);
     return FINISH(outcome, Alltoallw, out, out_counts, out_places, out_types, in, in_counts,
                   in_places, in_types, comm, errflag);
-}
-
-/* The elements of a reduction: `count` in all or, if they are scattered, for each rank. */
-struct elements {
-    MPI_Aint count;
-    const MPI_Aint *counts; /* in its place, if the ranks get different numbers */
-    MPI_Datatype type;
-    MPI_Op op;
-};
-
-/* Returns how many there are in all, and tells the node who gets which. */
-static size_t scatter_elements(struct mep_team *team, struct elements elements,
-                               size_t element_bytes)
-{
-    size_t count = 0;
-    for (unsigned rank = 0; rank < team->map.rank_count; rank++) {
-        count += elements.counts ? elements.counts[rank] : elements.count;
-        if (team->ready && team->map.node_count == 1)
-            team->node.bounds[rank + 1] = count * element_bytes;
-    }
-    return count;
-}
-
-/* Other ranks may describe the same elements with no gaps, so this takes the same algorithm. */
-static int reduce_packed(struct mep_team *team, struct mep_call call, const void *out, void *in,
-                         struct elements elements, MPIR_Errflag_t *errflag)
-{
-    struct mep_fold fold = *call.fold;
-    MPI_Aint count = (MPI_Aint)(fold.bytes / fold.operation->element_bytes);
-    fold.in = fold.out = mep_alloc(fold.bytes + 1);
-    mep_span_pack(mep_span_of(out, count, elements.type), fold.out);
-    call.fold = &fold;
-    int outcome = serve(team, call, errflag);
-    if (outcome == MPI_SUCCESS && (fold.to < 0 || fold.to == (int)team->rank)) {
-        struct mep_span result = mep_span_of(
-            in, elements.counts ? elements.counts[team->rank] : elements.count, elements.type);
-        mep_block_write(result, 0, fold.out, result.bytes);
-    }
-    free(fold.out);
-    return outcome;
-}
-
-MEP_INLINE int reduce(MPIR_Comm *comm, enum mep_collective collective, const void *out, void *in,
-                      struct elements elements, int to, MPIR_Errflag_t *errflag)
-{
-    struct mep_mpi_operation operation;
-    mep_operation_for(&operation, elements.op, elements.type);
-    size_t size = operation.base.element_bytes;
-    /* Terms must be grouped alike in the first call and in the last. */
-    struct mep_team *team = size ? team_for(comm, collective, !operation.exact) : NULL;
-    if (!team)
-        return TO_MPICH;
-    size_t count =
-        to == MEP_OWNERS ? scatter_elements(team, elements, size) : (size_t)elements.count;
-    out = out == MPI_IN_PLACE ? in : out;
-    struct mep_fold fold = {.in = mep_shifted(out, operation.lower_bound),
-                            .out = mep_shifted(in, operation.lower_bound),
-                            .bytes = count * size,
-                            .operation = &operation.base,
-                            .to = to,
-                            .owners = team->map.rank_count};
-    struct mep_call call = {collective, fold.bytes, NULL, &fold};
-    return MEP_UNLIKELY(operation.packs) ? reduce_packed(team, call, out, in, elements, errflag)
-                                         : serve(team, call, errflag);
-}
-
-int mep_coll_reduce(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
-                    int root, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
-{
-    int outcome =
-        reduce(comm, MEP_REDUCE, out, in, (struct elements){count, NULL, type, op}, root, errflag);
-    return FINISH(outcome, Reduce, out, in, count, type, op, root, comm, errflag);
-}
-
-int mep_coll_allreduce(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
-                       MPIR_Comm *comm, MPIR_Errflag_t *errflag)
-{
-    int outcome = reduce(comm, MEP_ALLREDUCE, out, in, (struct elements){count, NULL, type, op},
-                         MEP_EVERYONE, errflag);
-    return FINISH(outcome, Allreduce, out, in, count, type, op, comm, errflag);
-}
-
-int mep_coll_reduce_scatter(const void *out, void *in, const MPI_Aint counts[], MPI_Datatype type,
-                            MPI_Op op, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
-{
-    int outcome = reduce(comm, MEP_REDUCE_SCATTER, out, in, (struct elements){0, counts, type, op},
-                         MEP_OWNERS, errflag);
-    return FINISH(outcome, Reduce_scatter, out, in, counts, type, op, comm, errflag);
-}
-
-int mep_coll_reduce_scatter_block(const void *out, void *in, MPI_Aint count, MPI_Datatype type,
-                                  MPI_Op op, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
-{
-    int outcome = reduce(comm, MEP_REDUCE_SCATTER_BLOCK, out, in,
-                         (struct elements){count, NULL, type, op}, MEP_OWNERS, errflag);
-    return FINISH(outcome, Reduce_scatter_block, out, in, count, type, op, comm, errflag);
-}
-
-int mep_coll_scan(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
-                  MPIR_Comm *comm, MPIR_Errflag_t *errflag)
-{
-    int outcome = choose(comm, MEP_SCAN, count, type, errflag);
-    return FINISH(outcome, Scan, out, in, count, type, op, comm, errflag);
-}
-
-int mep_coll_exscan(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
-                    MPIR_Comm *comm, MPIR_Errflag_t *errflag)
-{
-    int outcome = choose(comm, MEP_EXSCAN, count, type, errflag);
-    return FINISH(outcome, Exscan, out, in, count, type, op, comm, errflag);
 }
