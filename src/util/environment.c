@@ -39,6 +39,15 @@ const char *mep_setting_text(const char *format, ...)
     return fresh->text;
 }
 
+void mep_settings_forget(void)
+{
+    memset(overrides, 0, sizeof overrides);
+    for (struct kept *next; kept_texts; kept_texts = next) {
+        next = kept_texts->next;
+        free(kept_texts);
+    }
+}
+
 const struct mep_setting *mep_setting_find(const char *name)
 {
     for (const struct mep_setting *setting = mep_setting_table; setting->name; setting++) {

@@ -116,6 +116,9 @@ int mep_settings_read(struct mep_settings *settings, struct mep_problem *problem
  * says. Empty text ends that. Returns 0, or -EINVAL and changes nothing. */
 int mep_setting_override(const char *name, const char *text, struct mep_problem *problem);
 
+/* Drops the overrides, and frees the texts to which all settings that were read point. */
+void mep_settings_forget(void);
+
 /* The row that has this name or alias, or NULL. */
 const struct mep_setting *mep_setting_find(const char *name);
 

@@ -21,7 +21,7 @@ void fail(const char *file, int line, const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     dprintf(STDOUT_FILENO, "    %s:%d: %s\n", file, line, text);
-    _exit(EXIT_FAILURE);
+    abort();
 }
 
 void skip(const char *reason)
