@@ -14,13 +14,13 @@ hash micromamba || skip "needs micromamba"
     skip "cannot fetch libfabric and UCX from conda-forge"
 
 build traffic network/traffic.c
-for program in random-traffic one-sided spawn; do
+for program in stress one-sided spawn; do
     build $program mpi/$program.c
 done
 
 # expect_working K=V...
 expect_working() {
-    job "$@" ./random-traffic
+    job "$@" ./stress
     job "$@" ./one-sided
     job "$@" ./traffic threads
     job "$@" ./traffic large

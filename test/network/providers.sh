@@ -6,12 +6,12 @@ source "$(dirname "$0")/../mpi/script.bash"
 source "$tests/network/strict.bash"
 
 build traffic network/traffic.c
-for program in random-traffic one-sided cancel-send spawn; do
+for program in stress one-sided cancel-send spawn; do
     build $program mpi/$program.c
 done
 
 for provider in psm2 opx 'verbs;ofi_rxm' cxi efa strictest; do
-    job STRICT_PROVIDERS="$provider" ./random-traffic
+    job STRICT_PROVIDERS="$provider" ./stress
     job STRICT_PROVIDERS="$provider" ./one-sided
     job STRICT_PROVIDERS="$provider" ./traffic large
 done
