@@ -2,6 +2,7 @@
 #include "net/net.h"
 #include "net/rails.h"
 #include "shm/cma.h"
+#include "shm/segment.h"
 #include "util/cpus.h"
 #include "util/settings.h"
 #include "util/strays.h"
@@ -84,34 +85,35 @@ static void show_host(void)
     printf("  CPUs: %s\n", text);
 }
 
-static _Noreturn void probe_sibling(struct mep_member members[2])
+static bool become_member(int file, uint32_t member)
 {
-    mep_cma_publish(&members[1]);
-    _exit(mep_cma_probe(&members[0]) ? EXIT_SUCCESS : EXIT_FAILURE);
+    if (mep_segment_attach(file, (const uint32_t[]){0, 1}, 2, member))
+        return false;
+    mep_cma_publish();
+    return true;
 }
 
 /* Between two children, since ranks are siblings and the kernel allows more to a parent. The first
  * says through `ready` that it can be read, and stays until this end of `ready` is closed. */
 static bool cma_works(void)
 {
-    struct mep_member *members =
-        mmap(NULL, 2 * sizeof *members, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    int ready[2], status = -1;
+    int file = memfd_create("mepinfo", MFD_CLOEXEC), ready[2], status = -1;
     char byte = 0;
-    if (members == MAP_FAILED || socketpair(AF_UNIX, SOCK_STREAM, 0, ready))
+    if (file < 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, ready))
         return false;
     pid_t target = fork();
     if (!target) {
         close(ready[0]);
-        mep_cma_publish(&members[0]);
-        _exit(write(ready[1], &byte, 1) != 1 || read(ready[1], &byte, 1) != 0);
+        _exit(!become_member(file, 0) || write(ready[1], &byte, 1) != 1 ||
+              read(ready[1], &byte, 1) != 0);
     }
     close(ready[1]);
     pid_t reader = read(ready[0], &byte, 1) == 1 ? fork() : -1;
     if (!reader)
-        probe_sibling(members);
+        _exit(!become_member(file, 1) || !mep_cma_probe_quietly(mep_segment.directory->members));
     if (reader > 0)
         waitpid(reader, &status, 0);
+    close(file);
     close(ready[0]);
     if (target > 0)
         waitpid(target, NULL, 0);

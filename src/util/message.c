@@ -1,5 +1,6 @@
 #include "util/message.h"
 
+#include "util/resources.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
@@ -18,23 +19,18 @@ int mep_problem_set(struct mep_problem *problem, int error, const char *format, 
     return error;
 }
 
-static void write_line(const char *prefix, const char *format, va_list arguments)
+void mep_say(const char *format, ...)
 {
-    char text[MEP_MESSAGE_BYTES];
+    char text[MEP_MESSAGE_BYTES + 32];
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
     for (char *c = text; *c; c++) {
         if ((unsigned char)*c < ' ' || *c == 0x7f)
             *c = '?';
     }
-    fprintf(stderr, "MEP: %s%s\n", prefix, text);
-}
-
-void mep_say(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    write_line("", format, arguments);
-    va_end(arguments);
+    fprintf(stderr, "MEP: %s\n", text);
 }
 
 /* A launcher that is told to end the job drops what it has not yet read from our pipe. */
@@ -51,12 +47,13 @@ static void await_reader(void)
 
 void mep_die(const char *format, ...)
 {
-    char prefix[32];
     va_list arguments;
-    snprintf(prefix, sizeof prefix, "rank %d: ", own_rank);
+    char text[MEP_MESSAGE_BYTES];
     va_start(arguments, format);
-    write_line(prefix, format, arguments);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    mep_resources_explain(text, sizeof text);
+    mep_say("rank %d: %s", own_rank, text);
     fflush(NULL);
     if (end_whole_job) {
         await_reader();

@@ -1,14 +1,12 @@
 #include "util/system.h"
 
 #include "util/message.h"
-#include <dirent.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -122,29 +120,4 @@ void mep_numa_move(void *start, size_t bytes, int node)
         return;
     nodes[node / MEP_WORD_BITS] = 1UL << node % MEP_WORD_BITS;
     syscall(SYS_mbind, first, end - first, MPOL_PREFERRED, nodes, MAX_NUMA_NODES + 1, MPOL_MF_MOVE);
-}
-
-static size_t open_descriptors(void)
-{
-    size_t count = 0;
-    DIR *directory = opendir("/proc/self/fd");
-    if (!directory)
-        return 0;
-    while (readdir(directory))
-        count++;
-    closedir(directory);
-    return count;
-}
-
-bool mep_descriptors_spare(size_t count)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit))
-        return true;
-    /* A third of the limit stays with the program. */
-    rlim_t needed = (open_descriptors() + count) * 3 / 2;
-    if (needed <= limit.rlim_cur)
-        return true;
-    limit.rlim_cur = mep_min(2 * needed, limit.rlim_max);
-    return needed <= limit.rlim_cur && !setrlimit(RLIMIT_NOFILE, &limit);
 }

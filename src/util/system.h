@@ -57,8 +57,4 @@ int mep_numa_node(void);
 /* Moves the whole pages of a range to a node, and has later ones put there. Best effort. */
 void mep_numa_move(void *start, size_t bytes, int node);
 
-/* Whether `count` more descriptors would leave the program a fair share of its limit. The soft
- * limit is raised if that is what it takes. */
-bool mep_descriptors_spare(size_t count);
-
 #endif

@@ -4,6 +4,7 @@
 #include "core/send.h"
 #include "core/wait.h"
 #include "harness.h"
+#include "shm/segment.h"
 #include "shm/shm.h"
 #include <inttypes.h>
 #include <sched.h>
@@ -64,11 +65,9 @@ void job_poll(void)
     leave();
 }
 
-static _Noreturn void be_rank(uint32_t rank, unsigned ranks, uint64_t token,
-                              void (*body)(uint32_t rank))
+static _Noreturn void be_rank(uint32_t rank, unsigned ranks, int file, void (*body)(uint32_t rank))
 {
     static const uint32_t peers[JOB_MAX_RANKS] = {0, 1, 2};
-    struct mep_problem problem = {{0}};
     prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     mep_die_setup((int)rank, NULL);
     mep_lock_setup();
@@ -77,8 +76,8 @@ static _Noreturn void be_rank(uint32_t rank, unsigned ranks, uint64_t token,
                                .endpoint_count = 1,
                                .transport_count = 2,
                                .transports = {&mep_self_transport, &mep_shm_transport}};
-    if (mep_shm_start(token, peers, ranks, &problem))
-        fail(__FILE__, __LINE__, "%s", problem.text);
+    CHECK_EQ(mep_segment_attach(file, peers, ranks, rank), 0);
+    mep_shm_start();
     mep_job_start();
     job_meet_idle();
 
@@ -104,25 +103,22 @@ void job_run(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes, void (*body)
         mmap(NULL, sizeof *arrivals, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(arrivals != MAP_FAILED && ranks <= JOB_MAX_RANKS);
 
-    uint64_t token = mep_random();
+    int file = memfd_create("job", 0);
     for (uint32_t rank = 0; rank < ranks; rank++) {
         pid_t child = fork();
         CHECK(child >= 0);
         if (child == 0)
-            be_rank(rank, ranks, token, body);
+            be_rank(rank, ranks, file, body);
     }
     /* When this process ends, so do the ranks that are left. */
     int status = 0;
     for (uint32_t rank = 0; rank < ranks && !status; rank++)
         CHECK(wait(&status) > 0);
 
-    char name[32];
-    snprintf(name, sizeof name, "/mep-%016" PRIx64, token);
-    bool left_behind = shm_unlink(name) == 0;
     if (status)
         fail(__FILE__, __LINE__, "a rank ended with status %#x (LMT %d, eager up to %" PRId64 ")",
              (unsigned)status, lmt, eager_bytes);
-    CHECK(!left_behind);
+    close(file);
     munmap(arrivals, sizeof *arrivals);
 }
 

@@ -26,7 +26,7 @@ static void use(MPI_Comm comm, int count)
         expect(in[i] == i + size - 1 && out[i] == in[i], true);
 }
 
-/* Of the node's shared memory, which has no name any more. */
+/* Of the node's shared memory. */
 static long long blocks_in_use(void)
 {
     long long blocks = 0;
@@ -36,7 +36,7 @@ static long long blocks_in_use(void)
         char target[100] = "";
         struct stat status;
         if (readlinkat(dirfd(descriptors), entry->d_name, target, sizeof target - 1) > 0 &&
-            strstr(target, "/dev/shm/mep-") &&
+            strstr(target, "memfd:mep-segment") &&
             !fstatat(dirfd(descriptors), entry->d_name, &status, 0))
             blocks = status.st_blocks;
     }

@@ -40,6 +40,11 @@ uint64_t mep_hook_window_add(MPIR_Win *window);
 MPIR_Win *mep_hook_window(uint64_t id);
 void mep_hook_window_posted(MPIR_Win *window, int rank);
 
+/* rma/shared.c: memory for a window. The first is collective over ranks of one node, and gives all
+ * of them NULL if one cannot have it. */
+int mep_hook_shared_alloc(MPIR_Comm *comm, size_t bytes, void **start);
+void mep_hook_shared_free(void *start);
+
 /* operations.c: returns whether one of MEP's kernels has done what MPI_Reduce_local would. */
 int mep_hook_reduce(const void *in, void *inout, MPI_Aint count, MPI_Datatype type, MPI_Op op);
 

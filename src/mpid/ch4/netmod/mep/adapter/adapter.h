@@ -111,8 +111,20 @@ int mep_dynamic_receive(int tag, void *data, int bytes, int timeout_s);
 int mep_init_local(int *tag_bits);
 int mep_init_done(void);
 int mep_finalize(void);
-/* Collective, through the process manager, and with no progress. The caller frees the result. */
+
+/* exchange.c: collective over the job, through the process manager, and with no progress. */
+void mep_exchange_barrier(void);
+/* Gives each rank the words of `root`, which is a rank of its choice that has chosen itself. */
+void mep_exchange_pass(uint64_t words[2], uint32_t root);
+/* Rank 0 gets the word of each rank, and frees them. The others get NULL. */
+uint32_t *mep_exchange_collect(uint32_t own);
+/* Each rank gets the bytes of all, and frees them. */
 void *mep_gather(const void *own, size_t bytes);
+
+/* nodes.c: collective. Attaches the node's segment, or else makes each of its ranks a node. */
+void mep_nodes_form(void);
+/* Whether that has happened anywhere in the job. */
+bool mep_nodes_are_split(void);
 
 /* survey.c: both are collective. */
 void mep_survey_outset(void);

@@ -1,4 +1,4 @@
-/* The start and the end of a job. Only here does MEP talk to the process manager. */
+/* The start and the end of a job. */
 #include "adapter/diagnosis/awaited.h"
 #include "adapter/request.h"
 #include "adapter/rma/window.h"
@@ -7,13 +7,18 @@
 #include "gpu/pipeline.h"
 #include "net/guests.h"
 #include "net/net.h"
+#include "net/pool.h"
+#include "shm/segment.h"
 #include "shm/shm.h"
 #include "util/launcher.h"
+#include "util/notice.h"
 #include "util/openmp.h"
 #include "util/parse.h"
+#include "util/resources.h"
 #include "util/strays.h"
 #include "util/tuning.h"
 #include <pthread.h>
+#include <sys/resource.h>
 
 struct introduction {
     struct mep_card card;
@@ -57,13 +62,42 @@ static int expected_threads(void)
     return (int)mep_min(threads > cpus ? threads : cpus, MEP_MAX_ENDPOINTS);
 }
 
+static void allow(struct mep_card *card, uint64_t endpoints, enum mep_notice otherwise)
+{
+    if (endpoints < card->endpoints_allowed) {
+        card->endpoints_allowed = endpoints;
+        card->shortage = 1 + otherwise;
+    }
+}
+
+/* All ranks pay for each endpoint of the job, even one that runs no threads itself. */
+static void heed_limits(struct mep_card *card)
+{
+    if (mep_segment.directory) {
+        allow(card, mep_segment_afford(mep_resource_limit(RLIMIT_FSIZE)), MEP_NOTICE_FILE_SIZE);
+        allow(card, mep_segment_afford(mep_address_space_left()), MEP_NOTICE_ADDRESS_SPACE);
+    }
+    if (card->provider[0])
+        allow(card, mep_pool_afford(), MEP_NOTICE_DESCRIPTORS);
+}
+
+static void explain_endpoints(const struct mep_card cards[])
+{
+    bool too_few = false;
+    for (uint32_t rank = 0; rank < mep_job.size; rank++)
+        too_few |= cards[rank].endpoints_wanted > mep_job.endpoint_count;
+    for (uint32_t rank = 0; too_few && rank < mep_job.size; rank++) {
+        if (cards[rank].shortage && cards[rank].endpoints_allowed == mep_job.endpoint_count)
+            mep_notices_tell(1U << (cards[rank].shortage - 1), rank);
+    }
+}
+
 static struct introduction introduce_self(void)
 {
     struct introduction own = {mep_card_for(&mep_settings, mep_job.threaded, expected_threads()),
                                {0}};
     own.card.strays = mep_strays_find();
     own.card.tuning = mep_tuning.digest;
-    own.card.token = mep_random();
     own.card.key = mep_random();
     if (MPIR_Process.num_nodes > 1 && !problem.text[0]) {
         size_t remote_peers = MPIR_Process.size - MPIR_Process.local_size;
@@ -75,6 +109,7 @@ static struct introduction introduce_self(void)
         else if (!mep_net_start(MPIR_pmi_job_id(), remote_peers, &own.network, &problem))
             snprintf(own.card.provider, sizeof own.card.provider, "%s", mep_network.provider);
     }
+    heed_limits(&own.card);
     own.card.failed = problem.text[0] != '\0';
     return own;
 }
@@ -90,8 +125,10 @@ static void find_differing_setting(uint32_t reporter)
 
 static _Noreturn void refuse_to_start(uint32_t reporter)
 {
-    if (reporter == mep_job.rank)
+    if (reporter == mep_job.rank) {
+        mep_resources_explain(problem.text, sizeof problem.text);
         mep_say("%s", problem.text);
+    }
     /* No rank may leave before that is out, or the launcher would end the reporter. */
     if (mep_job.size > 1)
         MPIR_pmi_barrier();
@@ -99,22 +136,20 @@ static _Noreturn void refuse_to_start(uint32_t reporter)
     exit(1);
 }
 
-static void start_shared_memory(const struct mep_card cards[])
+static void start_notices(void)
 {
-    const int *ranks = MPIR_Process.node_local_map;
-    if (mep_shm_start(cards[ranks[0]].token, (const uint32_t *)ranks, MPIR_Process.local_size,
-                      &problem))
-        mep_die("%s", problem.text);
-    mep_job.transports[mep_job.transport_count++] = &mep_shm_transport;
+    static _Atomic uint32_t told_alone;
+    _Atomic uint32_t *told = mep_segment.directory ? &mep_segment.directory->notices : &told_alone;
+    bool with_first = MPIR_Process.node_map[mep_job.rank] == MPIR_Process.node_map[0];
+    mep_notice_setup(mep_job.rank, with_first ? told : NULL);
 }
 
-void *mep_gather(const void *own, size_t bytes)
+static void collect_notices(void)
 {
-    void *all = memcpy(mep_alloc(mep_job.size * bytes), own, bytes);
-    if (mep_job.size > 1 &&
-        MPIR_pmi_allgather(own, (int)bytes, all, (int)bytes, MPIR_PMI_DOMAIN_ALL))
-        mep_die("the ranks cannot reach each other through the process manager");
-    return all;
+    uint32_t *held = mep_exchange_collect(mep_notices_held());
+    for (uint32_t rank = 0; held && rank < mep_job.size; rank++)
+        mep_notices_tell(held[rank], rank);
+    free(held);
 }
 
 static void exchange(struct introduction own, struct mep_card cards[],
@@ -143,6 +178,8 @@ int mep_hook_join(int thread_level)
 
     struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
     struct mep_net_card *network = mep_alloc(mep_job.size * sizeof *network);
+    mep_nodes_form();
+    start_notices();
     exchange(introduce_self(), cards, network);
     mep_strays_warn(mep_cards_strays_of(cards, mep_job.rank));
     uint32_t reporter;
@@ -152,12 +189,16 @@ int mep_hook_join(int thread_level)
     if (endpoints < 0)
         refuse_to_start(reporter);
     mep_job.endpoint_count = endpoints;
+    if (mep_job.rank == 0)
+        explain_endpoints(cards);
     mep_job.key = cards[0].key;
     reporting = mep_cards_want_report(cards, mep_job.size);
     mep_watch_start(mep_awaited_describe, reporting);
 
-    if (MPIR_Process.local_size > 1)
-        start_shared_memory(cards);
+    if (MPIR_Process.local_size > 1) {
+        mep_shm_start();
+        mep_job.transports[mep_job.transport_count++] = &mep_shm_transport;
+    }
     if (MPIR_Process.num_nodes > 1) {
         mep_net_meet(network, mep_gather);
         mep_job.transports[mep_job.transport_count++] = &mep_net_transport;
@@ -167,7 +208,7 @@ int mep_hook_join(int thread_level)
     return endpoints;
 }
 
-/* MPICH has made its VCIs by now, and passes a barrier before the first message. */
+/* MPICH has made its VCIs by now. */
 int mep_init_local(int *tag_bits)
 {
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
@@ -196,8 +237,10 @@ int mep_init_done(void)
 
 static void *await_all_ranks(void *arrived)
 {
-    if (MPIR_pmi_barrier())
-        mep_die("the process manager failed at the end of the job");
+    if (MPIR_Process.num_nodes > 1)
+        collect_notices();
+    else
+        mep_exchange_barrier();
     atomic_store((atomic_bool *)arrived, true);
     return NULL;
 }
@@ -209,6 +252,15 @@ static void serve_until_all_finish(struct mep_wait *wait)
     atomic_bool arrived = false;
     pthread_t thread;
     int error = pthread_create(&thread, NULL, await_all_ranks, &arrived);
+    if (error) {
+        /* Not at first, since the program's thread-local data must fit in it too. */
+        enum { SMALL_STACK_BYTES = 128 << 10 };
+        pthread_attr_t small;
+        pthread_attr_init(&small);
+        pthread_attr_setstacksize(&small, SMALL_STACK_BYTES);
+        error = pthread_create(&thread, &small, await_all_ranks, &arrived);
+        pthread_attr_destroy(&small);
+    }
     if (error)
         mep_die("MPI_Finalize cannot start a thread: %s", strerror(error));
     while (!atomic_load(&arrived))
@@ -233,6 +285,7 @@ int mep_finalize(void)
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         MPIDI_VCI(i).lock.endpoint = NULL;
     mep_gpu_stop();
+    mep_notice_setup(mep_job.rank, NULL);
     mep_job_stop();
     return MPI_SUCCESS;
 }

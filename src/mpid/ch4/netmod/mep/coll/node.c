@@ -1,7 +1,9 @@
 #include "coll/node.h"
 
 #include "coll/direct.h"
+#include "shm/region.h"
 #include "shm/segment.h"
+#include "util/notice.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -23,7 +25,7 @@ static size_t board_bytes(void)
 
 uint64_t mep_node_pick_region(unsigned count)
 {
-    return mep_segment_pick_region(count * board_bytes());
+    return mep_region_take(count * board_bytes());
 }
 
 int mep_node_open(struct mep_node *node, uint64_t region, unsigned self, unsigned count,
@@ -36,10 +38,12 @@ int mep_node_open(struct mep_node *node, uint64_t region, unsigned self, unsigne
                               .region = region};
     if (atomic_fetch_add(&open_count, 1) >= MAX_OPEN || count > MEP_MAX_BOARDS)
         return -E2BIG;
-    node->boards = mep_segment_map_region(region, count * node->board_bytes,
-                                          self * node->board_bytes, node->board_bytes);
-    if (!node->boards)
+    node->boards = mep_region_map(region, count * node->board_bytes);
+    if (!node->boards ||
+        !mep_region_reserve(region + self * node->board_bytes, node->board_bytes)) {
+        mep_notice(MEP_NOTICE_SHARED_MEMORY);
         return -ENOMEM;
+    }
     mep_node_board(node, self)->place = place;
     mep_node_board(node, self)->member = mep_segment.self;
     return 0;
@@ -71,10 +75,9 @@ void mep_node_close(struct mep_node *node)
     size_t bytes = node->count * node->board_bytes;
     bool started = node->scratch != NULL;
     /* A member that has gone may have left posts that others have yet to read. */
-    if (started && atomic_fetch_add(&mep_node_board(node, 0)->departed, 1) + 1 == node->count)
-        mep_segment_release(node->region, bytes);
-    else if (!started && node->boards)
-        mep_segment_release(node->region + node->self * node->board_bytes, node->board_bytes);
+    if (started ? atomic_fetch_add(&mep_node_board(node, 0)->departed, 1) + 1 == node->count
+                : node->self == 0)
+        mep_region_give_back(node->region, bytes);
     if (node->boards)
         munmap(node->boards, bytes);
     if (started) {

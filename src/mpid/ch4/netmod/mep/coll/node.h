@@ -59,8 +59,8 @@ struct mep_node {
     uint64_t region; /* where the boards lie in the segment's file */
 };
 
-/* The first member picks the region, and all open it. This returns 0 or a negative errno. If all
- * succeed they call mep_node_start, after a barrier. Either way they call mep_node_close. */
+/* The first member picks the region, and all open it. This returns 0 or a negative errno. After a
+ * barrier they call mep_node_start if all have succeeded, and either way mep_node_close. */
 uint64_t mep_node_pick_region(unsigned count);
 int mep_node_open(struct mep_node *node, uint64_t region, unsigned self, unsigned count,
                   struct mep_place place, struct mep_waiter *waiter);

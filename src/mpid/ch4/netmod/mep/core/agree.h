@@ -14,18 +14,18 @@ struct mep_card {
     uint8_t endpoints_allowed;
     uint32_t settings; /* a digest of those on which all ranks must agree */
     uint8_t wants_report;
-    uint8_t strays; /* which kinds its environment has */
-    uint8_t unused[6];
+    uint8_t strays;   /* which kinds its environment has */
+    uint8_t shortage; /* the notice that explains `endpoints_allowed`, plus one; or 0 */
+    uint8_t unused[13];
     uint64_t tuning;   /* a digest of the tuning file */
-    uint64_t token;    /* random; a node's first rank so names its shared memory */
     uint64_t key;      /* random; that of rank 0 becomes the job's */
     char provider[24]; /* empty if the rank uses no network */
 };
 
 _Static_assert(sizeof(struct mep_card) == 64, "wire format");
 
-/* This rank's card, but for `failed`, `strays`, `tuning`, `token`, `key` and `provider`. `threads`
- * is how many it may run. */
+/* This rank's card, but for `failed`, `strays`, `tuning`, `shortage`, `key` and `provider`.
+ * `threads` is how many it may run. */
 struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded, int threads);
 
 enum { MEP_SETTINGS_DIFFER = -2 };

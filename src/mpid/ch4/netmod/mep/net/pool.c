@@ -1,12 +1,16 @@
 #include "net/pool.h"
 
 #include "net/rails.h"
+#include "util/notice.h"
+#include "util/resources.h"
 #include "util/settings.h"
 #include <errno.h>
 #include <pthread.h>
 
 /* What a provider over sockets opens for a port before it has any peer, at most. */
 enum { DESCRIPTORS_PER_PORT = 10 };
+/* Its frames and the provider's buffers, several times over: the program needs room too. */
+enum { ADDRESS_SPACE_PER_PORT = 128 << 20 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 /* In the order in which they were opened. */
@@ -38,7 +42,17 @@ static struct mep_port *add(unsigned endpoint, unsigned nic, struct mep_problem 
 void mep_pool_start(size_t peers)
 {
     peer_count = peers;
-    refused = mep_network.one_device || !has_descriptors();
+    refused = mep_network.one_device;
+    /* Port 0 is needed whatever the answer, but this raises the soft limit for it. */
+    has_descriptors();
+}
+
+uint64_t mep_pool_afford(void)
+{
+    if (!mep_network.uses_sockets)
+        return UINT64_MAX;
+    uint64_t left = mep_descriptors_left(), each = DESCRIPTORS_PER_PORT + peer_count;
+    return 1 + (left > peer_count ? (left - peer_count) / each : 0);
 }
 
 int mep_pool_open_first(struct mep_problem *problem)
@@ -70,13 +84,31 @@ static int least_used(uint32_t plane)
     return least;
 }
 
+/* Returns NULL, and says why, if the port is one that the job can do without and cannot afford. */
+static struct mep_port *add_optional(unsigned endpoint, unsigned nic)
+{
+    struct mep_problem problem;
+    enum mep_notice notice = MEP_NOTICE_PORT_REFUSED;
+    struct mep_port *port = NULL;
+    if (!has_descriptors())
+        notice = MEP_NOTICE_DESCRIPTORS;
+    else if (mep_address_space_left() < ADDRESS_SPACE_PER_PORT)
+        notice = MEP_NOTICE_ADDRESS_SPACE;
+    else
+        port = add(endpoint, nic, &problem);
+    if (!port)
+        mep_notice(notice);
+    return port;
+}
+
 struct mep_port *mep_pool_assign(unsigned endpoint, unsigned rail, unsigned nic)
 {
     struct mep_problem problem;
     pthread_mutex_lock(&mutex);
     int spare = least_used(mep_rail_plane(rail));
-    struct mep_port *port =
-        spare < 0 || (!refused && has_descriptors()) ? add(endpoint, nic, &problem) : NULL;
+    struct mep_port *port = spare < 0 ? add(endpoint, nic, &problem)
+                            : refused ? NULL
+                                      : add_optional(endpoint, nic);
     if (!port && spare < 0)
         mep_die("%s", problem.text);
     if (!port) {

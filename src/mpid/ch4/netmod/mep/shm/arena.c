@@ -1,6 +1,8 @@
 #include "shm/arena.h"
 
 #include "shm/segment.h"
+#include "util/message.h"
+#include "util/resources.h"
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -9,6 +11,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Shorter messages go through the lanes wherever they lie. */
@@ -41,16 +44,16 @@ static char *map(int file)
 
 static bool is_unlimited(int resource)
 {
-    struct rlimit limit;
-    return !getrlimit(resource, &limit) && limit.rlim_cur == RLIM_INFINITY;
+    return mep_resource_limit(resource) == UINT64_MAX;
 }
 
 static bool create(void)
 {
     char *start = MAP_FAILED;
-    if (is_unlimited(RLIMIT_FSIZE) && is_unlimited(RLIMIT_AS) && mep_descriptors_spare(1) &&
-        (descriptor = memfd_create("mep-arena", MFD_CLOEXEC)) >= 0 &&
-        !ftruncate(descriptor, ARENA_BYTES))
+    struct stat file;
+    if (is_unlimited(RLIMIT_FSIZE) && is_unlimited(RLIMIT_AS) && !mep_memory_is_strict() &&
+        mep_descriptors_spare(1) && (descriptor = memfd_create("mep-arena", MFD_CLOEXEC)) >= 0 &&
+        !ftruncate(descriptor, ARENA_BYTES) && !fstat(descriptor, &file))
         start = map(descriptor);
     if (start == MAP_FAILED) {
         if (descriptor >= 0)
@@ -61,10 +64,12 @@ static bool create(void)
     *free_extents = (struct extent){0, ARENA_BYTES, NULL};
     atomic_store_explicit(&arena, start, memory_order_relaxed);
 
-    struct mep_member *self = &mep_segment.directory->members[mep_segment.self];
+    struct mep_member *self = mep_segment_self();
+    self->arena_device = file.st_dev;
+    self->arena_inode = file.st_ino;
     self->arena_descriptor = descriptor;
     self->arena_address = (uintptr_t)start;
-    /* Release, paired with the acquire in mep_arena_view, for the two above. */
+    /* Release, paired with the acquire in mep_arena_view, for the above. */
     atomic_store_explicit(&self->arena_bytes, ARENA_BYTES, memory_order_release);
     return true;
 }
@@ -123,7 +128,7 @@ void *mep_arena_alloc(size_t bytes)
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     /* What the machine cannot hold is left to malloc, which refuses it. */
     if (bytes < MIN_BYTES || bytes / page > (size_t)sysconf(_SC_PHYS_PAGES) ||
-        !mep_segment.directory || !mep_segment.directory->members[mep_segment.self].pid)
+        !mep_segment.directory || !mep_segment_self()->secret)
         return NULL;
     pthread_mutex_lock(&mutex);
     refused = refused || (!arena && !create());
@@ -155,14 +160,23 @@ bool mep_arena_free(void *memory)
     return used != NULL;
 }
 
+/* /proc may be that of another namespace, where the pid names another process. */
+static int open_file(const struct mep_member *member)
+{
+    char path[64];
+    struct stat file;
+    snprintf(path, sizeof path, "/proc/%d/fd/%" PRId64, mep_segment_pid(mep_segment_index(member)),
+             member->arena_descriptor);
+    bool right = !stat(path, &file) && file.st_dev == member->arena_device &&
+                 file.st_ino == member->arena_inode;
+    return right ? open(path, O_RDWR | O_CLOEXEC) : -1;
+}
+
 static char *open_view(const struct mep_member *member, _Atomic(char *) *view)
 {
     pthread_mutex_lock(&mutex);
     if (!*view) {
-        char path[64];
-        snprintf(path, sizeof path, "/proc/%" PRId64 "/fd/%" PRId64, member->pid,
-                 member->arena_descriptor);
-        int file = is_unlimited(RLIMIT_AS) ? open(path, O_RDWR | O_CLOEXEC) : -1;
+        int file = is_unlimited(RLIMIT_AS) ? open_file(member) : -1;
         *view = file < 0 ? MAP_FAILED : map(file);
         if (file >= 0)
             close(file);
@@ -176,7 +190,7 @@ char *mep_arena_view(const struct mep_member *member, uint64_t address, size_t b
     uint64_t size = atomic_load_explicit(&member->arena_bytes, memory_order_acquire);
     if (!size || bytes > size || address - member->arena_address > size - bytes)
         return NULL;
-    _Atomic(char *) *view = &views[member - mep_segment.directory->members];
+    _Atomic(char *) *view = &views[mep_segment_index(member)];
     char *start = atomic_load_explicit(view, memory_order_relaxed);
     if (!start)
         start = open_view(member, view);

@@ -13,8 +13,7 @@ void *mep_arena_alloc(size_t bytes);
 bool mep_arena_free(void *memory);
 bool mep_arena_holds(const void *memory);
 
-/* Where a member's bytes at `address` lie in this process, or NULL if they are not in its arena.
- * mep_cma_probe must have shown that the member's pid is the right one. */
+/* Where a member's bytes at `address` lie in this process, or NULL if they are not in its arena. */
 char *mep_arena_view(const struct mep_member *member, uint64_t address, size_t bytes);
 void mep_arena_drop_views(void);
 

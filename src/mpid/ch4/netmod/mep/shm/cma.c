@@ -1,6 +1,8 @@
 #include "shm/cma.h"
 
 #include "shm/arena.h"
+#include "shm/segment.h"
+#include "util/notice.h"
 #include "util/stall.h"
 #include <errno.h>
 #include <string.h>
@@ -12,13 +14,15 @@ typedef ssize_t transfer_fn(pid_t, const struct iovec *, unsigned long, const st
                             unsigned long, unsigned long);
 
 static uint64_t secret;
+/* By member, once probed. */
+static _Atomic pid_t pids[MEP_MAX_MEMBERS];
 
-void mep_cma_publish(struct mep_member *self)
+void mep_cma_publish(void)
 {
+    struct mep_member *self = mep_segment_self();
     /* Yama denies siblings by default. Naming the launcher admits its descendants and no others. */
     prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
     secret = mep_random() | 1;
-    self->pid = getpid();
     self->secret = secret;
     self->secret_address = (uintptr_t)&secret;
 }
@@ -27,15 +31,24 @@ void mep_cma_publish(struct mep_member *self)
 static int transfer(transfer_fn *call, const struct mep_member *member, char *local,
                     uint64_t remote, size_t bytes)
 {
+    pid_t pid = atomic_load_explicit(&pids[mep_segment_index(member)], memory_order_relaxed);
     for (size_t moved = 0; moved < bytes;) {
         struct iovec here = {local + moved, bytes - moved};
         struct iovec there = {(void *)(uintptr_t)(remote + moved), bytes - moved};
-        ssize_t count = call((pid_t)member->pid, &here, 1, &there, 1, 0);
+        ssize_t count = call(pid, &here, 1, &there, 1, 0);
         if (count <= 0)
             return count ? -errno : -EFAULT;
         moved += (size_t)count;
     }
     return 0;
+}
+
+/* Other errors are those of a wrong buffer, or of a rank that has died. */
+static int noting_denial(int error)
+{
+    if (error == -EPERM || error == -EACCES || error == -ENOSYS)
+        mep_notice(MEP_NOTICE_CMA);
+    return error;
 }
 
 int mep_cma_read(const struct mep_member *member, void *to, uint64_t from, size_t bytes)
@@ -48,7 +61,7 @@ int mep_cma_read(const struct mep_member *member, void *to, uint64_t from, size_
     else
         error = transfer(process_vm_readv, member, to, from, bytes);
     mep_stall_end(stall_ns);
-    return error;
+    return noting_denial(error);
 }
 
 int mep_cma_write(const struct mep_member *member, uint64_t to, const void *from, size_t bytes)
@@ -61,13 +74,32 @@ int mep_cma_write(const struct mep_member *member, uint64_t to, const void *from
     else
         error = transfer(process_vm_writev, member, (char *)from, to, bytes);
     mep_stall_end(stall_ns);
-    return error;
+    return noting_denial(error);
+}
+
+bool mep_cma_is_wanted(const struct mep_member *member)
+{
+    return secret && member->secret;
+}
+
+bool mep_cma_probe_quietly(const struct mep_member *member)
+{
+    unsigned index = mep_segment_index(member);
+    pid_t pid = mep_cma_is_wanted(member) ? mep_segment_pid(index) : 0;
+    if (pid <= 0)
+        return false;
+    atomic_store_explicit(&pids[index], pid, memory_order_relaxed);
+    uint64_t found = 0;
+    return !transfer(process_vm_readv, member, (char *)&found, member->secret_address,
+                     sizeof found) &&
+           found == member->secret;
 }
 
 bool mep_cma_probe(const struct mep_member *member)
 {
-    uint64_t found = 0;
-    return secret && member->pid &&
-           !mep_cma_read(member, &found, member->secret_address, sizeof found) &&
-           found == member->secret;
+    if (mep_cma_probe_quietly(member))
+        return true;
+    if (mep_cma_is_wanted(member) && mep_segment_pid(mep_segment_index(member)) != MEP_PID_ENDED)
+        mep_notice(MEP_NOTICE_CMA);
+    return false;
 }

@@ -51,14 +51,13 @@ static const struct mep_member *member_of(const struct mep_shm_conn *conn)
 
 void mep_direct_expose(struct mep_op *op, struct mep_control *offer)
 {
-    offer->address = mep_segment.directory->members[mep_segment.self].pid ? (uintptr_t)op->data : 0;
+    offer->address = mep_segment_self()->secret ? (uintptr_t)op->data : 0;
 }
 
 bool mep_direct_is_allowed(struct mep_shm_conn *conn)
 {
-    if (conn->cma == MEP_CMA_UNTRIED) {
+    if (conn->cma == MEP_CMA_UNTRIED)
         conn->cma = mep_cma_probe(member_of(conn)) ? MEP_CMA_WORKS : MEP_CMA_DENIED;
-    }
     return conn->cma == MEP_CMA_WORKS;
 }
 

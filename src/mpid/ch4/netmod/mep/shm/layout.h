@@ -1,12 +1,11 @@
 /* The shared memory of one node: one sparse file, in which zeroes are a valid start for everything.
  *
- *     directory | member 0: endpoint 0: inbox, lane 0, lane 1, ... | endpoint 1: ... | member 1:
- * ...
+ *     directory | region | region | ...
  *
+ * One region holds the rings: for each member and each of its endpoints, an inbox and its lanes.
  * A ring takes memory only once a sender has reserved it. Anyone may write to an inbox; a sender
  * with much to say claims a lane, which is its alone. Memory so grows with the endpoints in use,
- * and not with the square of the ranks. After the rings come regions, which are mapped apart. Their
- * offsets are never used again, so each starts zeroed. */
+ * and not with the square of the ranks. The other regions hold boards and windows. */
 #ifndef MEP_SHM_LAYOUT_H
 #define MEP_SHM_LAYOUT_H
 
@@ -22,6 +21,7 @@ enum {
     MEP_RECORD_BYTES = (16 << 10) + MEP_LINE_BYTES,
     MEP_MAX_LANES = 16,
     MEP_MAX_MEMBERS = UINT16_MAX,
+    MEP_MAX_GAPS = 200,
 };
 
 /* Starts on a cache line, so a packet of up to 56 bytes shares the line of its stamp. */
@@ -49,20 +49,33 @@ enum { MEP_PACKET_LANE = 0 };
 
 struct mep_member {
     alignas(MEP_APART_BYTES) _Atomic uint64_t open_inboxes; /* a bit per endpoint */
-    /* Reading `secret` from this address shows that CMA works and that the pid is the right one. */
-    int64_t pid;
+    /* Reading `secret` from this address shows that CMA works. It is 0 if the member wants none. */
     uint64_t secret;
     uint64_t secret_address;
     /* Its arena, if it has one. The size is written last. */
     int64_t arena_descriptor;
+    uint64_t arena_device, arena_inode;
     uint64_t arena_address;
     _Atomic uint64_t arena_bytes;
     _Atomic uint32_t has_attached_device; /* memory to a dynamic window, ever */
 };
 
+/* Which offsets after the directory are free: the gaps, in no order, and all from `bytes` on. */
+struct mep_regions {
+    _Atomic uint32_t locked;
+    uint32_t gap_count;
+    uint64_t bytes;
+    struct mep_gap {
+        uint64_t offset, bytes;
+    } gaps[MEP_MAX_GAPS];
+};
+
 struct mep_directory {
     _Atomic uint32_t attached;
-    _Atomic uint64_t region_bytes; /* handed out so far */
+    _Atomic uint32_t arrivals; /* at all barriers so far */
+    _Atomic uint32_t notices;  /* see util/notice.h */
+    uint64_t announced_region; /* by the first member, before a barrier */
+    struct mep_regions regions;
     struct mep_member members[];
 };
 

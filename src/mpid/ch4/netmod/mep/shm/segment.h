@@ -3,11 +3,13 @@
 #define MEP_SHM_SEGMENT_H
 
 #include "shm/layout.h"
-#include "util/message.h"
+#include <sys/types.h>
 
 struct mep_segment {
     struct mep_directory *directory;
-    size_t bytes, directory_bytes, ring_bytes;
+    char *rings;
+    uint64_t rings_region;
+    size_t directory_bytes, ring_bytes;
     int descriptor;
     unsigned endpoint_count;
     unsigned self, member_count;
@@ -16,11 +18,34 @@ struct mep_segment {
 
 extern struct mep_segment mep_segment;
 
-/* Every member calls this with the same `token`, which no other job has, and they pass a barrier
- * before the first use. Returns 0 or a negative errno. */
-int mep_segment_open(uint64_t token, const uint32_t peers[], unsigned member_count, unsigned self,
-                     unsigned endpoint_count, struct mep_problem *problem);
+/* Takes over the file, which every member has and which was empty. Returns 0, or a negative errno
+ * if this process cannot have even one endpoint there. Either way mep_segment_close undoes it. */
+int mep_segment_attach(int file, const uint32_t peers[], unsigned member_count, uint32_t own_peer);
 void mep_segment_close(void);
+
+/* For how many endpoints the rings may be, if a limit leaves `room` bytes. At least 1. */
+uint64_t mep_segment_afford(uint64_t room);
+
+/* The next three are collective over the node. They make no progress, and end the job on failure.
+ */
+void mep_segment_barrier(void);
+/* Maps a new region. A barrier must follow before the next call. */
+void *mep_segment_share(size_t bytes, uint64_t *region);
+void mep_segment_open_rings(unsigned endpoint_count);
+
+/* What this process's namespace calls another member, or 0 if that is outside it. */
+enum { MEP_PID_ENDED = -1 };
+pid_t mep_segment_pid(unsigned member);
+
+static inline struct mep_member *mep_segment_self(void)
+{
+    return &mep_segment.directory->members[mep_segment.self];
+}
+
+static inline unsigned mep_segment_index(const struct mep_member *member)
+{
+    return (unsigned)(member - mep_segment.directory->members);
+}
 
 /* Returns -1 for a peer on another node. */
 int mep_segment_member(uint32_t peer);
@@ -38,12 +63,5 @@ static inline bool mep_segment_inbox_is_open(unsigned member, unsigned endpoint)
 /* Returns a lane of the inbox for the caller alone, or -1 if lanes or memory are short. */
 int mep_segment_claim_lane(struct mep_ring *inbox);
 struct mep_ring *mep_segment_lane(struct mep_ring *inbox, unsigned lane);
-
-/* Returns the offset of a new region of whole pages. */
-uint64_t mep_segment_pick_region(size_t bytes);
-/* Maps a region and reserves the caller's part of it. Returns NULL if memory is short. */
-void *mep_segment_map_region(uint64_t region, size_t bytes, size_t own_offset, size_t own_bytes);
-/* Gives back the memory of a region, or of a part. */
-void mep_segment_release(uint64_t offset, size_t bytes);
 
 #endif

@@ -20,16 +20,11 @@ enum {
     BURST_RECORDS = 64,
 };
 
-int mep_shm_start(uint64_t token, const uint32_t peers[], unsigned count,
-                  struct mep_problem *problem)
+void mep_shm_start(void)
 {
-    unsigned self = 0;
-    while (peers[self] != mep_job.rank)
-        self++;
-    int error = mep_segment_open(token, peers, count, self, mep_job.endpoint_count, problem);
-    if (!error && (mep_settings.shm_lmt == MEP_LMT_AUTO || mep_settings.shm_lmt == MEP_LMT_DIRECT))
-        mep_cma_publish(&mep_segment.directory->members[self]);
-    return error;
+    if (mep_settings.shm_lmt == MEP_LMT_AUTO || mep_settings.shm_lmt == MEP_LMT_DIRECT)
+        mep_cma_publish();
+    mep_segment_open_rings(mep_job.endpoint_count);
 }
 
 static bool reaches(uint32_t peer)

@@ -5,6 +5,8 @@
 
 /* Boards cost some tens of microseconds, which a short-lived communicator would not win back. */
 enum { CALLS_TO_EARN = 8 };
+/* In place of the count of calls, for a communicator that can have no team. */
+enum { NEVER = INT_MAX };
 
 _Static_assert(MPIR_FIRST_HCOLL_TAG + MEP_TEAM_TAGS <= MPIR_LAST_HCOLL_TAG,
                "tags that MPICH spares");
@@ -82,8 +84,12 @@ static bool start_boards(struct mep_team *team, MPIR_Comm *comm)
 struct mep_team *mep_team_earn(MPIR_Comm *comm, bool urgent)
 {
     struct mep_comm *ours = mep_comm_of(comm);
-    if ((!urgent && ours->collectives++ < CALLS_TO_EARN) || !may_have_team(comm))
+    if (ours->collectives == NEVER || (!urgent && ours->collectives++ < CALLS_TO_EARN))
         return NULL;
+    if (!may_have_team(comm)) {
+        ours->collectives = NEVER;
+        return NULL;
+    }
     struct mep_team *team = mep_alloc_lines(sizeof *team);
     team->waiter =
         (struct mep_waiter){.endpoint = ours->receiver, .round = mep_progress_round, .comm = comm};

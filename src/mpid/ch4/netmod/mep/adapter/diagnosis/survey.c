@@ -5,6 +5,7 @@
 #include "net/net.h"
 #include "shm/cma.h"
 #include "shm/segment.h"
+#include "util/notice.h"
 #include "util/openmp.h"
 
 /* Whether CMA is wanted between this rank and the next on its node, and works. */
@@ -14,9 +15,9 @@ static enum cma try_cma(void)
 {
     const struct mep_member *members = mep_segment.directory->members;
     const struct mep_member *next = &members[(mep_segment.self + 1) % mep_segment.member_count];
-    if (!members[mep_segment.self].pid || !next->pid)
+    if (!mep_cma_is_wanted(next))
         return CMA_UNWANTED;
-    return mep_cma_probe(next) ? CMA_WORKS : CMA_DENIED;
+    return mep_cma_probe_quietly(next) ? CMA_WORKS : CMA_DENIED;
 }
 
 static void find_transports(struct mep_outset *own)
@@ -46,8 +47,13 @@ void mep_survey_outset(void)
     own.threads = mep_openmp_expected_threads(CPU_COUNT(&own.cpus));
     find_transports(&own);
     struct mep_outset *all = mep_gather(&own, sizeof own);
-    if (mep_job.rank == 0)
+    if (mep_job.rank == 0) {
         mep_report_outset(all, mep_job.size);
+        for (uint32_t rank = 0; rank < mep_job.size; rank++) {
+            if (all[rank].cma_denied)
+                mep_notice_waive(MEP_NOTICE_CMA);
+        }
+    }
     free(all);
 }
 

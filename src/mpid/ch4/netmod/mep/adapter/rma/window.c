@@ -4,7 +4,7 @@
 #include "adapter/rma/device.h"
 #include "shm/cma.h"
 #include "shm/segment.h"
-#include <mpidu_shm.h>
+#include <sys/mman.h>
 
 /* What a rank tells the others. */
 struct notice {
@@ -126,12 +126,11 @@ static void leave_network(struct mep_window *ours, int ranks)
 static int create_guards(MPIR_Win *window, struct mep_window *ours)
 {
     MPIR_Comm *comm = window->comm_ptr;
-    bool refused = false;
     if (comm->local_size == 1)
         ours->guards = mep_alloc_pages(sizeof *ours->guards);
     else if (MPIDIG_WIN(window, shared_table) && comm->node_comm->local_size == comm->local_size)
-        return MPIDU_shm_alloc(comm->node_comm, comm->local_size * sizeof *ours->guards,
-                               (void **)&ours->guards, &refused);
+        return mep_hook_shared_alloc(comm->node_comm, comm->local_size * sizeof *ours->guards,
+                                     (void **)&ours->guards);
     return MPI_SUCCESS;
 }
 
@@ -139,6 +138,11 @@ int mep_window_created(MPIR_Win *window)
 {
     MPIR_Comm *comm = window->comm_ptr;
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    if (window->create_flavor == MPI_WIN_FLAVOR_SHARED && mep_nodes_are_split() &&
+        has_other_nodes(comm))
+        return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                    MPI_ERR_RMA_SHARED, "**fail", "%s",
+                                    "the ranks share no memory; see the warning at the start");
     struct mep_window *ours =
         mep_alloc_lines(sizeof *ours + comm->local_size * sizeof *ours->targets);
     memcpy(&window->dev.netmod.mep, &ours, sizeof(void *));
@@ -173,7 +177,7 @@ int mep_window_freed(MPIR_Win *window)
     if (window->comm_ptr->local_size == 1)
         munmap(ours->guards, sizeof *ours->guards);
     else if (ours->guards)
-        error = MPIDU_shm_free(ours->guards);
+        mep_hook_shared_free(ours->guards);
     free(ours);
     return error;
 }

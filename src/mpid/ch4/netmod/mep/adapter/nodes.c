@@ -1,0 +1,124 @@
+/* Gives the ranks of each node their shared memory. Those of a node where that fails become a node
+ * each, for MPICH as well, and so talk through the network. */
+#include "adapter/adapter.h"
+
+#include "shm/handover.h"
+#include "shm/segment.h"
+
+static bool split;
+
+bool mep_nodes_are_split(void)
+{
+    return split;
+}
+
+/* Returns the file or a negative errno. Ranks that do not `need` one only pass the barriers. */
+static int hand_over(enum mep_venue venue, bool need)
+{
+    uint32_t first = MPIR_Process.node_local_map[0];
+    bool serves = first == mep_job.rank;
+    uint64_t words[2] = {mep_random(), mep_random()};
+    struct mep_invitation invitation = {words[0], words[1]};
+    int end = need && serves ? mep_handover_invite(venue, invitation) : -ENOENT;
+    mep_exchange_pass(words, first);
+    if (need && !serves)
+        end = mep_handover_ask(venue, (struct mep_invitation){words[0], words[1]});
+    mep_exchange_barrier();
+    if (end < 0)
+        return end;
+    return serves ? mep_handover_serve(end, venue, invitation) : mep_handover_take(end);
+}
+
+/* Returns an errno. */
+static int attach(int file)
+{
+    return -(file < 0 ? file
+                      : mep_segment_attach(file, (const uint32_t *)MPIR_Process.node_local_map,
+                                           MPIR_Process.local_size, mep_job.rank));
+}
+
+struct failure {
+    uint32_t rank;
+    int error; /* 0 if no rank has one */
+};
+
+static struct failure first_failure(int own_error)
+{
+    uint32_t *errors = mep_exchange_collect(own_error);
+    uint64_t words[2] = {0};
+    for (uint32_t rank = 0; errors && rank < mep_job.size && !words[1]; rank++) {
+        words[0] = rank;
+        words[1] = errors[rank];
+    }
+    free(errors);
+    mep_exchange_pass(words, 0);
+    return (struct failure){(uint32_t)words[0], (int)words[1]};
+}
+
+static const char *remedy_for(int error)
+{
+    switch (error) {
+    case EFBIG:
+        return "raise ulimit -f";
+    case ENOMEM:
+        return "raise ulimit -v";
+    case EMFILE:
+        return "raise ulimit -n";
+    case E2BIG:
+        return "put fewer ranks on a node";
+    default:
+        return "they need one user, and one network namespace or one writable /dev/shm";
+    }
+}
+
+/* Nodes are numbered in the order of their first ranks. */
+static void split_nodes(bool own_has_failed)
+{
+    int size = MPIR_Process.size, *nodes = MPIR_Process.node_map, count = 0;
+    bool *alone = mep_alloc(size * sizeof *alone);
+    if (MPIR_pmi_allgather(&own_has_failed, sizeof *alone, alone, sizeof *alone,
+                           MPIR_PMI_DOMAIN_ALL))
+        mep_die("the ranks cannot reach each other through the process manager");
+    int *firsts = mep_alloc(size * sizeof *firsts);
+    for (int rank = 0; rank < size; rank++) {
+        int first = alone[rank] ? rank : MPIR_Process.node_root_map[nodes[rank]];
+        if (first == rank)
+            firsts[count++] = rank;
+        nodes[rank] = first == rank ? count - 1 : nodes[first];
+    }
+    free(alone);
+    free(MPIR_Process.node_root_map);
+    MPIR_Process.node_root_map = firsts;
+    MPIR_Process.num_nodes = count;
+    if (own_has_failed) {
+        MPIR_Process.node_local_map[0] = MPIR_Process.rank;
+        MPIR_Process.local_size = 1;
+        MPIR_Process.local_rank = 0;
+    }
+    split = true;
+}
+
+void mep_nodes_form(void)
+{
+    if (MPIR_Process.num_nodes == MPIR_Process.size)
+        return;
+    bool need = MPIR_Process.local_size > 1;
+    struct failure first = {0};
+    for (enum mep_venue venue = 0; venue < MEP_VENUES; venue++) {
+        int file = hand_over(venue, need);
+        struct failure failure = first_failure(need ? attach(file) : 0);
+        if (!failure.error)
+            return;
+        if (!first.error)
+            first = failure;
+        need = need && (!mep_segment.directory ||
+                        mep_segment.directory->attached != mep_segment.member_count);
+        if (need)
+            mep_segment_close();
+    }
+    if (mep_job.rank == 0)
+        mep_say("warning: rank %u cannot share memory with the ranks of its host (%s), so they "
+                "talk through the network; %s",
+                first.rank, strerror(first.error), remedy_for(first.error));
+    split_nodes(need);
+}

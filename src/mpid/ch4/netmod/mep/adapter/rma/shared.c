@@ -1,0 +1,75 @@
+/* The memory of MPI_Win_allocate and MPI_Win_allocate_shared: a region of the node's file, whose
+ * first page holds what is needed to free it. */
+#include "adapter/adapter.h"
+
+#include "shm/region.h"
+#include "util/notice.h"
+#include "util/resources.h"
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+
+struct label {
+    uint64_t region, bytes;
+    atomic_uint users;
+};
+
+static size_t page_bytes(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static bool fits_the_node(size_t bytes)
+{
+    struct sysinfo node;
+    return sysinfo(&node) || bytes / node.mem_unit <= node.totalram + node.totalswap;
+}
+
+/* Pages are otherwise left to the thread that first touches them, and so to its NUMA node. */
+static uint64_t take(size_t bytes)
+{
+    uint64_t region = fits_the_node(bytes) ? mep_region_take(bytes) : 0;
+    if (region && !mep_region_reserve(region, mep_memory_is_strict() ? bytes : page_bytes())) {
+        mep_region_give_back(region, bytes);
+        return 0;
+    }
+    return region;
+}
+
+int mep_hook_shared_alloc(MPIR_Comm *comm, size_t bytes, void **start)
+{
+    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    bool leads = comm->rank == 0;
+    bytes = page_bytes() + mep_round_up(bytes, page_bytes());
+    uint64_t region = leads ? take(bytes) : 0;
+    *start = NULL;
+    int error = MPIR_Bcast_impl(&region, sizeof region, MPI_BYTE, 0, comm, &errflag);
+    if (error)
+        return error;
+    struct label *label = mep_region_map(region, bytes);
+    if (!label && (region || leads))
+        mep_notice(MEP_NOTICE_SHARED_MEMORY);
+    if (label && leads)
+        *label = (struct label){region, bytes, comm->local_size};
+
+    int mapped = label != NULL;
+    error = MPIR_Allreduce_impl(MPI_IN_PLACE, &mapped, 1, MPI_INT, MPI_LAND, comm, &errflag);
+    if (mapped && !error) {
+        *start = (char *)label + page_bytes();
+        return MPI_SUCCESS;
+    }
+    if (label)
+        munmap(label, bytes);
+    if (leads && !error)
+        mep_region_give_back(region, bytes);
+    return error;
+}
+
+void mep_hook_shared_free(void *start)
+{
+    struct label *label = (struct label *)(void *)((char *)start - page_bytes());
+    uint64_t region = label->region, bytes = label->bytes;
+    bool last = atomic_fetch_sub(&label->users, 1) == 1;
+    munmap(label, bytes);
+    if (last)
+        mep_region_give_back(region, bytes);
+}

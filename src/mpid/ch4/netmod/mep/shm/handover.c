@@ -1,0 +1,139 @@
+#include "shm/handover.h"
+
+#include "shm/layout.h"
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* A message of one byte and one descriptor. */
+struct parcel {
+    struct msghdr message;
+    struct iovec vector;
+    char byte;
+    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static struct msghdr *prepare(struct parcel *parcel)
+{
+    *parcel = (struct parcel){.message = {.msg_iov = &parcel->vector,
+                                          .msg_iovlen = 1,
+                                          .msg_control = parcel->control,
+                                          .msg_controllen = sizeof parcel->control},
+                              .vector = {&parcel->byte, 1}};
+    return &parcel->message;
+}
+
+static struct sockaddr_un address_of(enum mep_venue venue, struct mep_invitation invitation)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    bool abstract = venue == MEP_VENUE_ABSTRACT;
+    snprintf(address.sun_path + abstract, sizeof address.sun_path - 1, "%smep-%016" PRIx64,
+             abstract ? "" : "/dev/shm/", invitation.name);
+    return address;
+}
+
+static int open_socket(void)
+{
+    int end = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    return end < 0 ? -errno : end;
+}
+
+static int close_with(int end, int result)
+{
+    close(end);
+    return result;
+}
+
+static bool is_same_user(int connection)
+{
+    struct ucred peer;
+    return !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) &&
+           peer.uid == geteuid();
+}
+
+int mep_handover_invite(enum mep_venue venue, struct mep_invitation invitation)
+{
+    struct sockaddr_un address = address_of(venue, invitation);
+    int listener = open_socket();
+    /* A path gets the mode that its socket has when it is bound. */
+    if (listener >= 0 && (fchmod(listener, 0600) ||
+                          bind(listener, (const struct sockaddr *)&address, sizeof address) ||
+                          listen(listener, MEP_MAX_MEMBERS)))
+        return close_with(listener, -errno);
+    return listener;
+}
+
+int mep_handover_ask(enum mep_venue venue, struct mep_invitation invitation)
+{
+    struct sockaddr_un address = address_of(venue, invitation);
+    int connection = open_socket();
+    if (connection < 0)
+        return connection;
+    if (connect(connection, (const struct sockaddr *)&address, sizeof address))
+        return close_with(connection, -errno);
+    if (!is_same_user(connection))
+        return close_with(connection, -EACCES);
+    if (send(connection, &invitation.secret, sizeof invitation.secret, MSG_NOSIGNAL) < 0)
+        return close_with(connection, -errno);
+    return connection;
+}
+
+/* A member has sent the secret before the barrier, so no stranger can make this wait. */
+static void answer(int connection, int file, uint64_t secret)
+{
+    uint64_t shown = 0;
+    if (!is_same_user(connection) || recv(connection, &shown, sizeof shown, 0) != sizeof shown ||
+        shown != secret)
+        return;
+    struct parcel parcel;
+    struct msghdr *message = prepare(&parcel);
+    struct cmsghdr *header = CMSG_FIRSTHDR(message);
+    *header = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(header), &file, sizeof file);
+    sendmsg(connection, message, MSG_NOSIGNAL);
+}
+
+int mep_handover_serve(int listener, enum mep_venue venue, struct mep_invitation invitation)
+{
+    if (venue != MEP_VENUE_ABSTRACT) {
+        struct sockaddr_un address = address_of(venue, invitation);
+        unlink(address.sun_path);
+    }
+    int file = memfd_create("mep-segment", MFD_CLOEXEC), connection;
+    if (file < 0)
+        return close_with(listener, -errno);
+    /* No more can join the queue, which so has an end. */
+    shutdown(listener, SHUT_RD);
+    while ((connection = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
+        answer(connection, file, invitation.secret);
+        close(connection);
+    }
+    if (errno != EAGAIN && errno != EINVAL)
+        file = close_with(file, -errno);
+    return close_with(listener, file);
+}
+
+int mep_handover_take(int connection)
+{
+    /* The first member answers, or else closes its end. */
+    while (poll(&(struct pollfd){.fd = connection, .events = POLLIN}, 1, -1) < 0 && errno == EINTR)
+        continue;
+    struct parcel parcel;
+    struct msghdr *message = prepare(&parcel);
+    ssize_t bytes = recvmsg(connection, message, MSG_CMSG_CLOEXEC);
+    if (bytes <= 0)
+        return close_with(connection, bytes ? -errno : -ECONNRESET);
+    /* The kernel drops a descriptor for which there is no room. */
+    int file = -EMFILE;
+    if (CMSG_FIRSTHDR(message))
+        memcpy(&file, CMSG_DATA(CMSG_FIRSTHDR(message)), sizeof file);
+    return close_with(connection, file);
+}
