@@ -1,6 +1,8 @@
 #include "util/system.h"
 
 #include "util/message.h"
+#include <errno.h>
+#include <fcntl.h>
 #include <linux/mempolicy.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -22,6 +24,11 @@ static void *checked(void *memory, size_t bytes)
 void *mep_alloc(size_t bytes)
 {
     return checked(malloc(bytes ? bytes : 1), bytes);
+}
+
+void *mep_realloc(void *memory, size_t bytes)
+{
+    return checked(realloc(memory, bytes ? bytes : 1), bytes);
 }
 
 void *mep_alloc_lines(size_t bytes)
@@ -59,8 +66,13 @@ void mep_cpu_visit(unsigned nth, unsigned count)
 uint64_t mep_random(void)
 {
     uint64_t value;
-    if (getrandom(&value, sizeof value, GRND_NONBLOCK) != sizeof value)
-        value = mep_now_ns() ^ (uint64_t)getpid() << 40;
+    if (TEMP_FAILURE_RETRY(getrandom(&value, sizeof value, 0)) == sizeof value)
+        return value;
+    /* An old kernel, or a container's filter, refuses that call. */
+    int device = open("/dev/urandom", O_RDONLY | O_CLOEXEC);
+    if (device < 0 || read(device, &value, sizeof value) != sizeof value)
+        mep_die("neither getrandom nor /dev/urandom gives a random key: %s", strerror(errno));
+    close(device);
     return value;
 }
 

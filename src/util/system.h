@@ -35,8 +35,9 @@ static inline uint64_t mep_now_ns(void)
 /* One turn of a short wait for another thread or process. `spins` starts at 0. */
 void mep_back_off(unsigned *spins);
 
-/* These three end the job if memory has run out: a message in flight has no caller to tell. */
+/* These four end the job if memory has run out: a message in flight has no caller to tell. */
 void *mep_alloc(size_t bytes) __attribute__((returns_nonnull));
+void *mep_realloc(void *memory, size_t bytes) __attribute__((returns_nonnull));
 /* Zeroed, and on cache lines of its own. Release with free. */
 void *mep_alloc_lines(size_t bytes) __attribute__((returns_nonnull));
 /* Zeroed whole pages that cost nothing until touched. Release with munmap. */
@@ -46,6 +47,7 @@ int mep_cpu_count(void);
 /* Moves the calling thread to the start of the nth of `count` equal shares of its CPUs, and leaves
  * it free to move on. Best effort. */
 void mep_cpu_visit(unsigned nth, unsigned count);
+/* From the kernel, and so fit for a key. It ends the job if the kernel has none to give. */
 uint64_t mep_random(void);
 uint64_t mep_hash(const char *text);
 

@@ -2,6 +2,7 @@
  * lock of the VCI, which is the same at both ends. */
 #include "adapter/adapter.h"
 
+#include "adapter/rma/window.h"
 #include "core/send.h"
 #include "gpu/driver.h"
 
@@ -18,6 +19,12 @@ struct incoming {
     char stage[];
 };
 
+/* A message that is held until all of it is here. Its header and its data follow. */
+struct held {
+    struct mep_op op;
+    struct mep_opening opening;
+};
+
 /* A handler runs inside a poll, where there is no call of the user's to fail. */
 static void check(int error)
 {
@@ -26,20 +33,35 @@ static void check(int error)
                    "MEP: a one-sided or partitioned operation failed");
 }
 
-int mep_active_send_header(int rank, MPIR_Comm *comm, int handler, const void *header,
-                           MPI_Aint header_bytes, int source_vci, int target_vci)
-{
-    (void)target_vci;
-    mep_send_active(mep_job.endpoints[source_vci], mep_comm_peer(comm, rank), handler, header,
-                    header_bytes, NULL, 0, NULL, NULL);
-    return MPI_SUCCESS;
-}
-
 static void sent(void *argument)
 {
     struct outgoing *outgoing = argument;
     check(MPIDIG_global.origin_cbs[outgoing->handler](outgoing->request));
     free(outgoing);
+}
+
+static void send_to(struct mep_conn *conn, int handler, const void *header, size_t header_bytes,
+                    struct mep_span data, struct outgoing *outgoing)
+{
+    uint64_t copy[MEP_MAX_HANDLER_BYTES / sizeof(uint64_t)];
+    memcpy(copy, header, mep_min(header_bytes, sizeof copy));
+    mep_answers_expect(conn, handler, copy);
+    mep_send_active(conn, handler, copy, header_bytes, data.start, data.bytes,
+                    outgoing ? sent : NULL, outgoing);
+}
+
+static struct mep_conn *conn_to(int rank, MPIR_Comm *comm, int vci)
+{
+    return mep_endpoint_conn(mep_job.endpoints[vci], mep_comm_peer(comm, rank));
+}
+
+int mep_active_send_header(int rank, MPIR_Comm *comm, int handler, const void *header,
+                           MPI_Aint header_bytes, int source_vci, int target_vci)
+{
+    (void)target_vci;
+    send_to(conn_to(rank, comm, source_vci), handler, header, header_bytes, (struct mep_span){0},
+            NULL);
+    return MPI_SUCCESS;
 }
 
 int mep_active_send(int rank, MPIR_Comm *comm, int handler, const void *header,
@@ -55,8 +77,7 @@ int mep_active_send(int rank, MPIR_Comm *comm, int handler, const void *header,
         mep_span_pack(span, outgoing->packed);
         span.start = outgoing->packed;
     }
-    mep_send_active(mep_job.endpoints[source_vci], mep_comm_peer(comm, rank), handler, header,
-                    header_bytes, span.start, span.bytes, sent, outgoing);
+    send_to(conn_to(rank, comm, source_vci), handler, header, header_bytes, span, outgoing);
     return MPI_SUCCESS;
 }
 
@@ -83,13 +104,38 @@ static void received(struct mep_op *op)
     check(MPIDIG_REQUEST(request, req->target_cmpl_cb)(request));
 }
 
-struct mep_op *mep_active_deliver(struct mep_endpoint *endpoint, unsigned handler, void *header,
-                                  void *data, size_t present, size_t total)
+static void release(struct mep_op *op)
 {
-    MPIDIG_am_target_msg_cb handle = MPIDIG_global.target_msg_cbs[handler];
+    struct held *held = MEP_CONTAINER(op, struct held, op);
+    mep_active_deliver(op->conn, &held->opening, op->total);
+    free(held);
+}
+
+static struct mep_op *hold(struct mep_conn *conn, const struct mep_opening *opening)
+{
+    struct held *held = mep_alloc(sizeof *held + opening->handler_bytes + opening->total);
+    held->opening = *opening;
+    held->op = (struct mep_op){.data = mempcpy(held + 1, opening + 1, opening->handler_bytes),
+                               .bytes = opening->total,
+                               .done = release,
+                               .conn = conn};
+    return &held->op;
+}
+
+struct mep_op *mep_active_deliver(struct mep_conn *conn, struct mep_opening *opening,
+                                  size_t present)
+{
+    size_t total = opening->total;
+    if (present < total && mep_target_awaits_type(opening->handler))
+        return hold(conn, opening);
+    if (!mep_answers_admit(conn, opening))
+        mep_target_check(conn, opening);
+
+    char *header = (char *)(opening + 1), *data = header + opening->handler_bytes;
+    MPIDIG_am_target_msg_cb handle = MPIDIG_global.target_msg_cbs[opening->handler];
     MPIR_Request *request = NULL;
     uint32_t attributes = 0;
-    MPIDIG_AM_ATTR_SET_VCIS(attributes, endpoint->index, endpoint->index);
+    MPIDIG_AM_ATTR_SET_VCIS(attributes, conn->endpoint->index, conn->endpoint->index);
     if (present == total) {
         check(handle(header, data, (MPI_Aint)total, attributes, &request));
         return NULL;

@@ -59,6 +59,8 @@ MEP_INLINE uint32_t mep_comm_peer(MPIR_Comm *comm, int rank)
 
 /* span.c: a buffer as the core sees it. The layout lasts as long as the datatype. */
 struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype handle);
+/* With a count of 0, the type need not be valid. */
+size_t mep_type_bytes(MPI_Aint count, MPI_Datatype handle);
 void mep_span_pack(struct mep_span span, void *packed);
 int mep_type_freed(MPIR_Datatype *type);
 
@@ -164,6 +166,11 @@ int mep_precv_init(void *buffer, int partitions, MPI_Aint count, MPI_Datatype ty
 int mep_partitioned_start(MPIR_Request *request);
 int mep_pready_range(int low, int high, MPIR_Request *request);
 int mep_pready_list(int count, int partitions[], MPIR_Request *request);
+
+/* answers.c: the requests that an active message's header names. The second returns false if the
+ * message asks something of a window, which is yet to be checked. */
+void mep_answers_expect(struct mep_conn *conn, unsigned handler, void *header);
+bool mep_answers_admit(struct mep_conn *conn, struct mep_opening *opening);
 
 /* active.c */
 mep_active_fn mep_active_deliver;

@@ -1,6 +1,7 @@
 /* The two tables through which ch4 calls the netmod. */
 #include "adapter/adapter.h"
 
+#include "adapter/rma/calls.h"
 #include "adapter/rma/window.h"
 #include "shm/arena.h"
 #include <mep_generic.h>
@@ -17,11 +18,6 @@ static int world_hook(void)
 }
 
 static int comm_hook(MPIR_Comm *comm)
-{
-    return MPI_SUCCESS;
-}
-
-static int detach_hook(MPIR_Win *window, const void *base)
 {
     return MPI_SUCCESS;
 }
@@ -81,7 +77,7 @@ static int is_on_node(int rank, MPIR_Comm *comm)
     return MPIDIU_av_is_local(MPIDIU_comm_rank_to_av(comm, rank));
 }
 
-/* rma/calls.c adds its own. The rest serves only ch4's point-to-point, which MEP does not use. */
+/* What is left out serves only ch4's point-to-point, which MEP does not use. */
 MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
     .init_local = mep_init_local,
     .init_world = world_hook,
@@ -112,9 +108,13 @@ MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
     .mpi_win_allocate_hook = mep_window_created,
     .mpi_win_allocate_shared_hook = mep_window_created,
     .mpi_win_create_dynamic_hook = mep_window_created,
-    .mpi_win_attach_hook = mep_window_attached,
-    .mpi_win_detach_hook = detach_hook,
+    .mpi_win_attach_hook = mep_window_attach,
+    .mpi_win_detach_hook = mep_window_detach,
     .mpi_win_free_hook = mep_window_freed,
+    .rma_win_cmpl_hook = mep_rma_complete_all,
+    .rma_win_local_cmpl_hook = mep_rma_complete_all,
+    .rma_target_cmpl_hook = mep_rma_complete_at,
+    .rma_target_local_cmpl_hook = mep_rma_complete_at,
 };
 
 MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
@@ -150,6 +150,24 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
     .mpi_win_set_info = MPIDIG_mpi_win_set_info,
     .mpi_win_get_info = MPIDIG_mpi_win_get_info,
     .mpi_win_free = MPIDIG_mpi_win_free,
+
+    .mpi_put = mep_rma_put,
+    .mpi_get = mep_rma_get,
+    .mpi_accumulate = mep_rma_accumulate,
+    .mpi_get_accumulate = mep_rma_get_accumulate,
+    .mpi_rput = mep_rma_rput,
+    .mpi_rget = mep_rma_rget,
+    .mpi_raccumulate = mep_rma_raccumulate,
+    .mpi_rget_accumulate = mep_rma_rget_accumulate,
+    .mpi_fetch_and_op = mep_rma_fetch_and_op,
+    .mpi_compare_and_swap = mep_rma_compare_and_swap,
+    .mpi_win_flush = mep_rma_win_flush,
+    .mpi_win_flush_local = mep_rma_win_flush_local,
+    .mpi_win_flush_all = mep_rma_win_flush_all,
+    .mpi_win_flush_local_all = mep_rma_win_flush_local_all,
+    .mpi_win_start = mep_rma_win_start,
+    .mpi_win_sync = mep_rma_win_sync,
+    .mpi_win_test = mep_rma_win_test,
 
     // clang-format off
     GENERIC(mpi_parrived), GENERIC(mpi_win_complete), GENERIC(mpi_win_fence), GENERIC(mpi_win_lock),

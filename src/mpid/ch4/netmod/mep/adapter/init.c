@@ -1,7 +1,6 @@
 /* The start and the end of a job. */
 #include "adapter/diagnosis/awaited.h"
 #include "adapter/request.h"
-#include "adapter/rma/window.h"
 #include "core/agree.h"
 #include "gpu/driver.h"
 #include "gpu/pipeline.h"
@@ -215,7 +214,6 @@ int mep_init_local(int *tag_bits)
     mep_job_start();
     mep_request_start_pools();
     mep_context_start();
-    mep_rma_install();
     mep_gpu_start();
     mep_recent_endpoint = 0;
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)

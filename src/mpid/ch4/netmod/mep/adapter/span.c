@@ -56,6 +56,14 @@ static __attribute__((noinline)) struct mep_layout *describe(MPIR_Datatype *type
     return other;
 }
 
+size_t mep_type_bytes(MPI_Aint count, MPI_Datatype handle)
+{
+    MPI_Aint size = 0;
+    if (count)
+        MPIR_Datatype_get_size_macro(handle, size);
+    return (size_t)count * (size_t)size;
+}
+
 struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype handle)
 {
     /* With a count of 0, MPICH has not checked the type. */

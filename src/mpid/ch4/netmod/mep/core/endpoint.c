@@ -59,6 +59,7 @@ static void destroy(struct mep_endpoint *endpoint)
         next = conn->next;
         free(conn);
     }
+    mep_handles_destroy(&endpoint->handles);
     mep_owner_destroy(endpoint);
     munmap(endpoint->conns, conns_bytes(endpoint->index));
     munmap(endpoint, sizeof *endpoint);

@@ -5,8 +5,8 @@
 #ifndef MEP_ENDPOINT_H
 #define MEP_ENDPOINT_H
 
+#include "core/handle.h"
 #include "core/lock.h"
-#include "core/transport.h"
 #include "util/settings.h"
 #include <stdalign.h>
 
@@ -34,6 +34,8 @@ struct mep_endpoint {
     atomic_bool has_chores; /* set by a poll that left work for the next one */
     _Atomic uint64_t holding_since_ns; /* batch.c: 0 unless a link holds sends back */
 
+    struct mep_handles handles;
+
     /* message.c */
     struct mep_message *spare_messages;
     unsigned spare_count;
@@ -52,10 +54,10 @@ struct mep_endpoint {
     atomic_uint seen_visits;
 };
 
-/* Delivers an active message of `total` bytes, of which `present` are at `data`. If more is to
- * come, it returns a receive for all of the data. It is called under the endpoint's lock. */
-typedef struct mep_op *mep_active_fn(struct mep_endpoint *endpoint, unsigned handler, void *header,
-                                     void *data, size_t present, size_t total);
+/* Delivers an active message, whose header and first `present` bytes follow the opening. If more is
+ * to come, it returns a receive for all of the data. It is called under the endpoint's lock. */
+typedef struct mep_op *mep_active_fn(struct mep_conn *conn, struct mep_opening *opening,
+                                     size_t present);
 
 /* This process in its job. A peer is a rank in MPI_COMM_WORLD or, from `size` on, a guest. */
 struct mep_job {
@@ -66,7 +68,7 @@ struct mep_job {
     mep_active_fn *deliver_active;
     /* The two sides of an offered message of which either end is on a device. */
     void (*fetch_windows)(struct mep_op *op);
-    void (*serve_window)(struct mep_conn *conn, const struct mep_control *request);
+    void (*serve_window)(struct mep_op *op, const struct mep_control *request);
     unsigned transport_count;
     const struct mep_transport *transports[MEP_MAX_TRANSPORTS]; /* the first to reach a peer wins */
     struct mep_endpoint *endpoints[MEP_MAX_ENDPOINTS];

@@ -16,6 +16,7 @@ enum mep_op_state {
     MEP_OP_OFFER,     /* a send whose offer is queued */
     MEP_OP_OFFERED,   /* and has left, so that the receiver is to act next */
     MEP_OP_STREAMING, /* a send whose pieces are queued */
+    MEP_OP_POURING,   /* a send whose data the transport moves outside of packets */
     MEP_OP_CANCELLED,
 };
 
@@ -38,8 +39,14 @@ struct mep_op {
     /* Only for messages that take more than one packet. */
     size_t moved;
     struct mep_conn *conn;
-    uint64_t peer_op;
-    uint64_t peer_address;
+    union {
+        uint64_t handle;  /* of a send that is offered, or 0 */
+        uint64_t peer_op; /* in a receive, the same */
+    };
+    union {
+        uint64_t peer_address;
+        size_t asked; /* of a send that is pouring, so far */
+    };
     uint64_t ticket;
     union { /* the transport's */
         uint64_t started_ns;
@@ -56,6 +63,12 @@ MEP_INLINE struct mep_op *mep_op_of(struct mep_list *link)
 MEP_INLINE const struct mep_device_data *mep_op_device(const struct mep_op *op)
 {
     return MEP_UNLIKELY(op->layout) ? op->layout->device : NULL;
+}
+
+/* Whether a transport may take a send's data straight from its buffer. */
+MEP_INLINE bool mep_op_is_exposable(const struct mep_op *op)
+{
+    return !op->layout || (op->layout->device && op->layout->device->direct);
 }
 
 /* How much of its message a receive takes. */

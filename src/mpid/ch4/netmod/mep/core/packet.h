@@ -18,7 +18,7 @@
 
 /* Ranks compare this at start. Raise it with any change to this file, shm/layout.h or net/frame.h.
  */
-enum { MEP_PROTOCOL_VERSION = 3 };
+enum { MEP_PROTOCOL_VERSION = 4 };
 
 enum mep_packet_kind {
     MEP_PACKET_EAGER = 1,
@@ -47,6 +47,9 @@ enum mep_packet_kind {
 /* WINDOW and LOCATE are answered by a message in this context, with their ticket as its tag. */
 #define MEP_WINDOW_CONTEXT (UINT32_MAX - 1)
 
+/* No address space holds a longer message, and sums of such lengths do not wrap. */
+#define MEP_MAX_MESSAGE_BYTES (UINT64_C(1) << 57)
+
 /* Starts every packet. In EAGER and MORE the data follows at once. */
 struct mep_header {
     uint16_t kind;
@@ -65,7 +68,7 @@ struct mep_opening {
     uint32_t handler_bytes;
 };
 
-/* Every other kind. An operation's number is its address in its own process. */
+/* Every other kind. An operation is named by a handle of its own process: see handle.h. */
 struct mep_control {
     struct mep_header header;
     uint64_t sender_op;

@@ -1,5 +1,6 @@
 #include "core/receive.h"
 
+#include "core/damage.h"
 #include "core/rendezvous.h"
 #include "core/send.h"
 #include "core/watch.h"
@@ -48,8 +49,18 @@ void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op)
     op->done(op);
 }
 
+static void check_opening(struct mep_conn *conn, const struct mep_opening *opening, size_t bytes)
+{
+    mep_require(conn, !conn->filling_op && !conn->filling_message,
+                "it begins a message before the last one has ended");
+    mep_require(conn, bytes <= opening->total && opening->total <= MEP_MAX_MESSAGE_BYTES,
+                "the length of its message is wrong");
+}
+
 static void first_arrived(struct mep_conn *conn, const struct mep_opening *first, size_t bytes)
 {
+    /* At least one byte is still to come. */
+    check_opening(conn, first, bytes + 1);
     struct mep_key key = mep_key_of(&first->header);
     uint16_t marks = first->header.marks;
     struct mep_op *op = mep_receive_match(conn->endpoint, key, marks, first->total);
@@ -64,8 +75,14 @@ static void first_arrived(struct mep_conn *conn, const struct mep_opening *first
 static void more_arrived(struct mep_conn *conn, const void *data, size_t bytes)
 {
     struct mep_op *op = conn->filling_op;
+    struct mep_message *message = conn->filling_message;
+    mep_require(conn, op || message, "it continues no message");
+    mep_require(conn, bytes <= (op ? op->total - op->moved : message->total - message->held),
+                "it runs past the end of its message");
     if (!op) {
-        mep_message_fill(conn->filling_message, data, bytes);
+        mep_message_fill(message, data, bytes);
+        if (message->held == message->total)
+            conn->filling_message = NULL;
         return;
     }
     mep_receive_fill(op, data, bytes);
@@ -77,35 +94,57 @@ static void more_arrived(struct mep_conn *conn, const void *data, size_t bytes)
 
 static void active_arrived(struct mep_conn *conn, struct mep_opening *opening, size_t bytes)
 {
-    char *header = (char *)(opening + 1), *data = header + opening->handler_bytes;
-    size_t present = bytes - opening->handler_bytes;
-    struct mep_op *op = mep_job.deliver_active(conn->endpoint, opening->handler, header, data,
-                                               present, opening->total);
+    size_t header_bytes = opening->handler_bytes, present = bytes - header_bytes;
+    mep_require(conn,
+                header_bytes <= mep_min(bytes, MEP_MAX_HANDLER_BYTES) && header_bytes % 8 == 0,
+                "the length of its handler's header is wrong");
+    check_opening(conn, opening, present);
+    struct mep_op *op = mep_job.deliver_active(conn, opening, present);
     if (present < opening->total) {
         op->total = opening->total;
-        begin_filling(conn, op, data, present);
+        begin_filling(conn, op, (char *)(opening + 1) + header_bytes, present);
     }
+}
+
+static void window_asked(struct mep_conn *conn, const struct mep_control *request)
+{
+    struct mep_op *op = mep_send_asked_for(conn, request, 0);
+    mep_require(conn,
+                request->header.kind == MEP_PACKET_LOCATE ||
+                    mep_lies_within(request->offset, request->length, op->bytes),
+                "it asks for more than was offered");
+    mep_job.serve_window(op, request);
+}
+
+static size_t head_bytes(enum mep_packet_kind kind)
+{
+    if (kind == MEP_PACKET_MORE)
+        return sizeof(struct mep_header);
+    return kind == MEP_PACKET_FIRST || kind == MEP_PACKET_ACTIVE ? sizeof(struct mep_opening)
+                                                                 : sizeof(struct mep_control);
 }
 
 void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_t bytes)
 {
     struct mep_opening *opening = (struct mep_opening *)(void *)packet;
     const struct mep_control *control = (const struct mep_control *)(void *)packet;
+    mep_require(conn, bytes >= head_bytes(packet->kind), "it is cut short");
+    bytes -= head_bytes(packet->kind);
     switch (packet->kind) {
     case MEP_PACKET_FIRST:
-        first_arrived(conn, opening, bytes - sizeof *opening);
+        first_arrived(conn, opening, bytes);
         break;
     case MEP_PACKET_MORE:
-        more_arrived(conn, packet + 1, bytes - sizeof *packet);
+        more_arrived(conn, packet + 1, bytes);
         break;
     case MEP_PACKET_ACTIVE:
-        active_arrived(conn, opening, bytes - sizeof *opening);
+        active_arrived(conn, opening, bytes);
         break;
     case MEP_PACKET_OFFER:
-        mep_rendezvous_offered(conn, control, bytes - sizeof *control);
+        mep_rendezvous_offered(conn, control, bytes);
         break;
     case MEP_PACKET_PIECE:
-        mep_rendezvous_piece(conn, control, bytes - sizeof *control);
+        mep_rendezvous_piece(conn, control, bytes);
         break;
     case MEP_PACKET_WITHDRAW:
         mep_rendezvous_withdraw(conn, control->sender_op);
@@ -118,18 +157,19 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
         mep_send_answered(conn, control);
         break;
     case MEP_PACKET_ALARM:
+        mep_require(conn, conn->endpoint->index == 0, "an alarm belongs on endpoint 0");
         mep_watch_alarm((uint32_t)packet->source);
         break;
     case MEP_PACKET_WINDOW:
     case MEP_PACKET_LOCATE:
-        mep_job.serve_window(conn, control);
+        window_asked(conn, control);
         break;
     case MEP_PACKET_SHARE:
     case MEP_PACKET_SHARED:
     case MEP_PACKET_BULK:
-        conn->link->transport->control(conn, control);
+        conn->link->transport->control(conn, control, bytes);
         break;
     default:
-        mep_die("a damaged packet of kind %u came from rank %u", packet->kind, conn->peer);
+        mep_damage_report(conn, "its kind is unknown");
     }
 }

@@ -1,5 +1,6 @@
 #include "core/rendezvous.h"
 
+#include "core/damage.h"
 #include "core/receive.h"
 #include "core/send.h"
 
@@ -34,6 +35,9 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_
 
 void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
 {
+    mep_require(conn, packet->sender_op, "its offer has no handle");
+    mep_require(conn, packet->bytes <= MEP_MAX_MESSAGE_BYTES && (!bytes || bytes == packet->bytes),
+                "the length of its message is wrong");
     struct mep_key key = mep_key_of(&packet->header);
     struct mep_offer offer = {packet->sender_op, packet->address, packet->ticket};
     struct mep_op *op = mep_receive_match(conn->endpoint, key, packet->header.marks, packet->bytes);
@@ -49,6 +53,7 @@ void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *pac
 
 void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
 {
+    mep_require(conn, sender_op, "its offer has no handle");
     struct mep_list *end = &conn->endpoint->unexpected.entries;
     for (struct mep_list *link = end->next; link != end; link = link->next) {
         struct mep_message *message = MEP_CONTAINER(link, struct mep_message, entry.link);
@@ -83,6 +88,8 @@ void mep_rendezvous_piece(struct mep_conn *conn, const struct mep_control *piece
     struct mep_op *op = mep_op_of(conn->arriving.next);
     if (op->ticket != piece->ticket)
         return;
+    mep_require(conn, bytes <= mep_op_accepted(op) - op->moved,
+                "it runs past the end of its message");
     mep_receive_fill(op, piece + 1, bytes);
     if (op->moved == mep_op_accepted(op)) {
         mep_list_remove(&op->entry.link);

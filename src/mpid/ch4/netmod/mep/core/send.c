@@ -1,5 +1,6 @@
 #include "core/send.h"
 
+#include "core/damage.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -80,22 +81,26 @@ static struct mep_header header_of(const struct mep_op *op, enum mep_packet_kind
 static int put_offer(struct mep_op *op)
 {
     struct mep_conn *conn = op->conn;
+    if (!op->handle)
+        op->handle = mep_handle_open(conn, MEP_HANDLE_SEND, op);
     struct mep_control offer = {
-        .header = header_of(op, MEP_PACKET_OFFER), .sender_op = (uintptr_t)op, .bytes = op->bytes};
+        .header = header_of(op, MEP_PACKET_OFFER), .sender_op = op->handle, .bytes = op->bytes};
     const struct mep_device_data *device = mep_op_device(op);
     /* A short synchronous send needs only the answer, so its data goes along. */
     if (!device && (op->unanswerable || (!conn->paused && op->bytes <= conn->eager_threshold)) &&
         op->bytes <= conn->packet_bytes - sizeof offer)
         return put_from(op, &offer, sizeof offer, op->bytes);
-    if (!op->layout || (device && device->direct))
+    if (mep_op_is_exposable(op))
         conn->link->transport->expose(op, &offer);
     if (device && !offer.address)
         offer.ticket = MEP_TICKET_DEVICE;
     return put_from(op, &offer, sizeof offer, 0);
 }
 
-static void end_offer(struct mep_op *op)
+void mep_send_end(struct mep_op *op)
 {
+    if (op->handle)
+        mep_handle_close(op->conn, op->handle);
     if (op->exposure)
         op->conn->link->transport->conceal(op);
     op->done(op);
@@ -199,6 +204,7 @@ static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state 
     op->state = state;
     op->total = op->bytes;
     op->moved = 0;
+    op->handle = 0;
     op->exposure = NULL;
     op->past_cache = false;
     mep_list_append(&conn->messages, &op->entry.link);
@@ -261,8 +267,8 @@ void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct m
     mep_send_parcel(conn, &packet, sizeof packet, NULL, 0, NULL, NULL);
 }
 
-void mep_send_active(struct mep_endpoint *endpoint, uint32_t peer, unsigned handler,
-                     const void *header, size_t header_bytes, const void *data, size_t bytes,
+void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header,
+                     size_t header_bytes, const void *data, size_t bytes,
                      void (*done)(void *argument), void *argument)
 {
     struct {
@@ -275,29 +281,44 @@ void mep_send_active(struct mep_endpoint *endpoint, uint32_t peer, unsigned hand
     head.opening = (struct mep_opening){{.kind = MEP_PACKET_ACTIVE}, bytes, handler, padded};
     mep_copy(head.header, header, header_bytes);
     memset(head.header + header_bytes, 0, padded - header_bytes);
-    endpoint->bytes_sent += bytes;
-    mep_send_parcel(mep_endpoint_conn(endpoint, peer), &head, sizeof head.opening + padded, data,
-                    bytes, done, argument);
+    conn->endpoint->bytes_sent += bytes;
+    mep_send_parcel(conn, &head, sizeof head.opening + padded, data, bytes, done, argument);
 }
 
 void mep_send_cancel(struct mep_op *op)
 {
     if (op->state == MEP_OP_OFFERED) {
         mep_send_control(op->conn, MEP_PACKET_WITHDRAW,
-                         (struct mep_control){.sender_op = (uintptr_t)op});
+                         (struct mep_control){.sender_op = op->handle});
     } else if (op->state == MEP_OP_EAGER || op->state == MEP_OP_OFFER) {
         mep_list_remove(&op->entry.link);
         op->state = MEP_OP_CANCELLED;
-        end_offer(op);
+        mep_send_end(op);
     }
+}
+
+struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_control *packet,
+                                  uint64_t bytes)
+{
+    enum mep_packet_kind kind = packet->header.kind;
+    struct mep_op *op = mep_handle_follow(conn, MEP_HANDLE_SEND, packet->sender_op);
+    mep_require(conn,
+                op->state == MEP_OP_OFFERED ||
+                    (op->state == MEP_OP_STREAMING && kind == MEP_PACKET_FINISH) ||
+                    (op->state == MEP_OP_POURING && kind == MEP_PACKET_BULK),
+                "it comes out of turn for the send that it names");
+    mep_require(conn, bytes <= op->bytes, "it asks for more than was offered");
+    return op;
 }
 
 void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
 {
-    struct mep_op *op = (struct mep_op *)(uintptr_t)packet->sender_op;
+    struct mep_op *op;
     switch (packet->header.kind) {
     case MEP_PACKET_STREAM:
+        op = mep_send_asked_for(conn, packet, packet->bytes);
         op->state = MEP_OP_STREAMING;
+        op->moved = 0;
         op->total = packet->bytes;
         op->ticket = packet->ticket;
         op->past_cache = packet->header.marks;
@@ -305,14 +326,16 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
         flush(conn);
         break;
     case MEP_PACKET_FINISH:
+        op = mep_send_asked_for(conn, packet, 0);
         /* The receiver may have grown tired of waiting for pieces, and read the rest itself. */
         if (op->state == MEP_OP_STREAMING)
             mep_list_remove(&op->entry.link);
-        end_offer(op);
+        mep_send_end(op);
         break;
     case MEP_PACKET_WITHDRAWN:
+        op = mep_send_asked_for(conn, packet, 0);
         op->state = MEP_OP_CANCELLED;
-        end_offer(op);
+        mep_send_end(op);
         break;
     default:
         conn->paused = packet->header.kind == MEP_PACKET_PAUSE;

@@ -16,14 +16,20 @@ void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op);
 void mep_send_cancel(struct mep_op *op);
 
 /* Sends an active message. The header is copied; `data` is in use until done(argument). */
-void mep_send_active(struct mep_endpoint *endpoint, uint32_t peer, unsigned handler,
-                     const void *header, size_t header_bytes, const void *data, size_t bytes,
+void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header,
+                     size_t header_bytes, const void *data, size_t bytes,
                      void (*done)(void *argument), void *argument);
 
 void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet);
 /* Sends any packet, in one piece if it fits. `head` is copied, and `done` may be NULL. */
 void mep_send_parcel(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
                      size_t bytes, void (*done)(void *argument), void *argument);
+
+/* The send that a packet asks to read from, up to `bytes`. It reports any other as damaged. */
+struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_control *packet,
+                                  uint64_t bytes);
+/* Completes a send that was offered. Its buffer is out of the peer's reach from now on. */
+void mep_send_end(struct mep_op *op);
 
 /* Handles STREAM, FINISH, WITHDRAWN, PAUSE and RESUME. */
 void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);

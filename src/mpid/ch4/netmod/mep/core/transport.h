@@ -91,10 +91,11 @@ struct mep_transport {
      * and `fetch` may get an operation within it, for which mep_op_device is not NULL. Its `data`
      * has no gaps, and is for the NIC alone. */
     bool (*takes_device)(struct mep_conn *conn, void *start, size_t bytes, int ordinal);
-    /* Handles a packet of one of the transport's own kinds. */
-    void (*control)(struct mep_conn *conn, const struct mep_control *packet);
+    /* Handles a packet of one of the transport's own kinds, which `bytes` more follow. */
+    void (*control)(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
 
-    /* Passes what has arrived to mep_packet_arrived. Returns how many things happened. */
+    /* Passes what has arrived to mep_packet_arrived, if it has at least a header. Returns how many
+     * things happened. */
     int (*poll)(struct mep_link *link);
     /* Whether a poll would find anything. Any thread may ask, without the lock. */
     enum mep_work (*peek)(const struct mep_link *link);

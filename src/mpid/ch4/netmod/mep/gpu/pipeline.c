@@ -7,6 +7,7 @@
  * moves everything. */
 #include "gpu/pipeline.h"
 
+#include "core/damage.h"
 #include "core/receive.h"
 #include "core/rendezvous.h"
 #include "core/send.h"
@@ -160,9 +161,15 @@ static void send_window(struct window *window)
     mep_send(endpoint, window->conn->peer, &window->op);
 }
 
-void mep_pipeline_serve(struct mep_conn *conn, const struct mep_control *request)
+void mep_pipeline_serve(struct mep_op *op, const struct mep_control *request)
 {
-    struct mep_gpu_buffer buffer = mep_gpu_buffer_of((void *)(uintptr_t)request->sender_op);
+    struct mep_conn *conn = op->conn;
+    struct mep_gpu_buffer buffer = mep_gpu_buffer_of(op);
+    mep_require(conn,
+                request->header.kind == MEP_PACKET_LOCATE
+                    ? request->length == sizeof(struct mep_ipc_offer)
+                    : request->length <= MEP_WINDOW_BYTES,
+                "it asks for a window of the wrong length");
     struct window *window = new_window(conn, request->offset, request->length);
     window->op.entry.key = (struct mep_key){MEP_WINDOW_CONTEXT, 0, (int32_t)request->ticket};
     window->op.done = free_window;
@@ -231,6 +238,7 @@ static void window_arrived(struct mep_op *op)
 {
     struct window *window = window_of(op);
     const struct mep_gpu_buffer *buffer = &window->fetch->buffer;
+    mep_require(window->conn, op->total == op->bytes, "its window has the wrong length");
     bool is_all = op->bytes == mep_op_accepted(window->fetch->op);
     if (window->packed)
         mep_gpu_write(buffer, window->offset, window->packed, op->bytes);
@@ -290,6 +298,7 @@ static void located(struct mep_op *op)
     struct fetch *fetch = window->fetch;
     uint32_t peer = window->conn->peer;
     char *source = NULL;
+    mep_require(window->conn, op->total == op->bytes, "its window has the wrong length");
     if (peer == mep_job.rank)
         source = (char *)(uintptr_t)window->offer.address;
     else

@@ -7,6 +7,6 @@
 
 /* For mep_job. */
 void mep_pipeline_fetch(struct mep_op *op);
-void mep_pipeline_serve(struct mep_conn *conn, const struct mep_control *request);
+void mep_pipeline_serve(struct mep_op *op, const struct mep_control *request);
 
 #endif

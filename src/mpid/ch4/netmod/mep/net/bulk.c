@@ -2,6 +2,7 @@
  * a tagged receive and only then names the tag to the sender, since a message that nobody expects
  * would block the connection on some providers. With several rails it asks so for one stripe on
  * each. A stripe above the driver's limit takes several rounds. */
+#include "core/damage.h"
 #include "core/rendezvous.h"
 #include "core/send.h"
 #include "net/conn.h"
@@ -16,6 +17,12 @@ enum { FROM_HOME_RAIL = 2, FROM_GPU_RAIL };
 static bool is_home(const struct mep_conn *conn, unsigned rail)
 {
     return rail == mep_rail_home(conn->endpoint->index);
+}
+
+/* Whether a transfer takes the route of the connection's frames. */
+static bool needs_no_address(const struct mep_conn *conn, unsigned rail, bool from_gpu)
+{
+    return is_home(conn, rail) && !from_gpu;
 }
 
 /* The rail of its own that our end of an operation has, or 0. */
@@ -71,7 +78,7 @@ static void request(struct mep_net_conn *conn, struct mep_port *port, bool from_
     const struct mep_address *address = mep_port_address(port);
     unsigned rail = packet.header.marks;
     bool known =
-        (is_home(&conn->base, rail) && !from_gpu) || conn->rails_told[from_gpu] & 1U << rail;
+        needs_no_address(&conn->base, rail, from_gpu) || conn->rails_told[from_gpu] & 1U << rail;
     conn->rails_told[from_gpu] |= 1U << rail;
     packet.header.kind = MEP_PACKET_BULK;
     packet.header.context = known ? 0 : mep_address_bytes(address);
@@ -88,7 +95,7 @@ static void post(struct mep_transfer *bulk)
     bool receiving = bulk->kind == MEP_BULK_RECEIVE, sending = bulk->kind == MEP_BULK_SEND;
     bool from_gpu = sending ? gpu_rail(op) : op->peer_address == FROM_GPU_RAIL;
     struct mep_port *port = mep_net_rail_port(link, own_rail(op, sending, bulk->rail));
-    mep_route to = !sending || (is_home(op->conn, bulk->rail) && !from_gpu)
+    mep_route to = !sending || needs_no_address(op->conn, bulk->rail, from_gpu)
                        ? conn->route
                        : conn->rail_routes[from_gpu][bulk->rail];
     struct mep_stall stall = bulk->stall;
@@ -160,19 +167,46 @@ void mep_bulk_fetch(struct mep_op *op)
                     n + 1 < count ? stripe : bytes - n * stripe, 0);
 }
 
-void mep_bulk_control(struct mep_conn *base, const struct mep_control *packet)
+static void learn_rail(struct mep_op *op, const struct mep_control *packet, size_t address_bytes)
 {
-    struct mep_net_conn *conn = mep_net_conn_of(base);
-    struct mep_op *op = (struct mep_op *)(uintptr_t)packet->sender_op;
+    struct mep_net_conn *conn = mep_net_conn_of(op->conn);
     unsigned rail = packet->header.marks;
-    if (packet->header.context) {
+    bool from_gpu = gpu_rail(op);
+    mep_require(op->conn, rail < mep_rails.plane_count * MEP_PLANE_RAILS, "it names no rail");
+    mep_require(op->conn, address_bytes == packet->header.context, "it is cut short");
+    if (address_bytes) {
         struct mep_port *port =
-            mep_net_rail_port(mep_net_link_of(base->link), own_rail(op, true, rail));
-        conn->rail_routes[gpu_rail(op) != 0][rail] =
-            mep_port_insert(port, base->peer, (const void *)(packet + 1));
+            mep_net_rail_port(mep_net_link_of(op->conn->link), own_rail(op, true, rail));
+        conn->rail_routes[from_gpu][rail] =
+            mep_net_learn_address(conn, port, packet + 1, address_bytes);
+        conn->rails_heard[from_gpu] |= 1U << rail;
     }
-    op->total = packet->bytes;
-    begin_round(op, MEP_BULK_SEND, rail, packet->offset, packet->length, packet->ticket);
+    mep_require(op->conn,
+                needs_no_address(op->conn, rail, from_gpu) ||
+                    conn->rails_heard[from_gpu] & 1U << rail,
+                "it names a rail without its address");
+}
+
+void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
+{
+    mep_require(conn, packet->header.kind == MEP_PACKET_BULK && packet->ticket <= UINT32_MAX,
+                "it does not belong on the network");
+    struct mep_op *op = mep_send_asked_for(conn, packet, packet->bytes);
+    mep_require(conn, mep_op_is_exposable(op), "it asks for data that was not exposed");
+    if (op->state == MEP_OP_OFFERED) {
+        op->state = MEP_OP_POURING;
+        op->total = packet->bytes;
+        op->moved = op->asked = 0;
+    }
+    /* The send ends with its last byte, so no part may still be on its way then. */
+    mep_require(conn,
+                packet->length && mep_lies_within(packet->offset, packet->length, op->total) &&
+                    mep_lies_within(op->asked, packet->length, op->total),
+                "it asks for more than was offered");
+    op->asked += packet->length;
+    learn_rail(op, packet, bytes);
+    begin_round(op, MEP_BULK_SEND, packet->header.marks, packet->offset, packet->length,
+                packet->ticket);
 }
 
 void mep_bulk_ended(struct mep_transfer *bulk)
@@ -189,10 +223,8 @@ void mep_bulk_ended(struct mep_transfer *bulk)
     free(bulk);
     if (op->moved < mep_op_accepted(op))
         return;
-    if (sending && op->exposure)
-        mep_bulk_conceal(op);
     if (sending)
-        op->done(op);
+        mep_send_end(op);
     else if (op->ticket)
         mep_rendezvous_finish(op);
     else

@@ -1,6 +1,7 @@
 /* Over sockets every frame is a system call, which costs as much as a hundred short messages. So a
  * nonblocking send that follows another closely is kept in a frame for those that follow it. */
 #include "core/batch.h"
+#include "core/damage.h"
 #include "core/receive.h"
 #include "net/conn.h"
 #include <errno.h>
@@ -90,9 +91,10 @@ void mep_burst_arrived(struct mep_net_conn *conn, char *packets, size_t bytes)
 {
     while (bytes) {
         uint64_t *length = (void *)packets;
-        if (bytes < sizeof *length || *length < sizeof(struct mep_header) || *length > bytes ||
-            entry_bytes(*length) > bytes)
-            mep_die("a damaged frame came from rank %u", conn->base.peer);
+        mep_require(&conn->base,
+                    bytes >= sizeof *length && *length >= sizeof(struct mep_header) &&
+                        *length <= bytes && entry_bytes(*length) <= bytes,
+                    "its length does not fit its frame");
         mep_packet_arrived(&conn->base, (void *)(length + 1), *length);
         packets += entry_bytes(*length);
         bytes -= entry_bytes(*length);

@@ -26,7 +26,8 @@ struct mep_net_conn {
     /* bulk.c */
     /* Both have a second half for what a sender sends through its GPU's rail. */
     unsigned rails_told[2];                  /* sets of ours, whose addresses the peer has */
-    mep_route rail_routes[2][MEP_MAX_RAILS]; /* to the peer's, once it has told them */
+    unsigned rails_heard[2];                 /* and of the peer's, whose addresses we have */
+    mep_route rail_routes[2][MEP_MAX_RAILS]; /* to those */
 };
 
 struct mep_net_link {
@@ -68,6 +69,10 @@ struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint);
 /* Likewise for any of its rails. */
 struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail);
 
+/* Returns the route from a port to the address in `bytes` that a peer has sent. */
+mep_route mep_net_learn_address(struct mep_net_conn *conn, struct mep_port *port, const void *sent,
+                                size_t bytes);
+
 /* Stamps a filled frame and sends it, as mep_port_send_frame does. */
 int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
                        enum mep_frame_kind kind);
@@ -97,7 +102,7 @@ void mep_guests_stop(void);
 void mep_bulk_expose(struct mep_op *op, struct mep_control *offer);
 void mep_bulk_conceal(struct mep_op *op);
 void mep_bulk_fetch(struct mep_op *op);
-void mep_bulk_control(struct mep_conn *base, const struct mep_control *packet);
+void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
 void mep_bulk_ended(struct mep_transfer *bulk);
 void mep_bulk_retry(struct mep_net_link *link);
 

@@ -2,7 +2,8 @@
  *
  * A driver opens devices. A device has an address, and moves transfers reliably but in any order.
  * One thread at a time calls on a device. Results are 0, -EAGAIN, -ECONNRESET if the peer has gone,
- * or another negative number that `strerror` knows. */
+ * -EMSGSIZE if a receive gets too much or a bulk receive too little, or another negative number
+ * that `strerror` knows. */
 #ifndef MEP_NET_DRIVER_H
 #define MEP_NET_DRIVER_H
 

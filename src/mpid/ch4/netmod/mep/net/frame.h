@@ -28,11 +28,12 @@ enum mep_frame_kind {
 #define MEP_GUEST_BIT (UINT64_C(1) << 63)
 
 struct mep_frame {
-    uint64_t key;      /* of the receiver's job, which drops any frame without it */
-    uint64_t sender;   /* within a job, its rank */
-    uint32_t sequence; /* of frames on this connection: completions may come in any order */
-    uint16_t endpoint; /* several may share a port */
-    uint16_t kind;
+    uint64_t key;          /* of the receiver's job, which drops any frame without it */
+    uint64_t sender;       /* within a job, its rank */
+    uint32_t sequence;     /* of frames on this connection: completions may come in any order */
+    uint32_t bytes : 20;   /* with this header, so that a frame that was cut short is noticed */
+    uint32_t endpoint : 8; /* several may share a port */
+    uint32_t kind : 4;
 };
 
 /* It travels, and is stored, without its unused end. */

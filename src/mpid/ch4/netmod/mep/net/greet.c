@@ -1,6 +1,7 @@
 /* Only the addresses of the ports 0 are exchanged at start. Two other endpoints tell each other
  * theirs through those ports, when one first has something for the other: each side greets
  * once, as soon as it has a connection, and a greeting that arrives makes one. */
+#include "core/damage.h"
 #include "net/conn.h"
 #include "net/pool.h"
 #include <pthread.h>
@@ -60,9 +61,10 @@ void mep_greet_begin(struct mep_net_conn *conn)
 
 void mep_greet_arrived(struct mep_net_conn *conn, const struct mep_frame *frame)
 {
-    const struct greeting *greeting = (const struct greeting *)(const void *)frame;
-    conn->route =
-        mep_port_insert(mep_net_port(conn->base.link), conn->base.peer, &greeting->address);
+    mep_require(&conn->base, frame->endpoint != 0 && conn->route == MEP_NO_ROUTE,
+                "no greeting was due");
+    conn->route = mep_net_learn_address(conn, mep_net_port(conn->base.link), frame + 1,
+                                        frame->bytes - sizeof *frame);
 }
 
 static bool greet(struct mep_net_conn *conn)

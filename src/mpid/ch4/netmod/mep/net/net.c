@@ -1,6 +1,7 @@
 /* Packets over ports. */
 #include "net/net.h"
 
+#include "core/damage.h"
 #include "core/owner.h"
 #include "core/receive.h"
 #include "net/conn.h"
@@ -68,6 +69,10 @@ static void detach(struct mep_link *base)
 {
     struct mep_net_link *link = mep_net_link_of(base);
     links[base->endpoint->index] = NULL;
+    for (struct mep_conn *conn = base->endpoint->first_conn; conn; conn = conn->next) {
+        if (conn->link == base)
+            free_chain(mep_net_conn_of(conn)->early);
+    }
     free_chain(link->refused);
     free_chain(atomic_load(&link->mail));
     free(link);
@@ -116,10 +121,23 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     conn->base.eager_threshold =
         threshold == MEP_AUTO ? EAGER_FRAMES * mep_network.frame_bytes : (size_t)threshold;
     conn->base.packet_bytes = mep_network.frame_bytes - sizeof(struct mep_frame);
-    conn->next_frame =
-        (struct mep_frame){mep_job.key, mep_job.rank, 0, link->endpoint->index, MEP_FRAME_PACKET};
+    conn->next_frame = (struct mep_frame){
+        .key = mep_job.key, .sender = mep_job.rank, .endpoint = link->endpoint->index};
     mep_greet_begin(conn);
     return &conn->base;
+}
+
+mep_route mep_net_learn_address(struct mep_net_conn *conn, struct mep_port *port, const void *sent,
+                                size_t bytes)
+{
+    /* A driver reads as much as it expects an address to have. */
+    struct mep_address address = {0};
+    memcpy(&address, sent, mep_min(bytes, sizeof address));
+    mep_require(&conn->base,
+                address.bytes && address.bytes <= sizeof address.name &&
+                    mep_address_bytes(&address) == bytes,
+                "its address has the wrong length");
+    return mep_port_insert(port, conn->base.peer, &address);
 }
 
 int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
@@ -162,17 +180,26 @@ static void deliver(struct mep_net_conn *conn, struct mep_transfer *frame)
 {
     size_t bytes = frame->bytes - sizeof(struct mep_frame);
     conn->next_expected++;
-    if (frame->frame->kind == MEP_FRAME_BURST)
-        mep_burst_arrived(conn, (char *)(frame->frame + 1), bytes);
-    else
+    if (frame->frame->kind == MEP_FRAME_PACKET) {
         mep_packet_arrived(&conn->base, (struct mep_header *)(void *)(frame->frame + 1), bytes);
+    } else {
+        mep_require(&conn->base, frame->frame->kind == MEP_FRAME_BURST,
+                    "its frame's kind is unknown");
+        mep_burst_arrived(conn, (char *)(frame->frame + 1), bytes);
+    }
 }
 
 static void keep_early(struct mep_net_conn *conn, const struct mep_transfer *frame)
 {
-    struct mep_transfer **place = &conn->early, *copy = copy_of(frame);
-    while (*place && (int32_t)((*place)->frame->sequence - frame->frame->sequence) < 0)
+    uint32_t sequence = frame->frame->sequence;
+    struct mep_transfer **place = &conn->early;
+    while (*place && (int32_t)((*place)->frame->sequence - sequence) < 0)
         place = &(*place)->next;
+    mep_require(&conn->base,
+                (int32_t)(sequence - conn->next_expected) > 0 &&
+                    !(*place && (*place)->frame->sequence == sequence),
+                "its frame has come before");
+    struct mep_transfer *copy = copy_of(frame);
     copy->next = *place;
     *place = copy;
 }
@@ -183,7 +210,10 @@ static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *fr
     int64_t peer = sender & MEP_GUEST_BIT ? mep_guests_peer(sender) : (int64_t)sender;
     if (MEP_UNLIKELY(peer < 0))
         mep_die("more than %d processes of other jobs have sent to this one", MEP_MAX_GUESTS);
-    struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(endpoint, (uint32_t)peer));
+    struct mep_conn *base = mep_endpoint_conn(endpoint, (uint32_t)peer);
+    mep_require(base, base->link->transport == &mep_net_transport,
+                "that rank does not use the network");
+    struct mep_net_conn *conn = mep_net_conn_of(base);
     if (MEP_UNLIKELY(frame->frame->kind == MEP_FRAME_GREETING)) {
         mep_greet_arrived(conn, frame->frame);
         return;
@@ -242,8 +272,12 @@ static void route_frame(struct mep_endpoint *endpoint, struct mep_transfer *tran
     bool known = frame->sender & MEP_GUEST_BIT
                      ? frame->endpoint == 0
                      : frame->sender < mep_job.size && frame->endpoint < mep_job.endpoint_count;
-    if (MEP_UNLIKELY(!known || transfer->bytes < sizeof *frame + sizeof(struct mep_header)))
-        mep_die("a damaged frame of %zu bytes came from the network", transfer->bytes);
+    if (MEP_UNLIKELY(!known || !links[frame->endpoint]))
+        mep_die("a damaged frame came from the network: its sender or endpoint is unknown");
+    if (MEP_UNLIKELY(transfer->bytes != frame->bytes ||
+                     frame->bytes < sizeof *frame + sizeof(struct mep_header)))
+        mep_die("a damaged frame came from the network: it has %zu bytes, and states %u",
+                transfer->bytes, (unsigned)frame->bytes);
     if (MEP_LIKELY(frame->endpoint == endpoint->index))
         frame_arrived(endpoint, transfer);
     else

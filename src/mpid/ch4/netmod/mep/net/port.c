@@ -134,6 +134,8 @@ struct mep_port *mep_port_open(unsigned index, unsigned nic, struct mep_problem 
     mep_lock_init(&port->lock, MEP_MAX_ENDPOINTS + index);
     port->index = index;
     port->nic = nic;
+    /* Data that was meant for an earlier owner of the address must not find its tag here. */
+    port->last_tag = (uint32_t)mep_random();
     port->frames = mep_alloc_pages(frames_bytes());
     port->device =
         mep_network.driver->open(nic, port->frames, frames_bytes(), &port->address, problem);
@@ -218,6 +220,7 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint
                         mep_route to)
 {
     struct mep_transfer *sent = *frame;
+    sent->frame->bytes = sent->bytes;
     sent->peer = peer;
     sent->to_guest = peer >= mep_job.size;
     enter(port);
@@ -302,8 +305,13 @@ void mep_port_progress(struct mep_port *port)
 }
 
 /* Whether a transfer that has failed is to count as ended. */
-static bool excuse(const struct mep_port *port, const struct mep_transfer *transfer)
+static bool excuse(const struct mep_port *port, struct mep_transfer *transfer)
 {
+    /* No rank of ours sends a frame that is too long. An empty one is dropped. */
+    if (transfer->kind == MEP_POSTED_FRAME && transfer->error == -EMSGSIZE) {
+        transfer->bytes = 0;
+        return true;
+    }
     if (is_farewell(transfer, transfer->error))
         return true;
     refusal(port, transfer, transfer->error);

@@ -254,7 +254,9 @@ static int collect_error(struct mep_device *device, ssize_t result, struct mep_t
     struct fi_cq_err_entry entry = {.err = (int)-result};
     if (result == -FI_EAVAIL)
         fi_cq_readerr(device->cq, &entry, 0);
-    int error = entry.err == FI_ENOTCONN ? -ECONNRESET : -entry.err;
+    int error = entry.err == FI_ENOTCONN ? -ECONNRESET
+                : entry.err == FI_ETRUNC ? -EMSGSIZE
+                                         : -entry.err;
     if (!(*ended = entry.op_context))
         return error;
     (*ended)->error = error;
@@ -275,6 +277,8 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
         ended[i]->error = 0;
         if (ended[i]->kind == MEP_POSTED_FRAME)
             ended[i]->bytes = entries[i].len;
+        else if (ended[i]->kind == MEP_BULK_RECEIVE && entries[i].len != ended[i]->bytes)
+            ended[i]->error = -EMSGSIZE;
         release(ended[i]);
     }
     return (int)found;

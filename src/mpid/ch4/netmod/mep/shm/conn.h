@@ -59,7 +59,7 @@ void mep_direct_expose(struct mep_op *op, struct mep_control *offer);
 /* Whether the sender's data lies in its arena. */
 bool mep_direct_is_mapped(const struct mep_op *op);
 void mep_direct_fetch(struct mep_op *op);
-void mep_direct_control(struct mep_conn *conn, const struct mep_control *packet);
+void mep_direct_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
 /* Reads from `offset` to the end, alone. Returns false if the kernel refuses. */
 bool mep_direct_read_rest(struct mep_op *op, size_t offset);
 

@@ -3,6 +3,7 @@
  * The message is cut into chunks. The receiver reads them from the front, and the sender, if it
  * sees the SHARE packet in time, writes them from the back. They claim each chunk in one word of
  * the receiver's inbox, so the receiver never waits for a sender that is not copying. */
+#include "core/damage.h"
 #include "core/rendezvous.h"
 #include "core/send.h"
 #include "shm/arena.h"
@@ -42,6 +43,14 @@ static int claim(_Atomic uint64_t *word, uint32_t share, bool from_front)
     } while (!atomic_compare_exchange_weak_explicit(word, &before.word, after.word,
                                                     memory_order_relaxed, memory_order_relaxed));
     return from_front ? before.front : after.back;
+}
+
+/* The length of a chunk whose number came from the shared word. */
+static size_t part_bytes(const struct mep_op *op, size_t bytes, int number)
+{
+    size_t chunk = chunk_bytes(bytes);
+    mep_require(op->conn, number * chunk < bytes, "its chunk lies past the end of the message");
+    return mep_min(chunk, bytes - number * chunk);
 }
 
 static const struct mep_member *member_of(const struct mep_shm_conn *conn)
@@ -105,31 +114,35 @@ void mep_direct_fetch(struct mep_op *op)
     _Atomic uint64_t *word = &link->inbox.ring->chunks;
     union claims all = {.share = ++link->last_share, .back = (bytes + chunk - 1) / chunk};
     atomic_store_explicit(word, all.word, memory_order_relaxed);
+    uint64_t handle = mep_handle_open(op->conn, MEP_HANDLE_RECEIVE, op);
     mep_send_control(op->conn, MEP_PACKET_SHARE,
                      (struct mep_control){.sender_op = op->peer_op,
-                                          .receiver_op = (uintptr_t)op,
+                                          .receiver_op = handle,
                                           .bytes = bytes,
                                           .address = (uintptr_t)op->data,
                                           .ticket = all.share});
     int claimed = 0;
     for (int i; (i = claim(word, all.share, true)) >= 0; claimed++) {
-        size_t part = mep_min(chunk, bytes - i * chunk);
+        size_t part = part_bytes(op, bytes, i);
         op->moved += read_part(op, i * chunk, part) ? part : 0;
     }
-    if (claimed == all.back)
+    if (claimed == all.back) {
+        mep_handle_close(op->conn, handle);
         conclude(op, op->moved == bytes);
+    }
 }
 
 static void write_share(struct mep_shm_conn *conn, const struct mep_control *share)
 {
+    const struct mep_op *op = mep_send_asked_for(&conn->base, share, share->bytes);
+    mep_require(&conn->base, !op->layout, "it asks for data that was not exposed");
     if (!mep_direct_is_allowed(conn))
         return;
-    const struct mep_op *op = (const struct mep_op *)(uintptr_t)share->sender_op;
     _Atomic uint64_t *word = &mep_segment_inbox(conn->member, conn->base.endpoint->index)->chunks;
     size_t chunk = chunk_bytes(share->bytes), written = 0;
     bool claimed = false;
     for (int i; conn->cma == MEP_CMA_WORKS && (i = claim(word, share->ticket, false)) >= 0;) {
-        size_t offset = i * chunk, part = mep_min(chunk, share->bytes - offset);
+        size_t offset = i * chunk, part = part_bytes(op, share->bytes, i);
         claimed = true;
         if (mep_cma_write(member_of(conn), share->address + offset, op->data + offset, part))
             conn->cma = MEP_CMA_DENIED;
@@ -141,12 +154,15 @@ static void write_share(struct mep_shm_conn *conn, const struct mep_control *sha
                          (struct mep_control){.receiver_op = share->receiver_op, .bytes = written});
 }
 
-void mep_direct_control(struct mep_conn *conn, const struct mep_control *packet)
+void mep_direct_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
 {
+    mep_require(conn, packet->header.kind != MEP_PACKET_BULK && !bytes,
+                "it does not belong in shared memory");
     if (packet->header.kind == MEP_PACKET_SHARE) {
         write_share(mep_shm_conn_of(conn), packet);
     } else {
-        struct mep_op *op = (struct mep_op *)(uintptr_t)packet->receiver_op;
+        struct mep_op *op = mep_handle_follow(conn, MEP_HANDLE_RECEIVE, packet->receiver_op);
+        mep_handle_close(conn, packet->receiver_op);
         conclude(op, op->moved + packet->bytes == mep_op_accepted(op));
     }
 }

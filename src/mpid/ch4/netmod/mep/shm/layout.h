@@ -58,6 +58,7 @@ struct mep_member {
     uint64_t arena_address;
     _Atomic uint64_t arena_bytes;
     _Atomic uint32_t has_attached_device; /* memory to a dynamic window, ever */
+    _Atomic uint32_t detachments;         /* from all its dynamic windows */
 };
 
 /* Which offsets after the directory are free: the gaps, in no order, and all from `bytes` on. */

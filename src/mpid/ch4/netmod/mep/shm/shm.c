@@ -1,6 +1,7 @@
 /* Packets through inboxes and lanes. */
 #include "shm/shm.h"
 
+#include "core/damage.h"
 #include "core/owner.h"
 #include "core/receive.h"
 #include "shm/arena.h"
@@ -12,6 +13,7 @@
 
 enum {
     DEFAULT_THRESHOLD = 32 << 10,
+    PACKET_BYTES = MEP_RECORD_BYTES - sizeof(struct mep_record),
     OVERLAP_BYTES = 4096,
     /* A sender earns a lane with 64 short messages, or with fewer long ones. */
     MERIT_PER_PACKET = 1024,
@@ -62,7 +64,7 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     (void)link;
     struct mep_shm_conn *conn = mep_alloc_lines(sizeof *conn);
     conn->base.eager_threshold = eager_threshold();
-    conn->base.packet_bytes = MEP_RECORD_BYTES - sizeof(struct mep_record);
+    conn->base.packet_bytes = PACKET_BYTES;
     conn->base.overlap_bytes = OVERLAP_BYTES;
     conn->member = (unsigned)mep_segment_member(peer);
     conn->lane = -1;
@@ -125,9 +127,17 @@ static int send_eager(struct mep_conn *conn, uint32_t context, int32_t source, i
 static void add_lane(struct mep_shm_link *link, struct mep_conn *conn, unsigned lane)
 {
     unsigned count = atomic_load_explicit(&link->lane_count, memory_order_relaxed);
+    mep_require(conn, lane < MEP_MAX_LANES && count < MEP_MAX_LANES, "it names no lane");
     link->lanes[count] = (struct mep_shm_lane){{mep_segment_lane(link->inbox.ring, lane), 0}, conn};
     /* Release, paired with the acquire in peek. */
     atomic_store_explicit(&link->lane_count, count + 1, memory_order_release);
+}
+
+static struct mep_conn *sender_of(struct mep_endpoint *endpoint, unsigned member)
+{
+    if (member >= mep_segment.member_count || member == mep_segment.self)
+        mep_die("a damaged packet came through shared memory: its sender is unknown");
+    return mep_endpoint_conn(endpoint, mep_segment.peers[member]);
 }
 
 /* `sender` is NULL for the inbox. */
@@ -141,9 +151,9 @@ MEP_INLINE int drain(struct mep_shm_link *link, struct mep_reader *reader, struc
         if (!record)
             break;
         struct mep_header *packet = (struct mep_header *)(void *)record->packet;
-        struct mep_conn *conn =
-            sender ? sender : mep_endpoint_conn(endpoint, mep_segment.peers[record->sender]);
+        struct mep_conn *conn = sender ? sender : sender_of(endpoint, record->sender);
         size_t bytes = record->bytes;
+        mep_require(conn, bytes >= sizeof *packet && bytes <= PACKET_BYTES, "its length is wrong");
         if (!sender && packet->kind == MEP_PACKET_LANE)
             add_lane(link, conn, (unsigned)packet->tag);
         else

@@ -66,6 +66,9 @@ static void received(void *request, ucs_status_t status, const ucp_tag_recv_info
     struct mep_transfer *transfer = argument;
     if (transfer->kind == MEP_POSTED_FRAME && status == UCS_OK)
         transfer->bytes = info->length;
+    else if (status == UCS_ERR_MESSAGE_TRUNCATED ||
+             (status == UCS_OK && info->length != transfer->bytes))
+        transfer->error = -EMSGSIZE;
     step_ended(request, status, transfer);
 }
 

@@ -69,10 +69,7 @@ static union word change_word(void *place, size_t bytes, union word operand, MPI
 
 static size_t bytes_of(struct mep_data data)
 {
-    MPI_Aint size = 0;
-    if (data.count)
-        MPIR_Datatype_get_size_macro(data.type, size);
-    return (size_t)size * data.count;
+    return mep_type_bytes(data.count, data.type);
 }
 
 /* MPICH's reduction takes a source of predefined elements. */
@@ -85,7 +82,7 @@ static int change_many(void *place, struct mep_data origin, struct mep_data targ
                                target.type, op, false, -1);
     MPIR_Datatype *type;
     MPIR_Datatype_get_ptr(origin.type, type);
-    size_t element_bytes = bytes_of((struct mep_data){.count = 1, .type = type->basic_type});
+    size_t element_bytes = mep_type_bytes(1, type->basic_type);
     if (!element_bytes)
         return MPI_SUCCESS;
     struct mep_span span = mep_span_of(origin.start, origin.count, origin.type);
@@ -120,8 +117,8 @@ static int check_operation(struct mep_data origin, struct mep_data target, MPI_O
     return MPIR_OP_HDL_TO_DTYPE_FN(op)(element_of(origin.type));
 }
 
-int mep_rma_accumulate(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data result,
-                       struct mep_data target, MPI_Op op)
+int mep_rma_combine(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data result,
+                    struct mep_data target, MPI_Op op)
 {
     struct mep_window *ours = mep_window_of(window);
     bool fetching = result.type != MPI_DATATYPE_NULL;

@@ -1,4 +1,6 @@
 /* ch4's calls for one-sided communication. Each tries MEP's way, and then MPICH's. */
+#include "adapter/rma/calls.h"
+
 #include "adapter/rma/window.h"
 #include "core/wait.h"
 
@@ -37,9 +39,9 @@ static int finished(MPIR_Win *window, int error, MPIR_Request **request)
     return !error && mep_window_poll_is_due() ? poll_window(window) : error;
 }
 
-static int put(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
-               MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
-               MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
+int mep_rma_put(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
+                MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
+                MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
     int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
                                  remote(displacement, count, type), true, false);
@@ -48,9 +50,9 @@ static int put(const void *origin, int origin_count, MPI_Datatype origin_type, i
                                    : error;
 }
 
-static int get(void *origin, int origin_count, MPI_Datatype origin_type, int rank,
-               MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
-               MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
+int mep_rma_get(void *origin, int origin_count, MPI_Datatype origin_type, int rank,
+                MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
+                MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
     int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
                                  remote(displacement, count, type), false, false);
@@ -59,34 +61,34 @@ static int get(void *origin, int origin_count, MPI_Datatype origin_type, int ran
                                    : error;
 }
 
-static int accumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
-                      MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
-                      MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
+int mep_rma_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
+                       MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
+                       MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
-    int error = mep_rma_accumulate(window, rank, local(origin, origin_count, origin_type),
-                                   no_result, remote(displacement, count, type), op);
+    int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type), no_result,
+                                remote(displacement, count, type), op);
     return declined(window, error) ? MPIDIG_mpi_accumulate(origin, origin_count, origin_type, rank,
                                                            displacement, count, type, op, window)
                                    : error;
 }
 
-static int get_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
-                          void *result, int result_count, MPI_Datatype result_type, int rank,
-                          MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
-                          MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
+int mep_rma_get_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
+                           void *result, int result_count, MPI_Datatype result_type, int rank,
+                           MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
+                           MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
-    int error = mep_rma_accumulate(window, rank, local(origin, origin_count, origin_type),
-                                   local(result, result_count, result_type),
-                                   remote(displacement, count, type), op);
+    int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type),
+                                local(result, result_count, result_type),
+                                remote(displacement, count, type), op);
     return declined(window, error)
                ? MPIDIG_mpi_get_accumulate(origin, origin_count, origin_type, result, result_count,
                                            result_type, rank, displacement, count, type, op, window)
                : error;
 }
 
-static int rput(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
-                MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
-                MPIDI_av_entry_t *address, MPIDI_winattr_t attributes, MPIR_Request **request)
+int mep_rma_rput(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
+                 MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
+                 MPIDI_av_entry_t *address, MPIDI_winattr_t attributes, MPIR_Request **request)
 {
     int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
                                  remote(displacement, count, type), true, true);
@@ -95,9 +97,9 @@ static int rput(const void *origin, int origin_count, MPI_Datatype origin_type, 
                                    : finished(window, error, request);
 }
 
-static int rget(void *origin, int origin_count, MPI_Datatype origin_type, int rank,
-                MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
-                MPIDI_av_entry_t *address, MPIDI_winattr_t attributes, MPIR_Request **request)
+int mep_rma_rget(void *origin, int origin_count, MPI_Datatype origin_type, int rank,
+                 MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
+                 MPIDI_av_entry_t *address, MPIDI_winattr_t attributes, MPIR_Request **request)
 {
     int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
                                  remote(displacement, count, type), false, true);
@@ -106,28 +108,28 @@ static int rget(void *origin, int origin_count, MPI_Datatype origin_type, int ra
                                    : finished(window, error, request);
 }
 
-static int raccumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
-                       MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
-                       MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes,
-                       MPIR_Request **request)
+int mep_rma_raccumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
+                        MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
+                        MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes,
+                        MPIR_Request **request)
 {
-    int error = mep_rma_accumulate(window, rank, local(origin, origin_count, origin_type),
-                                   no_result, remote(displacement, count, type), op);
+    int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type), no_result,
+                                remote(displacement, count, type), op);
     return declined(window, error)
                ? MPIDIG_mpi_raccumulate(origin, origin_count, origin_type, rank, displacement,
                                         count, type, op, window, request)
                : finished(window, error, request);
 }
 
-static int rget_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
-                           void *result, int result_count, MPI_Datatype result_type, int rank,
-                           MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
-                           MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes,
-                           MPIR_Request **request)
+int mep_rma_rget_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
+                            void *result, int result_count, MPI_Datatype result_type, int rank,
+                            MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
+                            MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes,
+                            MPIR_Request **request)
 {
-    int error = mep_rma_accumulate(window, rank, local(origin, origin_count, origin_type),
-                                   local(result, result_count, result_type),
-                                   remote(displacement, count, type), op);
+    int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type),
+                                local(result, result_count, result_type),
+                                remote(displacement, count, type), op);
     return declined(window, error)
                ? MPIDIG_mpi_rget_accumulate(origin, origin_count, origin_type, result, result_count,
                                             result_type, rank, displacement, count, type, op,
@@ -135,20 +137,20 @@ static int rget_accumulate(const void *origin, int origin_count, MPI_Datatype or
                : finished(window, error, request);
 }
 
-static int fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank,
-                        MPI_Aint displacement, MPI_Op op, MPIR_Win *window,
-                        MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
+int mep_rma_fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank,
+                         MPI_Aint displacement, MPI_Op op, MPIR_Win *window,
+                         MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
-    int error = mep_rma_accumulate(window, rank, local(origin, 1, type), local(result, 1, type),
-                                   remote(displacement, 1, type), op);
+    int error = mep_rma_combine(window, rank, local(origin, 1, type), local(result, 1, type),
+                                remote(displacement, 1, type), op);
     return declined(window, error)
                ? MPIDIG_mpi_fetch_and_op(origin, result, type, rank, displacement, op, window)
                : error;
 }
 
-static int compare_and_swap(const void *origin, const void *expected, void *result,
-                            MPI_Datatype type, int rank, MPI_Aint displacement, MPIR_Win *window,
-                            MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
+int mep_rma_compare_and_swap(const void *origin, const void *expected, void *result,
+                             MPI_Datatype type, int rank, MPI_Aint displacement, MPIR_Win *window,
+                             MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
     int error = mep_rma_swap(window, rank, origin, expected, result, remote(displacement, 1, type));
     return declined(window, error) ? MPIDIG_mpi_compare_and_swap(origin, expected, result, type,
@@ -156,8 +158,7 @@ static int compare_and_swap(const void *origin, const void *expected, void *resu
                                    : error;
 }
 
-/* MPICH calls this before it completes its own operations. */
-static int complete_all(MPIR_Win *window)
+int mep_rma_complete_all(MPIR_Win *window)
 {
     struct mep_window *ours = mep_window_of(window);
     struct mep_wait wait = {0};
@@ -169,9 +170,9 @@ static int complete_all(MPIR_Win *window)
     return error;
 }
 
-static int complete_at(int rank, MPIR_Win *window)
+int mep_rma_complete_at(int rank, MPIR_Win *window)
 {
-    return complete_all(window);
+    return mep_rma_complete_all(window);
 }
 
 static bool flush_quickly(MPIR_Win *window)
@@ -181,22 +182,22 @@ static bool flush_quickly(MPIR_Win *window)
 }
 
 /* MPI_Win_flush has tried that already. */
-static int win_flush(int rank, MPIR_Win *window, MPIDI_av_entry_t *address)
+int mep_rma_win_flush(int rank, MPIR_Win *window, MPIDI_av_entry_t *address)
 {
     return MPIDIG_mpi_win_flush(rank, window);
 }
 
-static int win_flush_local(int rank, MPIR_Win *window, MPIDI_av_entry_t *address)
+int mep_rma_win_flush_local(int rank, MPIR_Win *window, MPIDI_av_entry_t *address)
 {
     return flush_quickly(window) ? MPI_SUCCESS : MPIDIG_mpi_win_flush_local(rank, window);
 }
 
-static int win_flush_all(MPIR_Win *window)
+int mep_rma_win_flush_all(MPIR_Win *window)
 {
     return flush_quickly(window) ? MPI_SUCCESS : MPIDIG_mpi_win_flush_all(window);
 }
 
-static int win_flush_local_all(MPIR_Win *window)
+int mep_rma_win_flush_local_all(MPIR_Win *window)
 {
     return flush_quickly(window) ? MPI_SUCCESS : MPIDIG_mpi_win_flush_local_all(window);
 }
@@ -216,7 +217,7 @@ static int await_posts(MPIR_Win *window, const int ranks[], int count)
     return error;
 }
 
-static int win_start(MPIR_Group *group, int assertions, MPIR_Win *window)
+int mep_rma_win_start(MPIR_Group *group, int assertions, MPIR_Win *window)
 {
     int *ranks = mep_alloc((group->size + 1) * sizeof *ranks);
     int error = MPIDIG_fill_ranks_in_win_grp(window, group, ranks);
@@ -234,39 +235,15 @@ static int win_start(MPIR_Group *group, int assertions, MPIR_Win *window)
     return error;
 }
 
-static int win_sync(MPIR_Win *window)
+int mep_rma_win_sync(MPIR_Win *window)
 {
     int error = mep_window_poll_is_due() ? poll_window(window) : MPI_SUCCESS;
     return error ? error : MPIDIG_mpi_win_sync(window);
 }
 
 /* MPICH polls only after its test, which would hide from a single call what has arrived. */
-static int win_test(MPIR_Win *window, int *flag)
+int mep_rma_win_test(MPIR_Win *window, int *flag)
 {
     int error = poll_window(window);
     return error ? error : MPIDIG_mpi_win_test(window, flag);
-}
-
-void mep_rma_install(void)
-{
-    MPIDI_NM_native_funcs_t *calls = MPIDI_NM_native_func;
-    calls->mpi_put = put;
-    calls->mpi_get = get;
-    calls->mpi_accumulate = accumulate;
-    calls->mpi_get_accumulate = get_accumulate;
-    calls->mpi_rput = rput;
-    calls->mpi_rget = rget;
-    calls->mpi_raccumulate = raccumulate;
-    calls->mpi_rget_accumulate = rget_accumulate;
-    calls->mpi_fetch_and_op = fetch_and_op;
-    calls->mpi_compare_and_swap = compare_and_swap;
-    calls->mpi_win_flush = win_flush;
-    calls->mpi_win_flush_local = win_flush_local;
-    calls->mpi_win_flush_all = win_flush_all;
-    calls->mpi_win_flush_local_all = win_flush_local_all;
-    calls->mpi_win_start = win_start;
-    calls->mpi_win_sync = win_sync;
-    calls->mpi_win_test = win_test;
-    MPIDI_NM_func->rma_win_cmpl_hook = MPIDI_NM_func->rma_win_local_cmpl_hook = complete_all;
-    MPIDI_NM_func->rma_target_cmpl_hook = MPIDI_NM_func->rma_target_local_cmpl_hook = complete_at;
 }

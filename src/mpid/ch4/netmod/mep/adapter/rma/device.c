@@ -48,12 +48,10 @@ int mep_window_unmap_devices(MPIR_Win *window)
 }
 
 /* An origin cannot tell what lies at an address in a dynamic window, so it is warned off CMA. */
-int mep_window_attached(MPIR_Win *window, void *base, MPI_Aint bytes)
+void mep_window_note_device(const void *base, size_t bytes)
 {
-    (void)window;
-    if (mep_segment.directory && mep_gpu_holds(base, (size_t)bytes, NULL))
+    if (mep_segment.directory && mep_gpu_holds(base, bytes, NULL))
         mep_segment.directory->members[mep_segment.self].has_attached_device = true;
-    return MPI_SUCCESS;
 }
 
 bool mep_rma_device_transfer(const struct mep_target *target, struct mep_span here,

@@ -11,6 +11,8 @@ bool mep_window_offer_device(const MPIR_Win *window, struct mep_ipc_offer *offer
 void mep_window_map_device(MPIR_Win *window, int rank, const struct mep_ipc_offer *offer);
 /* Collective. */
 int mep_window_unmap_devices(MPIR_Win *window);
+/* For memory that is being attached to a dynamic window. */
+void mep_window_note_device(const void *base, size_t bytes);
 
 /* Returns false if the put or get needs nothing special. Otherwise `*result` is MPI_SUCCESS or
  * MEP_DECLINED. */

@@ -33,7 +33,7 @@ static bool by_cma(const struct mep_target *target, struct mep_span here, struct
                    bool putting)
 {
     const struct mep_member *member = &mep_segment.directory->members[target->key];
-    if (target->bytes == UINT64_MAX && member->has_attached_device)
+    if (!target->bytes && member->has_attached_device)
         return false;
     return !(putting ? mep_cma_write(member, (uintptr_t)there.start, here.start, here.bytes)
                      : mep_cma_read(member, here.start, (uintptr_t)there.start, here.bytes));

@@ -6,10 +6,13 @@
 #include "shm/segment.h"
 #include <sys/mman.h>
 
+enum { MAX_WINDOWS = MPIR_MAX_CONTEXT_MASK * MPIR_CONTEXT_INT_BITS };
+
 /* What a rank tells the others. */
 struct notice {
     uint64_t address, bytes;
     uint64_t fabric_address, fabric_key;
+    uint64_t attached; /* where its list lies */
     int32_t unit;
     int16_t exposed, has_permit;
     int32_t on_device;
@@ -20,7 +23,7 @@ struct notice {
  * free windows, so each has a fixed place: the context id of its own communicator. A peer sends
  * nothing to a window before the barrier that ends its creation, which orders the store before
  * every load. */
-static MPIR_Win *windows[MPIR_MAX_CONTEXT_MASK * MPIR_CONTEXT_INT_BITS];
+static MPIR_Win *windows[MAX_WINDOWS];
 
 uint64_t mep_hook_window_add(MPIR_Win *window)
 {
@@ -34,7 +37,7 @@ uint64_t mep_hook_window_add(MPIR_Win *window)
 
 MPIR_Win *mep_hook_window(uint64_t id)
 {
-    return windows[id];
+    return id < MAX_WINDOWS ? windows[id] : NULL;
 }
 
 void mep_hook_window_posted(MPIR_Win *window, int rank)
@@ -56,7 +59,7 @@ static struct notice own_notice(MPIR_Win *window, struct mep_window *ours)
 {
     /* A dynamic window's displacements are addresses, and its memory comes later. */
     if (window->create_flavor == MPI_WIN_FLAVOR_DYNAMIC)
-        return (struct notice){.bytes = UINT64_MAX, .unit = 1};
+        return (struct notice){.attached = (uintptr_t)&ours->attached, .unit = 1};
     struct notice notice = {(uintptr_t)window->base, window->size, .unit = window->disp_unit};
     notice.on_device = mep_window_offer_device(window, &notice.device);
     if (window->size && !notice.on_device && has_other_nodes(window->comm_ptr)) {
@@ -147,12 +150,16 @@ int mep_window_created(MPIR_Win *window)
         mep_alloc_lines(sizeof *ours + comm->local_size * sizeof *ours->targets);
     memcpy(&window->dev.netmod.mep, &ours, sizeof(void *));
     ours->endpoint = mep_comm_of(comm)->receiver;
+    if (window->create_flavor == MPI_WIN_FLAVOR_DYNAMIC)
+        ours->copies = mep_alloc_lines(comm->local_size * sizeof *ours->copies);
 
     struct notice own = own_notice(window, ours), *all = mep_alloc(comm->local_size * sizeof own);
     int error =
         MPIR_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, comm, &errflag);
     for (int rank = 0; rank < comm->local_size && !error; rank++) {
         ours->targets[rank] = find_way(window, rank, &all[rank]);
+        if (ours->copies)
+            ours->copies[rank].address = all[rank].attached;
         if (all[rank].on_device) {
             ours->has_devices = true;
             mep_window_map_device(window, rank, &all[rank].device);
@@ -169,8 +176,13 @@ int mep_window_freed(MPIR_Win *window)
     struct mep_window *ours = mep_window_of(window);
     MPIR_Object_set_ref(window, 0);
     window->errhandler = NULL;
+    mep_endpoint_enter(mep_job.endpoints[MPIDI_WIN(window, am_vci)]);
+    windows[MPIDIG_WIN(window, win_id)] = NULL;
+    mep_endpoint_leave(mep_job.endpoints[MPIDI_WIN(window, am_vci)]);
     if (!ours)
         return MPI_SUCCESS;
+    if (ours->copies)
+        mep_window_drop_attached(window);
     if (ours->exposure.registration || ours->permits)
         leave_network(ours, window->comm_ptr->local_size);
     int error = ours->has_devices ? mep_window_unmap_devices(window) : MPI_SUCCESS;
@@ -198,20 +210,6 @@ fn_fail:
     return mpi_errno;
 }
 
-/* Whether the data lies within `room` bytes, if it is placed at `offset`. */
-static bool fits(struct mep_data data, int64_t offset, int64_t room)
-{
-    int64_t low = 0, high = (int64_t)data.count * MPIR_Datatype_get_basic_size(data.type);
-    if (!HANDLE_IS_BUILTIN(data.type)) {
-        MPIR_Datatype *type;
-        MPIR_Datatype_get_ptr(data.type, type);
-        int64_t reach = (data.count - 1) * type->extent;
-        low = type->true_lb + (reach < 0 ? reach : 0);
-        high = type->size ? type->true_ub + (reach > 0 ? reach : 0) : low;
-    }
-    return !data.count || low == high || (low >= -offset && high <= room - offset);
-}
-
 int mep_window_admit(MPIR_Win *window, int rank, struct mep_data data, uint64_t *offset)
 {
     const struct mep_target *target = &mep_window_of(window)->targets[rank];
@@ -222,10 +220,13 @@ int mep_window_admit(MPIR_Win *window, int rank, struct mep_data data, uint64_t 
     int64_t place;
     bool overflows = __builtin_mul_overflow(data.displacement, target->unit, &place);
     *offset = (uint64_t)place;
-    if (error || target->bytes == UINT64_MAX ||
-        (!overflows && fits(data, place, (int64_t)target->bytes)))
+    bool dynamic = window->create_flavor == MPI_WIN_FLAVOR_DYNAMIC;
+    if (error ||
+        (dynamic ? mep_window_may_be_attached(window, rank, data)
+                 : !overflows && mep_bounds_fit(data.count, data.type, place, target->bytes)))
         return error;
     return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
                                 MPI_ERR_RMA_RANGE, "**rmarange", "%s",
-                                "the data would lie outside the target's window");
+                                dynamic ? "the target has not attached that memory"
+                                        : "the data would lie outside the target's window");
 }

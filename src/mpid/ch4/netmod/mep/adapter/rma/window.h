@@ -6,6 +6,7 @@
 #define MEP_RMA_WINDOW_H
 
 #include "adapter/adapter.h"
+#include "core/ranges.h"
 #include "net/remote.h"
 #include "shm/guard.h"
 
@@ -14,10 +15,22 @@ enum mep_way { MEP_WAY_MESSAGES, MEP_WAY_MAPPED, MEP_WAY_CMA, MEP_WAY_FABRIC, ME
 struct mep_target {
     uint64_t address; /* of its start, as `way` names it */
     uint64_t key;     /* for the fabric; for CMA, the member; for a device, the mapping */
-    uint64_t bytes;
+    uint64_t bytes;   /* 0 in a dynamic window */
     int32_t unit;
     uint16_t way;
     uint16_t posts; /* that no start has used yet; the endpoint's lock guards it */
+};
+
+/* What a rank has attached to a dynamic window. Others read it by CMA. */
+struct mep_attached {
+    _Atomic uint64_t version; /* odd during a change */
+    struct mep_ranges ranges;
+};
+
+struct mep_attached_copy {
+    uint64_t address; /* of the original */
+    uint32_t detachments;
+    struct mep_ranges ranges;
 };
 
 struct mep_window {
@@ -30,6 +43,8 @@ struct mep_window {
     atomic_uint pending;        /* reads and writes that the provider holds */
     atomic_bool sent_messages;  /* MPICH has had an operation, so a flush must ask it */
     bool has_devices;           /* some rank's part is on one */
+    struct mep_attached attached;
+    struct mep_attached_copy *copies; /* by rank; NULL unless the window is dynamic */
     struct mep_target targets[];
 };
 
@@ -78,8 +93,22 @@ int mep_window_freed(MPIR_Win *window);
 /* Checks the epoch and the bounds, and gives the place in the target's window, in bytes. */
 int mep_window_admit(MPIR_Win *window, int rank, struct mep_data data, uint64_t *offset);
 
-/* device.c */
-int mep_window_attached(MPIR_Win *window, void *base, MPI_Aint bytes);
+/* bounds.c: whether data at `place`, in bytes, lies within `room` bytes or within the ranges. */
+bool mep_bounds_fit(MPI_Aint count, MPI_Datatype type, int64_t place, uint64_t room);
+bool mep_bounds_covered(MPI_Aint count, MPI_Datatype type, int64_t place,
+                        const struct mep_ranges *ranges);
+
+/* attached.c */
+int mep_window_attach(MPIR_Win *window, void *base, MPI_Aint bytes);
+int mep_window_detach(MPIR_Win *window, const void *base);
+/* If this process cannot tell, it returns true: the operation then goes to the target's check. */
+bool mep_window_may_be_attached(MPIR_Win *window, int rank, struct mep_data data);
+void mep_window_drop_attached(MPIR_Win *window);
+
+/* target.c: ends the job unless an active message keeps within its window. Where the data is a
+ * datatype, as the first tells, the check needs all of it. */
+bool mep_target_awaits_type(unsigned handler);
+void mep_target_check(struct mep_conn *conn, struct mep_opening *opening);
 
 /* These return MEP_DECLINED, having done nothing, if the operation is for MPICH. */
 enum { MEP_DECLINED = -1 };
@@ -90,12 +119,9 @@ int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct 
 int mep_rma_truncated(size_t bytes, size_t room);
 
 /* accumulate.c. A result with MPI_DATATYPE_NULL is not wanted. */
-int mep_rma_accumulate(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data result,
-                       struct mep_data target, MPI_Op op);
+int mep_rma_combine(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data result,
+                    struct mep_data target, MPI_Op op);
 int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *expected, void *result,
                  struct mep_data target);
-
-/* calls.c: fills in ch4's tables. */
-void mep_rma_install(void);
 
 #endif

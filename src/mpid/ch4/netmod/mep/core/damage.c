@@ -1,0 +1,10 @@
+#include "core/damage.h"
+
+#include "core/endpoint.h"
+
+void mep_damage_report(const struct mep_conn *conn, const char *fault)
+{
+    if (conn->peer < mep_job.size)
+        mep_die("a damaged packet came from rank %u: %s", conn->peer, fault);
+    mep_die("a damaged packet came from another job: %s", fault);
+}
