@@ -1,6 +1,7 @@
 #include "binding/bsend.h"
 
 #include "binding/session.h"
+#include "gpu/driver.h"
 #include "util/list.h"
 
 #include <pthread.h>
@@ -17,7 +18,8 @@ struct message {
 };
 
 /* The user's memory serves as a ring. A message spills to the heap if there is room but not in one
- * piece, and always if the buffer is automatic. Both lists are in the order of sending. */
+ * piece, and always if the buffer is automatic or on a device. Both lists are in the order of
+ * sending. */
 enum { RING, HEAP, PLACES };
 
 struct buffer {
@@ -25,7 +27,7 @@ struct buffer {
     int owner;
     char *address;
     size_t size, used;
-    bool automatic, detaching;
+    bool automatic, on_device, detaching;
     struct mep_list messages[PLACES];
     size_t count, looks_since_sweep;
 };
@@ -207,6 +209,7 @@ int mep_bsend_attach(int owner, void *address, MPI_Count size)
                                   .address = address,
                                   .size = automatic ? 0 : (size_t)size,
                                   .automatic = automatic};
+        buffer->on_device = mep_gpu_holds(address, buffer->size, NULL);
         mep_list_init(&buffer->messages[RING]);
         mep_list_init(&buffer->messages[HEAP]);
         mep_list_append(&buffers, &buffer->link);
@@ -298,7 +301,7 @@ int mep_bsend_iflush(int owner, MPI_Request *request)
 static char *ring_space(struct buffer *buffer, size_t bytes)
 {
     struct mep_list *ring = &buffer->messages[RING];
-    if (buffer->automatic || !bytes)
+    if (buffer->automatic || buffer->on_device || !bytes)
         return NULL;
     if (mep_list_empty(ring))
         return buffer->address;

@@ -67,6 +67,40 @@ int mep_hook_gpu_reduce_local(const void *in, void *inout, MPI_Aint count, MPI_D
                                    mep_shadow_address(staging.receive, inout), count, type, op));
 }
 
+/* These two take the names of MPICH's. */
+__typeof__(MPIR_Typerep_pack_external) mep_host_pack_external;
+__typeof__(MPIR_Typerep_unpack_external) mep_host_unpack_external;
+
+static struct mep_typed external32(const void *buffer, MPI_Aint count, MPI_Datatype type)
+{
+    return MEP_BYTES(buffer, count ? count * MPIR_Typerep_size_external32(type) : 0);
+}
+
+int MPIR_Typerep_pack_external(const void *in, MPI_Aint count, MPI_Datatype type, void *out,
+                               MPI_Aint *bytes)
+{
+    if (!mep_gpu_suspected())
+        return mep_host_pack_external(in, count, type, out, bytes);
+    struct mep_staging staging =
+        stage_operands(external32(out, count, type), MEP_TYPED(in, count, type, 0));
+    return mep_staging_after_blocking(
+        staging, mep_host_pack_external(mep_shadow_address(staging.send, in), count, type,
+                                        mep_shadow_address(staging.receive, out), bytes));
+}
+
+int MPIR_Typerep_unpack_external(const void *in, void *out, MPI_Aint count, MPI_Datatype type,
+                                 MPI_Aint *bytes)
+{
+    if (!mep_gpu_suspected())
+        return mep_host_unpack_external(in, out, count, type, bytes);
+    struct mep_staging staging =
+        stage_operands(MEP_TYPED(out, count, type, 0), external32(in, count, type));
+    return mep_staging_after_blocking(
+        staging,
+        mep_host_unpack_external(mep_shadow_address(staging.send, in),
+                                 mep_shadow_address(staging.receive, out), count, type, bytes));
+}
+
 bool mep_hook_gpu_is_supported(void)
 {
     return mep_gpu_is_supported();

@@ -1,5 +1,5 @@
-/* The host's copies of one collective's device buffers, from its call to its end. The rank decides
- * alone: the algorithms, and so the other ranks, see only host memory. */
+/* The host's copies of one operation's device buffers, from its call to its end. The rank decides
+ * alone: a collective's algorithms, and so the other ranks, see only host memory. */
 #ifndef MEP_GPU_STAGING_H
 #define MEP_GPU_STAGING_H
 
@@ -14,7 +14,7 @@ struct mep_staging {
 
 void mep_staging_load(const struct mep_staging *staging);
 
-/* Each takes over the shadows once the collective has been called, and returns `error`. */
+/* Each takes over the shadows once the operation has been called, and returns `error`. */
 int mep_staging_after_blocking(struct mep_staging staging, int error);
 int mep_staging_after_nonblocking(struct mep_staging staging, int error, MPIR_Request **request);
 int mep_staging_after_persistent(struct mep_staging staging, int error, MPIR_Request **request);
