@@ -1,18 +1,12 @@
 #!/usr/bin/env bash
-# The installation also works with libraries other than those that it was built against:
-# conda-forge's libfabric 2 and UCX, and the psm3 provider of Intel's, which has psm2's rules.
-# They are fetched once, into ~/.cache/mep-tests.
+# The installation also works with the libraries of libraries.bash. This is the short form of
+# run-mpi's TEST_NETWORKS, and adds two hosts with two links.
 # shellcheck source-path=SCRIPTDIR source=links.bash
 source "$(dirname "$0")/links.bash"
+# shellcheck source-path=SCRIPTDIR source=libraries.bash
+source "$tests/network/libraries.bash"
 
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/mep-tests
-conda=$cache/libfabric-2.6-ucx-1.22 intel=$cache/impi-rt-2021.18.1
-mkdir -p "$cache"
-hash micromamba || skip "needs micromamba"
-[[ -e $conda/lib/libucp.so.0 && -e $conda/lib/libfabric.so.1 ]] ||
-    micromamba create -qy -p "$conda" -c conda-forge libfabric=2.6 ucx=1.22 ||
-    skip "cannot fetch libfabric and UCX from conda-forge"
-
+fetch_newer || skip "cannot fetch libfabric and UCX from conda-forge with micromamba"
 build traffic network/traffic.c
 for program in stress one-sided spawn; do
     build $program mpi/$program.c
@@ -33,7 +27,6 @@ expect_in_use() {
     expect_lines "$1"
 }
 
-newer=LD_LIBRARY_PATH=$conda/lib
 expect_in_use "  ofi: libfabric's provider tcp, .*" "$newer"
 expect_in_use '  ucx: UCX 1\.22.*' "$newer"
 for fabrics in ofi ucx; do
@@ -41,14 +34,7 @@ for fabrics in ofi ucx; do
     job "$newer" MEP_FABRICS=$fabrics ./spawn
 done
 
-if [[ ! -e $intel/psm3/libpsm3-fi.so ]]; then
-    { python3 -m venv "$intel" &&
-        "$intel/bin/pip" install -q --no-deps --only-binary :all: impi-rt==2021.18.1; } ||
-        skip "cannot fetch psm3 from PyPI"
-    mkdir -p "$intel/psm3"
-    cp "$intel/lib/libpsm3-fi.so" "$intel/psm3"
-fi
-psm3=("FI_PROVIDER_PATH=$intel/psm3" FI_PROVIDER=psm3 FI_PSM3_NAME_SERVER=0)
+fetch_psm3 || skip "cannot fetch psm3 from PyPI"
 expect_in_use "  ofi: libfabric's provider psm3, .*" "${psm3[@]}" PSM3_DEVICES=self,shm
 expect_working "${psm3[@]}" PSM3_DEVICES=self,shm MEP_FABRICS=ofi
 
