@@ -56,17 +56,33 @@ static void predefined(struct ends e)
 static void buffered(struct ends e)
 {
     int bytes = e.count * ELEMENT_BYTES + MPI_BSEND_OVERHEAD;
-    void *room = blank(bytes);
-    MPI_Buffer_attach(room, bytes);
+    struct twins space = new_twins(rank ? DEVICE : HOST, bytes);
+    void *room;
+    MPI_Buffer_attach(space.buffer, bytes);
     MPI_Bsend(e.out, e.count, e.out_type, e.peer, 1, e.comm);
     MPI_Recv(e.in, e.count, e.in_type, e.peer, 1, e.comm, MPI_STATUS_IGNORE);
     MPI_Buffer_detach(&room, &bytes);
-    free(room);
+    expect(room == space.buffer, true);
+    discard_twins(&space);
 }
 
 static void replacing(struct ends e)
 {
     MPI_Sendrecv_replace(e.in, e.count, e.in_type, e.peer, 1, e.peer, 1, e.comm, MPI_STATUS_IGNORE);
+}
+
+static void replacing_later(struct ends e)
+{
+    MPI_Request request;
+    MPI_Isendrecv_replace(e.in, e.count, e.in_type, e.peer, 1, e.peer, 1, e.comm, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* Programs rely on it that a short send ends before its receive begins. */
+static void head_to_head(struct ends e)
+{
+    MPI_Send(e.out, e.count, e.out_type, e.peer, 1, e.comm);
+    MPI_Recv(e.in, e.count, e.in_type, e.peer, 1, e.comm, MPI_STATUS_IGNORE);
 }
 
 static void run_twice(MPI_Request requests[2], bool partitioned)
@@ -117,6 +133,16 @@ static void packing(struct ends e)
     expect(position, bytes);
     position = 0;
     MPI_Unpack(e.in, bytes, &position, e.out, e.count, e.in_type, e.comm);
+    expect(position, bytes);
+}
+
+static void packing_external(struct ends e)
+{
+    MPI_Aint bytes = (MPI_Aint)e.count * ELEMENT_BYTES, position = 0;
+    MPI_Pack_external("external32", e.out, e.count, e.out_type, e.in, bytes, &position);
+    expect(position, bytes);
+    position = 0;
+    MPI_Unpack_external("external32", e.in, bytes, &position, e.out, e.count, e.in_type);
     expect(position, bytes);
 }
 
@@ -205,8 +231,9 @@ static void from_threads(void)
 
 int main(void)
 {
-    static mode_fn *const modes[] = {unexpected, synchronous, predefined,  buffered,  replacing,
-                                     persistent, truncated,   partitioned, cancelled, packing};
+    static mode_fn *const modes[] = {unexpected, synchronous, predefined,      buffered,
+                                     replacing,  persistent,  truncated,       partitioned,
+                                     cancelled,  packing,     replacing_later, packing_external};
     static const int counts[] = {2, 900, 4000};
     start(MPI_THREAD_MULTIPLE);
     start_device();
@@ -229,6 +256,8 @@ int main(void)
         compare(expected, 9000, variant, rank, world);
         compare(crowded, 48000, variant, other, world);
     }
+    for (int variant = 0; variant < 27 && !getenv("MEP_SHM_EAGER_THRESHOLD"); variant += 3)
+        compare(head_to_head, 80, variant, other, world);
     compare(unexpected, 5 * WINDOW_COUNT, 2, other, world);
     by_addresses();
     from_threads();

@@ -11,9 +11,13 @@ static void move(const struct twins *data, int bytes, MPI_Win window)
             MPI_Put(data->buffer, bytes, MPI_BYTE, 1, 0, bytes, MPI_BYTE, window);
         MPI_Win_fence(0, window);
     } else if (rank == 0) {
+        MPI_Barrier(MPI_COMM_WORLD);
         MPI_Send(data->buffer, bytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
     } else {
-        MPI_Recv(data->buffer, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Request request;
+        MPI_Irecv(data->buffer, bytes, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
+        MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
 }
 

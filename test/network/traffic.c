@@ -1,6 +1,7 @@
 /* Checked traffic between neighbours, for the scripts to count.
  *
  *   traffic large     messages that are striped, in memory that is unmapped and mapped again
+ *   traffic gaps      the same with gaps at either end or both
  *   traffic threads   short messages, on the communicators of four threads
  *   traffic late      one message, to a rank that stays outside MPI for four seconds first
  *   traffic port      none: MPI_Open_port must fail */
@@ -26,6 +27,29 @@ static void send_large(struct ring ring)
     }
 }
 
+static void send_with_gaps(struct ring ring)
+{
+    static const int counts[] = {LARGE_BYTES, 300 * KIB};
+    unsigned char *out = blank(2 * (size_t)LARGE_BYTES), *in = blank(2 * (size_t)LARGE_BYTES);
+    MPI_Datatype types[2] = {MPI_BYTE};
+    MPI_Type_create_resized(MPI_BYTE, 0, 2, &types[1]);
+    MPI_Type_commit(&types[1]);
+    for (int round = 0; round < 6; round++) {
+        int count = counts[round / 3], out_gap = round % 3 != 0, in_gap = round % 3 != 1;
+        const unsigned char *own = payload(ring.me, round), *other = payload(ring.from, round);
+        for (int i = 0; i < count; i++)
+            out[i << out_gap] = own[i];
+        memset(in, BLANK, 2 * (size_t)LARGE_BYTES);
+        MPI_Sendrecv(out, count, types[out_gap], ring.to, round, in, count, types[in_gap],
+                     ring.from, round, ring.comm, MPI_STATUS_IGNORE);
+        for (int i = 0; i < count << in_gap; i++)
+            expect(in[i], i & in_gap ? BLANK : other[i >> in_gap]);
+    }
+    MPI_Type_free(&types[1]);
+    free(out);
+    free(in);
+}
+
 static void send_from_threads(void)
 {
     MPI_Comm comms[THREADS];
@@ -46,6 +70,8 @@ int main(int argc, char **argv)
     start(MPI_THREAD_MULTIPLE);
     if (!strcmp(argv[1], "large")) {
         send_large(ring_of(MPI_COMM_WORLD));
+    } else if (!strcmp(argv[1], "gaps")) {
+        send_with_gaps(ring_of(MPI_COMM_WORLD));
     } else if (!strcmp(argv[1], "threads")) {
         send_from_threads();
     } else if (!strcmp(argv[1], "port")) {

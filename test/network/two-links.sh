@@ -9,6 +9,7 @@ build traffic network/traffic.c
 
 for driver in MEP_FABRICS=shm:ofi FI_PROVIDER=tcp MEP_FABRICS=shm:ucx; do
     expect_shares $driver large 50
+    expect_shares $driver gaps 50
     expect_shares $driver threads 50
     expect_shares "$driver MEP_NIC=veth1" large 0
 done

@@ -66,7 +66,7 @@ struct mep_job {
     bool threaded;
     unsigned endpoint_count;
     mep_active_fn *deliver_active;
-    /* The two sides of an offered message of which either end is on a device. */
+    /* The two sides of an offered message that moves in windows: see gpu/pipeline.h. */
     void (*fetch_windows)(struct mep_op *op);
     void (*serve_window)(struct mep_op *op, const struct mep_control *request);
     unsigned transport_count;

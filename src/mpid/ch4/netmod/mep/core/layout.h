@@ -21,6 +21,7 @@ struct mep_device_data {
                   size_t bytes);
     int ordinal; /* of the CUDA device */
     bool direct; /* a send that the transport is to expose */
+    bool eager;  /* a send that must not wait for its receive, though it is offered */
 };
 
 /* One element. It starts zeroed. */

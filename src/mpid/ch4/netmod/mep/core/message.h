@@ -11,6 +11,7 @@ enum { MEP_HELD_LIMIT_BYTES = 64 << 20 };
 /* How to get the data of a message that was offered: see struct mep_control. */
 struct mep_offer {
     uint64_t sender_op, address, ticket;
+    struct mep_op **taker; /* if the data is being fetched already: where its receive is to wait */
 };
 
 struct mep_message {

@@ -7,7 +7,7 @@
  *                  STREAM, PIECE ..., FINISH   a pipelined copy
  *                  SHARE, SHARED, FINISH       both sides copy
  *                  BULK ...                    the data moves outside of packets
- *                  WINDOW ..., FINISH          either end is on a device: see gpu/pipeline.c
+ *                  WINDOW ..., FINISH          a device, or gaps to be striped: see gpu/pipeline.c
  *                  LOCATE, FINISH              both are, on one node
  *   cancel       WITHDRAW, and WITHDRAWN if the offer was still unmatched
  *   pressure     PAUSE makes the sender offer every message, until RESUME */
@@ -46,6 +46,8 @@ enum mep_packet_kind {
 #define MEP_TICKET_DEVICE UINT64_MAX
 /* WINDOW and LOCATE are answered by a message in this context, with their ticket as its tag. */
 #define MEP_WINDOW_CONTEXT (UINT32_MAX - 1)
+/* Of the messages that try the network at start. */
+#define MEP_ROLL_CONTEXT (UINT32_MAX - 2)
 
 /* No address space holds a longer message, and sums of such lengths do not wrap. */
 #define MEP_MAX_MESSAGE_BYTES (UINT64_C(1) << 57)
@@ -78,7 +80,8 @@ struct mep_control {
             uint64_t receiver_op;
             uint64_t address; /* of the buffer, or 0 if it has gaps or is out of the peer's reach */
         };
-        struct { /* BULK and WINDOW: the part of the message that is wanted now */
+        uint64_t eager; /* OFFER: the data is to be fetched at once, with or without a receive */
+        struct {        /* BULK and WINDOW: the part of the message that is wanted now */
             uint64_t offset;
             uint64_t length;
         };

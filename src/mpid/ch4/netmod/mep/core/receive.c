@@ -31,10 +31,14 @@ static void begin_filling(struct mep_conn *conn, struct mep_op *op, const void *
 void mep_receive_message(struct mep_op *op, struct mep_message *message)
 {
     mep_receive_pair(op, message->entry.key, message->marks, message->total);
-    if (message->offer.sender_op)
-        mep_rendezvous_accept(message->conn, op, message->offer, message->data, message->held);
-    else
+    if (!message->offer.sender_op) {
         begin_filling(message->conn, op, message->data, message->held);
+    } else if (!message->offer.taker) {
+        mep_rendezvous_accept(message->conn, op, message->offer, message->data, message->held);
+    } else {
+        *message->offer.taker = op;
+        return;
+    }
     mep_message_free(message);
 }
 

@@ -3,6 +3,14 @@
 #include "core/damage.h"
 #include "core/receive.h"
 #include "core/send.h"
+#include <stdlib.h>
+
+/* Fetches a message whose sender must not wait for the receive. */
+struct advance {
+    struct mep_op op;
+    struct mep_message *message;
+    struct mep_op *taker;
+};
 
 static void release_sender(struct mep_op *op)
 {
@@ -25,12 +33,36 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_
         return;
     }
     conn->endpoint->fetches++;
+    /* Packed into windows, data with gaps can be striped too. */
+    bool striped = conn->striped_bytes && mep_op_accepted(op) >= conn->striped_bytes;
     if (offer.address && !op->layout)
         conn->link->transport->fetch(op);
-    else if (mep_op_device(op) || (!offer.address && offer.ticket == MEP_TICKET_DEVICE))
+    else if (striped || mep_op_device(op) || (!offer.address && offer.ticket == MEP_TICKET_DEVICE))
         mep_job.fetch_windows(op);
     else
         mep_rendezvous_stream(op, false);
+}
+
+static void fetched_in_advance(struct mep_op *op)
+{
+    struct advance *advance = MEP_CONTAINER(op, struct advance, op);
+    struct mep_message *message = advance->message;
+    message->held = message->total;
+    message->offer.sender_op = 0;
+    if (advance->taker)
+        mep_receive_message(advance->taker, message);
+    free(advance);
+}
+
+static void fetch_in_advance(struct mep_message *message)
+{
+    struct advance *advance = mep_alloc(sizeof *advance);
+    *advance = (struct advance){
+        .op = {.data = message->data, .bytes = message->total, .done = fetched_in_advance},
+        .message = message};
+    message->offer.taker = &advance->taker;
+    mep_receive_pair(&advance->op, message->entry.key, message->marks, message->total);
+    mep_rendezvous_accept(message->conn, &advance->op, message->offer, NULL, 0);
 }
 
 void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
@@ -39,16 +71,19 @@ void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *pac
     mep_require(conn, packet->bytes <= MEP_MAX_MESSAGE_BYTES && (!bytes || bytes == packet->bytes),
                 "the length of its message is wrong");
     struct mep_key key = mep_key_of(&packet->header);
-    struct mep_offer offer = {packet->sender_op, packet->address, packet->ticket};
+    struct mep_offer offer = {packet->sender_op, packet->address, packet->ticket, NULL};
     struct mep_op *op = mep_receive_match(conn->endpoint, key, packet->header.marks, packet->bytes);
     if (op) {
         mep_rendezvous_accept(conn, op, offer, packet + 1, bytes);
         return;
     }
-    struct mep_message *message =
-        mep_message_keep(conn, key, packet->header.marks, packet->bytes, bytes);
+    struct mep_message *message = mep_message_keep(conn, key, packet->header.marks, packet->bytes,
+                                                   packet->eager ? packet->bytes : bytes);
     message->offer = offer;
-    mep_message_fill(message, packet + 1, bytes);
+    if (packet->eager)
+        fetch_in_advance(message);
+    else
+        mep_message_fill(message, packet + 1, bytes);
 }
 
 void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
@@ -57,7 +92,8 @@ void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
     struct mep_list *end = &conn->endpoint->unexpected.entries;
     for (struct mep_list *link = end->next; link != end; link = link->next) {
         struct mep_message *message = MEP_CONTAINER(link, struct mep_message, entry.link);
-        if (message->conn == conn && message->offer.sender_op == sender_op) {
+        if (message->conn == conn && message->offer.sender_op == sender_op &&
+            !message->offer.taker) {
             mep_message_claim(conn->endpoint, message);
             mep_message_free(message);
             mep_send_control(conn, MEP_PACKET_WITHDRAWN,

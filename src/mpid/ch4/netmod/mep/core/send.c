@@ -94,6 +94,8 @@ static int put_offer(struct mep_op *op)
         conn->link->transport->expose(op, &offer);
     if (device && !offer.address)
         offer.ticket = MEP_TICKET_DEVICE;
+    if (device && device->eager)
+        offer.eager = !conn->paused;
     return put_from(op, &offer, sizeof offer, 0);
 }
 

@@ -33,11 +33,13 @@ struct mep_conn {
     uint32_t peer;
     struct mep_conn *next; /* of the endpoint's */
 
-    /* `connect` sets these three. */
+    /* `connect` sets these four. */
     size_t eager_threshold;
     size_t packet_bytes; /* the largest packet, at least MEP_MIN_PACKET_BYTES */
     /* If not 0, the shortest part worth sending ahead, for the peer to copy while we write more. */
     size_t overlap_bytes;
+    /* If not 0, the shortest message that several NICs share, provided that it has no gaps. */
+    size_t striped_bytes;
 
     bool paused;  /* by the peer */
     bool pausing; /* the peer */

@@ -115,7 +115,9 @@ void mep_gpu_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *o
                   suits_nic(conn, buffer, MEP_FROM_BUFFER, op->bytes);
     if (direct || op->bytes > mep_min(conn->eager_threshold, MEP_WINDOW_BYTES)) {
         mep_gpu_adopt(op, buffer);
-        adopted_of(mep_op_device(op))->device.direct = direct;
+        struct mep_device_data *device = &adopted_of(mep_op_device(op))->device;
+        device->direct = direct;
+        device->eager = !op->synchronous && op->bytes <= conn->eager_threshold;
         /* So that it is offered, whatever the eager threshold. */
         op->synchronous = true;
     } else {

@@ -205,7 +205,7 @@ static void ask(struct window *window, enum mep_packet_kind kind)
 static void take_up_offer(struct window *window)
 {
     const struct mep_op *op = window->fetch->op;
-    struct mep_offer offer = {op->peer_op, op->peer_address, op->ticket};
+    struct mep_offer offer = {op->peer_op, op->peer_address, op->ticket, NULL};
     mep_receive_pair(&window->op, op->entry.key, 0, window->op.bytes);
     mep_rendezvous_accept(window->conn, &window->op, offer, NULL, 0);
 }

@@ -1,5 +1,5 @@
-/* Moves an offered message of which either end is on a device. A rank without CUDA takes part too,
- * if its peer has one. The caller holds the endpoint's lock. */
+/* Moves an offered message of which either end is on a device, or which has gaps and is to be
+ * striped. A rank without CUDA takes part too. The caller holds the endpoint's lock. */
 #ifndef MEP_GPU_PIPELINE_H
 #define MEP_GPU_PIPELINE_H
 

@@ -8,8 +8,7 @@
 #include "net/conn.h"
 #include <stdlib.h>
 
-/* A shorter stripe gains less than its request costs. */
-enum { MIN_STRIPE_BYTES = 128 << 10, STRIPE_UNIT_BYTES = 4096 };
+enum { STRIPE_UNIT_BYTES = 4096 };
 /* The address in an offer with no ticket, if its data is on a GPU: which rail it will come through.
  */
 enum { FROM_HOME_RAIL = 2, FROM_GPU_RAIL };
@@ -36,9 +35,9 @@ static unsigned gpu_rail(const struct mep_op *op)
 static unsigned rails_for(const struct mep_conn *conn, size_t bytes, unsigned rails[MEP_MAX_RAILS])
 {
     unsigned count = mep_rails_list(conn->endpoint->index, rails);
-    if (conn->peer >= mep_job.size || bytes < MIN_STRIPE_BYTES)
+    if (conn->peer >= mep_job.size || bytes < MEP_MIN_STRIPE_BYTES)
         return 1;
-    return mep_min(count, bytes / MIN_STRIPE_BYTES);
+    return mep_min(count, bytes / MEP_MIN_STRIPE_BYTES);
 }
 
 /* An offer's ticket is the key plus one, or 0 for none. Its address is then plus one too, since a

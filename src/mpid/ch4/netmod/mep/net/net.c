@@ -121,6 +121,9 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     conn->base.eager_threshold =
         threshold == MEP_AUTO ? EAGER_FRAMES * mep_network.frame_bytes : (size_t)threshold;
     conn->base.packet_bytes = mep_network.frame_bytes - sizeof(struct mep_frame);
+    unsigned rails[MEP_MAX_RAILS];
+    if (peer < mep_job.size && mep_rails_list(link->endpoint->index, rails) > 1)
+        conn->base.striped_bytes = (size_t)2 * MEP_MIN_STRIPE_BYTES;
     conn->next_frame = (struct mep_frame){
         .key = mep_job.key, .sender = mep_job.rank, .endpoint = link->endpoint->index};
     mep_greet_begin(conn);

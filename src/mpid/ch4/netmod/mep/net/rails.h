@@ -15,6 +15,8 @@ enum {
     /* The last is for a GPU that is nearer to another NIC than to the home. */
     MEP_PLANE_RAILS = MEP_STRIPE_RAILS + 1,
     MEP_MAX_RAILS = MEP_MAX_PLANES * MEP_PLANE_RAILS,
+    /* A shorter stripe gains less than its request costs. */
+    MEP_MIN_STRIPE_BYTES = 128 << 10,
 };
 
 struct mep_rails {
