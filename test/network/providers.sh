@@ -18,6 +18,7 @@ done
 for provider in psm2 strictest; do
     job STRICT_PROVIDERS=$provider ./traffic threads
 done
+job STRICT_PROVIDERS=efa STRICT_NICS=nic0,nic1 ./traffic gaps
 job STRICT_PROVIDERS=strictest ./cancel-send
 job STRICT_PROVIDERS=strictest ./spawn
 job STRICT_PROVIDERS=opx ./traffic port
@@ -35,3 +36,12 @@ expect_choice sockets sm2,sockets
 
 try_job STRICT_PROVIDERS=tiny ./traffic large && fail "the job started"
 expect_lines "MEP: libfabric's provider tiny takes messages of up to 1000 bytes, and MEP needs 4096"
+
+# Nothing tells of such a NIC but silence, be it a rank's first or one that only carries stripes.
+for nics in '!nic0' 'nic0,nic1,!nic2'; do
+    try_job STRICT_PROVIDERS=efa STRICT_NICS="$nics" MEP_CONNECT_TIMEOUT=2 ./traffic large &&
+        fail "the job started"
+    expect_lines "MEP: rank .: rank . cannot be reached through nic.* \(.* efa\): no answer in 2 s; .*"
+done
+job STRICT_PROVIDERS=efa STRICT_NICS='nic0,!nic1' MEP_NIC=nic0 MEP_CONNECT_TIMEOUT=2 ./traffic late
+[[ ! -s output ]] || fail "a busy rank was reported"

@@ -104,9 +104,10 @@ static struct fi_info *make_offer(const struct rules *rules, const char *nic)
     device->nic.link_attr = &device->link;
     device->link.state = *nic == '-' ? FI_LINK_DOWN : FI_LINK_UP;
     device->link.speed = (*nic == '~' ? 25 : 200) * (size_t)1000000000;
+    device->link.address = *nic == '!' ? NULL : "somewhere";
     offer->mode = rules->mode;
     offer->fabric_attr->prov_name = strdup(rules->name);
-    offer->domain_attr->name = strdup(nic + strspn(nic, "-~"));
+    offer->domain_attr->name = strdup(nic + strspn(nic, "-~!"));
     offer->domain_attr->mr_mode = rules->mr_mode;
     offer->domain_attr->mr_key_size = rules->key_bytes;
     offer->tx_attr->inject_size = rules->inject_bytes;
@@ -335,6 +336,7 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *offer, struct 
     struct domain *domain = calloc(1, sizeof *domain);
     domain->fid = (struct fid_domain){.fid.ops = &operations, .ops = &objects, .mr = &regions};
     domain->takes_gpus = offer->caps & FI_HMEM;
+    domain->leads_nowhere = !offer->nic->link_attr->address;
     domain->rules = rules_of(offer->fabric_attr->prov_name);
     snprintf(domain->nic, sizeof domain->nic, "%s", offer->domain_attr->name);
     *result = &domain->fid;

@@ -30,7 +30,7 @@ static struct operation *begin(struct domain *domain, const void *data, size_t b
                     (const char *)data >= region->start &&
                     (const char *)data + bytes <= region->start + region->bytes,
                 "a buffer is not registered for this");
-    if (rand_r(&domain->seed) % 16 == 0)
+    if (rand_r(&domain->seed) % 16 == 0 || (domain->leads_nowhere && access != FI_RECV))
         return NULL;
     struct operation *operation = calloc(1, sizeof *operation);
     operation->context = context;
@@ -95,7 +95,8 @@ static ssize_t inject(struct fid_ep *ep, const void *data, size_t bytes, fi_addr
     struct domain *domain = DOMAIN_OF(ep, ep);
     require(bytes <= domain->rules->inject_bytes, "an injected message is too long");
     enter(domain);
-    return end(domain, NULL, bytes, fi_inject(domain->real_ep, data, bytes, to));
+    return end(domain, NULL, bytes,
+               domain->leads_nowhere ? 0 : fi_inject(domain->real_ep, data, bytes, to));
 }
 
 static void check_tag(const struct domain *domain, uint64_t tag)

@@ -3,7 +3,8 @@
  * also refuses one operation in sixteen, and shuffles completions.
  *
  *   STRICT_PROVIDERS   the providers to offer, with commas between them
- *   STRICT_NICS        their NICs, likewise; a "-" before a name means down, and "~" slow
+ *   STRICT_NICS        their NICs, likewise; a "-" before a name means down, "~" slow, and
+ *                      "!" that it leads nowhere
  *   STRICT_HMEM        offers FI_HMEM, for the stand-in CUDA driver; "refuse" registers none
  *   STRICT_TRAFFIC     a file that gets "RANK PROVIDER NIC BYTES" for each endpoint, in the order
  *                      in which they are closed */
@@ -44,7 +45,7 @@ struct domain {
     struct fid_ep ep, *real_ep;
     const struct rules *rules;
     char nic[64];
-    bool takes_gpus;
+    bool takes_gpus, leads_nowhere;
     atomic_bool entered;
     unsigned regions, bound_regions;
     unsigned seed;

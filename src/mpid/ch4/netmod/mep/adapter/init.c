@@ -221,9 +221,47 @@ int mep_init_local(int *tag_bits)
     return MPI_SUCCESS;
 }
 
+struct meeting {
+    void (*barrier)(void);
+    atomic_bool over;
+};
+
+static void *await_all_ranks(void *argument)
+{
+    struct meeting *meeting = argument;
+    meeting->barrier();
+    atomic_store(&meeting->over, true);
+    return NULL;
+}
+
+/* A rank must serve its peers until the last of them has finished. The process manager's barrier
+ * tells when that is, but it blocks, so another thread makes the call. */
+static void serve_during(void (*barrier)(void), struct mep_wait *wait)
+{
+    struct meeting meeting = {barrier, false};
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, await_all_ranks, &meeting);
+    if (error) {
+        /* Not at first, since the program's thread-local data must fit in it too. */
+        enum { SMALL_STACK_BYTES = 128 << 10 };
+        pthread_attr_t small;
+        pthread_attr_init(&small);
+        pthread_attr_setstacksize(&small, SMALL_STACK_BYTES);
+        error = pthread_create(&thread, &small, await_all_ranks, &meeting);
+        pthread_attr_destroy(&small);
+    }
+    if (error)
+        mep_die("cannot start a thread to wait for the other ranks: %s", strerror(error));
+    while (!atomic_load(&meeting.over))
+        mep_wait_drain(wait);
+    pthread_join(thread, NULL);
+}
+
 int mep_init_done(void)
 {
     mep_context_post_init();
+    if (MPIR_Process.num_nodes > 1 && mep_net_call_roll(MPIR_Process.node_map))
+        serve_during(mep_exchange_barrier, &(struct mep_wait){0});
     if (reporting)
         mep_survey_outset();
     /* The launcher's wake-ups gather unpinned ranks on one CPU, where ranks that yield to each
@@ -231,39 +269,6 @@ int mep_init_done(void)
     if (MPIR_Process.local_size > 1)
         mep_cpu_visit(MPIR_Process.local_rank, MPIR_Process.local_size);
     return MPI_SUCCESS;
-}
-
-static void *await_all_ranks(void *arrived)
-{
-    if (MPIR_Process.num_nodes > 1)
-        collect_notices();
-    else
-        mep_exchange_barrier();
-    atomic_store((atomic_bool *)arrived, true);
-    return NULL;
-}
-
-/* A rank must serve its peers until the last of them has finished. The process manager's barrier
- * tells when that is, but it blocks, so another thread makes the call. */
-static void serve_until_all_finish(struct mep_wait *wait)
-{
-    atomic_bool arrived = false;
-    pthread_t thread;
-    int error = pthread_create(&thread, NULL, await_all_ranks, &arrived);
-    if (error) {
-        /* Not at first, since the program's thread-local data must fit in it too. */
-        enum { SMALL_STACK_BYTES = 128 << 10 };
-        pthread_attr_t small;
-        pthread_attr_init(&small);
-        pthread_attr_setstacksize(&small, SMALL_STACK_BYTES);
-        error = pthread_create(&thread, &small, await_all_ranks, &arrived);
-        pthread_attr_destroy(&small);
-    }
-    if (error)
-        mep_die("MPI_Finalize cannot start a thread: %s", strerror(error));
-    while (!atomic_load(&arrived))
-        mep_wait_drain(wait);
-    pthread_join(thread, NULL);
 }
 
 int mep_finalize(void)
@@ -276,7 +281,7 @@ int mep_finalize(void)
     while (mep_guests_await_data())
         mep_wait_drain(&wait);
     if (mep_job.size > 1)
-        serve_until_all_finish(&wait);
+        serve_during(MPIR_Process.num_nodes > 1 ? collect_notices : mep_exchange_barrier, &wait);
     if (reporting)
         mep_survey_outcome();
     mep_request_free_orphans();
