@@ -10,8 +10,8 @@ struct cma_mock {
     bool denied;          /* refuses everything, as a container's filter does */
     bool data_denied;     /* lets only the probe through */
     void (*before)(void); /* called ahead of each transfer of data */
-    size_t bytes;         /* of data moved */
-    unsigned refusals;
+    _Atomic size_t bytes; /* of data moved */
+    _Atomic unsigned refusals;
 };
 
 extern struct cma_mock cma_reads, cma_writes;

@@ -1,6 +1,7 @@
 #include "harness.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,6 +50,30 @@ uint32_t random_below(struct random *random, uint32_t bound)
     for (int round = 0; round < 3; round++)
         bits = (bits ^ bits >> 32) * golden;
     return (uint32_t)((bits >> 32) * bound >> 32);
+}
+
+struct started {
+    pthread_t thread;
+    void (*body)(unsigned thread);
+    unsigned number;
+};
+
+static void *run_thread(void *argument)
+{
+    const struct started *started = argument;
+    started->body(started->number);
+    return NULL;
+}
+
+void run_in_threads(unsigned count, void (*body)(unsigned thread))
+{
+    struct started threads[count];
+    for (unsigned t = 0; t < count; t++) {
+        threads[t] = (struct started){.body = body, .number = t};
+        CHECK_EQ(pthread_create(&threads[t].thread, NULL, run_thread, &threads[t]), 0);
+    }
+    for (unsigned t = 0; t < count; t++)
+        CHECK_EQ(pthread_join(threads[t].thread, NULL), 0);
 }
 
 /* Returns false if it failed. */

@@ -38,6 +38,9 @@ static inline void check_numbers(const char *file, int line, const char *what, i
         fail(file, line, "%s is %lld, not %lld", what, (long long)found, (long long)expected);
 }
 
+/* Runs `body` in `count` threads, each with its number, and waits for them all. */
+void run_in_threads(unsigned count, void (*body)(unsigned thread));
+
 /* Between the two, standard error goes to a file, whose text the second returns. */
 void capture_errors(void);
 const char *captured_errors(void);

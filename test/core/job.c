@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "core/batch.h"
 #include "core/receive.h"
 #include "core/send.h"
 #include "core/wait.h"
@@ -18,6 +19,9 @@
 
 enum { CONTEXT = 12, PATTERN_PERIOD = 65521 };
 
+unsigned job_endpoint_count = 1;
+_Thread_local unsigned job_endpoint;
+
 static atomic_uint *arrivals;
 static unsigned meetings;
 /* Twice over, so that a whole period can be read from any offset. */
@@ -25,13 +29,13 @@ static char pattern[2 * PATTERN_PERIOD];
 
 static struct mep_endpoint *enter(void)
 {
-    mep_endpoint_enter(mep_job.endpoints[0]);
-    return mep_job.endpoints[0];
+    mep_endpoint_enter(mep_job.endpoints[job_endpoint]);
+    return mep_job.endpoints[job_endpoint];
 }
 
 static void leave(void)
 {
-    mep_endpoint_leave(mep_job.endpoints[0]);
+    mep_endpoint_leave(mep_job.endpoints[job_endpoint]);
 }
 
 static void meet(bool polling)
@@ -73,7 +77,7 @@ static _Noreturn void be_rank(uint32_t rank, unsigned ranks, int file, void (*bo
     mep_lock_setup();
     mep_job = (struct mep_job){.rank = rank,
                                .size = ranks,
-                               .endpoint_count = 1,
+                               .endpoint_count = job_endpoint_count,
                                .transport_count = 2,
                                .transports = {&mep_self_transport, &mep_shm_transport}};
     CHECK_EQ(mep_segment_attach(file, peers, ranks, rank), 0);
@@ -93,11 +97,15 @@ static _Noreturn void be_rank(uint32_t rank, unsigned ranks, int file, void (*bo
     exit(EXIT_SUCCESS);
 }
 
-void job_run(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes, void (*body)(uint32_t rank))
+__attribute__((constructor)) static void make_pattern(void)
 {
     struct random random = random_stream(0);
     for (size_t i = 0; i < PATTERN_PERIOD; i++)
         pattern[i] = pattern[i + PATTERN_PERIOD] = (char)random_below(&random, 256);
+}
+
+void job_run(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes, void (*body)(uint32_t rank))
+{
     mep_settings = (struct mep_settings){.shm_lmt = lmt, .shm_eager_threshold = eager_bytes};
     arrivals =
         mmap(NULL, sizeof *arrivals, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -199,6 +207,19 @@ struct transfer *start_receive(int source, int tag, size_t room)
     return receive;
 }
 
+bool send_in_burst(uint32_t peer, int tag, size_t bytes, unsigned count, unsigned *sent)
+{
+    struct mep_key key = {CONTEXT, (int32_t)mep_job.rank, tag};
+    struct mep_endpoint *endpoint = enter();
+    CHECK(!marks_of(tag) && bytes <= PATTERN_PERIOD);
+    for (*sent = 0; *sent < count &&
+                    mep_send_quick(endpoint, peer, key, pattern_of(key.source, tag), bytes, true);)
+        ++*sent;
+    bool held = mep_batch_is_held(endpoint);
+    leave();
+    return held;
+}
+
 void cancel_send(struct transfer *send)
 {
     enter();
@@ -216,7 +237,7 @@ void await_transfer(const struct transfer *transfer)
 {
     struct mep_wait wait = {0};
     while (!transfer->completions)
-        mep_wait_round(&wait, mep_endpoint_bit(0), 0);
+        mep_wait_round(&wait, mep_endpoint_bit(job_endpoint), 0);
 }
 
 void finish_send(struct transfer *send)

@@ -10,7 +10,12 @@ enum { JOB_MAX_RANKS = 3, JOB_EAGER_BYTES = 32 << 10 };
  * sent before their receive is posted. */
 void job_run(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes, void (*body)(uint32_t rank));
 
-/* Barriers. The first is like computing outside MPI, the second like waiting inside it. */
+/* How many endpoints the next job has, and which of them the calling thread's transfers use. */
+extern unsigned job_endpoint_count;
+extern _Thread_local unsigned job_endpoint;
+
+/* Barriers, for one thread of each rank. The first is like computing outside MPI, the second like
+ * waiting inside it. */
 void job_meet_idle(void);
 void job_meet(void);
 
@@ -21,7 +26,7 @@ void job_poll(void);
  * bytes follow from its source and tag. */
 struct transfer {
     struct mep_op op;
-    unsigned completions;
+    atomic_uint completions;
 };
 
 struct transfer *start_send(uint32_t peer, int tag, size_t bytes);
@@ -29,6 +34,8 @@ struct transfer *start_synchronous_send(uint32_t peer, int tag, size_t bytes);
 struct transfer *start_receive(int source, int tag, size_t room);
 /* Returns false if the message cannot take the shortest way, and is not sent. */
 bool send_quickly(uint32_t peer, int tag, size_t bytes);
+/* The same for up to `count` nonblocking sends. Returns whether the transport holds any back. */
+bool send_in_burst(uint32_t peer, int tag, size_t bytes, unsigned count, unsigned *sent);
 
 void cancel_send(struct transfer *send);
 void cancel_receive(struct transfer *receive);

@@ -1,0 +1,195 @@
+#include "loop.h"
+
+#include "harness.h"
+#include "job.h"
+#include "net/conn.h"
+#include "net/net.h"
+#include "net/pool.h"
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { LARGEST_TRANSFER_BYTES = 100000, REFUSE_ONE_IN = 16 };
+
+/* The stacks are linked by the transfers' `next`. */
+struct mep_device {
+    /* Only the port's lock guards these, which every call so puts to the test. */
+    struct random random;
+    struct mep_transfer *posted;
+
+    pthread_mutex_t mutex; /* for what other devices reach */
+    struct mep_transfer *arrived, *expecting, *ended;
+};
+
+static atomic_uint devices_left;
+
+static void push(struct mep_transfer **stack, struct mep_transfer *transfer)
+{
+    transfer->next = *stack;
+    *stack = transfer;
+}
+
+static struct mep_transfer *pop(struct mep_transfer **stack)
+{
+    struct mep_transfer *transfer = *stack;
+    *stack = transfer->next;
+    return transfer;
+}
+
+static void hand_to(struct mep_device *device, struct mep_transfer **stack,
+                    struct mep_transfer *transfer)
+{
+    transfer->error = 0;
+    pthread_mutex_lock(&device->mutex);
+    push(stack, transfer);
+    pthread_mutex_unlock(&device->mutex);
+}
+
+static int start(const char *job, struct mep_problem *problem)
+{
+    (void)job, (void)problem;
+    mep_network.uses_sockets = true;
+    mep_network.frame_bytes = MEP_FRAME_BYTES;
+    mep_network.largest_transfer = LARGEST_TRANSFER_BYTES;
+    mep_network_add_nic("loop");
+    return 0;
+}
+
+static void stop(void)
+{
+}
+
+static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
+                                      struct mep_address *address, struct mep_problem *problem)
+{
+    (void)nic, (void)frames, (void)bytes;
+    if (!devices_left) {
+        mep_problem_set(problem, 0, "no device is left");
+        return NULL;
+    }
+    struct mep_device *device = mep_alloc(sizeof *device);
+    mep_route route = (uintptr_t)device;
+    *device = (struct mep_device){.random = random_stream(devices_left--),
+                                  .mutex = PTHREAD_MUTEX_INITIALIZER};
+    memcpy(address->name, &route, address->bytes = sizeof route);
+    return device;
+}
+
+static void close_device(struct mep_device *device)
+{
+    CHECK(!device->expecting);
+    while (device->arrived)
+        free(pop(&device->arrived));
+    free(device);
+}
+
+static int insert(struct mep_device *device, const struct mep_address *address, mep_route *route)
+{
+    (void)device;
+    memcpy(route, address->name, sizeof *route);
+    return 0;
+}
+
+static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep_route to)
+{
+    struct mep_device *peer = (struct mep_device *)(uintptr_t)to;
+    size_t bytes = sizeof *frame + frame->bytes;
+    if (!random_below(&device->random, REFUSE_ONE_IN))
+        return -EAGAIN;
+    hand_to(peer, &peer->arrived, memcpy(mep_alloc(bytes), frame, bytes));
+    if (random_below(&device->random, 2))
+        return 0;
+    hand_to(device, &device->ended, frame);
+    return MEP_FRAME_KEPT;
+}
+
+static void send_bulk(const struct mep_transfer *bulk, struct mep_device *peer)
+{
+    pthread_mutex_lock(&peer->mutex);
+    struct mep_transfer **place = &peer->expecting;
+    while (*place && (*place)->tag != bulk->tag)
+        place = &(*place)->next;
+    CHECK(*place && (*place)->bytes == bulk->bytes);
+    memcpy((*place)->data, bulk->data, bulk->bytes);
+    push(&peer->ended, pop(place));
+    pthread_mutex_unlock(&peer->mutex);
+}
+
+static int post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
+{
+    if (!random_below(&device->random, REFUSE_ONE_IN))
+        return -EAGAIN;
+    if (transfer->kind == MEP_POSTED_FRAME) {
+        push(&device->posted, transfer);
+        return 0;
+    }
+    if (transfer->kind == MEP_BULK_SEND)
+        send_bulk(transfer, (struct mep_device *)(uintptr_t)to);
+    else if (transfer->kind == MEP_BULK_READ)
+        memcpy(transfer->data, (void *)(uintptr_t)transfer->remote_address, transfer->bytes);
+    hand_to(device, transfer->kind == MEP_BULK_RECEIVE ? &device->expecting : &device->ended,
+            transfer);
+    return 0;
+}
+
+static int collect(struct mep_device *device, struct mep_transfer *ended[], int room)
+{
+    int count = 0;
+    pthread_mutex_lock(&device->mutex);
+    while (count < room && device->ended)
+        ended[count++] = pop(&device->ended);
+    while (count < room && device->arrived && device->posted) {
+        struct mep_transfer *copy = pop(&device->arrived), *frame = pop(&device->posted);
+        memcpy(frame->frame, copy->frame, frame->bytes = copy->bytes);
+        frame->error = 0;
+        ended[count++] = frame;
+        free(copy);
+    }
+    pthread_mutex_unlock(&device->mutex);
+    return count;
+}
+
+static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
+                  struct mep_exposure *exposure)
+{
+    (void)device, (void)bytes, (void)writable;
+    *exposure = (struct mep_exposure){.address = (uintptr_t)start};
+    return 0;
+}
+
+static void conceal(struct mep_device *device, struct mep_exposure *exposure)
+{
+    (void)device, (void)exposure;
+}
+
+void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
+{
+    static const struct mep_driver driver = {.start = start,
+                                             .stop = stop,
+                                             .open = open_device,
+                                             .close = close_device,
+                                             .insert = insert,
+                                             .send = send_frame,
+                                             .post = post,
+                                             .collect = collect,
+                                             .expose = expose,
+                                             .conceal = conceal};
+    struct mep_problem problem;
+    devices_left = devices;
+    CHECK(!mep_settings_read(&mep_settings, &problem));
+    mep_lock_setup();
+    mep_job = (struct mep_job){.size = 1,
+                               .endpoint_count = job_endpoint_count,
+                               .transport_count = 1,
+                               .transports = {&mep_net_transport}};
+    CHECK(!mep_net_load(&driver, "", &problem));
+    mep_network.rma_for_messages = rma;
+    mep_pool_start(1);
+    CHECK(!mep_pool_open_first(&problem));
+    struct mep_address *first = mep_alloc(sizeof *first);
+    *first = *mep_port_address(mep_pool_first());
+    mep_greet_start(first, sizeof *first);
+    mep_job_start();
+    body(0);
+    mep_job_stop();
+}

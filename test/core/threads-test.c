@@ -1,0 +1,172 @@
+/* Threads on real endpoints, over each transport: their own and shared ones, helping each other,
+ * and beside the thread that sends held batches. It is there for the sanitizers above all. */
+#include "core/batch.h"
+#include "core/wait.h"
+#include "harness.h"
+#include "job.h"
+#include "loop.h"
+#include <unistd.h>
+
+enum { THREADS = 4, ENDPOINTS = 4, GENERATIONS = 2, ROUNDS = 24, WINDOW = 12 };
+enum { LONG_BYTES = 300001, BURST = 20, BURST_TAG = 2, SHORT_BYTES = 24 };
+
+static unsigned generation;
+static struct transfer *left_over[THREADS];
+
+static uint32_t partner(void)
+{
+    return mep_job.size - 1 - mep_job.rank;
+}
+
+/* Thread t talks to thread t of the other rank, and also to itself. Both draw the same. */
+static void exchange(unsigned thread, struct random *random)
+{
+    struct transfer *sends[WINDOW], *receives[WINDOW];
+    size_t lengths[WINDOW];
+    uint32_t peer = random_below(random, 4) ? partner() : mep_job.rank;
+    bool early = random_below(random, 2);
+    int tag = (int)thread + (peer == mep_job.rank ? 2 * THREADS : 0);
+    for (int m = 0; m < WINDOW; m++)
+        lengths[m] = random_below(random, 1U << random_below(random, 19));
+    for (int m = 0; early && m < WINDOW; m++)
+        receives[m] = start_receive(m % 2 ? MEP_ANY_SOURCE : (int)peer, tag, lengths[m]);
+    for (int m = 0; m < WINDOW; m++)
+        sends[m] = (m % 5 ? start_send : start_synchronous_send)(peer, tag, lengths[m]);
+    mep_wait_test(mep_endpoint_bit(job_endpoint));
+    for (int m = 0; !early && m < WINDOW; m++)
+        receives[m] = start_receive((int)peer, tag, lengths[m]);
+    for (int m = 0; m < WINDOW; m++) {
+        finish_receive(receives[m], (int)peer, tag, lengths[m]);
+        finish_send(sends[m]);
+    }
+}
+
+/* A later generation also ends what an earlier thread began. */
+static void converse(unsigned thread)
+{
+    struct random random = random_stream(1 + generation * THREADS + thread);
+    int tag = THREADS + (int)thread;
+    job_endpoint = thread % ENDPOINTS;
+    if (generation) {
+        finish_receive(start_receive((int)partner(), tag, LONG_BYTES), (int)partner(), tag,
+                       LONG_BYTES);
+        finish_send(left_over[thread]);
+    }
+    for (int round = 0; round < ROUNDS; round++) {
+        job_endpoint = random_below(&random, 3) ? (thread + generation) % ENDPOINTS
+                                                : random_below(&random, ENDPOINTS);
+        exchange(thread, &random);
+    }
+    job_endpoint = thread % ENDPOINTS;
+    if (generation < GENERATIONS - 1)
+        left_over[thread] = start_send(partner(), tag, LONG_BYTES);
+}
+
+static void all_converse(uint32_t rank)
+{
+    (void)rank;
+    mep_job.threaded = true;
+    for (generation = 0; generation < GENERATIONS; generation++) {
+        /* With the promise, which the threads break, each use makes an owner. */
+        mep_settings.thread_split = generation % 2;
+        run_in_threads(THREADS, converse);
+    }
+}
+
+static void threads_converse_through_shared_memory(void)
+{
+    job_run(2, MEP_LMT_AUTO, JOB_EAGER_BYTES, all_converse);
+    job_run(2, MEP_LMT_SHM, 0, all_converse);
+}
+
+static void threads_converse_through_own_ports(void)
+{
+    loop_run(ENDPOINTS, false, all_converse);
+}
+
+static void threads_converse_through_shared_ports(void)
+{
+    loop_run(2, true, all_converse);
+}
+
+static atomic_uint users_done;
+
+/* Users start long transfers and then stay away, and the others wait on endpoint 0 for nothing. */
+static void leave_work_or_help(unsigned thread)
+{
+    struct mep_wait wait = {0};
+    if (thread % 2 == 0) {
+        while (users_done < THREADS / 2)
+            mep_wait_round(&wait, mep_endpoint_bit(0), 0);
+        return;
+    }
+    job_endpoint = thread;
+    for (int round = 0; round < ROUNDS; round++) {
+        struct transfer *receive = start_receive((int)partner(), round, LONG_BYTES);
+        struct transfer *send = start_send(partner(), round, LONG_BYTES);
+        while (!receive->completions || !send->completions)
+            usleep(100);
+        finish_receive(receive, (int)partner(), round, LONG_BYTES);
+        finish_send(send);
+    }
+    users_done++;
+}
+
+static void some_help(uint32_t rank)
+{
+    (void)rank;
+    mep_job.threaded = true;
+    mep_settings.thread_split = true;
+    users_done = 0;
+    run_in_threads(THREADS, leave_work_or_help);
+}
+
+static void waiting_threads_help_absent_owners(void)
+{
+    job_run(2, MEP_LMT_SHM, JOB_EAGER_BYTES, some_help);
+    loop_run(ENDPOINTS, false, some_help);
+}
+
+static void leave_a_batch(unsigned thread)
+{
+    unsigned sent;
+    job_endpoint = thread;
+    struct transfer *greeting = start_send(0, 0, 0);
+    finish_receive(start_receive(0, 0, 0), 0, 0, 0);
+    finish_send(greeting);
+    for (int batches = 0; batches < ROUNDS;) {
+        batches += send_in_burst(0, BURST_TAG, SHORT_BYTES, BURST, &sent);
+        while (mep_batch_is_held(mep_job.endpoints[thread]))
+            usleep(100);
+        while (sent--)
+            finish_receive(start_receive(0, BURST_TAG, SHORT_BYTES), 0, BURST_TAG, SHORT_BYTES);
+    }
+}
+
+/* Alone, nobody else could help. In between, the thread has the time to park. */
+static void leave_batches(uint32_t rank)
+{
+    (void)rank;
+    mep_job.threaded = true;
+    mep_settings.thread_split = true;
+    run_in_threads(1, leave_a_batch);
+    usleep(500000);
+    run_in_threads(1, leave_a_batch);
+    run_in_threads(THREADS, leave_a_batch);
+}
+
+static void held_batches_leave_by_themselves(void)
+{
+    loop_run(2, false, leave_batches);
+}
+
+int main(int argc, char **argv)
+{
+    const struct test_case cases[] = {
+        CASE(threads_converse_through_shared_memory), CASE(threads_converse_through_own_ports),
+        CASE(threads_converse_through_shared_ports),  CASE(waiting_threads_help_absent_owners),
+        CASE(held_batches_leave_by_themselves),
+    };
+    job_endpoint_count = ENDPOINTS;
+    return run_cases(argc, argv, cases, COUNT_OF(cases));
+}
