@@ -39,6 +39,7 @@ include src/mpid/ch4/netmod/mep/adapter/adapter.am
 include src/env/env.am
 include src/env/man.am
 include test/tests.am
+include test/arm.am
 include test/fuzz/fuzz.am
 include test/sharing/sharing.am
 include src/binding/binding.am
