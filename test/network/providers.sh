@@ -21,8 +21,8 @@ done
 job STRICT_PROVIDERS=efa STRICT_NICS=nic0,nic1 ./traffic gaps
 job STRICT_PROVIDERS=strictest ./cancel-send
 job STRICT_PROVIDERS=strictest ./spawn
-job STRICT_PROVIDERS=opx ./traffic port
-expect_lines ".*address is too long for the name of a port.*"
+# Its addresses are too long for the name of a port.
+job STRICT_PROVIDERS=opx ./spawn
 
 # expect_choice PROVIDER OFFERS
 expect_choice() {

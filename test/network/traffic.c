@@ -3,8 +3,7 @@
  *   traffic large     messages that are striped, in memory that is unmapped and mapped again
  *   traffic gaps      the same with gaps at either end or both
  *   traffic threads   short messages, on the communicators of four threads
- *   traffic late      one message, to a rank that stays outside MPI for four seconds first
- *   traffic port      none: MPI_Open_port must fail */
+ *   traffic late      one message, to a rank that stays outside MPI for four seconds first */
 #define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier): for MAP_ANONYMOUS
 #include "../mpi/ring.h"
 #include <sys/mman.h>
@@ -74,11 +73,6 @@ int main(int argc, char **argv)
         send_with_gaps(ring_of(MPI_COMM_WORLD));
     } else if (!strcmp(argv[1], "threads")) {
         send_from_threads();
-    } else if (!strcmp(argv[1], "port")) {
-        char port[MPI_MAX_PORT_NAME];
-        MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
-        MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
-        expect(class_of(MPI_Open_port(MPI_INFO_NULL, port)), MPI_ERR_PORT);
     } else {
         sleep(rank ? 4 : 0);
         exchange(ring_of(MPI_COMM_WORLD), SHORT_BYTES, 0);

@@ -4,8 +4,8 @@
 #include "core/receive.h"
 #include "core/send.h"
 #include "core/wait.h"
-#include "net/guests.h"
 #include "net/net.h"
+#include "net/referral.h"
 #include <pthread.h>
 
 /* No communicator has this context. */
@@ -18,7 +18,6 @@ struct errand {
 };
 
 struct name {
-    uint64_t bytes;
     char text[MEP_MAX_NAME_BYTES];
 };
 
@@ -59,7 +58,7 @@ static int open_network(void)
 static struct name own_name(void)
 {
     struct name name = {0};
-    name.bytes = mep_guests_own_name(name.text);
+    mep_guests_own_name(name.text);
     return name;
 }
 
@@ -102,45 +101,67 @@ int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int re
                        &errflag);
 }
 
+/* This process's name where there is little room: in a port's name, and in a call to one. */
+static int short_name(struct name *name)
+{
+    struct mep_problem problem;
+    *name = own_name();
+    if (strlen(name->text) < MAX_PORT_BYTES)
+        return MPI_SUCCESS;
+    pthread_mutex_lock(&mutex);
+    int error = mep_referral_make(name->text, &problem);
+    pthread_mutex_unlock(&mutex);
+    /* A spawn drops the text of an error. */
+    if (error)
+        mep_say("%s", problem.text);
+    return error ? port_error(problem.text) : MPI_SUCCESS;
+}
+
 /* MPICH asks for a group only after mep_hook_groups_meet, and otherwise for the caller alone. */
 int mep_dynamic_names(MPIR_Comm *comm, int **lengths, char **names)
 {
+    struct name own;
     int error = open_network();
     *lengths = NULL;
     *names = NULL;
-    if (error)
+    if (error || (!group_names && (error = short_name(&own))))
         return error;
-    if (!group_names && own_name().bytes > MAX_PORT_BYTES) {
-        /* A spawn drops the text of an error. */
-        mep_say("the network's address is too long for the name of a port: with UCX, name fewer "
-                "transports in UCX_TLS");
-        return port_error("the network's address is too long");
-    }
     *lengths = mep_alloc(comm->local_size * sizeof **lengths);
     char *next = *names = mep_alloc(comm->local_size * MEP_MAX_NAME_BYTES);
     for (int rank = 0; rank < comm->local_size; rank++) {
-        struct name name = group_names ? group_names[rank] : own_name();
-        (*lengths)[rank] = (int)name.bytes;
-        next = mempcpy(next, name.text, name.bytes);
+        const char *text = group_names ? group_names[rank].text : own.text;
+        (*lengths)[rank] = (int)strnlen(text, MEP_MAX_NAME_BYTES - 1) + 1;
+        next = mempcpy(next, text, (*lengths)[rank]);
     }
     free(group_names);
     group_names = NULL;
     return MPI_SUCCESS;
 }
 
+static int learn(const char *text, int bytes, uint64_t *id)
+{
+    struct mep_problem problem;
+    struct name name;
+    if (bytes <= 0 || bytes > MEP_MAX_NAME_BYTES || strnlen(text, bytes) + 1 != (size_t)bytes)
+        return port_error("the name of the other job's process is damaged");
+    memcpy(name.text, text, bytes);
+    if (mep_referral_follow(name.text, &problem))
+        return port_error(problem.text);
+    mep_endpoint_enter(mep_job.endpoints[0]);
+    int64_t peer = mep_guests_learn(name.text, &problem);
+    mep_endpoint_leave(mep_job.endpoints[0]);
+    if (peer < 0)
+        return port_error(problem.text);
+    *id = peer < mep_job.size ? (uint64_t)peer : MPIDIU_GPID_CREATE(1, peer - mep_job.size);
+    return MPI_SUCCESS;
+}
+
 int mep_dynamic_learn(int count, int *lengths, char *names, uint64_t *ids)
 {
     int error = open_network();
-    for (int i = 0; i < count && !error; names += lengths[i++]) {
-        struct mep_problem problem;
-        mep_endpoint_enter(mep_job.endpoints[0]);
-        int64_t peer = mep_guests_learn(names, lengths[i], &problem);
-        mep_endpoint_leave(mep_job.endpoints[0]);
-        if (peer < 0)
-            error = port_error(problem.text);
-        else
-            ids[i] =
-                peer < mep_job.size ? (uint64_t)peer : MPIDIU_GPID_CREATE(1, peer - mep_job.size);
+    for (int i = 0; i < count && !error; i++) {
+        if (!(error = learn(names, lengths[i], &ids[i])))
+            names += lengths[i];
     }
     return error;
 }
@@ -212,7 +233,9 @@ int mep_dynamic_receive(int tag, void *data, int bytes, int timeout_s)
     mep_endpoint_leave(mep_job.endpoints[0]);
     if (!await(errand, timeout_s, false))
         return port_error("nobody connected in time");
-    memcpy(data, errand->data, mep_op_accepted(&errand->op));
+    /* What comes ends in a name, which so has an end whatever its stated length. */
+    memcpy(data, errand->data, bytes - 1);
+    ((char *)data)[bytes - 1] = '\0';
     free(errand);
     return MPI_SUCCESS;
 }

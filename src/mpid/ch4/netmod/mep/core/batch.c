@@ -1,8 +1,7 @@
 #include "core/batch.h"
 
-#include <pthread.h>
+#include "util/thread.h"
 #include <semaphore.h>
-#include <signal.h>
 
 /* Waking the thread for each batch would cost more than batching saves, so it ticks while they are
  * frequent. A send is held for at most a tick and STALE_NS. */
@@ -88,15 +87,10 @@ static void *tick(void *unused)
 
 static void start(void)
 {
-    sigset_t all, saved;
-    sigfillset(&all);
     pthread_mutex_lock(&mutex);
     if (state == ABSENT) {
-        /* The program's signals are not for this thread. */
-        pthread_sigmask(SIG_SETMASK, &all, &saved);
         sem_init(&alarm_bell, 0, 0);
-        state = pthread_create(&thread, NULL, tick, NULL) ? REFUSED : TICKING;
-        pthread_sigmask(SIG_SETMASK, &saved, NULL);
+        state = mep_thread_start(&thread, tick) ? REFUSED : TICKING;
     }
     pthread_mutex_unlock(&mutex);
 }

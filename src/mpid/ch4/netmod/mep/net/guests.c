@@ -57,7 +57,7 @@ static uint16_t dialect(void)
     return (uint16_t)(mep_hash(mep_network.provider) + MEP_PROTOCOL_VERSION);
 }
 
-static size_t encode(const unsigned char *bytes, size_t count, char *text)
+static void encode(const unsigned char *bytes, size_t count, char *text)
 {
     size_t length = 0;
     for (size_t bit = 0; bit < 8 * count; bit += 6) {
@@ -65,14 +65,13 @@ static size_t encode(const unsigned char *bytes, size_t count, char *text)
         text[length++] = digits[pair >> bit % 8 & 63];
     }
     text[length] = '\0';
-    return length + 1;
 }
 
 /* Returns how many bytes it wrote, or 0 if that is not what the text is. */
-static size_t decode(const char *text, size_t length, unsigned char *bytes, size_t room)
+static size_t decode(const char *text, unsigned char *bytes, size_t room)
 {
     size_t count = 0;
-    for (unsigned held = 0, bits = 0; length > 1; length--, text++) {
+    for (unsigned held = 0, bits = 0; *text; text++) {
         const char *digit = memchr(digits, *text, sizeof digits - 1);
         if (!digit || (bits >= 2 && count == room))
             return 0;
@@ -86,24 +85,24 @@ static size_t decode(const char *text, size_t length, unsigned char *bytes, size
     return count;
 }
 
-size_t mep_guests_own_name(char text[MEP_MAX_NAME_BYTES])
+void mep_guests_own_name(char text[MEP_MAX_NAME_BYTES])
 {
     const struct mep_address *address = mep_port_address(mep_pool_first());
     struct mep_name name = {mep_job.key, mep_job.rank, dialect(), address->bytes};
     unsigned char whole[MAX_BYTES] = {0};
     memcpy(whole, &name, sizeof name);
     memcpy(whole + sizeof name, address->name, address->bytes);
-    return encode(whole, sizeof name + address->bytes, text);
+    encode(whole, sizeof name + address->bytes, text);
 }
 
-int64_t mep_guests_learn(const char *text, size_t bytes, struct mep_problem *problem)
+int64_t mep_guests_learn(const char *text, struct mep_problem *problem)
 {
     unsigned char whole[MAX_BYTES] = {0};
     struct mep_name name;
     struct mep_address address;
-    size_t decoded = decode(text, bytes, whole, sizeof name + sizeof address.name);
+    size_t decoded = decode(text, whole, sizeof name + sizeof address.name);
     memcpy(&name, whole, sizeof name);
-    if (decoded != sizeof name + name.address_bytes ||
+    if (!name.address_bytes || decoded != sizeof name + name.address_bytes ||
         (name.key == mep_job.key && name.rank >= mep_job.size))
         return mep_problem_set(problem, -EINVAL, "this is not the name of a port of MEP's");
     if (name.key == mep_job.key)

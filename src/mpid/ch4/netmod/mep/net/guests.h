@@ -7,14 +7,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A name is text, with six bits in each character. Its length counts the 0 that ends it. */
+/* A name is text, with six bits in each character. */
 enum { MEP_MAX_NAME_BYTES = (sizeof(struct mep_name) + sizeof(struct mep_address)) * 4 / 3 + 2 };
 
-/* These two need the transport started. The first returns the length of the name. The second needs
- * the lock of endpoint 0, and returns the peer, which may be of this job after all, or a negative
- * errno. */
-size_t mep_guests_own_name(char text[MEP_MAX_NAME_BYTES]);
-int64_t mep_guests_learn(const char *text, size_t bytes, struct mep_problem *problem);
+/* These two need the transport started. The second needs the lock of endpoint 0, and returns the
+ * peer, which may be of this job after all, or a negative errno. */
+void mep_guests_own_name(char text[MEP_MAX_NAME_BYTES]);
+int64_t mep_guests_learn(const char *text, struct mep_problem *problem);
 
 /* Whether the driver still holds frames that guests may be waiting for. */
 bool mep_guests_await_data(void);

@@ -6,6 +6,7 @@
 #include "core/receive.h"
 #include "net/conn.h"
 #include "net/pool.h"
+#include "net/referral.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -38,6 +39,7 @@ static void stop(void)
     mep_pool_stop();
     mep_greet_stop();
     mep_guests_stop();
+    mep_referral_stop();
     mep_network.driver->stop();
 }
 
