@@ -27,6 +27,12 @@ void mep_cma_publish(void)
     self->secret_address = (uintptr_t)&secret;
 }
 
+void mep_cma_withdraw(void)
+{
+    if (secret)
+        prctl(PR_SET_PTRACER, 0, 0, 0, 0);
+}
+
 /* One call moves less than 2 GiB, and may stop anywhere. */
 static int transfer(transfer_fn *call, const struct mep_member *member, char *local,
                     uint64_t remote, size_t bytes)

@@ -6,6 +6,8 @@
 
 /* Lets the other ranks of the node reach this process, and tells them how. */
 void mep_cma_publish(void);
+/* Takes that leave back. */
+void mep_cma_withdraw(void);
 /* Whether this process has published, and so has the member. */
 bool mep_cma_is_wanted(const struct mep_member *member);
 

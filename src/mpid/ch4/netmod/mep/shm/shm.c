@@ -210,6 +210,7 @@ static enum mep_work peek(const struct mep_link *base)
 
 static void stop(void)
 {
+    mep_cma_withdraw();
     mep_arena_drop_views();
     mep_segment_close();
 }

@@ -1,0 +1,277 @@
+/* What is not from the job is dropped, and what breaks the protocol is reported and not delivered.
+ */
+#include "job.h"
+#include "mock-network.h"
+#include "shm/conn.h"
+#include "shm/segment.h"
+#include <errno.h>
+#include <unistd.h>
+
+#define NO_OPERATION "it names no operation that is open to its sender"
+#define TOO_MUCH "it asks for more than was offered"
+#define OUT_OF_TURN "it comes out of turn for the send that it names"
+#define WRONG_TOTAL "the length of its message is wrong"
+#define PAST_THE_END "it runs past the end of its message"
+
+enum { WHOLE = MOCK_MESSAGE_BYTES, UNEXPECTED_TAG = 9 };
+
+struct packet {
+    size_t bytes;
+    union {
+        struct mep_header header;
+        struct mep_opening opening;
+        struct mep_control control;
+        uint64_t words[64];
+    };
+};
+
+#define CONTROL(name, extra, ...)                                                                  \
+    ((struct packet){sizeof(struct mep_control) + (extra),                                         \
+                     .control = {.header.kind = MEP_PACKET_##name, __VA_ARGS__}})
+#define OPENING(name, extra, ...)                                                                  \
+    ((struct packet){                                                                              \
+        sizeof(struct mep_opening) + (extra),                                                      \
+        .opening = {.header.kind = MEP_PACKET_##name, .header.source = 1, __VA_ARGS__}})
+#define MORE(extra)                                                                                \
+    ((struct packet){sizeof(struct mep_header) + (extra), .header.kind = MEP_PACKET_MORE})
+
+/* All but the last of the packets are accepted. */
+#define REPORTED(fault, ...) expect_report(__LINE__, fault, (struct packet[]){__VA_ARGS__, {0}})
+
+static void expect_text(int line, bool accepted, const char *fault)
+{
+    const char *text = captured_errors();
+    if (accepted || !strstr(text, "a damaged ") || !strstr(text, fault))
+        fail(__FILE__, line, "the report is \"%s\", not \"%s\"", text, fault);
+}
+
+static void expect_report(int line, const char *fault, const struct packet *packet)
+{
+    mock_start();
+    for (; packet[1].bytes; packet++) {
+        if (!mock_packet(&packet->header, packet->bytes))
+            fail(__FILE__, line, "a packet that is right was reported");
+    }
+    unsigned completions = mock.completions;
+    capture_errors();
+    expect_text(line, mock_packet(&packet->header, packet->bytes), fault);
+    CHECK_EQ(mock.completions, completions);
+    mock_stop();
+}
+
+static void packets_cut_short(void)
+{
+    for (unsigned kind = MEP_PACKET_FIRST; kind <= MEP_PACKET_BULK; kind++) {
+        bool opens = kind == MEP_PACKET_FIRST || kind == MEP_PACKET_ACTIVE;
+        size_t needed = opens ? sizeof(struct mep_opening) : sizeof(struct mep_control);
+        if (kind != MEP_PACKET_MORE)
+            REPORTED("it is cut short", {needed - 1, .header.kind = kind});
+    }
+    REPORTED("its kind is unknown", {sizeof(struct mep_control), .header.kind = 0});
+    REPORTED("its kind is unknown", {sizeof(struct mep_control), .header.kind = UINT16_MAX});
+}
+
+static void messages_in_parts(void)
+{
+    const int tags[] = {PLAIN_TAG, GAPPED_TAG, SHORT_TAG, UNEXPECTED_TAG};
+    for (size_t i = 0; i < COUNT_OF(tags); i++) {
+        struct packet first = OPENING(FIRST, 100, .header.tag = tags[i], .total = WHOLE);
+        REPORTED(PAST_THE_END, first, MORE(101));
+        REPORTED("it continues no message", first, MORE(100), MORE(1));
+        REPORTED("before the last one has ended", first, first);
+        REPORTED(WRONG_TOTAL, OPENING(FIRST, 100, .header.tag = tags[i], .total = 99));
+        REPORTED(WRONG_TOTAL, OPENING(FIRST, 100, .header.tag = tags[i], .total = UINT64_MAX));
+    }
+    REPORTED("it continues no message", MORE(8));
+    REPORTED("its handler's header", OPENING(ACTIVE, 8, .handler_bytes = 16));
+    REPORTED("its handler's header", OPENING(ACTIVE, 8, .handler_bytes = 4, .total = 4));
+    REPORTED(WRONG_TOTAL, OPENING(ACTIVE, 16, .handler_bytes = 8, .total = 7));
+}
+
+static void offers(void)
+{
+    struct packet offer =
+        CONTROL(OFFER, 0, .header.tag = GAPPED_TAG, .sender_op = 7, .bytes = WHOLE);
+    REPORTED(PAST_THE_END, offer, CONTROL(PIECE, 100, .ticket = 1),
+             CONTROL(PIECE, 101, .ticket = 1));
+    REPORTED("has no handle", CONTROL(OFFER, 0, .bytes = WHOLE));
+    REPORTED("has no handle", CONTROL(WITHDRAW, 0, .sender_op = 0));
+    REPORTED(WRONG_TOTAL, CONTROL(OFFER, 9, .sender_op = 7, .bytes = 8));
+    REPORTED(WRONG_TOTAL, CONTROL(OFFER, 0, .sender_op = 7, .bytes = UINT64_MAX));
+}
+
+static void handles(void)
+{
+    const unsigned kinds[] = {MEP_PACKET_STREAM, MEP_PACKET_FINISH, MEP_PACKET_WITHDRAWN,
+                              MEP_PACKET_WINDOW, MEP_PACKET_LOCATE, MEP_PACKET_BULK};
+    const uint64_t wrong[] = {0,
+                              OTHERS_SEND,
+                              OTHERS_SEND + 1,
+                              UINT32_MAX,
+                              PLAIN_SEND + (UINT64_C(1) << 32),
+                              (uintptr_t)&mock};
+    for (size_t k = 0; k < COUNT_OF(kinds); k++) {
+        struct packet answer = {sizeof answer.control, .header.kind = kinds[k]};
+        for (size_t w = 0; w < COUNT_OF(wrong); w++) {
+            answer.control.sender_op = wrong[w];
+            REPORTED(NO_OPERATION, answer);
+        }
+        answer.control.sender_op = PLAIN_SEND;
+        REPORTED(NO_OPERATION, CONTROL(FINISH, 0, .sender_op = PLAIN_SEND), answer);
+    }
+}
+
+#define BULK(...) CONTROL(BULK, 0, .sender_op = PLAIN_SEND, .bytes = WHOLE, __VA_ARGS__)
+
+static void reads_of_a_send(void)
+{
+    REPORTED(TOO_MUCH, CONTROL(STREAM, 0, .sender_op = GAPPED_SEND, .bytes = WHOLE + 1));
+    REPORTED(TOO_MUCH, CONTROL(WINDOW, 0, .sender_op = PLAIN_SEND, .offset = WHOLE, .length = 1));
+    REPORTED(TOO_MUCH, CONTROL(BULK, 0, .sender_op = PLAIN_SEND, .bytes = WHOLE + 1, .length = 1));
+    REPORTED(TOO_MUCH, BULK(.offset = 1, .length = WHOLE));
+    REPORTED(TOO_MUCH, BULK(.offset = UINT64_MAX, .length = 2));
+    REPORTED(TOO_MUCH, BULK(.length = WHOLE), BULK(.length = 1));
+    REPORTED(OUT_OF_TURN, BULK(.length = WHOLE), CONTROL(FINISH, 0, .sender_op = PLAIN_SEND));
+    REPORTED("was not exposed",
+             CONTROL(BULK, 0, .sender_op = GAPPED_SEND, .bytes = 8, .length = 8));
+    REPORTED("it names no rail", BULK(.length = 8, .header.marks = MEP_PLANE_RAILS));
+    REPORTED("without its address", BULK(.length = 8, .header.marks = 1));
+    REPORTED("it is cut short", BULK(.length = 8, .header.context = 16));
+    REPORTED(
+        "its address has the wrong length",
+        CONTROL(BULK, 16, .sender_op = PLAIN_SEND, .bytes = 8, .length = 8, .header.context = 16));
+    REPORTED("does not belong on the network", CONTROL(SHARE, 0, .sender_op = PLAIN_SEND));
+}
+
+struct message {
+    struct mep_frame frame;
+    struct mep_header header;
+    uint64_t data;
+};
+
+static const struct message good = {{.key = MOCK_KEY, .sender = 1, .bytes = sizeof good},
+                                    {MEP_PACKET_EAGER, 0, 0, 1, PLAIN_TAG},
+                                    0};
+
+static void strangers_are_dropped(void)
+{
+    mock_start();
+    for (unsigned bit = 0; bit < 64; bit++) {
+        struct message foreign = good;
+        foreign.frame.key ^= UINT64_C(1) << bit;
+        CHECK(mock_frame(&foreign, sizeof foreign));
+    }
+    for (size_t bytes = 0; bytes < sizeof good.frame; bytes++)
+        CHECK(mock_frame(&good, bytes));
+    mock.first->posted->error = -EMSGSIZE;
+    CHECK(mock_frame(&good, sizeof good));
+    CHECK(!mock.completions && mep_queue_empty(&mep_job.endpoints[0]->unexpected));
+    CHECK(mock_frame(&good, sizeof good));
+    CHECK_EQ(mock.completions, 1);
+    mock_stop();
+}
+
+static void expect_frame_report(int line, const char *fault, struct message message, size_t bytes,
+                                int times)
+{
+    mock_start();
+    while (--times)
+        CHECK(mock_frame(&message, bytes));
+    unsigned completions = mock.completions;
+    capture_errors();
+    expect_text(line, mock_frame(&message, bytes), fault);
+    CHECK_EQ(mock.completions, completions);
+    mock_stop();
+}
+
+#define FRAME_REPORTED(fault, times, ...)                                                          \
+    do {                                                                                           \
+        struct message m = good;                                                                   \
+        __VA_ARGS__;                                                                               \
+        expect_frame_report(__LINE__, fault, m, sizeof m, times);                                  \
+    } while (0)
+
+static void frames(void)
+{
+    for (size_t bytes = sizeof good.frame; bytes < sizeof good; bytes++)
+        expect_frame_report(__LINE__, "and states 48", good, bytes, 1);
+    FRAME_REPORTED("sender or endpoint is unknown", 1, m.frame.sender = MOCK_RANKS);
+    FRAME_REPORTED("sender or endpoint is unknown", 1, m.frame.endpoint = MOCK_ENDPOINTS);
+    FRAME_REPORTED("sender or endpoint is unknown", 1, m.frame.sender |= MEP_GUEST_BIT,
+                   m.frame.endpoint = 1);
+    FRAME_REPORTED("does not use the network", 1, m.frame.sender = 0);
+    FRAME_REPORTED("its frame's kind is unknown", 1, m.frame.kind = 15);
+    FRAME_REPORTED("has come before", 2, m.frame.sequence = 0);
+    FRAME_REPORTED("has come before", 2, m.frame.sequence = 5);
+    FRAME_REPORTED("does not fit its frame", 1, m.frame.kind = MEP_FRAME_BURST);
+    FRAME_REPORTED("no greeting was due", 1, m.frame.kind = MEP_FRAME_GREETING);
+    FRAME_REPORTED("its address has the wrong length", 1, m.frame.kind = MEP_FRAME_GREETING,
+                   m.frame.endpoint = 1);
+    FRAME_REPORTED("no greeting was due", 2, m.frame.kind = MEP_FRAME_GREETING,
+                   m.frame.endpoint = 1, m.header = (struct mep_header){.kind = 16});
+    FRAME_REPORTED("came from another job", 1, m.frame.sender |= MEP_GUEST_BIT, m.header.kind = 0);
+}
+
+/* What rank 1 writes into the inbox of rank 0, which has offered it a message. */
+static struct forgery {
+    const char *fault;
+    struct packet packet;
+    uint16_t sender;
+} forgery;
+
+static void end_well(void)
+{
+    expect_text(__LINE__, false, forgery.fault);
+    _exit(EXIT_SUCCESS);
+}
+
+static void forge_or_read(uint32_t rank)
+{
+    if (rank == 0)
+        start_synchronous_send(1, 0, 2 * (size_t)JOB_EAGER_BYTES);
+    job_meet_idle();
+    if (rank == 1) {
+        struct mep_writer writer = {.ring = mep_segment_open_inbox(0, 0)};
+        memcpy(mep_inbox_reserve(&writer, sizeof forgery.packet.words), forgery.packet.words,
+               sizeof forgery.packet.words);
+        mep_writer_commit(&writer, forgery.packet.bytes, forgery.sender);
+    }
+    job_meet_idle();
+    if (rank == 1)
+        _exit(EXIT_SUCCESS);
+    capture_errors();
+    mep_die_setup(0, end_well);
+    job_poll();
+    expect_text(__LINE__, true, forgery.fault);
+}
+
+static void shared_memory(void)
+{
+    const struct packet eager = {sizeof eager.header, .header.kind = MEP_PACKET_EAGER};
+    const struct forgery all[] = {
+        {"its sender is unknown", eager, 2},
+        {"its sender is unknown", eager, 0},
+        {"its length is wrong", {sizeof eager.header - 1, .header = eager.header}, 1},
+        {"its length is wrong", {UINT16_MAX, .header = eager.header}, 1},
+        {"it names no lane",
+         {sizeof eager.header, .header = {MEP_PACKET_LANE, .tag = MEP_MAX_LANES}},
+         1},
+        {"it names no lane", {sizeof eager.header, .header = {MEP_PACKET_LANE, .tag = -1}}, 1},
+        {TOO_MUCH, CONTROL(SHARE, 0, .sender_op = 1, .bytes = 2 * JOB_EAGER_BYTES + 1), 1},
+        {NO_OPERATION, CONTROL(SHARE, 0, .sender_op = (uintptr_t)&mock), 1},
+        {NO_OPERATION, CONTROL(SHARED, 0, .receiver_op = 1), 1},
+        {"does not belong in shared memory", CONTROL(BULK, 0, .sender_op = 1), 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(all); i++) {
+        forgery = all[i];
+        job_run(2, MEP_LMT_DIRECT, JOB_EAGER_BYTES, forge_or_read);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct test_case cases[] = {
+        CASE(packets_cut_short), CASE(messages_in_parts),     CASE(offers), CASE(handles),
+        CASE(reads_of_a_send),   CASE(strangers_are_dropped), CASE(frames), CASE(shared_memory)};
+    return run_cases(argc, argv, cases, COUNT_OF(cases));
+}

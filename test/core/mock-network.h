@@ -1,0 +1,277 @@
+/* Rank 0 of a job of three, on a driver that delivers whatever a test gives it. It has receives
+ * posted and sends offered, in buffers that end where the sanitizer watches. */
+#ifndef TEST_MOCK_NETWORK_H
+#define TEST_MOCK_NETWORK_H
+
+#include "core/receive.h"
+#include "core/send.h"
+#include "harness.h"
+#include "net/conn.h"
+#include "net/net.h"
+#include "net/pool.h"
+#include <sanitizer/asan_interface.h>
+#include <setjmp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOCK_RANKS = 3, MOCK_ENDPOINTS = 2, MOCK_ADDRESS_BYTES = 8, MOCK_MESSAGE_BYTES = 200 };
+/* The handles of the sends. All but the last go to rank 1. */
+enum { PLAIN_SEND = 1, GAPPED_SEND, OTHERS_SEND };
+/* The tags of the receives, whose context is 0. The last has half the room. */
+enum { PLAIN_TAG = 1, GAPPED_TAG, SHORT_TAG };
+#define MOCK_KEY UINT64_C(0x1234567890abcdef)
+
+struct mock_op {
+    struct mep_op op;
+    struct mep_list link;
+};
+
+struct mep_device {
+    void *frames;
+    size_t bytes;
+    struct mep_transfer *posted, *moving, *ended;
+};
+
+static struct {
+    struct mep_device *first;
+    struct mep_list ops;
+    struct mep_layout gaps;
+    unsigned completions;
+    bool settling;
+    jmp_buf reported;
+} mock;
+
+static void push_transfer(struct mep_transfer **stack, struct mep_transfer *transfer)
+{
+    transfer->next = *stack;
+    *stack = transfer;
+}
+
+static struct mep_transfer *pop_transfer(struct mep_transfer **stack)
+{
+    struct mep_transfer *transfer = *stack;
+    *stack = transfer->next;
+    return transfer;
+}
+
+static void read_all(const void *data, size_t bytes)
+{
+    CHECK(!__asan_region_is_poisoned((void *)data, bytes));
+}
+
+static int mock_load(const char *job, struct mep_problem *problem)
+{
+    (void)job, (void)problem;
+    mep_network.frame_bytes = MEP_MIN_FRAME_BYTES;
+    mep_network.largest_transfer = MOCK_MESSAGE_BYTES / 2;
+    mep_network_add_nic("mock");
+    return 0;
+}
+
+static void mock_unload(void)
+{
+}
+
+static struct mep_device *mock_open(unsigned nic, void *frames, size_t bytes,
+                                    struct mep_address *address, struct mep_problem *problem)
+{
+    (void)nic, (void)problem;
+    struct mep_device *device = mep_alloc(sizeof *device);
+    *device = (struct mep_device){.frames = frames, .bytes = bytes};
+    address->bytes = MOCK_ADDRESS_BYTES;
+    mock.first = mock.first ? mock.first : device;
+    return device;
+}
+
+static void mock_close(struct mep_device *device)
+{
+    while (device->moving)
+        free(pop_transfer(&device->moving));
+    ASAN_UNPOISON_MEMORY_REGION(device->frames, device->bytes);
+    free(device);
+}
+
+static int mock_insert(struct mep_device *device, const struct mep_address *address,
+                       mep_route *route)
+{
+    (void)device;
+    read_all(address->name, address->bytes);
+    *route = 1;
+    return 0;
+}
+
+static int mock_send(struct mep_device *device, struct mep_transfer *frame, mep_route to)
+{
+    (void)device;
+    CHECK(to == 1 && frame->bytes <= mep_network.frame_bytes);
+    return 0;
+}
+
+static int mock_post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
+{
+    bool is_frame = transfer->kind == MEP_POSTED_FRAME;
+    CHECK(is_frame || transfer->kind == MEP_BULK_RECEIVE || to == 1);
+    transfer->error = 0;
+    push_transfer(is_frame ? &device->posted : &device->moving, transfer);
+    return 0;
+}
+
+/* Bulk data moves late, so that a buffer that was given back too soon is noticed. */
+static int mock_collect(struct mep_device *device, struct mep_transfer *ended[], int room)
+{
+    if (!room || !(device->ended || (mock.settling && device->moving)))
+        return 0;
+    ended[0] = pop_transfer(device->ended ? &device->ended : &device->moving);
+    if (ended[0]->kind != MEP_POSTED_FRAME)
+        read_all(ended[0]->data, ended[0]->bytes);
+    return 1;
+}
+
+static void mock_done(struct mep_op *op)
+{
+    struct mock_op *whole = MEP_CONTAINER(op, struct mock_op, op);
+    mock.completions++;
+    mep_list_remove(&whole->link);
+    free(op->data);
+    free(whole);
+}
+
+static struct mep_op *new_op(size_t bytes, bool gapped)
+{
+    struct mock_op *whole = mep_alloc(sizeof *whole);
+    size_t room = gapped ? 2 * bytes : bytes;
+    whole->op = (struct mep_op){.data = memset(mep_alloc(room), 0, room),
+                                .bytes = bytes,
+                                .layout = gapped ? &mock.gaps : NULL,
+                                .done = mock_done,
+                                .synchronous = true};
+    mep_list_append(&mock.ops, &whole->link);
+    return &whole->op;
+}
+
+static struct mep_op *mock_active(struct mep_conn *conn, struct mep_opening *opening,
+                                  size_t present)
+{
+    (void)conn;
+    read_all(opening + 1, opening->handler_bytes + present);
+    return present < opening->total ? new_op(MOCK_MESSAGE_BYTES, false) : NULL;
+}
+
+static void mock_window(struct mep_op *op, const struct mep_control *request)
+{
+    if (request->header.kind == MEP_PACKET_WINDOW)
+        read_all(op->data + request->offset, request->length);
+}
+
+static void mock_reported(void)
+{
+    longjmp(mock.reported, 1);
+}
+
+static void mock_receive(int source, int tag, size_t room, bool gapped)
+{
+    mep_receive(mep_job.endpoints[0], new_op(room, gapped), (struct mep_key){0, source, tag});
+}
+
+static void mock_start(void)
+{
+    static const struct mep_driver driver = {.start = mock_load,
+                                             .stop = mock_unload,
+                                             .open = mock_open,
+                                             .close = mock_close,
+                                             .insert = mock_insert,
+                                             .send = mock_send,
+                                             .post = mock_post,
+                                             .collect = mock_collect};
+    struct mep_problem problem = {{0}};
+    if (!mock.gaps.bytes) {
+        CHECK(!mep_settings_read(&mep_settings, &problem));
+        mep_lock_setup();
+        mep_layout_add(&mock.gaps, 0, 5, 2, 10);
+        mep_layout_seal(&mock.gaps, 20);
+    }
+    mock.first = NULL;
+    mock.completions = 0;
+    mep_list_init(&mock.ops);
+    mep_die_setup(0, mock_reported);
+    mep_job = (struct mep_job){.size = MOCK_RANKS,
+                               .key = MOCK_KEY,
+                               .endpoint_count = MOCK_ENDPOINTS,
+                               .deliver_active = mock_active,
+                               .serve_window = mock_window,
+                               .transport_count = 2,
+                               .transports = {&mep_self_transport, &mep_net_transport}};
+    CHECK(!mep_net_load(&driver, "", &problem));
+    mep_pool_start(MOCK_RANKS - 1);
+    CHECK(!mep_pool_open_first(&problem));
+    mep_greet_start(mep_alloc_lines(MOCK_RANKS * sizeof(struct mep_address)),
+                    sizeof(struct mep_address));
+    mep_job_start();
+
+    mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
+    mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, true));
+    mep_send(mep_job.endpoints[0], 2, new_op(MOCK_MESSAGE_BYTES, false));
+    mock_receive(1, PLAIN_TAG, MOCK_MESSAGE_BYTES, false);
+    mock_receive(MEP_ANY_SOURCE, GAPPED_TAG, MOCK_MESSAGE_BYTES, true);
+    mock_receive(1, SHORT_TAG, MOCK_MESSAGE_BYTES / 2, false);
+}
+
+static void mock_stop(void)
+{
+    mep_job_stop();
+    for (struct mep_list *node = mock.ops.next, *next; node != &mock.ops; node = next) {
+        next = node->next;
+        mock_done(&MEP_CONTAINER(node, struct mock_op, link)->op);
+    }
+}
+
+/* Returns false if damage was reported. Only mock_stop may follow then. */
+static bool mock_poll(bool settling)
+{
+    mock.settling = settling;
+    if (setjmp(mock.reported))
+        return false;
+    for (int events = 1; events;) {
+        events = 0;
+        for (unsigned i = 0; i < MOCK_ENDPOINTS; i++)
+            events += mep_endpoint_poll(mep_job.endpoints[i], true);
+    }
+    return true;
+}
+
+/* These two return as mock_poll does. */
+static bool mock_frame(const void *frame, size_t bytes)
+{
+    struct mep_transfer *posted = pop_transfer(&mock.first->posted);
+    ASAN_UNPOISON_MEMORY_REGION(posted->frame, mep_network.frame_bytes);
+    memcpy(posted->frame, frame, posted->bytes = bytes);
+    ASAN_POISON_MEMORY_REGION((char *)posted->frame + bytes, mep_network.frame_bytes - bytes);
+    push_transfer(&mock.first->ended, posted);
+    return mock_poll(false);
+}
+
+/* From rank 1 to endpoint 0, in a frame that is right. */
+static inline bool mock_packet(const void *packet, size_t bytes)
+{
+    struct {
+        struct mep_frame frame;
+        char packet[MEP_MIN_FRAME_BYTES - sizeof(struct mep_frame)];
+    } whole;
+    whole.frame = (struct mep_frame){
+        .key = MOCK_KEY,
+        .sender = 1,
+        .bytes = sizeof whole.frame + bytes,
+        .sequence = mep_net_conn_of(mep_job.endpoints[0]->conns[1])->next_expected};
+    memcpy(whole.packet, packet, bytes);
+    return mock_frame(&whole, sizeof whole.frame + bytes);
+}
+
+/* A report ends a job wherever it stands, so what it leaves behind is no leak. A length that no
+ * memory can hold is a report too. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer's name
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
+{
+    return "detect_leaks=0:allocator_may_return_null=1:max_allocation_size_mb=64";
+}
+
+#endif

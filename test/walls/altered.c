@@ -1,0 +1,70 @@
+/* "altered OFFSET VALUE": rank 1 sends a put as an active message and, while that waits in shared
+ * memory, overwrites the 32 bits that lie OFFSET bytes into its packet. */
+#define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier): for mincore
+#include "watched.h"
+
+/* The packet's opening, MPICH's header and the data. */
+enum { DATA_OFFSET = 32 + 72, PAGE_BYTES = 4096 };
+
+static const uint64_t marker = 0x5ca1ab1e0ddba115;
+
+/* Only pages that exist are read, since the mapping is vast and sparse. */
+static char *search(char *start, const char *end)
+{
+    for (unsigned char present; start < end; start += PAGE_BYTES) {
+        if (mincore(start, PAGE_BYTES, &present) || !(present & 1))
+            continue;
+        for (char *word = start; word < start + PAGE_BYTES; word += sizeof marker) {
+            if (!memcmp(word, &marker, sizeof marker))
+                return word;
+        }
+    }
+    return NULL;
+}
+
+static char *find_data(void)
+{
+    char line[512], *found = NULL;
+    void *start, *end;
+    FILE *maps = fopen("/proc/self/maps", "r");
+    while (maps && !found && fgets(line, sizeof line, maps)) {
+        if (strstr(line, " rw-s ") && strstr(line, "mep-") &&
+            sscanf(line, "%p-%p", &start, &end) == 2)
+            found = search(start, end);
+    }
+    expect(found && !fclose(maps), true);
+    return found;
+}
+
+static void await_file(const char *name)
+{
+    while (access(name, F_OK))
+        usleep(1000);
+}
+
+static void make_file(const char *name)
+{
+    expect(close(creat(name, 0600)), 0);
+}
+
+int main(int argc, char **argv)
+{
+    MPI_Win window;
+    expect(argc, 3);
+    start(MPI_THREAD_SINGLE);
+    MPI_Win_create(watched_memory(PAGE_BYTES) + 64, 64, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_fence(0, window);
+    if (rank == 0) {
+        make_file("outside");
+        await_file("altered.done");
+    } else {
+        await_file("outside");
+        MPI_Put(&marker, 2, MPI_INT, 0, 0, 2, MPI_INT, window);
+        uint32_t value = (uint32_t)strtoll(argv[2], NULL, 0);
+        memcpy(find_data() - DATA_OFFSET + strtol(argv[1], NULL, 0), &value, sizeof value);
+        make_file("altered.done");
+    }
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+    return MPI_Finalize();
+}
