@@ -8,7 +8,7 @@
  *                  SHARE, SHARED, FINISH       both sides copy
  *                  BULK ...                    the data moves outside of packets
  *                  WINDOW ..., FINISH          a device, or gaps to be striped: see gpu/pipeline.c
- *                  LOCATE, FINISH              both are, on one node
+ *                  LOCATE, FINISH              both ends are devices, on one node
  *   cancel       WITHDRAW, and WITHDRAWN if the offer was still unmatched
  *   pressure     PAUSE makes the sender offer every message, until RESUME */
 #ifndef MEP_PACKET_H
@@ -16,8 +16,7 @@
 
 #include <stdint.h>
 
-/* Ranks compare this at start. Raise it with any change to this file, shm/layout.h or net/frame.h.
- */
+/* Ranks compare this at start. Raise it with any change here, in shm/layout.h or net/frame.h. */
 enum { MEP_PROTOCOL_VERSION = 4 };
 
 enum mep_packet_kind {

@@ -49,6 +49,9 @@ struct mep_net_link {
     alignas(MEP_LINE_BYTES) _Atomic(struct mep_transfer *) mail;
 };
 
+/* By endpoint; NULL for one that has no link to the network. */
+extern struct mep_net_link *mep_net_links[MEP_MAX_ENDPOINTS];
+
 static inline struct mep_net_conn *mep_net_conn_of(struct mep_conn *conn)
 {
     return MEP_CONTAINER(conn, struct mep_net_conn, base);
@@ -76,6 +79,10 @@ mep_route mep_net_learn_address(struct mep_net_conn *conn, struct mep_port *port
 /* Stamps a filled frame and sends it, as mep_port_send_frame does. */
 int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
                        enum mep_frame_kind kind);
+
+/* arrive.c */
+int mep_net_poll(struct mep_link *base);
+enum mep_work mep_net_peek(const struct mep_link *link);
 
 /* burst.c: several short packets in one frame. */
 mep_send_fn mep_burst_send;
