@@ -4,6 +4,7 @@
 #define TEST_MOCK_NETWORK_H
 
 #include "core/receive.h"
+#include "core/rendezvous.h"
 #include "core/send.h"
 #include "harness.h"
 #include "net/conn.h"
@@ -163,6 +164,11 @@ static void mock_window(struct mep_op *op, const struct mep_control *request)
         read_all(op->data + request->offset, request->length);
 }
 
+static void mock_fetch_windows(struct mep_op *op)
+{
+    mep_rendezvous_stream(op, false);
+}
+
 static void mock_reported(void)
 {
     longjmp(mock.reported, 1);
@@ -198,6 +204,7 @@ static void mock_start(void)
                                .key = MOCK_KEY,
                                .endpoint_count = MOCK_ENDPOINTS,
                                .deliver_active = mock_active,
+                               .fetch_windows = mock_fetch_windows,
                                .serve_window = mock_window,
                                .transport_count = 2,
                                .transports = {&mep_self_transport, &mep_net_transport}};
