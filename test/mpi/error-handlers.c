@@ -1,5 +1,6 @@
 /* MPI_ERRORS_ABORT can be set on every kind of object, new communicators inherit it, and an error
- * reaches the handler of its session, or of MPI_COMM_SELF if it has no object.
+ * reaches the handler of its session, or of MPI_COMM_SELF if it has no object. A handler may
+ * use the object that it is called for.
  * ranks: 2
  * configurations: shm
  */
@@ -68,6 +69,49 @@ static void window_and_file(void)
     MPI_File_close(&file);
 }
 
+static void replace_on_comm(MPI_Comm *comm, int *code, ...)
+{
+    (void)code;
+    MPI_Comm_set_errhandler(*comm, MPI_ERRORS_RETURN);
+}
+
+static void replace_on_window(MPI_Win *window, int *code, ...)
+{
+    (void)code;
+    MPI_Win_set_errhandler(*window, MPI_ERRORS_RETURN);
+}
+
+static void handlers_replace_themselves(void)
+{
+    MPI_Comm comm = duplicate(MPI_COMM_WORLD);
+    MPI_Errhandler handler;
+    MPI_Win window;
+    MPI_Win_create_dynamic(MPI_INFO_NULL, comm, &window);
+    for (int called = 0; called < 2; called++) {
+        MPI_Comm_create_errhandler(replace_on_comm, &handler);
+        MPI_Comm_set_errhandler(comm, handler);
+        MPI_Errhandler_free(&handler);
+        if (called)
+            MPI_Comm_call_errhandler(comm, MPI_ERR_OTHER);
+        else
+            expect(class_of(MPI_Send(NULL, 0, MPI_INT, size, 0, comm)), MPI_ERR_RANK);
+        MPI_Comm_get_errhandler(comm, &handler);
+        expect(handler, MPI_ERRORS_RETURN);
+
+        MPI_Win_create_errhandler(replace_on_window, &handler);
+        MPI_Win_set_errhandler(window, handler);
+        MPI_Errhandler_free(&handler);
+        if (called)
+            MPI_Win_call_errhandler(window, MPI_ERR_OTHER);
+        else
+            expect(class_of(MPI_Win_flush(size, window)), MPI_ERR_RANK);
+        MPI_Win_get_errhandler(window, &handler);
+        expect(handler, MPI_ERRORS_RETURN);
+    }
+    MPI_Win_free(&window);
+    MPI_Comm_free(&comm);
+}
+
 static void count_session_error(MPI_Session *session, int *code, ...)
 {
     (void)session;
@@ -100,6 +144,7 @@ int main(void)
     start(MPI_THREAD_MULTIPLE);
     communicators();
     window_and_file();
+    handlers_replace_themselves();
     session();
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     expect(class_of(MPI_Type_size(MPI_DATATYPE_NULL, &bytes)), MPI_ERR_TYPE);

@@ -1,6 +1,6 @@
 /* Active messages, on which MPICH builds RMA and partitioned communication. The caller holds the
  * lock of the VCI, which is the same at both ends. */
-#include "adapter/adapter.h"
+#include "adapter/request.h"
 
 #include "adapter/rma/window.h"
 #include "core/send.h"
@@ -135,6 +135,8 @@ struct mep_op *mep_active_deliver(struct mep_conn *conn, struct mep_opening *ope
     MPIDIG_am_target_msg_cb handle = MPIDIG_global.target_msg_cbs[opening->handler];
     MPIR_Request *request = NULL;
     uint32_t attributes = 0;
+    if (!mep_request_reserve(conn->endpoint->index))
+        check(mep_request_limit_error());
     MPIDIG_AM_ATTR_SET_VCIS(attributes, conn->endpoint->index, conn->endpoint->index);
     if (present == total) {
         check(handle(header, data, (MPI_Aint)total, attributes, &request));

@@ -2,11 +2,21 @@
  * lacks: MPI_PROC_NULL, and partitions of more than INT_MAX elements. */
 #include "adapter/request.h"
 
+#include "mep_requests.h"
+
+static bool has_room(void)
+{
+    mep_hook_enter(mep_job.endpoints[0]);
+    bool room = mep_request_reserve(0);
+    mep_hook_leave(mep_job.endpoints[0]);
+    return room;
+}
+
 /* A request that every start leaves complete. */
 static int null_request(MPIR_Request_kind_t kind, int partitions, MPIR_Comm *comm,
                         MPIR_Request **result)
 {
-    MPIR_Request *request = *result = MPIR_Request_create(kind);
+    MPIR_Request *request = *result = mep_hook_request_create(kind);
     if (!request)
         return mep_request_limit_error();
     MPIR_Comm_add_ref(comm);
@@ -37,6 +47,8 @@ int mep_psend_init(const void *buffer, int partitions, MPI_Aint count, MPI_Datat
     (void)address;
     if (rank == MPI_PROC_NULL)
         return null_request(MPIR_REQUEST_KIND__PART_SEND, partitions, comm, request);
+    if (!has_room())
+        return mep_request_limit_error();
     return MPIDIG_mpi_psend_init(buffer, partitions, count, type, rank, tag, comm, info, request);
 }
 
@@ -47,6 +59,8 @@ int mep_precv_init(void *buffer, int partitions, MPI_Aint count, MPI_Datatype ty
     (void)address;
     if (rank == MPI_PROC_NULL)
         return null_request(MPIR_REQUEST_KIND__PART_RECV, partitions, comm, request);
+    if (!has_room())
+        return mep_request_limit_error();
     if (count <= INT_MAX)
         return MPIDIG_mpi_precv_init(buffer, partitions, count, type, rank, tag, comm, info,
                                      request);

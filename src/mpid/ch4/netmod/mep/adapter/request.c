@@ -1,10 +1,17 @@
 #include "adapter/request.h"
 
 #include "core/owner.h"
+#include "mep_requests.h"
 
 /* MPICH would touch a whole block of requests at once, and fill only a quarter of the handles.
  * Here a block is as large as handles allow, and is put to use a few requests at a time. */
 enum { BLOCK_REQUESTS = REQUEST_OBJECT_MAX, BATCH_REQUESTS = 64 };
+
+/* A persistent send or receive takes a second request for each start. The first comes from the
+ * pool that is least likely to be an endpoint's, so that the two do not compete. */
+enum { PERSISTENT_POOL = MEP_MAX_ENDPOINTS - 1 };
+/* The most that MPICH takes for one operation or active message, with some to spare. */
+enum { RESERVE_REQUESTS = 4 };
 
 static struct {
     alignas(MEP_LINE_BYTES) int block;
@@ -13,20 +20,31 @@ static struct {
 
 static _Atomic(MPIR_Request *) orphans;
 
+static struct mep_endpoint *guard_of(unsigned pool)
+{
+    return mep_job.endpoints[pool < mep_job.endpoint_count ? pool : 0];
+}
+
+static void start_pool(unsigned index)
+{
+    MPIR_Object_alloc_t *pool = &MPIR_Request_mem[index];
+    pool->initialized = 1;
+    pool->indirect = mep_alloc_lines(REQUEST_NUM_BLOCKS * sizeof *pool->indirect);
+    pool->lock = &MPIDI_VCI(guard_of(index)->index).lock;
+    MPIR_Add_finalize(MPIR_Handle_finalize, pool, 0);
+    growing[index].used = BLOCK_REQUESTS;
+}
+
 void mep_request_start_pools(void)
 {
-    for (unsigned i = 0; i < mep_job.endpoint_count; i++) {
-        MPIR_Object_alloc_t *pool = &MPIR_Request_mem[i];
-        pool->initialized = 1;
-        pool->indirect = mep_alloc_lines(REQUEST_NUM_BLOCKS * sizeof *pool->indirect);
-        MPIR_Add_finalize(MPIR_Handle_finalize, pool, 0);
-        growing[i].used = BLOCK_REQUESTS;
+    for (unsigned i = 0; i < MEP_MAX_ENDPOINTS; i++) {
+        if (i < mep_job.endpoint_count || i == PERSISTENT_POOL)
+            start_pool(i);
     }
 }
 
-bool mep_request_grow_pool(struct mep_endpoint *endpoint)
+bool mep_request_grow_pool(unsigned index)
 {
-    unsigned index = endpoint->index;
     MPIR_Object_alloc_t *pool = &MPIR_Request_mem[index];
     if (growing[index].used == BLOCK_REQUESTS) {
         if (pool->indirect_size == REQUEST_NUM_BLOCKS)
@@ -34,7 +52,7 @@ bool mep_request_grow_pool(struct mep_endpoint *endpoint)
         void *block = MPL_calloc(BLOCK_REQUESTS, sizeof(MPIR_Request), MPL_MEM_OBJECT);
         if (!block)
             return false;
-        mep_owner_add_memory(endpoint, block, BLOCK_REQUESTS * sizeof(MPIR_Request));
+        mep_owner_add_memory(guard_of(index), block, BLOCK_REQUESTS * sizeof(MPIR_Request));
         growing[index].block = pool->indirect_size;
         growing[index].used = 0;
         pool->indirect[pool->indirect_size++] = block;
@@ -56,12 +74,57 @@ bool mep_request_grow_pool(struct mep_endpoint *endpoint)
     return true;
 }
 
+bool mep_request_reserve(unsigned pool)
+{
+    return MPIR_Request_mem[pool].num_avail >= RESERVE_REQUESTS || mep_request_grow_pool(pool);
+}
+
+static MPIR_Request *create_in(unsigned pool, MPIR_Request_kind_t kind)
+{
+    MPIR_Request *request = NULL;
+    mep_hook_enter(guard_of(pool));
+    if (MPIR_Request_mem[pool].avail || mep_request_grow_pool(pool))
+        request = MPIR_Request_create_from_pool(kind, (int)pool, 1);
+    mep_hook_leave(guard_of(pool));
+    return request;
+}
+
+MPIR_Request *mep_hook_request_create(MPIR_Request_kind_t kind)
+{
+    return create_in(0, kind);
+}
+
+int mep_hook_persistent_init(MPIDI_ptype mode, const void *buffer, MPI_Aint count,
+                             MPI_Datatype type, int rank, int tag, MPIR_Comm *comm,
+                             int context_offset, MPIR_Request **result)
+{
+    MPIR_Request *request = *result =
+        create_in(PERSISTENT_POOL, mode == MPIDI_PTYPE_RECV ? MPIR_REQUEST_KIND__PREQUEST_RECV
+                                                            : MPIR_REQUEST_KIND__PREQUEST_SEND);
+    if (!request)
+        return mep_request_limit_error();
+    MPIR_Comm_add_ref(comm);
+    MPIR_Datatype_add_ref_if_not_builtin(type);
+    request->comm = comm;
+    request->u.persist.real_request = NULL;
+    request->dev.ch4.preq = (MPIDI_prequest_t){.p_type = mode,
+                                               .buffer = (void *)buffer,
+                                               .count = count,
+                                               .datatype = type,
+                                               .rank = rank,
+                                               .tag = tag,
+                                               .context_id = comm->context_id + context_offset};
+    MPIR_cc_set(request->cc_ptr, 0);
+    return MPI_SUCCESS;
+}
+
 int mep_request_limit_error(void)
 {
     _Static_assert(REQUEST_NUM_BLOCKS * BLOCK_REQUESTS == 1048576, "as the message says");
     return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
                                 MPI_ERR_OTHER, "**nomemreq", "%s",
-                                "an endpoint can have at most 1,048,576 outstanding requests");
+                                "an endpoint can have at most 1,048,576 outstanding requests, and "
+                                "a process as many persistent ones, if memory allows");
 }
 
 static void add_orphan(MPIR_Request *request)

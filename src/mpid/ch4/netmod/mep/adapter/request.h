@@ -32,7 +32,10 @@ MEP_INLINE MPIR_Request *mep_request_around(struct mep_op *op)
 
 void mep_request_start_pools(void);
 /* Returns false if the pool is at its limit. */
-bool mep_request_grow_pool(struct mep_endpoint *endpoint);
+bool mep_request_grow_pool(unsigned index);
+/* Comes before a call in which MPICH takes requests itself, and would assert that there are any.
+ * Returns false at the limit. */
+bool mep_request_reserve(unsigned pool);
 int mep_request_limit_error(void);
 
 /* For `done`. Those with gaps let go of the datatype. */
@@ -61,7 +64,7 @@ MEP_INLINE MPIR_Request *mep_request_new(struct mep_endpoint *endpoint, MPIR_Req
                                          MPIR_Comm *comm)
 {
     MPIR_Object_alloc_t *pool = &MPIR_Request_mem[endpoint->index];
-    if (MEP_UNLIKELY(!pool->avail) && !mep_request_grow_pool(endpoint))
+    if (MEP_UNLIKELY(!pool->avail) && !mep_request_grow_pool(endpoint->index))
         return NULL;
     MPIR_Request *request = (MPIR_Request *)(void *)pool->avail;
     pool->avail = pool->avail->next;
