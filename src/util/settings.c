@@ -167,6 +167,13 @@ const struct mep_setting mep_setting_table[] = {
      .initial = "auto",
      .help = "The same within a node. With auto, it follows MEP_EAGER_THRESHOLD if that is set.",
      .field = FIELD(shm_eager_threshold)},
+    {.name = "MEP_UNRECEIVED_LIMIT",
+     .type = MEP_TYPE_BYTES,
+     .choices = "unlimited",
+     .initial = "64M",
+     .help = "How much an endpoint holds of messages that it has not received, before senders keep "
+             "their data.",
+     .field = FIELD(unreceived_limit)},
     {.name = "MEP_SHM_LMT",
      .aliases = {"I_MPI_SHM_LMT"},
      .type = MEP_TYPE_CHOICE,

@@ -49,6 +49,7 @@ struct mep_settings {
     int64_t fabrics;
     int64_t eager_threshold;
     int64_t shm_eager_threshold;
+    int64_t unreceived_limit;
     int64_t shm_lmt;
     int64_t ofi_rma;
     const char *nic;

@@ -106,7 +106,9 @@ __attribute__((constructor)) static void make_pattern(void)
 
 void job_run(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes, void (*body)(uint32_t rank))
 {
-    mep_settings = (struct mep_settings){.shm_lmt = lmt, .shm_eager_threshold = eager_bytes};
+    mep_settings = (struct mep_settings){.shm_lmt = lmt,
+                                         .shm_eager_threshold = eager_bytes,
+                                         .unreceived_limit = JOB_UNRECEIVED_BYTES};
     arrivals =
         mmap(NULL, sizeof *arrivals, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(arrivals != MAP_FAILED && ranks <= JOB_MAX_RANKS);
@@ -194,7 +196,9 @@ bool send_quickly(uint32_t peer, int tag, size_t bytes)
     struct mep_key key = {CONTEXT, (int32_t)mep_job.rank, tag};
     if (marks_of(tag) || bytes > PATTERN_PERIOD)
         return false;
-    bool sent = mep_send_quick(enter(), peer, key, pattern_of(key.source, tag), bytes, false);
+    mep_send_listen(enter(), peer);
+    bool sent =
+        mep_send_quick(mep_job.endpoints[0], peer, key, pattern_of(key.source, tag), bytes, false);
     leave();
     return sent;
 }

@@ -4,7 +4,7 @@
 
 #include "core/endpoint.h"
 
-enum { JOB_MAX_RANKS = 3, JOB_EAGER_BYTES = 32 << 10 };
+enum { JOB_MAX_RANKS = 3, JOB_EAGER_BYTES = 32 << 10, JOB_UNRECEIVED_BYTES = 16 << 20 };
 
 /* Runs `body` in each rank, and fails if one of them does. Messages of up to `eager_bytes` are
  * sent before their receive is posted. */

@@ -1,5 +1,4 @@
 /* Messages between processes: sizes, order, truncation, cancellation and back-pressure. */
-#include "core/message.h"
 #include "harness.h"
 #include "job.h"
 #include "shm/conn.h"
@@ -193,7 +192,7 @@ static void queued_send_is_cancelled_unless_it_has_begun(void)
 
 static void flood(uint32_t rank)
 {
-    enum { BELOW_LIMIT = MEP_HELD_LIMIT_BYTES / MIB - 1, LATE_TAG = 1000 };
+    enum { BELOW_LIMIT = JOB_UNRECEIVED_BYTES / MIB - 1, LATE_TAG = 1000 };
     const struct mep_endpoint *endpoint = mep_job.endpoints[0];
     for (int tag = 0; tag <= BELOW_LIMIT; tag++) {
         if (rank == SENDER)
@@ -208,7 +207,7 @@ static void flood(uint32_t rank)
     if (rank == RECEIVER) {
         job_meet();
         job_poll();
-        CHECK(endpoint->held_bytes < MEP_HELD_LIMIT_BYTES + MIB / 2);
+        CHECK(endpoint->held_bytes < JOB_UNRECEIVED_BYTES + MIB / 2);
         for (int tag = 0; tag <= BELOW_LIMIT; tag++)
             finish_receive(start_receive(SENDER, MEP_ANY_TAG, MIB), SENDER, tag, MIB);
         finish_receive(start_receive(SENDER, MEP_ANY_TAG, MIB), SENDER, LATE_TAG, MIB);

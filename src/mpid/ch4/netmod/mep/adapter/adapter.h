@@ -135,7 +135,8 @@ void mep_survey_outcome(void);
 /* cvars.c: the settings have been read, so MPI_T can no longer change them. */
 void mep_cvars_freeze(void);
 
-/* pt2pt.c */
+/* pt2pt.c. The flag says that the only thread that may call MPI is in MPI_Send. */
+extern bool mep_only_thread_blocks;
 int mep_isend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
               MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
               MPIR_Request **request);

@@ -5,6 +5,8 @@
 #include "core/send.h"
 #include "gpu/message.h"
 
+bool mep_only_thread_blocks;
+
 static void enter(struct mep_endpoint *endpoint, MPIR_Comm *comm, int context_offset)
 {
     mep_recent_endpoint = endpoint->index;
@@ -36,6 +38,9 @@ static struct mep_op *aim(MPIR_Request *request, struct mep_span span, MPI_Datat
 static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                       MPIR_Comm *comm, int context_offset, bool synchronous, MPIR_Request **request)
 {
+    int error = mep_hook_check_bytes(1, count, type);
+    if (error)
+        return error;
     struct mep_span span = mep_span_of(buffer, count, type);
     struct mep_key key = {comm->context_id + context_offset, comm->rank,
                           tag & ((1 << MEP_TAG_BITS) - 1)};
@@ -47,6 +52,7 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
         mep_gpu_suspected() && mep_gpu_find(span.start, span.bytes, span.layout, &device);
 
     enter(endpoint, comm, context_offset);
+    mep_send_listen(endpoint, peer);
     bool sent = !synchronous && !marks && !span.layout && !on_device &&
                 mep_send_quick(endpoint, peer, key, span.start, span.bytes, false);
     *request = sent ? MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND)
@@ -59,6 +65,8 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
         op->unanswerable = false;
         if (on_device)
             mep_gpu_send(endpoint, peer, op, &device);
+        else if (peer == mep_job.rank && mep_only_thread_blocks)
+            mep_send_despite_pause(endpoint, op);
         else
             mep_send(endpoint, peer, op);
     }
@@ -110,6 +118,9 @@ int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag
     (void)address, (void)partner;
     /* MPI_Irecv reads the request even after a failure. */
     *request = MPIR_Request_create_null_recv();
+    int error = mep_hook_check_bytes(1, count, type);
+    if (error)
+        return error;
     struct mep_span span = mep_span_of(buffer, count, type);
 
     struct mep_endpoint *endpoint = mep_comm_of(comm)->receiver;

@@ -25,6 +25,7 @@ void mep_wire_send(struct mep_team *team, struct mep_wire *wire, unsigned rank, 
     struct mep_endpoint *endpoint = team->waiter.endpoint;
     struct mep_key key = {team->context, (int)team->rank, team->first_tag + (int)channel};
     mep_endpoint_enter(endpoint);
+    mep_send_listen(endpoint, team->peers[rank]);
     if (!data.layout &&
         mep_send_quick(endpoint, team->peers[rank], key, data.start, data.bytes, false)) {
         mep_wire_clear(wire);

@@ -4,25 +4,26 @@
 #include <stdlib.h>
 
 /* Short messages are recycled, because malloc would cost more than the rest of their way. */
-enum { SPARE_ROOM = 64, MAX_SPARES = 1024 };
+enum { MAX_SPARES = 1024 };
+
+/* MEP_AUTO, which stands for no limit, becomes the largest size. */
+static size_t limit_bytes(void)
+{
+    return (size_t)mep_settings.unreceived_limit;
+}
 
 static void pause_sender(struct mep_conn *conn)
 {
-    /* A process that waited for itself would wait for ever. */
-    if (conn->pausing || conn->peer == mep_job.rank)
-        return;
-    conn->pausing = true;
     conn->endpoint->paused_peers++;
-    mep_send_control(conn, MEP_PACKET_PAUSE, (struct mep_control){0});
+    mep_send_set_pausing(conn, true);
 }
 
 static void resume_senders(struct mep_endpoint *endpoint)
 {
     for (struct mep_conn *conn = endpoint->first_conn; conn; conn = conn->next) {
         if (conn->pausing) {
-            conn->pausing = false;
             endpoint->paused_peers--;
-            mep_send_control(conn, MEP_PACKET_RESUME, (struct mep_control){0});
+            mep_send_set_pausing(conn, false);
         }
     }
 }
@@ -35,14 +36,24 @@ static struct mep_message *take_spare(struct mep_endpoint *endpoint)
     return message;
 }
 
+static struct mep_message *allocate(const struct mep_conn *conn, size_t room)
+{
+    struct mep_message *message = malloc(sizeof *message + room);
+    if (!message)
+        mep_die("out of memory for a message from rank %u, with %zu MiB of messages that have not "
+                "been received; receive them sooner, or lower MEP_UNRECEIVED_LIMIT",
+                conn->peer, conn->endpoint->held_bytes >> 20);
+    return message;
+}
+
 struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t marks,
                                      size_t total, size_t room)
 {
     struct mep_endpoint *endpoint = conn->endpoint;
-    room = room < SPARE_ROOM ? SPARE_ROOM : room;
-    struct mep_message *message = room == SPARE_ROOM && endpoint->spare_count
+    room = room < MEP_ENVELOPE_ROOM ? MEP_ENVELOPE_ROOM : room;
+    struct mep_message *message = room == MEP_ENVELOPE_ROOM && endpoint->spare_count
                                       ? take_spare(endpoint)
-                                      : mep_alloc(sizeof *message + room);
+                                      : allocate(conn, room);
     message->entry.key = key;
     message->conn = conn;
     message->total = total;
@@ -53,7 +64,7 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
     mep_queue_append(&endpoint->unexpected, &message->entry);
 
     endpoint->held_bytes += sizeof *message + room;
-    if (MEP_UNLIKELY(endpoint->held_bytes > MEP_HELD_LIMIT_BYTES))
+    if (MEP_UNLIKELY(endpoint->held_bytes > limit_bytes()) && !conn->pausing)
         pause_sender(conn);
     return message;
 }
@@ -62,15 +73,30 @@ void mep_message_free(struct mep_message *message)
 {
     struct mep_endpoint *endpoint = message->conn->endpoint;
     endpoint->held_bytes -= sizeof *message + message->room;
-    if (message->room == SPARE_ROOM && endpoint->spare_count < MAX_SPARES) {
+    if (message->room == MEP_ENVELOPE_ROOM && endpoint->spare_count < MAX_SPARES) {
         message->entry.link.next = (struct mep_list *)(void *)endpoint->spare_messages;
         endpoint->spare_messages = message;
         endpoint->spare_count++;
     } else {
         free(message);
     }
-    if (MEP_UNLIKELY(endpoint->paused_peers) && endpoint->held_bytes < MEP_HELD_LIMIT_BYTES / 2)
+    if (MEP_UNLIKELY(endpoint->paused_peers) && endpoint->held_bytes <= limit_bytes() / 2)
         resume_senders(endpoint);
+}
+
+/* From both ends at once, because programs cancel their oldest or their newest sends. */
+struct mep_message *mep_message_find_offer(const struct mep_conn *conn, uint64_t sender_op)
+{
+    struct mep_list *end = &conn->endpoint->unexpected.entries;
+    for (struct mep_list *links[] = {end->next, end->prev}; links[0] != end;
+         links[0] = links[0]->next, links[1] = links[1]->prev) {
+        for (int i = 0; i < 2; i++) {
+            struct mep_message *message = MEP_CONTAINER(links[i], struct mep_message, entry.link);
+            if (message->conn == conn && message->offer.sender_op == sender_op)
+                return message;
+        }
+    }
+    return NULL;
 }
 
 void mep_message_drop_all(struct mep_endpoint *endpoint)

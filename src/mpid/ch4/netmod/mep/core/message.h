@@ -1,12 +1,15 @@
-/* A message that arrived before its receive. The endpoint's lock guards it. */
+/* A message that arrived before its receive. The endpoint's lock guards it.
+ *
+ * Past MEP_UNRECEIVED_LIMIT on an endpoint, those who send more are paused: they offer their
+ * messages instead, so that the data stays where it is and a blocking send waits. Envelopes are
+ * never refused, because the receiver may be waiting for the last of them. */
 #ifndef MEP_CORE_MESSAGE_H
 #define MEP_CORE_MESSAGE_H
 
 #include "core/endpoint.h"
 
-/* Past this much unreceived data on an endpoint, those who send more are told to offer their
- * messages instead, so that a blocking send waits for the receiver. */
-enum { MEP_HELD_LIMIT_BYTES = 64 << 20 };
+/* Every message has room for this much data, so an offer may bring it along even in a pause. */
+enum { MEP_ENVELOPE_ROOM = 64 };
 
 /* How to get the data of a message that was offered: see struct mep_control. */
 struct mep_offer {
@@ -30,6 +33,9 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
 
 /* For a message that has left the queue. */
 void mep_message_free(struct mep_message *message);
+
+/* The queued message that was offered so, or NULL. */
+struct mep_message *mep_message_find_offer(const struct mep_conn *conn, uint64_t sender_op);
 
 void mep_message_drop_all(struct mep_endpoint *endpoint);
 

@@ -89,18 +89,12 @@ void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *pac
 void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
 {
     mep_require(conn, sender_op, "its offer has no handle");
-    struct mep_list *end = &conn->endpoint->unexpected.entries;
-    for (struct mep_list *link = end->next; link != end; link = link->next) {
-        struct mep_message *message = MEP_CONTAINER(link, struct mep_message, entry.link);
-        if (message->conn == conn && message->offer.sender_op == sender_op &&
-            !message->offer.taker) {
-            mep_message_claim(conn->endpoint, message);
-            mep_message_free(message);
-            mep_send_control(conn, MEP_PACKET_WITHDRAWN,
-                             (struct mep_control){.sender_op = sender_op});
-            return;
-        }
-    }
+    struct mep_message *message = mep_message_find_offer(conn, sender_op);
+    if (!message || message->offer.taker)
+        return;
+    mep_message_claim(conn->endpoint, message);
+    mep_message_free(message);
+    mep_send_control(conn, MEP_PACKET_WITHDRAWN, (struct mep_control){.sender_op = sender_op});
 }
 
 void mep_rendezvous_stream(struct mep_op *op, bool past_cache)

@@ -1,6 +1,7 @@
 #include "core/send.h"
 
 #include "core/damage.h"
+#include "core/message.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -8,6 +9,10 @@
  */
 enum { BURST_PACKETS = 16 };
 enum { OVERLAPPED_PARTS = 8 };
+/* What may be sent between two polls. Each sender can overshoot the receiver's bound by that. */
+enum { ALLOWANCE_PACKETS = 16, MAX_ALLOWANCE_BYTES = 1 << 20 };
+/* Enough to reach a PAUSE behind a ring that is full of short messages. */
+enum { LISTENING_POLLS = 64 };
 
 /* A control packet or an active message that had to be queued, with its header. */
 struct parcel {
@@ -18,16 +23,26 @@ struct parcel {
     char head[];
 };
 
-static int put(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
-               size_t bytes)
+/* Sends `head` with `bytes` of data: the next of `op`, or else those at `data`. */
+MEP_INLINE int put_packet(struct mep_conn *conn, const void *head, size_t head_bytes,
+                          const struct mep_op *op, const void *data, size_t bytes)
 {
     const struct mep_transport *transport = conn->link->transport;
     char *packet = transport->reserve(conn, head_bytes + bytes);
     if (!packet)
         return -EAGAIN;
+    if (op)
+        mep_op_read(op, packet + head_bytes, bytes);
+    else
+        mep_copy(packet + head_bytes, data, bytes);
     memcpy(packet, head, head_bytes);
-    mep_copy(packet + head_bytes, data, bytes);
     return transport->commit(conn, head_bytes + bytes);
+}
+
+static int put(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
+               size_t bytes)
+{
+    return put_packet(conn, head, head_bytes, NULL, data, bytes);
 }
 
 static int put_eager(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
@@ -37,16 +52,9 @@ static int put_eager(struct mep_conn *conn, uint32_t context, int32_t source, in
     return put(conn, &header, sizeof header, data, bytes);
 }
 
-/* Sends `head` with the next `bytes` of the operation's data. */
-static int put_from(struct mep_op *op, const void *head, size_t head_bytes, size_t bytes)
+static int put_from(const struct mep_op *op, const void *head, size_t head_bytes, size_t bytes)
 {
-    const struct mep_transport *transport = op->conn->link->transport;
-    char *packet = transport->reserve(op->conn, head_bytes + bytes);
-    if (!packet)
-        return -EAGAIN;
-    mep_op_read(op, packet + head_bytes, bytes);
-    memcpy(packet, head, head_bytes);
-    return transport->commit(op->conn, head_bytes + bytes);
+    return put_packet(op->conn, head, head_bytes, op, NULL, bytes);
 }
 
 /* How much of a message goes into one packet with this much of a header. */
@@ -87,10 +95,14 @@ static int put_offer(struct mep_op *op)
         .header = header_of(op, MEP_PACKET_OFFER), .sender_op = op->handle, .bytes = op->bytes};
     const struct mep_device_data *device = mep_op_device(op);
     /* A short synchronous send needs only the answer, so its data goes along. */
-    if (!device && (op->unanswerable || (!conn->paused && op->bytes <= conn->eager_threshold)) &&
+    bool is_short = op->bytes <= conn->eager_threshold;
+    bool welcome = !conn->paused || op->bytes <= MEP_ENVELOPE_ROOM;
+    if (!device && (op->unanswerable || (is_short && welcome)) &&
         op->bytes <= conn->packet_bytes - sizeof offer)
         return put_from(op, &offer, sizeof offer, op->bytes);
-    if (mep_op_is_exposable(op))
+    /* A flood must not take a registration and a transfer of the network's for each message. */
+    bool in_pieces = is_short && !welcome && conn->link->transport->costly;
+    if (mep_op_is_exposable(op) && (device || !in_pieces))
         conn->link->transport->expose(op, &offer);
     if (device && !offer.address)
         offer.ticket = MEP_TICKET_DEVICE;
@@ -134,15 +146,24 @@ static int advance_message(struct mep_conn *conn)
 {
     static const struct mep_header more = {.kind = MEP_PACKET_MORE};
     struct mep_op *op = mep_op_of(conn->messages.next);
+    bool begins = op->state == MEP_OP_EAGER || op->state == MEP_OP_OFFER;
+    if (begins && conn->allowance_bytes <= 0)
+        return -EAGAIN;
+    if (begins && conn->paused)
+        op->state = MEP_OP_OFFER;
     if (op->state == MEP_OP_OFFER) {
         if (put_offer(op))
             return -EAGAIN;
+        /* Its data may have gone along. */
+        mep_send_charge(conn, mep_min(op->bytes, conn->packet_bytes));
         mep_list_remove(&op->entry.link);
         op->state = MEP_OP_OFFERED;
         return 0;
     }
     if (op->state == MEP_OP_MORE ? put_part(op, &more, sizeof more) : put_opening(op))
         return -EAGAIN;
+    if (begins)
+        mep_send_charge(conn, op->bytes);
     op->state = MEP_OP_MORE;
     if (op->moved == op->total) {
         mep_list_remove(&op->entry.link);
@@ -164,15 +185,33 @@ static int advance_stream(struct mep_conn *conn)
     return 0;
 }
 
+/* It overtakes the queues, in which a flood of our own may wait. */
+static int put_pressure(struct mep_conn *conn)
+{
+    struct mep_control packet = {.header.kind =
+                                     conn->pausing ? MEP_PACKET_PAUSE : MEP_PACKET_RESUME};
+    int error = put(conn, &packet, sizeof packet, NULL, 0);
+    if (!error)
+        conn->told_pausing = conn->pausing;
+    return error;
+}
+
+static void renew_allowance(struct mep_conn *conn)
+{
+    conn->allowance_bytes =
+        (ptrdiff_t)mep_min(ALLOWANCE_PACKETS * conn->packet_bytes, MAX_ALLOWANCE_BYTES);
+}
+
 static int flush(struct mep_conn *conn)
 {
-    int packets = 0;
+    int packets = conn->pausing != conn->told_pausing && !put_pressure(conn);
     while (!mep_list_empty(&conn->messages) && !advance_message(conn))
         packets++;
     while (packets < BURST_PACKETS && !mep_list_empty(&conn->streams) && !advance_stream(conn))
         packets++;
 
-    bool backlogged = !mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams);
+    bool backlogged = !mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams) ||
+                      conn->pausing != conn->told_pausing;
     if (backlogged && !conn->backlogged)
         mep_list_append(&conn->endpoint->backlog, &conn->backlog);
     else if (!backlogged && conn->backlogged)
@@ -195,6 +234,7 @@ int mep_send_backlog(struct mep_endpoint *endpoint)
         struct mep_conn *conn = MEP_CONTAINER(list->next, struct mep_conn, backlog);
         mep_list_remove(&conn->backlog);
         conn->backlogged = false;
+        renew_allowance(conn);
         packets += flush(conn);
     }
     return packets;
@@ -226,15 +266,44 @@ void mep_send_init(struct mep_conn *conn)
     mep_list_init(&conn->streams);
     conn->send_eager = transport->send_eager ? transport->send_eager : put_eager;
     conn->send_soon = transport->send_soon ? transport->send_soon : conn->send_eager;
+    renew_allowance(conn);
     update_quick_bytes(conn);
+}
+
+void mep_send_set_pausing(struct mep_conn *conn, bool pausing)
+{
+    conn->pausing = pausing;
+    flush(conn);
+}
+
+void mep_send_listen(struct mep_endpoint *endpoint, uint32_t peer)
+{
+    struct mep_conn *conn = endpoint->conns[peer];
+    if (!conn || conn->allowance_bytes > 0)
+        return;
+    for (int i = 0; i < LISTENING_POLLS; i++) {
+        if (!mep_endpoint_poll(endpoint, conn->link->transport->costly))
+            break;
+    }
+    renew_allowance(conn);
 }
 
 void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op)
 {
     struct mep_conn *conn = mep_endpoint_conn(endpoint, peer);
-    bool eager = !op->synchronous && !conn->paused && op->bytes <= conn->eager_threshold;
+    bool eager = !op->synchronous && op->bytes <= conn->eager_threshold;
     endpoint->bytes_sent += op->bytes;
     enqueue(conn, op, eager ? MEP_OP_EAGER : MEP_OP_OFFER);
+}
+
+void mep_send_despite_pause(struct mep_endpoint *endpoint, struct mep_op *op)
+{
+    struct mep_conn *conn = mep_endpoint_conn(endpoint, mep_job.rank);
+    bool paused = conn->paused;
+    conn->paused = false;
+    mep_send(endpoint, mep_job.rank, op);
+    conn->paused = paused;
+    update_quick_bytes(conn);
 }
 
 static void parcel_done(struct mep_op *op)

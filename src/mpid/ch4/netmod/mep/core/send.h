@@ -8,9 +8,17 @@
 void mep_send_init(struct mep_conn *conn);
 void mep_send_set_threshold(struct mep_conn *conn, size_t eager_bytes);
 
-/* Starts a send whose `marks` and two flags are set too. It may complete before this returns.
- */
+/* Tells the peer to offer every message, or that it may stop that. */
+void mep_send_set_pausing(struct mep_conn *conn, bool pausing);
+
+/* A sender that never waits would never hear of a pause. So a connection takes only so much between
+ * two polls, and this polls if they are due. Call it before a send, but not from within a poll. */
+void mep_send_listen(struct mep_endpoint *endpoint, uint32_t peer);
+
+/* Starts a send whose `marks` and two flags are set too. It may complete before this returns. */
 void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op);
+/* The same to this process, for a caller that would otherwise wait for itself. */
+void mep_send_despite_pause(struct mep_endpoint *endpoint, struct mep_op *op);
 
 /* Asks that a send which has not completed be cancelled. It completes either way. */
 void mep_send_cancel(struct mep_op *op);
@@ -37,16 +45,24 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);
 /* Sends on what is queued. Returns how many packets left. */
 int mep_send_backlog(struct mep_endpoint *endpoint);
 
+/* Roughly what the receiver may have to keep. */
+MEP_INLINE void mep_send_charge(struct mep_conn *conn, size_t bytes)
+{
+    enum { ENVELOPE_BYTES = 128 };
+    conn->allowance_bytes -= (ptrdiff_t)(bytes + ENVELOPE_BYTES);
+}
+
 /* Sends a short standard-mode message at once. If that cannot be done, it returns false and the
  * caller turns to mep_send. With `nonblocking`, it may be held back for a moment: see batch.h. */
 MEP_INLINE bool mep_send_quick(struct mep_endpoint *endpoint, uint32_t peer, struct mep_key key,
                                const void *data, size_t bytes, bool nonblocking)
 {
     struct mep_conn *conn = endpoint->conns[peer];
-    if (MEP_UNLIKELY(!conn || bytes >= conn->quick_bytes ||
+    if (MEP_UNLIKELY(!conn || bytes >= conn->quick_bytes || conn->allowance_bytes <= 0 ||
                      (nonblocking ? conn->send_soon : conn->send_eager)(
                          conn, key.context, key.source, key.tag, data, bytes)))
         return false;
+    mep_send_charge(conn, bytes);
     endpoint->bytes_sent += bytes;
     return true;
 }

@@ -27,6 +27,7 @@ struct mep_link {
 struct mep_conn {
     /* Shorter messages may go straight to the next two. It is 0 while they must not. */
     size_t quick_bytes;
+    ptrdiff_t allowance_bytes; /* see mep_send_listen */
     mep_send_fn *send_eager, *send_soon;
     struct mep_endpoint *endpoint;
     struct mep_link *link;
@@ -41,8 +42,9 @@ struct mep_conn {
     /* If not 0, the shortest message that several NICs share, provided that it has no gaps. */
     size_t striped_bytes;
 
-    bool paused;  /* by the peer */
-    bool pausing; /* the peer */
+    bool paused;       /* by the peer */
+    bool pausing;      /* the peer */
+    bool told_pausing; /* what the peer will believe */
     bool backlogged;
     struct mep_list backlog;  /* in the endpoint's list while either queue holds anything */
     struct mep_list messages; /* sends that wait for room, in order */

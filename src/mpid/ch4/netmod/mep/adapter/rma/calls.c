@@ -27,12 +27,16 @@ static int filled(int result_count, MPI_Datatype result_type, int count, MPI_Dat
     return !element_bytes || bytes % element_bytes ? result_count : (int)(bytes / element_bytes);
 }
 
-static bool declined(MPIR_Win *window, int error)
+/* Whether the operation is now for MPICH. */
+static bool declined(MPIR_Win *window, int *error)
 {
+    if (*error != MEP_DECLINED)
+        return false;
     atomic_bool *sent = &mep_window_of(window)->sent_messages;
-    if (error == MEP_DECLINED && !atomic_load_explicit(sent, memory_order_relaxed))
+    if (!atomic_load_explicit(sent, memory_order_relaxed))
         atomic_store_explicit(sent, true, memory_order_relaxed);
-    return error == MEP_DECLINED;
+    *error = mep_rma_pace(window);
+    return !*error;
 }
 
 static int poll_window(MPIR_Win *window)
@@ -53,9 +57,9 @@ int mep_rma_put(const void *origin, int origin_count, MPI_Datatype origin_type, 
 {
     int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
                                  remote(displacement, count, type), true, false);
-    return declined(window, error) ? MPIDIG_mpi_put(origin, origin_count, origin_type, rank,
-                                                    displacement, count, type, window)
-                                   : error;
+    return declined(window, &error) ? MPIDIG_mpi_put(origin, origin_count, origin_type, rank,
+                                                     displacement, count, type, window)
+                                    : error;
 }
 
 int mep_rma_get(void *origin, int origin_count, MPI_Datatype origin_type, int rank,
@@ -64,9 +68,9 @@ int mep_rma_get(void *origin, int origin_count, MPI_Datatype origin_type, int ra
 {
     int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
                                  remote(displacement, count, type), false, false);
-    return declined(window, error) ? MPIDIG_mpi_get(origin, origin_count, origin_type, rank,
-                                                    displacement, count, type, window)
-                                   : error;
+    return declined(window, &error) ? MPIDIG_mpi_get(origin, origin_count, origin_type, rank,
+                                                     displacement, count, type, window)
+                                    : error;
 }
 
 int mep_rma_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
@@ -75,9 +79,9 @@ int mep_rma_accumulate(const void *origin, int origin_count, MPI_Datatype origin
 {
     int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type), no_result,
                                 remote(displacement, count, type), op);
-    return declined(window, error) ? MPIDIG_mpi_accumulate(origin, origin_count, origin_type, rank,
-                                                           displacement, count, type, op, window)
-                                   : error;
+    return declined(window, &error) ? MPIDIG_mpi_accumulate(origin, origin_count, origin_type, rank,
+                                                            displacement, count, type, op, window)
+                                    : error;
 }
 
 int mep_rma_get_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
@@ -88,7 +92,7 @@ int mep_rma_get_accumulate(const void *origin, int origin_count, MPI_Datatype or
     int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type),
                                 local(result, result_count, result_type),
                                 remote(displacement, count, type), op);
-    return declined(window, error)
+    return declined(window, &error)
                ? MPIDIG_mpi_get_accumulate(origin, origin_count, origin_type, result,
                                            filled(result_count, result_type, count, type),
                                            result_type, rank, displacement, count, type, op, window)
@@ -101,9 +105,9 @@ int mep_rma_rput(const void *origin, int origin_count, MPI_Datatype origin_type,
 {
     int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
                                  remote(displacement, count, type), true, true);
-    return declined(window, error) ? MPIDIG_mpi_rput(origin, origin_count, origin_type, rank,
-                                                     displacement, count, type, window, request)
-                                   : finished(window, error, request);
+    return declined(window, &error) ? MPIDIG_mpi_rput(origin, origin_count, origin_type, rank,
+                                                      displacement, count, type, window, request)
+                                    : finished(window, error, request);
 }
 
 int mep_rma_rget(void *origin, int origin_count, MPI_Datatype origin_type, int rank,
@@ -112,9 +116,9 @@ int mep_rma_rget(void *origin, int origin_count, MPI_Datatype origin_type, int r
 {
     int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
                                  remote(displacement, count, type), false, true);
-    return declined(window, error) ? MPIDIG_mpi_rget(origin, origin_count, origin_type, rank,
-                                                     displacement, count, type, window, request)
-                                   : finished(window, error, request);
+    return declined(window, &error) ? MPIDIG_mpi_rget(origin, origin_count, origin_type, rank,
+                                                      displacement, count, type, window, request)
+                                    : finished(window, error, request);
 }
 
 int mep_rma_raccumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
@@ -124,7 +128,7 @@ int mep_rma_raccumulate(const void *origin, int origin_count, MPI_Datatype origi
 {
     int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type), no_result,
                                 remote(displacement, count, type), op);
-    return declined(window, error)
+    return declined(window, &error)
                ? MPIDIG_mpi_raccumulate(origin, origin_count, origin_type, rank, displacement,
                                         count, type, op, window, request)
                : finished(window, error, request);
@@ -139,7 +143,7 @@ int mep_rma_rget_accumulate(const void *origin, int origin_count, MPI_Datatype o
     int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type),
                                 local(result, result_count, result_type),
                                 remote(displacement, count, type), op);
-    return declined(window, error)
+    return declined(window, &error)
                ? MPIDIG_mpi_rget_accumulate(origin, origin_count, origin_type, result,
                                             filled(result_count, result_type, count, type),
                                             result_type, rank, displacement, count, type, op,
@@ -153,7 +157,7 @@ int mep_rma_fetch_and_op(const void *origin, void *result, MPI_Datatype type, in
 {
     int error = mep_rma_combine(window, rank, local(origin, 1, type), local(result, 1, type),
                                 remote(displacement, 1, type), op);
-    return declined(window, error)
+    return declined(window, &error)
                ? MPIDIG_mpi_fetch_and_op(origin, result, type, rank, displacement, op, window)
                : error;
 }
@@ -163,9 +167,9 @@ int mep_rma_compare_and_swap(const void *origin, const void *expected, void *res
                              MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
     int error = mep_rma_swap(window, rank, origin, expected, result, remote(displacement, 1, type));
-    return declined(window, error) ? MPIDIG_mpi_compare_and_swap(origin, expected, result, type,
-                                                                 rank, displacement, window)
-                                   : error;
+    return declined(window, &error) ? MPIDIG_mpi_compare_and_swap(origin, expected, result, type,
+                                                                  rank, displacement, window)
+                                    : error;
 }
 
 int mep_rma_complete_all(MPIR_Win *window)

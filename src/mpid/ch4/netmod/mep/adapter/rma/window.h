@@ -45,6 +45,8 @@ struct mep_window {
     bool has_devices;           /* some rank's part is on one */
     struct mep_attached attached;
     struct mep_attached_copy *copies; /* by rank; NULL unless the window is dynamic */
+    /* pace.c: the endpoint's bytes_sent when no message was on its way, and the operations since */
+    uint64_t settled_bytes, unsettled_operations;
     struct mep_target targets[];
 };
 
@@ -123,5 +125,8 @@ int mep_rma_combine(MPIR_Win *window, int rank, struct mep_data origin, struct m
                     struct mep_data target, MPI_Op op);
 int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *expected, void *result,
                  struct mep_data target);
+
+/* pace.c: comes before each operation that is left to MPICH, and may wait for the earlier ones. */
+int mep_rma_pace(MPIR_Win *window);
 
 #endif
