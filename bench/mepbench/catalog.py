@@ -43,6 +43,7 @@ BANDWIDTH = Unit("MB/s", True, lambda seconds, size: size / seconds / 1e6)
 RATE = Unit("million messages/s", True, lambda seconds, streams: streams / seconds / 1e6)
 CPU_SHARE = Unit("% of a CPU", False, lambda share, _: share * 100)
 KIBIBYTES = Unit("KiB", False, lambda size, _: size / K)
+MEBIBYTES = Unit("MiB", False, lambda size, _: size / M)
 DESCRIPTORS = Unit("descriptors", False, lambda count, _: count)
 
 
@@ -144,6 +145,14 @@ def _waiting() -> Iterator[Row]:
     yield Row(series, "500", Job("idle"), "wait", 500)
 
 
+def _floods() -> Iterator[Row]:
+    for name, where, network in (("shm", "on one node", False), ("tcp", "over TCP", True)):
+        for case, call, size in (("send", "MPI_Send", K), ("isend", "MPI_Isend", 4 * K)):
+            title = f"Growth of two ranks {where} in a flood of 400 MB by {call}"
+            series = Series(f"flood/{name}-{case}", title, MEBIBYTES)
+            yield from _by_size(series, Job("flood", network=network, topic=case), case, [size])
+
+
 def _memory() -> Iterator[Row]:
     for kind, what, count, network in (
         ("communicator", "unused communicator", 1000, False),
@@ -179,6 +188,7 @@ def all_rows(cpus: int, streams: Sequence[int] | None = None) -> list[Row]:
         *_threads("self", streams or counts_up_to(cpus)),
         *_threads("pairs", streams or counts_up_to(cpus // 2)),
         *_waiting(),
+        *_floods(),
         *_memory(),
     ]
 
