@@ -154,6 +154,10 @@ static int add_item(struct mep_hosts *hosts, const char *item, struct mep_host m
     const char *count = item + strlen(pattern);
     if (mep_names_expand(pattern, &names, problem))
         return -EINVAL;
+    /* Repeats add no host, but a short file of them would fill the memory. */
+    if ((hosts->expanded += names.count - 1) > MEP_MAX_HOSTS)
+        return mep_problem_set(problem, -EINVAL, "the ranges add up to more than %d names",
+                               MEP_MAX_HOSTS);
     if (*count++) {
         int slots;
         /* MVAPICH names an adapter after a second colon. */

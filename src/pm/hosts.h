@@ -19,6 +19,7 @@ struct mep_hosts {
     struct mep_host *at;
     size_t count;
     bool counted;    /* the user has said how many ranks go where */
+    size_t expanded; /* how many more names than patterns there were */
     uint32_t *index; /* open hashing: a position in `at`, plus one */
     size_t index_size;
 };
