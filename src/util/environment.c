@@ -136,6 +136,8 @@ static bool parse(const struct mep_setting *setting, const char *text, void *fie
     if (setting->type == MEP_TYPE_BYTES)
         return (*value = mep_parse_bytes(text)) >= 0;
     *value = mep_parse_count(text);
+    if (!setting->most && *value > INT32_MAX)
+        mep_problem_set(reason, 0, "the most is %d", INT32_MAX);
     return *value >= setting->least && *value <= (setting->most ? setting->most : INT32_MAX);
 }
 

@@ -35,8 +35,7 @@ static const char *rename_fabrics(const char *alias, const char *text, struct me
     return choice < 0 ? text : (choice ? "ofi" : "shm:ofi");
 }
 
-/* Both are levels. Intel's may have a sign before it and options after, and shows pinning from 4.
- */
+/* Both are levels. Intel's may have a sign before and options after, and shows pinning from 4. */
 static const char *read_verbosity(const char *alias, const char *text, struct mep_problem *problem)
 {
     (void)problem;

@@ -151,6 +151,9 @@ static void wrong_values_are_explained(void)
         CHECK_EQ(READ(rows[i][0]), -EINVAL);
         CHECK_TEXT(problem.text, expected);
     }
+    CHECK_EQ(READ("MEP_TIMEOUT=2147483648"), -EINVAL);
+    CHECK_TEXT(problem.text, "MEP_TIMEOUT=2147483648 is not valid: the most is 2147483647; use "
+                             "none or a number of 1 or more");
 }
 
 static void wrong_value_leaves_the_default_and_the_rest(void)

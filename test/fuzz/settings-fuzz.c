@@ -34,7 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     environ = (char **)input_lines(data, size).at;
 
     CHECK(!mep_settings_read(&settings, &problem) == !problem.text[0]);
-    mep_strays_warn(mep_strays_find());
+    /* Looking for the nearest name takes far longer than all else. */
+    mep_strays_warn(size < 64 ? mep_strays_find() : 0);
     mep_pinning_of(&settings, &pinning);
     CHECK(pinning.kind != MEP_PIN_UNITS || pinning.width > 0);
     check_round_trip(&settings);

@@ -4,8 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* Uses in a row that show, with no promise from the user, that a thread has an endpoint to itself.
- */
+/* Uses in a row that show, with no promise from the user, that a thread has an endpoint alone. */
 enum { PATIENCE = 256 };
 
 struct mep_region {

@@ -110,8 +110,7 @@ static void yield(uint64_t now)
     sched_yield();
     uint64_t away_ns = mep_now_ns() - now;
     crowded = away_ns > CROWDED_YIELD_NS ? CROWDED_TURNS : crowded - (crowded > 0);
-    /* A machine with no such thread loses a slice now and then too, but not twice in a few yields.
-     */
+    /* With no such thread a slice is lost now and then too, but not twice in a few yields. */
     if (away_ns <= LOST_SLICE_NS)
         naps_due /= 2;
     else if (naps_due)

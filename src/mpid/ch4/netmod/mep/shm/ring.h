@@ -1,7 +1,8 @@
 /* Lock-free rings of packets, with one reader, and one writer (a lane) or many (an inbox).
  *
  * Positions count bytes and only grow. The reader polls the line at its position for the stamp
- * that belongs there, so a short packet costs one cache-line transfer. */
+ * that belongs there, so a short packet costs one cache-line transfer.
+ * test/models/lane.pml is their model. */
 #ifndef MEP_SHM_RING_H
 #define MEP_SHM_RING_H
 
