@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -30,9 +29,6 @@ static int number_in(const char *variable)
 static _Noreturn void end_job(int rank, int status)
 {
     mep_say("rank %d on %s: %s", rank, host, problem.text);
-    /* It also drops what the proxy has not read by then. */
-    for (int unread, ms = 0; ms < 1000 && !ioctl(STDERR_FILENO, FIONREAD, &unread) && unread; ms++)
-        usleep(1000);
     if (number_in("PMI_FD") >= 0) {
         dprintf(number_in("PMI_FD"), "cmd=abort exitcode=%d\n", status);
         sleep(5);

@@ -1,4 +1,6 @@
-/* Stands before Hydra's proxy, once on each host, to load the topology for all its ranks. */
+/* Stands before Hydra's proxy, once on each host, to give it a keeper and to load the
+ * topology for all its ranks. */
+#include "pm/keeper.h"
 #include "pm/machine.h"
 #include "pm/program.h"
 #include "pm/request.h"
@@ -34,6 +36,7 @@ static bool serves_spawned_ranks(char **argv)
 int main(int argc, char **argv)
 {
     struct mep_problem problem = {""};
+    mep_keeper_start();
     if (!serves_spawned_ranks(argv) && offer_machine(&problem))
         mep_say("warning: the ranks of a host are not pinned: %s", problem.text);
     /* Under srun, the proxy would take the number of its node for its own. That of its task is

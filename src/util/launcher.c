@@ -3,6 +3,7 @@
 #include "util/message.h"
 #include "util/parse.h"
 #include <stdlib.h>
+#include <time.h>
 
 /* A launcher that runs inside another comes first. */
 static const struct {
@@ -13,9 +14,21 @@ static const struct {
     {"PMIX_RANK", NULL, "a launcher that speaks only PMIx", "MEP's mpirun"},
 };
 
+bool mep_launcher_speaks_pmi(void)
+{
+    return getenv("PMI_FD") || getenv("PMI_PORT");
+}
+
+void mep_launcher_await_verdict(void)
+{
+    struct timespec left = {.tv_sec = 3};
+    while (mep_launcher_speaks_pmi() && nanosleep(&left, &left))
+        continue;
+}
+
 void mep_launcher_check(void)
 {
-    if (getenv("PMI_FD") || getenv("PMI_PORT"))
+    if (mep_launcher_speaks_pmi())
         return;
     for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
         const char *task = getenv(launchers[i].task_variable);

@@ -202,6 +202,14 @@ const struct mep_setting mep_setting_table[] = {
      .initial = "60",
      .help = "The seconds after which a rank that the network does not reach is reported.",
      .field = FIELD(connect_timeout)},
+    {.name = "MEP_LINK_TIMEOUT",
+     .type = MEP_TYPE_COUNT,
+     .choices = "off",
+     .least = 2,
+     .initial = "120",
+     .early = true,
+     .help = "The seconds after which a host that has stopped answering ends the job.",
+     .field = FIELD(link_timeout)},
 
     /* Collectives */
     {.name = "MEP_ADJUST_BARRIER",

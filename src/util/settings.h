@@ -54,6 +54,7 @@ struct mep_settings {
     int64_t ofi_rma;
     const char *nic;
     int64_t connect_timeout;
+    int64_t link_timeout;
 
     /* Collectives */
     const char *adjust[MEP_COLLECTIVES];

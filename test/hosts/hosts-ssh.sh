@@ -42,7 +42,7 @@ expect 'mpirun -H node1 ./where : -H node2 ./absent; echo $?' \
 expect 'mpirun -H node2 sh -c "trap \"echo got it; exit 5\" TERM; touch ready; while sleep 0.1; do :; done" 2>/dev/null &
     until [ -e ready ]; do sleep 0.05; done; kill $!; wait $!; echo $?' 'got it' 5
 expect 'mpirun -H node1 ./where : -H node2 false; echo $?' \
-    '.* the ranks on node2 have ended, and others wait for them' 1
+    'MEP: rank 1 on node2 exited with status 1 before MPI_Init, where the others wait for it' 1
 expect 'mpirun -H node1,node2 -bootstrap-exec-args "-p 23" ./where; echo $?' \
     'ssh: .*refused.*cannot start the job on node2: the launcher has failed' 1
 expect 'OMP_NUM_THREADS=9999 mpirun -f names -ppn 2 true' 'MEP: warning: more threads than CPUs: [^:]*'

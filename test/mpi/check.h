@@ -39,7 +39,6 @@ static inline void expect_at(const char *file, int line, const char *what, long 
         return;
     fprintf(stderr, "%s:%d: rank %d: %s is %lld, expected %lld\n", file, line, rank, what, actual,
             expected);
-    /* Not MPI_Abort, which may end the job before the launcher has passed the message on. */
     exit(EXIT_FAILURE);
 }
 

@@ -5,7 +5,6 @@ source "$(dirname "$0")/script.bash"
 
 build provoke-abort mpi/helpers/provoke-abort.c
 
-# Without the launcher, which may end a job before it has passed the message on.
 for kind in communicator window file session; do
     if FI_TCP_IFACE=lo FI_NET_IFACE=lo timeout -k 5 30 ./provoke-abort $kind >output 2>&1; then
         fail "the error on a $kind did not end the process"

@@ -1,6 +1,7 @@
 /* Refuses the spawns that would hang: the launcher reports success before it has tried to run the
  * program, and tells the parent nothing if it cannot. */
 #include "adapter/adapter.h"
+#include "util/launcher.h"
 
 static bool is_program(const char *directory, size_t length, const char *name)
 {
@@ -32,7 +33,7 @@ static bool looks_elsewhere(MPIR_Info *info)
 
 int mep_hook_spawn_check(int count, char *commands[], MPIR_Info *infos[])
 {
-    if (!getenv("PMI_FD") && !getenv("PMI_PORT")) {
+    if (!mep_launcher_speaks_pmi()) {
         mep_say("a program that spawns must be started by mpirun");
         return MPI_ERR_SPAWN;
     }

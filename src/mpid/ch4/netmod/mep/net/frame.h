@@ -2,6 +2,7 @@
 #ifndef MEP_NET_FRAME_H
 #define MEP_NET_FRAME_H
 
+#include "net/nic.h"
 #include <stddef.h>
 #include <stdint.h>
 
@@ -38,7 +39,8 @@ struct mep_frame {
 
 /* It travels, and is stored, without its unused end. */
 struct mep_address {
-    uint64_t bytes;
+    uint32_t bytes;
+    union mep_ip door; /* see vigil.h */
     char name[1016];
 };
 
@@ -49,7 +51,8 @@ static inline size_t mep_address_bytes(const struct mep_address *address)
 
 /* What a rank tells all others at start. A longer address takes a second round. */
 struct mep_net_card {
-    uint64_t address_bytes; /* 0 if the rank has several NICs, and opens its port later */
+    uint32_t address_bytes; /* 0 if the rank has several NICs, and opens its port later */
+    union mep_ip door;
     union {
         char address[120];
         struct {
@@ -73,7 +76,7 @@ struct mep_name {
 };
 
 _Static_assert(sizeof(struct mep_frame) == 24, "wire format");
-_Static_assert(sizeof(struct mep_address) == 1024, "wire format");
+_Static_assert(sizeof(struct mep_address) == 1048, "wire format");
 _Static_assert(sizeof(struct mep_name) == 16, "wire format");
 
 #endif

@@ -1,6 +1,7 @@
 #include "net/knock.h"
 
 #include <errno.h>
+#include <netdb.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -37,11 +38,24 @@ int mep_knock_result(int knock, int timeout_ms)
     return -error;
 }
 
+int mep_knock_reserve(union mep_ip *ip)
+{
+    int door = open_on(*ip);
+    return door >= 0 && getsockname(door, &ip->any, &(socklen_t){sizeof *ip}) ? give_up(door)
+                                                                              : door;
+}
+
 int mep_knock_listen(union mep_ip *ip)
 {
-    int listener = open_on(*ip);
-    if (listener >= 0 &&
-        (listen(listener, SOMAXCONN) || getsockname(listener, &ip->any, &(socklen_t){sizeof *ip})))
+    int listener = mep_knock_reserve(ip);
+    if (listener >= 0 && listen(listener, SOMAXCONN))
         return give_up(listener);
     return listener;
+}
+
+const char *mep_ip_name(const union mep_ip *ip, char name[MEP_IP_NAME_BYTES])
+{
+    name[0] = '\0';
+    getnameinfo(&ip->any, mep_ip_bytes(ip), name, MEP_IP_NAME_BYTES, NULL, 0, NI_NUMERICHOST);
+    return name;
 }

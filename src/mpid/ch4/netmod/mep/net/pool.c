@@ -7,8 +7,8 @@
 #include <errno.h>
 #include <pthread.h>
 
-/* What a provider over sockets opens for a port before it has any peer, at most. */
-enum { DESCRIPTORS_PER_PORT = 10 };
+/* What a provider over sockets and the vigil open for a port before it has any peer, at most. */
+enum { DESCRIPTORS_PER_PORT = 12 };
 /* Its frames and the provider's buffers, several times over: the program needs room too. */
 enum { ADDRESS_SPACE_PER_PORT = 128 << 20 };
 

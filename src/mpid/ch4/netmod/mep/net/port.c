@@ -1,6 +1,8 @@
 #include "net/port.h"
 
 #include "core/endpoint.h"
+#include "net/vigil.h"
+#include "util/launcher.h"
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,6 +25,7 @@ struct mep_port {
     struct mep_transfer *free_frames;
     struct mep_transfer *unposted;
     uint32_t last_tag;
+    struct mep_vigil vigil;
     struct mep_address address;
 };
 
@@ -40,9 +43,11 @@ bool mep_port_expects_departures(void)
 
 static void fail(const struct mep_port *port, const char *what, int error)
 {
-    if (!departures_expected)
-        mep_die("%s failed on %s (%s): %s", what, mep_network.title,
-                mep_network.nics[port->nic].name, mep_network.driver->strerror(error));
+    if (departures_expected)
+        return;
+    mep_launcher_await_verdict();
+    mep_die("%s failed on %s (%s): %s", what, mep_network.title, mep_network.nics[port->nic].name,
+            mep_network.driver->strerror(error));
 }
 
 static void fail_with(const struct mep_port *port, uint32_t peer, int error)
@@ -143,6 +148,7 @@ struct mep_port *mep_port_open(unsigned index, unsigned nic, struct mep_problem 
         mep_port_close(port);
         return NULL;
     }
+    mep_vigil_start(&port->vigil, &mep_network.nics[nic], &port->address.door);
     for (int i = 0; i < RECEIVE_FRAMES; i++)
         push(&port->unposted, fresh_frame(port, MEP_POSTED_FRAME));
     post_frames(port);
@@ -153,6 +159,7 @@ void mep_port_close(struct mep_port *port)
 {
     if (port->device)
         mep_network.driver->close(port->device);
+    mep_vigil_stop(&port->vigil);
     munmap(port->frames, frames_bytes());
     free(port);
 }
@@ -183,6 +190,8 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
     mep_route route;
     enter(port);
     int error = mep_network.driver->insert(port->device, address, &route);
+    if (peer < mep_job.size)
+        mep_vigil_add(&port->vigil, peer, &address->door);
     leave(port);
     if (error && peer < mep_job.size)
         fail_with(port, peer, error);
@@ -326,6 +335,7 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
     int found = mep_network.driver->collect(port->device, done, MEP_MAX_COLLECTED), count = 0;
     if (MEP_UNLIKELY(found < 0))
         fail(port, "a transfer", found);
+    mep_vigil_note_poll(&port->vigil, found <= 0);
     for (int i = 0; i < found; i++) {
         struct mep_transfer *transfer = done[i];
         if (MEP_UNLIKELY(transfer->error) && !excuse(port, transfer))

@@ -4,7 +4,6 @@
 #include "net/knock.h"
 #include "net/port.h"
 #include <errno.h>
-#include <netdb.h>
 #include <unistd.h>
 
 #define SECOND_NS UINT64_C(1000000000)
@@ -13,7 +12,7 @@
  * accident. */
 enum { ERROR_PATIENCE_S = 10, MAX_PAUSE_S = 1024, LOOK_NS = 10000000 };
 
-void mep_stall_end(struct mep_stall *stall)
+void mep_stall_clear(struct mep_stall *stall)
 {
     if (stall->knock)
         close(stall->knock - 1);
@@ -41,10 +40,9 @@ static int knock(struct mep_stall *stall, const union mep_ip *from, const union 
 static _Noreturn void give_up(uint32_t peer, const struct mep_nic *nic, const union mep_ip *to,
                               int error)
 {
-    char host[NI_MAXHOST] = "";
-    getnameinfo(&to->any, mep_ip_bytes(to), host, sizeof host, NULL, 0, NI_NUMERICHOST);
-    mep_die("rank %u at %.60s cannot be reached through %s: %s; MEP_NIC chooses another NIC", peer,
-            host, nic->name, strerror(error == -EINPROGRESS ? ETIMEDOUT : -error));
+    char host[MEP_IP_NAME_BYTES];
+    mep_die("rank %u at %s cannot be reached through %s: %s; MEP_NIC chooses another NIC", peer,
+            mep_ip_name(to, host), nic->name, strerror(error == -EINPROGRESS ? ETIMEDOUT : -error));
 }
 
 static void warn(uint32_t peer, const struct mep_nic *nic)

@@ -17,7 +17,7 @@ struct mep_port;
 /* Call after each refusal. It ends the job if the peer is out of reach. */
 void mep_stall_refused(struct mep_stall *stall, struct mep_port *port, uint32_t peer,
                        uint64_t route);
-void mep_stall_end(struct mep_stall *stall);
+void mep_stall_clear(struct mep_stall *stall);
 
 static inline void mep_stall_note(struct mep_stall *stall, bool refused, struct mep_port *port,
                                   uint32_t peer, uint64_t route)
@@ -25,7 +25,7 @@ static inline void mep_stall_note(struct mep_stall *stall, bool refused, struct 
     if (MEP_UNLIKELY(refused))
         mep_stall_refused(stall, port, peer, route);
     else if (MEP_UNLIKELY(stall->since_ns))
-        mep_stall_end(stall);
+        mep_stall_clear(stall);
 }
 
 #endif

@@ -33,6 +33,7 @@ static void write_address(struct mep_net_card *card)
 {
     const struct mep_address *address = mep_port_address(mep_pool_first());
     card->address_bytes = address->bytes;
+    card->door = address->door;
     memcpy(card->address, address->name, sizeof card->address);
 }
 

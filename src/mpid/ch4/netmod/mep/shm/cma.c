@@ -2,6 +2,7 @@
 
 #include "shm/arena.h"
 #include "shm/segment.h"
+#include "util/launcher.h"
 #include "util/notice.h"
 #include "util/stall.h"
 #include <errno.h>
@@ -42,6 +43,10 @@ static int transfer(transfer_fn *call, const struct mep_member *member, char *lo
         struct iovec here = {local + moved, bytes - moved};
         struct iovec there = {(void *)(uintptr_t)(remote + moved), bytes - moved};
         ssize_t count = call(pid, &here, 1, &there, 1, 0);
+        if (count < 0 && errno == ESRCH) {
+            mep_launcher_await_verdict();
+            return -ESRCH;
+        }
         if (count <= 0)
             return count ? -errno : -EFAULT;
         moved += (size_t)count;

@@ -81,6 +81,9 @@ static ucs_status_t open_context(const char *nic, ucp_context_h *context)
     /* Else even a short frame is registered, which costs more than a copy. */
     if (mep_network.uses_sockets)
         prefer(config, "UCX_ZCOPY_THRESH", "7k");
+    /* Its shared memory would go unused, and a rank that is killed may leave a file of it. */
+    if (nic)
+        prefer(config, "UCX_SHM_DEVICES", "");
     if (nic)
         status = mep_ucp.config_modify(config, "NET_DEVICES", nic);
     if (status == UCS_OK)
@@ -194,6 +197,9 @@ int mep_ucp_start(const char *job, struct mep_problem *problem)
         setenv("UCX_TCP_TX_SEG_SIZE", "66k", 0);
         setenv("UCX_TCP_RX_SEG_SIZE", "132k", 0);
     }
+    /* UCX would drop an idle connection after some seconds without a link. */
+    if (mep_network.uses_sockets)
+        setenv("UCX_TCP_KEEPIDLE", "7200s", 0);
     mep_network.frame_bytes = mep_network.uses_sockets ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES;
     mep_network.largest_transfer = MEP_MAX_TRANSFER_BYTES;
     /* For a long message, UCX chooses RMA by itself. */
