@@ -172,7 +172,7 @@ int mep_hook_join(int thread_level)
                                .serve_window = mep_pipeline_serve,
                                .transport_count = 1,
                                .transports = {&mep_self_transport}};
-    mep_die_setup(MPIR_Process.rank, mep_job.size > 1 ? end_job : NULL);
+    mep_die_setup(MPIR_Process.rank, mep_launcher_speaks_pmi() ? end_job : NULL);
     mep_launcher_check();
 
     struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
@@ -214,6 +214,8 @@ int mep_init_local(int *tag_bits)
     mep_job_start();
     mep_request_start_pools();
     mep_context_start();
+    if (mep_watch_is_on())
+        mep_awaited_watch_epochs();
     mep_gpu_start();
     mep_recent_endpoint = 0;
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)

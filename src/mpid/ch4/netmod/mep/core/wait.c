@@ -194,7 +194,7 @@ void mep_wait_test(uint64_t endpoints)
     if (help_if_due(&loop, endpoints, now))
         loop.polls = 0;
     if (mep_watch_is_on())
-        mep_watch_look(NULL, endpoints, now);
+        mep_watch_test(endpoints, now, !events);
 
     /* Only a tight loop yields: a program that tests between pieces of work keeps its CPU. */
     if (loop.polls >= POLLS_PER_LOOK && (due || (crowded && !naps_left)) &&

@@ -10,13 +10,20 @@ enum {
     /* A rank tells this many of those after it, and then ever farther ones. The alarm so gets past
      * ranks that are outside MPI, and no rank needs a connection to all. */
     NEAR_RANKS = 16,
+    /* Tests that are further apart are no loop. */
+    MAX_TEST_GAP_S = 2,
 };
 
 atomic_bool mep_watching;
 static mep_describe_fn *describe_wait;
 /* The lowest rank known to have raised the alarm. The lock of endpoint 0 guards changes. */
 static _Atomic uint32_t first_origin = UINT32_MAX;
-static _Thread_local bool described;
+static _Thread_local bool described; /* for the alarm */
+/* The thread's present run of tests in vain. */
+static _Thread_local struct {
+    uint64_t first_ns, last_ns;
+    bool described;
+} tests;
 
 void mep_watch_start(mep_describe_fn *describe, bool for_report)
 {
@@ -77,18 +84,42 @@ static void count_overlap(const struct mep_wait *wait, struct mep_endpoint *endp
     }
 }
 
+static bool is_late(uint64_t waited_ns)
+{
+    return mep_settings.timeout_s > 0 && waited_ns / NS_PER_S >= (uint64_t)mep_settings.timeout_s;
+}
+
+static bool is_alarmed(void)
+{
+    return atomic_load(&first_origin) != UINT32_MAX;
+}
+
 void mep_watch_look(const struct mep_wait *wait, uint64_t endpoints, uint64_t now)
 {
-    if (wait && endpoints && !(endpoints & (endpoints - 1)))
+    if (endpoints && !(endpoints & (endpoints - 1)))
         count_overlap(wait, mep_job.endpoints[__builtin_ctzll(endpoints)]);
 
-    uint64_t waited_ns = wait ? now - wait->began_ns : 0;
-    bool late =
-        mep_settings.timeout_s > 0 && waited_ns / NS_PER_S >= (uint64_t)mep_settings.timeout_s;
-    if (described || (!late && atomic_load(&first_origin) == UINT32_MAX))
+    tests.last_ns = 0;
+    bool late = is_late(now - wait->began_ns);
+    if (described || (!late && !is_alarmed()))
         return;
     described = true;
-    describe_wait(wait, endpoints, waited_ns);
+    describe_wait(wait, endpoints, now - wait->began_ns);
     if (late && raise_alarm())
         end_job(now);
+}
+
+void mep_watch_test(uint64_t endpoints, uint64_t now, bool in_vain)
+{
+    if (!is_alarmed() && (!in_vain || now - tests.last_ns > MAX_TEST_GAP_S * (uint64_t)NS_PER_S)) {
+        tests.first_ns = now;
+        tests.described = false;
+    }
+    tests.last_ns = now;
+    if (described || tests.described)
+        return;
+    if (is_alarmed())
+        described = describe_wait(NULL, endpoints, 0);
+    else if (is_late(now - tests.first_ns))
+        tests.described = describe_wait(NULL, endpoints, now - tests.first_ns);
 }

@@ -15,6 +15,7 @@ static _Thread_local struct {
     MPIR_Request *requests[MAX_LINES];
     MPIR_Comm *probed;
     struct mep_key probe;
+    struct mep_awaited_epoch epoch;
 } notes;
 
 static void open_notes(void)
@@ -29,7 +30,6 @@ static void open_notes(void)
 void mep_awaited_note_request(MPIR_Request *request)
 {
     open_notes();
-    /* One past the room shows that there were more. */
     if (!MPIR_Request_is_complete(request) && notes.request_count++ < MAX_LINES)
         notes.requests[notes.request_count - 1] = request;
 }
@@ -39,6 +39,11 @@ void mep_awaited_note_probe(MPIR_Comm *comm, struct mep_key key)
     open_notes();
     notes.probed = comm;
     notes.probe = key;
+}
+
+void mep_awaited_note_epoch(struct mep_awaited_epoch epoch)
+{
+    notes.epoch = epoch;
 }
 
 void mep_awaited_note_round(const struct mep_wait *wait, bool for_requests)
@@ -79,13 +84,18 @@ static MPIR_Comm *whole_of(MPIR_Comm *comm)
 }
 
 /* The number is the same on all ranks, unlike the handle. */
+static void name_by_number(const char *kind, MPIR_Comm *comm, char text[PART_BYTES])
+{
+    snprintf(text, PART_BYTES, "%s %u of size %d", kind,
+             (unsigned)MPIR_CONTEXT_READ_FIELD(PREFIX, comm->recvcontext_id), comm->local_size);
+}
+
 static void name_comm(MPIR_Comm *comm, char text[PART_BYTES])
 {
     if (comm->name[0])
         snprintf(text, PART_BYTES, "%s", comm->name);
     else
-        snprintf(text, PART_BYTES, "communicator %u of size %d",
-                 (unsigned)MPIR_CONTEXT_READ_FIELD(PREFIX, comm->recvcontext_id), comm->local_size);
+        name_by_number("communicator", comm, text);
 }
 
 /* `peer` is negative for any. */
@@ -108,7 +118,9 @@ static void name_peer(MPIR_Comm *comm, int64_t peer, char text[PART_BYTES])
 struct account {
     char who[32];
     unsigned lines;
+    char call[PART_BYTES];
     char opening[2 * PART_BYTES]; /* for the first */
+    const struct mep_op *named;   /* which is not to be listed again */
 };
 
 static void say_line(struct account *account, const char *verb, const char *object)
@@ -144,6 +156,37 @@ static void say_receive(struct account *account, const char *verb, MPIR_Comm *co
                     key.source < 0 ? -1 : (int64_t)mep_comm_peer(comm, key.source), key);
 }
 
+static void say_rank(struct account *account, const char *verb, MPIR_Comm *comm, int rank,
+                     const char *place)
+{
+    char peer_name[PART_BYTES], object[MEP_MESSAGE_BYTES];
+    name_peer(comm, mep_comm_peer(comm, rank), peer_name);
+    snprintf(object, sizeof object, "%s on %s", peer_name, place);
+    say_line(account, verb, object);
+}
+
+static void say_epoch(struct account *account, struct mep_awaited_epoch epoch)
+{
+    MPIR_Comm *comm = epoch.window->comm_ptr;
+    char name[PART_BYTES];
+    if (epoch.window->name[0])
+        snprintf(name, sizeof name, "window %s", epoch.window->name);
+    else
+        name_by_number("window", comm, name);
+    if (epoch.rank >= 0) {
+        say_rank(account, "waits for", comm, epoch.rank, name);
+    } else if (!epoch.group) {
+        say_line(account, "waits for all ranks of", name);
+    } else {
+        int *ranks = mep_alloc((epoch.group->size + 1) * sizeof *ranks);
+        MPIDIG_fill_ranks_in_win_grp(epoch.window, epoch.group, ranks);
+        for (int i = 0; i < epoch.group->size && i < MAX_LINES; i++)
+            say_rank(account, epoch.group->size > 1 ? "waits for a group with" : "waits for", comm,
+                     ranks[i], name);
+        free(ranks);
+    }
+}
+
 static bool is_message(const MPIR_Request *request)
 {
     return request->kind == MPIR_REQUEST_KIND__SEND || request->kind == MPIR_REQUEST_KIND__RECV;
@@ -173,10 +216,21 @@ static bool say_request(struct account *account, MPIR_Request *request)
         say_op(account, &mep_request_of(request)->op, true);
         return true;
     }
-    if (request->comm) {
-        name_comm(request->comm, comm_name);
-        say_line(account, "waits for a request on", comm_name);
+    if (request->kind == MPIR_REQUEST_KIND__PART_RECV) {
+        say_receive(account, "waits for", request->comm,
+                    (struct mep_key){0, MPIDI_PART_REQUEST(request, u.recv.source),
+                                     MPIDI_PART_REQUEST(request, u.recv.tag)});
+        return true;
     }
+    if (request->comm)
+        name_comm(request->comm, comm_name);
+    if (request->kind == MPIR_REQUEST_KIND__PART_SEND) {
+        say_rank(account, "waits to send partitions to", request->comm,
+                 MPIDI_PART_REQUEST(request, u.send.dest), comm_name);
+        return true;
+    }
+    if (request->comm)
+        say_line(account, "waits for a request on", comm_name);
     return false;
 }
 
@@ -185,9 +239,14 @@ static bool say_notes(struct account *account)
 {
     if (notes.probed)
         say_receive(account, "waits for", notes.probed, notes.probe);
-    bool all = notes.request_count <= MAX_LINES;
+    bool all = true;
     for (unsigned i = 0; i < mep_min(notes.request_count, MAX_LINES); i++)
         all &= say_request(account, notes.requests[i]);
+    if (notes.request_count > MAX_LINES) {
+        char more[32];
+        snprintf(more, sizeof more, "%u more requests", notes.request_count - MAX_LINES);
+        say_line(account, "waits for", more);
+    }
     return all && account->lines;
 }
 
@@ -208,7 +267,8 @@ static void say_pending(struct account *account, const struct mep_endpoint *endp
         MPIR_Request *request = pool->indirect[block], *end = request + REQUEST_OBJECT_MAX;
         for (; request < end && account->lines < most; request++) {
             if (MPIR_Object_get_ref(request) > 0 && is_message(request) &&
-                !MPIR_Request_is_complete(request) && !is_noted(request))
+                !MPIR_Request_is_complete(request) && !is_noted(request) &&
+                &mep_request_of(request)->op != account->named)
                 say_op(account, &mep_request_of(request)->op, false);
         }
     }
@@ -227,6 +287,11 @@ static void say_unreceived(struct account *account, const struct mep_endpoint *e
     }
 }
 
+static uint64_t all_endpoints(void)
+{
+    return UINT64_MAX >> (64 - mep_job.endpoint_count);
+}
+
 static void for_endpoints(struct account *account, uint64_t endpoints,
                           void (*say)(struct account *, const struct mep_endpoint *))
 {
@@ -240,24 +305,30 @@ static void for_endpoints(struct account *account, uint64_t endpoints,
 
 static void open_account(struct account *account, bool waiting, uint64_t waited_ns)
 {
-    char call[PART_BYTES], host[HOST_NAME_MAX + 1] = "", state[32] = "polls", number[24] = "";
-    mep_stack_name_call(call, sizeof call);
+    char host[HOST_NAME_MAX + 1] = "", state[48] = "polls", number[32] = "";
+    mep_stack_name_call(account->call, sizeof account->call);
     gethostname(host, sizeof host - 1);
-    if (waiting)
-        snprintf(state, sizeof state, "%.1f s", (double)waited_ns / 1e9);
+    if (waiting || waited_ns)
+        snprintf(state, sizeof state, "%s%.1f s", waiting ? "" : "has polled for ",
+                 (double)waited_ns / 1e9);
     if (mep_openmp_thread() >= 0)
         snprintf(number, sizeof number, ", OpenMP thread %d", mep_openmp_thread());
     snprintf(account->who, sizeof account->who, "rank %u, tid %d", mep_job.rank, (int)gettid());
     snprintf(account->opening, sizeof account->opening, "on %s%s, %s in %s", host, number, state,
-             call);
+             account->call);
 }
 
-void mep_awaited_describe(const struct mep_wait *wait, uint64_t endpoints, uint64_t waited_ns)
+bool mep_awaited_describe(const struct mep_wait *wait, uint64_t endpoints, uint64_t waited_ns)
 {
-    struct account account = {0};
+    /* Many calls poll in passing, and a long loop of those waits for nothing. */
+    if (!wait && waited_ns && (notes.wait || (!notes.request_count && !notes.probed)))
+        return false;
+    struct account account = {.named = wait ? wait->op : NULL};
     open_account(&account, wait != NULL, waited_ns);
-    if (wait && wait->op)
-        say_op(&account, wait->op, true);
+    if (notes.epoch.window)
+        say_epoch(&account, notes.epoch);
+    else if (account.named)
+        say_op(&account, account.named, true);
     else if (wait && wait->comm)
         say_receive(&account, "waits for", wait->comm,
                     (struct mep_key){MPIR_CONTEXT_INTRA_COLL, wait->rank, MEP_ANY_TAG});
@@ -265,9 +336,13 @@ void mep_awaited_describe(const struct mep_wait *wait, uint64_t endpoints, uint6
         for_endpoints(&account, endpoints, say_pending);
     if (!account.lines++)
         mep_say("%s: %s", account.who, account.opening);
+    /* It knows only of the first request that is not complete. */
+    if (account.named && !strncmp(account.call, "MPI_Waitall", strlen("MPI_Waitall")))
+        for_endpoints(&account, all_endpoints(), say_pending);
 
     /* The first thread speaks for the process. */
     static atomic_bool listed;
     if (!atomic_exchange(&listed, true))
-        for_endpoints(&account, UINT64_MAX >> (64 - mep_job.endpoint_count), say_unreceived);
+        for_endpoints(&account, all_endpoints(), say_unreceived);
+    return true;
 }
