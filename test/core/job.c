@@ -191,16 +191,30 @@ struct transfer *start_synchronous_send(uint32_t peer, int tag, size_t bytes)
     return send_in_mode(peer, tag, bytes, true);
 }
 
-bool send_quickly(uint32_t peer, int tag, size_t bytes)
+static bool send_at_once(uint32_t peer, int tag, size_t bytes, bool nonblocking)
 {
     struct mep_key key = {CONTEXT, (int32_t)mep_job.rank, tag};
-    if (marks_of(tag) || bytes > PATTERN_PERIOD)
-        return false;
+    return !marks_of(tag) && bytes <= PATTERN_PERIOD &&
+           mep_send_quick(mep_job.endpoints[job_endpoint], peer, key, pattern_of(key.source, tag),
+                          bytes, nonblocking);
+}
+
+bool send_quickly(uint32_t peer, int tag, size_t bytes)
+{
     mep_send_listen(enter(), peer);
-    bool sent =
-        mep_send_quick(mep_job.endpoints[0], peer, key, pattern_of(key.source, tag), bytes, false);
+    bool sent = send_at_once(peer, tag, bytes, false);
     leave();
     return sent;
+}
+
+bool send_in_burst(uint32_t peer, int tag, size_t bytes, unsigned count, unsigned *sent)
+{
+    mep_send_listen(enter(), peer);
+    for (*sent = 0; *sent < count && send_at_once(peer, tag, bytes, true);)
+        ++*sent;
+    bool held = mep_batch_is_held(mep_job.endpoints[job_endpoint]);
+    leave();
+    return held;
 }
 
 struct transfer *start_receive(int source, int tag, size_t room)
@@ -209,19 +223,6 @@ struct transfer *start_receive(int source, int tag, size_t room)
     mep_receive(enter(), &receive->op, (struct mep_key){CONTEXT, source, tag});
     leave();
     return receive;
-}
-
-bool send_in_burst(uint32_t peer, int tag, size_t bytes, unsigned count, unsigned *sent)
-{
-    struct mep_key key = {CONTEXT, (int32_t)mep_job.rank, tag};
-    struct mep_endpoint *endpoint = enter();
-    CHECK(!marks_of(tag) && bytes <= PATTERN_PERIOD);
-    for (*sent = 0; *sent < count &&
-                    mep_send_quick(endpoint, peer, key, pattern_of(key.source, tag), bytes, true);)
-        ++*sent;
-    bool held = mep_batch_is_held(endpoint);
-    leave();
-    return held;
 }
 
 void cancel_send(struct transfer *send)
