@@ -1,6 +1,7 @@
 /* An endpoint opens its own network resources when it is first used, and not before.
  * ranks: 2
  * configurations: ofi ofi-tcp ofi-net
+ * not on: psm3 strict; they have one context, which all endpoints share
  */
 #include "endpoint.h"
 #include <dirent.h>

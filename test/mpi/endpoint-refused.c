@@ -13,8 +13,9 @@ int main(void)
 {
     MPI_Comm comms[COMMS];
     int borrowers = 0;
-    expect(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, DESCRIPTORS}), 0);
     start(MPI_THREAD_MULTIPLE);
+    /* A limit that is known at start would lower the number of endpoints instead. */
+    expect(setrlimit(RLIMIT_NOFILE, &(struct rlimit){DESCRIPTORS, DESCRIPTORS}), 0);
     for (int c = 0; c < COMMS; c++) {
         comms[c] = duplicate(MPI_COMM_WORLD);
         expect_working(comms[c]);
