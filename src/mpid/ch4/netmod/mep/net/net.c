@@ -172,6 +172,19 @@ static int commit(struct mep_conn *conn, size_t bytes)
     return mep_net_send_frame(mep_net_conn_of(conn), &link->frame, MEP_FRAME_PACKET);
 }
 
+/* The core would do the same, through pointers. */
+static __attribute__((flatten)) int send_eager(struct mep_conn *conn, uint32_t context,
+                                               int32_t source, int32_t tag, const void *data,
+                                               size_t bytes)
+{
+    struct mep_header *packet = reserve(conn, sizeof *packet + bytes);
+    if (!packet)
+        return -EAGAIN;
+    *packet = (struct mep_header){MEP_PACKET_EAGER, 0, context, source, tag};
+    mep_copy(packet + 1, data, bytes);
+    return commit(conn, sizeof *packet + bytes);
+}
+
 static bool takes_device(struct mep_conn *conn, void *start, size_t bytes, int ordinal)
 {
     struct mep_net_link *link = mep_net_link_of(conn->link);
@@ -199,6 +212,7 @@ const struct mep_transport mep_net_transport = {
     .connect = connect_to,
     .reserve = reserve,
     .commit = commit,
+    .send_eager = send_eager,
     .send_soon = mep_burst_send,
     .release = mep_burst_close_all,
     .expose = mep_bulk_expose,

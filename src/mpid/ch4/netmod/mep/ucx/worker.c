@@ -83,18 +83,19 @@ static void step_began(struct mep_transfer *transfer, unsigned step, ucs_status_
 
 static ucp_request_param_t reporting_to(struct mep_transfer *transfer)
 {
-    return (ucp_request_param_t){.op_attr_mask =
-                                     UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
+    /* A UCX with CUDA would otherwise look up where each buffer lies. */
+    return (ucp_request_param_t){.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
+                                                 UCP_OP_ATTR_FIELD_USER_DATA |
+                                                 UCP_OP_ATTR_FIELD_MEMORY_TYPE,
+                                 .memory_type = UCS_MEMORY_TYPE_HOST,
                                  .cb.send = step_ended,
                                  .user_data = transfer};
 }
 
 static void note_memory(const struct mep_transfer *bulk, ucp_request_param_t *params)
 {
-    if (mep_transfer_gpu(bulk)) {
-        params->op_attr_mask |= UCP_OP_ATTR_FIELD_MEMORY_TYPE;
+    if (mep_transfer_gpu(bulk))
         params->memory_type = UCS_MEMORY_TYPE_CUDA;
-    }
 }
 
 /* If its NIC cannot reach the memory, UCX copies it by itself. */
@@ -183,7 +184,9 @@ static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep
     ucp_request_param_t params = reporting_to(frame);
     ucs_status_ptr_t result =
         mep_ucp.tag_send_nbx(peer->ep, frame->frame, frame->bytes, FRAME_TAG, &params);
-    if (!UCS_PTR_IS_PTR(result) && (result || !frame->to_guest))
+    if (MEP_LIKELY(!result && !frame->to_guest))
+        return 0;
+    if (UCS_PTR_IS_ERR(result))
         return mep_ucp_result(UCS_PTR_STATUS(result));
     hold(device, frame, 1 + frame->to_guest);
     step_began(frame, 0, result);
