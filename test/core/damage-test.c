@@ -171,15 +171,15 @@ static void strangers_are_dropped(void)
     mock_stop();
 }
 
-static void expect_frame_report(int line, const char *fault, struct message message, size_t bytes,
+static void expect_frame_report(int line, const char *fault, const void *message, size_t bytes,
                                 int times)
 {
     mock_start();
     while (--times)
-        CHECK(mock_frame(&message, bytes));
+        CHECK(mock_frame(message, bytes));
     unsigned completions = mock.completions;
     capture_errors();
-    expect_text(line, mock_frame(&message, bytes), fault);
+    expect_text(line, mock_frame(message, bytes), fault);
     CHECK_EQ(mock.completions, completions);
     mock_stop();
 }
@@ -188,13 +188,13 @@ static void expect_frame_report(int line, const char *fault, struct message mess
     do {                                                                                           \
         struct message m = good;                                                                   \
         __VA_ARGS__;                                                                               \
-        expect_frame_report(__LINE__, fault, m, sizeof m, times);                                  \
+        expect_frame_report(__LINE__, fault, &m, sizeof m, times);                                 \
     } while (0)
 
 static void frames(void)
 {
     for (size_t bytes = sizeof good.frame; bytes < sizeof good; bytes++)
-        expect_frame_report(__LINE__, "and states 48", good, bytes, 1);
+        expect_frame_report(__LINE__, "and states 48", &good, bytes, 1);
     FRAME_REPORTED("sender or endpoint is unknown", 1, m.frame.sender = MOCK_RANKS);
     FRAME_REPORTED("sender or endpoint is unknown", 1, m.frame.endpoint = MOCK_ENDPOINTS);
     FRAME_REPORTED("sender or endpoint is unknown", 1, m.frame.sender |= MEP_GUEST_BIT,
@@ -207,9 +207,16 @@ static void frames(void)
     FRAME_REPORTED("no greeting was due", 1, m.frame.kind = MEP_FRAME_GREETING);
     FRAME_REPORTED("its address has the wrong length", 1, m.frame.kind = MEP_FRAME_GREETING,
                    m.frame.endpoint = 1);
-    FRAME_REPORTED("no greeting was due", 2, m.frame.kind = MEP_FRAME_GREETING,
-                   m.frame.endpoint = 1, m.header = (struct mep_header){.kind = 16});
     FRAME_REPORTED("came from another job", 1, m.frame.sender |= MEP_GUEST_BIT, m.header.kind = 0);
+
+    struct {
+        struct mep_frame frame;
+        struct mep_address address;
+    } greeting = {good.frame, {.bytes = MOCK_ADDRESS_BYTES}};
+    greeting.frame.kind = MEP_FRAME_GREETING;
+    greeting.frame.endpoint = 1;
+    greeting.frame.bytes = sizeof greeting.frame + mep_address_bytes(&greeting.address);
+    expect_frame_report(__LINE__, "no greeting was due", &greeting, greeting.frame.bytes, 2);
 }
 
 /* What rank 1 writes into the inbox of rank 0, which has offered it a message. */
