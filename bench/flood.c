@@ -1,10 +1,8 @@
-/* By how much a job grows when rank 0 sends 400 MB in small messages to a rank that is busy in MPI
- * with something else. The result is the sum of what the two ranks add to their peaks.
+/* By how much a job grows when rank 0 sends 400 MB in small messages to a rank that first waits for
+ * a message that follows them. The result is the sum of what the two ranks add to their peaks.
  *
- *   flood send:BYTES     blocking sends; the receiver probes for a second before it receives
- *   flood isend:BYTES    nonblocking sends; the receiver first waits for a message that follows
- * them
- */
+ *   flood send:BYTES     blocking sends; the receiver gives up after two seconds
+ *   flood isend:BYTES    nonblocking sends */
 #include "common.h"
 
 #include <sys/resource.h>
@@ -34,18 +32,17 @@ static void send_all(const int *numbers, int count, int length, MPI_Request *req
 
 static void receive_all(int *data, int count, int length, bool blocking)
 {
-    /* Not all libraries poll when a probe succeeds, so this one must fail. */
-    int found;
-    for (double until = now_s() + 1; blocking && now_s() < until;)
-        MPI_Iprobe(1, DATA_TAG, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
-    if (!blocking)
-        MPI_Recv(NULL, 0, MPI_INT, 0, LAST_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Request last;
+    int over = false;
+    MPI_Irecv(NULL, 0, MPI_INT, 0, LAST_TAG, MPI_COMM_WORLD, &last);
+    /* A blocking sender that is held back would never get to its last message. */
+    for (double until = now_s() + 2; !over && (!blocking || now_s() < until);)
+        MPI_Test(&last, &over, MPI_STATUS_IGNORE);
     for (int n = 0; n < count; n++) {
         MPI_Recv(data, length, MPI_INT, 0, DATA_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         check_data(data[0] == n && data[length - 1] == n + length - 1);
     }
-    if (blocking)
-        MPI_Recv(NULL, 0, MPI_INT, 0, LAST_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&last, MPI_STATUS_IGNORE);
 }
 
 int main(int argc, char **argv)

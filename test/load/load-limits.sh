@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Past each limit of doc/limits.md there is an error, and soon, within 3 GiB of address space. Those of
-# mpirun are in launch/refusals.txt, and that of the boards in mpi/collective-fallbacks.c.
+# Past each limit of doc/limits.md there is an error, and soon, within 3 GiB of address space. Most of
+# mpirun's are in launch/refusals.txt, and that of the boards in mpi/collective-fallbacks.c.
 # shellcheck source-path=SCRIPTDIR source=../mpi/script.bash
 source "$(dirname "$0")/../mpi/script.bash"
 
@@ -29,3 +29,10 @@ try_job ./limits file-view && fail "the job went on"
 expect_lines '.*MPI-IO cannot take .* a count of 2147483648: the limit is 2147483647'
 try_job MEP_ENDPOINTS=65 ./limits tags && fail "the job went on"
 expect_lines '.*MEP_ENDPOINTS.*65.* 1 to 64.*'
+
+{ echo 'mep-tuning 1' && printf '#\n%.0s' {1..100000} && echo end; } >tuning
+try_job MEP_TUNING_FILE=tuning ./limits tags && fail "the job went on"
+expect_lines '.*tuning.* 100,?000 .*'
+truncate -s 65M hosts
+try_job -hostfile hosts ./limits tags && fail "the job went on"
+expect_lines '.*hosts.* 64 MiB.*'
