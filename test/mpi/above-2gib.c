@@ -1,6 +1,7 @@
 /* A count above 2 GiB is delivered whole, and probes and statuses report it.
  * ranks: 2
  * configurations: shm-direct shm-pipeline ofi
+ * not on: strict; pieces of 10,000 bytes take too long, so use strict-psm2
  */
 #include "check.h"
 

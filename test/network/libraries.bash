@@ -34,8 +34,9 @@ network_settings() {
     tcp-2.6) fetch_newer >&2 && echo MEP_FABRICS=ofi FI_PROVIDER=tcp "$newer" ;;
     psm3) fetch_psm3 >&2 && echo MEP_FABRICS=ofi "${psm3[@]}" PSM3_DEVICES=self,shm ;;
     strict) build_strict "${scratch:?}/strict" && echo MEP_FABRICS=ofi "LD_LIBRARY_PATH=$scratch/strict" ;;
+    strict-*) echo "STRICT_PROVIDERS=${1#*-} $(network_settings strict)" ;;
     ucx) echo MEP_FABRICS=ucx ;;
     ucx-1.22) fetch_newer >&2 && echo MEP_FABRICS=ucx "$newer" ;;
-    *) echo "there are rxm, net, tcp-2.6, psm3, strict, ucx and ucx-1.22" >&2 && false ;;
+    *) echo "there are rxm, net, tcp-2.6, psm3, strict, strict-PROVIDER, ucx and ucx-1.22" >&2 && false ;;
     esac
 }
