@@ -64,7 +64,7 @@ static int mock_load(const char *job, struct mep_problem *problem)
 {
     (void)job, (void)problem;
     mep_network.frame_bytes = MEP_MIN_FRAME_BYTES;
-    mep_network.largest_transfer = MOCK_MESSAGE_BYTES / 2;
+    mep_network.largest_transfer = 1 << 20;
     mep_network_add_nic("mock");
     return 0;
 }
