@@ -62,6 +62,16 @@ void mep_die(const char *format, ...)
     _exit(1);
 }
 
+void mep_say_last_words(void)
+{
+    char text[MEP_MESSAGE_BYTES] = "";
+    mep_resources_explain(text, sizeof text);
+    if (text[0])
+        mep_say("rank %d has failed%s", own_rank, text);
+    if (end_whole_job)
+        await_reader();
+}
+
 void mep_die_setup(int rank, void (*end_job)(void))
 {
     own_rank = rank;

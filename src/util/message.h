@@ -21,6 +21,10 @@ void mep_say(const char *format, ...) MEP_PRINTF(1, 2);
 /* Writes one line that names the rank, and ends the whole job. */
 _Noreturn void mep_die(const char *format, ...) MEP_PRINTF(1, 2);
 
+/* For a job that others end: names any resource that is short, and waits for what has been written
+ * to be read. */
+void mep_say_last_words(void);
+
 /* Tells mep_die who we are and how to end the other ranks. */
 void mep_die_setup(int rank, void (*end_job)(void));
 

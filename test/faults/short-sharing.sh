@@ -25,6 +25,8 @@ within() {
     around=(unshare -m bash -c "$1 && exec \"\$@\"" -)
 }
 
+# By default UCX would use /dev/shm too.
+ucx_transports=all
 for transport in shm mixed ofi ucx; do
     for state in "${!states[@]}"; do
         within "${states[$state]}"
@@ -37,6 +39,7 @@ for transport in shm mixed ofi ucx; do
     went_on
 done
 around=()
+unset ucx_transports
 
 # Under mixed, ranks 1 and 3 are on another node than rank 0.
 for transport in shm mixed; do
@@ -73,7 +76,7 @@ around=()
 
 # With no shared memory at all, only the network is left.
 for transport in shm mixed; do
-    run $transport 3 'ulimit -f 1000; exec'
+    SHORT_SPLIT=1 run $transport 3 'ulimit -f 1000; exec'
     went_on 'talk through the network; raise ulimit -f'
 done
 MEP_FABRICS=shm:ucx run shm 0 'ulimit -f 1000; exec'

@@ -3,7 +3,8 @@
  *   short [WHEN FAULT [NUMBER]]
  *
  * Ranks that have the fault meet it "early", just after MPI_Init, or "midway", between two rounds.
- * The first round makes all connections of MPI_COMM_WORLD, and the second some new communicators.
+ * The second round uses new communicators. SHORT_CHURN in the environment has it make and free
+ * many in between, and SHORT_SPLIT says that the ranks can share no memory.
  */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for syscall */
 #include "../cases/deny.h"
@@ -113,6 +114,18 @@ static void use_shared_window(MPI_Aint bytes)
     MPI_Comm_free(&node);
 }
 
+/* A program that takes its one host for one node must not get a window that is not shared. */
+static void expect_no_shared_world(void)
+{
+    MPI_Win window;
+    void *base;
+    MPI_Comm comm = duplicate(MPI_COMM_WORLD);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    expect(class_of(MPI_Win_allocate_shared(8, 1, MPI_INFO_NULL, comm, &base, &window)),
+           MPI_ERR_RMA_SHARED);
+    MPI_Comm_free(&comm);
+}
+
 static void work(MPI_Win created, unsigned char *base, int round)
 {
     MPI_Comm comms[COMMS];
@@ -184,6 +197,9 @@ static void meet_fault(const char *fault, int number)
     } else if (!strcmp(fault, "-n")) {
         lower_limit(RLIMIT_NOFILE, 512);
         leave_descriptors(number);
+    } else if (!strcmp(fault, "abort")) {
+        leave_address_space(0);
+        abort();
     } else if (!strcmp(fault, "-v")) {
         leave_address_space(number);
     } else {
@@ -215,12 +231,19 @@ int main(int argc, char **argv)
     start(MPI_THREAD_MULTIPLE);
     if (!strcmp(when, "early"))
         meet_fault(argv[2], number);
+    /* So that the first thing that rank 1 does is to accept a connection. */
+    if (rank == 1)
+        MPI_Recv(in, 1, MPI_BYTE, 0, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    else if (rank == 0)
+        MPI_Send(in, 1, MPI_BYTE, 1, TAG, MPI_COMM_WORLD);
     MPI_Win_create(base, sizeof base, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &created);
     work(created, base, 0);
     if (!strcmp(when, "midway"))
         meet_fault(argv[2], number);
     if (getenv("SHORT_CHURN"))
         churn();
+    if (getenv("SHORT_SPLIT"))
+        expect_no_shared_world();
     work(created, base, 1);
     MPI_Win_free(&created);
     MPI_Barrier(MPI_COMM_WORLD);

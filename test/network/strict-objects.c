@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define EXPORT __attribute__((visibility("default")))
 #define REAL(function) ((__typeof__(function) *)dlsym(real_library, #function))
@@ -32,6 +33,7 @@ static void *real_library;
 static struct fi_info *real_offer;
 static struct fid_fabric *real_fabric;
 static atomic_uint contexts, last_key;
+static atomic_size_t locked_bytes;
 
 void broken(const char *rule)
 {
@@ -152,6 +154,7 @@ static int close_region(struct fid *fid)
     enter(domain);
     if (region->real)
         fi_close(&region->real->fid);
+    locked_bytes -= region->bytes;
     domain->regions--;
     domain->bound_regions -= region->bound;
     /* It is never freed, so that a late use of its descriptor is noticed. */
@@ -190,12 +193,17 @@ static int register_region(struct fid *fid, const void *start, size_t bytes, uin
     require(rules->key_bytes == 8 || key >> 8 * rules->key_bytes == 0, "a key is too long");
     if (rules->mr_mode & FI_MR_PROV_KEY)
         key = (uint64_t)(++last_key % 0x7fff) << 48 | (uintptr_t)start;
+    struct rlimit limit;
+    if (getenv("STRICT_LOCKS") && !getrlimit(RLIMIT_MEMLOCK, &limit) &&
+        locked_bytes + bytes > limit.rlim_cur)
+        return -FI_ENOMEM;
     struct fid_mr *real = NULL;
     enter(domain);
     int error = access & (FI_REMOTE_READ | FI_REMOTE_WRITE)
                     ? fi_mr_reg(domain->real, start, bytes, access, 0, key, 0, &real, context)
                     : 0;
     domain->regions += !error;
+    locked_bytes += error ? 0 : bytes;
     leave(domain);
     if (error)
         return error;

@@ -6,6 +6,7 @@
  *   STRICT_NICS        their NICs, likewise; a "-" before a name means down, "~" slow, and
  *                      "!" that it leads nowhere
  *   STRICT_HMEM        offers FI_HMEM, for the stand-in CUDA driver; "refuse" registers none
+ *   STRICT_LOCKS       has what is registered count against ulimit -l
  *   STRICT_TRAFFIC     a file that gets "RANK PROVIDER NIC BYTES" for each endpoint, in the order
  *                      in which they are closed */
 #ifndef TEST_STRICT_H

@@ -7,6 +7,8 @@
 void mep_hook_configure(void);
 int mep_hook_join(int thread_level);
 const char *mep_hook_version(void);
+/* MPICH has said why it ends the job. */
+void mep_hook_aborting(void);
 
 /* cvars.c: under MPI_T's lock, if it has one. The last two pass MPICH's variables on to it. */
 void mep_hook_cvars_add(void);

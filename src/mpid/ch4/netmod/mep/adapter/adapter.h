@@ -114,7 +114,9 @@ int mep_init_local(int *tag_bits);
 int mep_init_done(void);
 int mep_finalize(void);
 
-/* exchange.c: collective over the job, through the process manager, and with no progress. */
+/* exchange.c: ends the job if a call on the process manager has failed. */
+void mep_exchange_check(int error);
+/* The rest are collective over the job, through the process manager, and make no progress. */
 void mep_exchange_barrier(void);
 /* Gives each rank the words of `root`, which is a rank of its choice that has chosen itself. */
 void mep_exchange_pass(uint64_t words[2], uint32_t root);
@@ -123,9 +125,10 @@ uint32_t *mep_exchange_collect(uint32_t own);
 /* Each rank gets the bytes of all, and frees them. */
 void *mep_gather(const void *own, size_t bytes);
 
-/* nodes.c: collective. Attaches the node's segment, or else makes each of its ranks a node. */
-void mep_nodes_form(void);
-/* Whether that has happened anywhere in the job. */
+/* nodes.c: collective. Attaches the node's segment, or else makes each of its ranks a node. If any
+ * rank wants to be `apart`, all become nodes. */
+void mep_nodes_form(bool apart);
+/* Whether ranks anywhere in the job have become nodes against their wish. */
 bool mep_nodes_are_split(void);
 
 /* survey.c: both are collective. */

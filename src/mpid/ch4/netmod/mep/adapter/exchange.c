@@ -14,7 +14,7 @@ enum { TEXT_BYTES = 40 };
 /* Of those so far, which all ranks count alike. A key can be written only once. */
 static unsigned rounds;
 
-static void check(int error)
+void mep_exchange_check(int error)
 {
     if (error)
         mep_die("the ranks cannot reach each other through the process manager");
@@ -30,20 +30,20 @@ static void put(const uint64_t words[2])
 {
     char key[TEXT_BYTES], value[TEXT_BYTES];
     snprintf(value, sizeof value, "%" PRIx64 ".%" PRIx64, words[0], words[1]);
-    check(MPIR_pmi_kvs_put(key_of(mep_job.rank, key), value));
+    mep_exchange_check(MPIR_pmi_kvs_put(key_of(mep_job.rank, key), value));
 }
 
 static void get(uint32_t rank, uint64_t words[2])
 {
     char key[TEXT_BYTES], value[TEXT_BYTES], *rest;
-    check(MPIR_pmi_kvs_get((int)rank, key_of(rank, key), value, sizeof value));
+    mep_exchange_check(MPIR_pmi_kvs_get((int)rank, key_of(rank, key), value, sizeof value));
     words[0] = strtoull(value, &rest, 16);
     words[1] = *rest ? strtoull(rest + 1, NULL, 16) : 0;
 }
 
 void mep_exchange_barrier(void)
 {
-    check(MPIR_pmi_barrier());
+    mep_exchange_check(MPIR_pmi_barrier());
 }
 
 void mep_exchange_pass(uint64_t words[2], uint32_t root)
@@ -78,7 +78,8 @@ static void read_share(const void *own, size_t bytes, char *all)
     if (MPIR_Process.num_nodes == 1)
         memcpy(all + mep_job.rank * bytes, own, bytes);
     else
-        check(MPIR_pmi_allgather_shm(own, (int)bytes, all, (int)bytes, MPIR_PMI_DOMAIN_ALL));
+        mep_exchange_check(
+            MPIR_pmi_allgather_shm(own, (int)bytes, all, (int)bytes, MPIR_PMI_DOMAIN_ALL));
 }
 
 void *mep_gather(const void *own, size_t bytes)

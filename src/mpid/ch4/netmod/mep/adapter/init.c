@@ -37,6 +37,11 @@ static void end_job(void)
     MPIR_pmi_abort(1, "MEP cannot go on");
 }
 
+void mep_hook_aborting(void)
+{
+    mep_say_last_words();
+}
+
 void mep_hook_configure(void)
 {
     /* A wrong value is reported once the ranks can agree on who says it. */
@@ -44,8 +49,6 @@ void mep_hook_configure(void)
     if (!mep_settings_read(&mep_settings, &problem))
         mep_tuning_load(&mep_tuning, &mep_settings, &problem);
     mep_cvars_freeze();
-    if (mep_settings.fabrics == MEP_FABRICS_OFI || mep_settings.fabrics == MEP_FABRICS_UCX)
-        MPIR_CVAR_NOLOCAL = 1;
     /* Scripts written for MPICH name a netmod, and MEP has just this one. */
     *(char *)MPIR_CVAR_CH4_NETMOD = '\0';
     /* Before a driver starts threads, which would make this take milliseconds. */
@@ -98,14 +101,9 @@ static struct introduction introduce_self(void)
     own.card.strays = mep_strays_find();
     own.card.tuning = mep_tuning.digest;
     own.card.key = mep_random();
-    if (MPIR_Process.num_nodes > 1 && !problem.text[0]) {
+    if (MPIR_Process.num_nodes > 1 && mep_settings.fabrics != MEP_FABRICS_SHM && !problem.text[0]) {
         size_t remote_peers = MPIR_Process.size - MPIR_Process.local_size;
-        if (mep_settings.fabrics == MEP_FABRICS_SHM)
-            mep_problem_set(&problem, 0,
-                            "MEP_FABRICS=shm serves one node, but the job has %d: use "
-                            "shm:ofi",
-                            MPIR_Process.num_nodes);
-        else if (!mep_net_start(MPIR_pmi_job_id(), remote_peers, &own.network, &problem))
+        if (!mep_net_start(MPIR_pmi_job_id(), remote_peers, &own.network, &problem))
             snprintf(own.card.provider, sizeof own.card.provider, "%s", mep_network.provider);
     }
     heed_limits(&own.card);
@@ -133,6 +131,22 @@ static _Noreturn void refuse_to_start(uint32_t reporter)
         MPIR_pmi_barrier();
     MPIR_pmi_finalize();
     exit(1);
+}
+
+/* Returns the number of endpoints, if the job can start. */
+static unsigned agree(const struct mep_card cards[])
+{
+    uint32_t reporter;
+    int endpoints = mep_cards_agree(cards, mep_job.size, &reporter, &problem);
+    if (endpoints == MEP_SETTINGS_DIFFER)
+        find_differing_setting(reporter);
+    if (endpoints > 0 && MPIR_Process.num_nodes > 1 && mep_settings.fabrics == MEP_FABRICS_SHM)
+        endpoints = mep_problem_set(
+            &problem, -1, "MEP_FABRICS=shm serves one node, but the job has %d: use shm:ofi",
+            MPIR_Process.num_nodes);
+    if (endpoints < 0)
+        refuse_to_start(reporter);
+    return endpoints;
 }
 
 static void start_notices(void)
@@ -177,17 +191,12 @@ int mep_hook_join(int thread_level)
 
     struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
     struct mep_net_card *network = mep_alloc(mep_job.size * sizeof *network);
-    mep_nodes_form();
+    mep_nodes_form(mep_settings.fabrics == MEP_FABRICS_OFI ||
+                   mep_settings.fabrics == MEP_FABRICS_UCX);
     start_notices();
     exchange(introduce_self(), cards, network);
     mep_strays_warn(mep_cards_strays_of(cards, mep_job.rank));
-    uint32_t reporter;
-    int endpoints = mep_cards_agree(cards, mep_job.size, &reporter, &problem);
-    if (endpoints == MEP_SETTINGS_DIFFER)
-        find_differing_setting(reporter);
-    if (endpoints < 0)
-        refuse_to_start(reporter);
-    mep_job.endpoint_count = endpoints;
+    mep_job.endpoint_count = agree(cards);
     if (mep_job.rank == 0)
         explain_endpoints(cards);
     mep_job.key = cards[0].key;
@@ -204,7 +213,7 @@ int mep_hook_join(int thread_level)
     }
     free(network);
     free(cards);
-    return endpoints;
+    return (int)mep_job.endpoint_count;
 }
 
 /* MPICH has made its VCIs by now. */

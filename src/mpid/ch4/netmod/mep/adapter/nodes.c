@@ -5,6 +5,9 @@
 #include "shm/handover.h"
 #include "shm/segment.h"
 
+/* In place of an errno, which it outweighs. */
+enum { WANTS_TO_BE_APART = 1 << 16 };
+
 static bool split;
 
 bool mep_nodes_are_split(void)
@@ -46,9 +49,11 @@ static struct failure first_failure(int own_error)
 {
     uint32_t *errors = mep_exchange_collect(own_error);
     uint64_t words[2] = {0};
-    for (uint32_t rank = 0; errors && rank < mep_job.size && !words[1]; rank++) {
-        words[0] = rank;
-        words[1] = errors[rank];
+    for (uint32_t rank = 0; errors && rank < mep_job.size; rank++) {
+        if (!words[1] || errors[rank] == WANTS_TO_BE_APART) {
+            words[0] = rank;
+            words[1] = errors[rank];
+        }
     }
     free(errors);
     mep_exchange_pass(words, 0);
@@ -71,43 +76,54 @@ static const char *remedy_for(int error)
     }
 }
 
-/* Nodes are numbered in the order of their first ranks. */
-static void split_nodes(bool own_has_failed)
+/* `alone` is by rank, or NULL for all. Nodes are numbered in the order of their first ranks. */
+static void split_nodes(const bool alone[])
 {
     int size = MPIR_Process.size, *nodes = MPIR_Process.node_map, count = 0;
-    bool *alone = mep_alloc(size * sizeof *alone);
-    if (MPIR_pmi_allgather(&own_has_failed, sizeof *alone, alone, sizeof *alone,
-                           MPIR_PMI_DOMAIN_ALL))
-        mep_die("the ranks cannot reach each other through the process manager");
     int *firsts = mep_alloc(size * sizeof *firsts);
     for (int rank = 0; rank < size; rank++) {
-        int first = alone[rank] ? rank : MPIR_Process.node_root_map[nodes[rank]];
+        int first = !alone || alone[rank] ? rank : MPIR_Process.node_root_map[nodes[rank]];
         if (first == rank)
             firsts[count++] = rank;
         nodes[rank] = first == rank ? count - 1 : nodes[first];
     }
-    free(alone);
     free(MPIR_Process.node_root_map);
     MPIR_Process.node_root_map = firsts;
     MPIR_Process.num_nodes = count;
-    if (own_has_failed) {
+    if (!alone || alone[mep_job.rank]) {
+        mep_segment_close();
         MPIR_Process.node_local_map[0] = MPIR_Process.rank;
         MPIR_Process.local_size = 1;
         MPIR_Process.local_rank = 0;
     }
+}
+
+static void give_up(struct failure failure, bool own_node_has_failed)
+{
+    if (mep_job.rank == 0)
+        mep_say("warning: rank %u cannot share memory with the ranks of its host (%s), so they "
+                "talk through the network; %s",
+                failure.rank, strerror(failure.error), remedy_for(failure.error));
+    bool *alone = mep_alloc(mep_job.size * sizeof *alone);
+    mep_exchange_check(MPIR_pmi_allgather(&own_node_has_failed, sizeof *alone, alone, sizeof *alone,
+                                          MPIR_PMI_DOMAIN_ALL));
+    split_nodes(alone);
+    free(alone);
     split = true;
 }
 
-void mep_nodes_form(void)
+void mep_nodes_form(bool apart)
 {
     if (MPIR_Process.num_nodes == MPIR_Process.size)
         return;
-    bool need = MPIR_Process.local_size > 1;
+    bool need = MPIR_Process.local_size > 1 && !apart;
     struct failure first = {0};
     for (enum mep_venue venue = 0; venue < MEP_VENUES; venue++) {
         int file = hand_over(venue, need);
-        struct failure failure = first_failure(need ? attach(file) : 0);
-        if (!failure.error)
+        struct failure failure = first_failure(apart ? WANTS_TO_BE_APART : need ? attach(file) : 0);
+        if (failure.error == WANTS_TO_BE_APART)
+            split_nodes(NULL);
+        if (failure.error == WANTS_TO_BE_APART || !failure.error)
             return;
         if (!first.error)
             first = failure;
@@ -116,9 +132,5 @@ void mep_nodes_form(void)
         if (need)
             mep_segment_close();
     }
-    if (mep_job.rank == 0)
-        mep_say("warning: rank %u cannot share memory with the ranks of its host (%s), so they "
-                "talk through the network; %s",
-                first.rank, strerror(first.error), remedy_for(first.error));
-    split_nodes(need);
+    give_up(first, need);
 }

@@ -3,6 +3,7 @@
 #include "core/endpoint.h"
 #include "net/vigil.h"
 #include "util/launcher.h"
+#include "util/notice.h"
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,8 @@ enum {
     RECEIVE_FRAMES = 32,
     /* More than the endpoints that can share a port, since each may keep one in hand. */
     SEND_FRAMES = MEP_MAX_ENDPOINTS + 32,
+    /* Long frames that queue behind a peer that does not read would else touch them all. */
+    MAX_BYTES_IN_FLIGHT = 2 << 20,
     PATIENCE = 64,
 };
 
@@ -212,7 +215,8 @@ struct mep_transfer *mep_port_take_frame(struct mep_port *port)
     struct mep_transfer *frame = port->free_frames;
     if (frame)
         port->free_frames = frame->next;
-    else if (port->frames_used < RECEIVE_FRAMES + SEND_FRAMES)
+    else if (port->frames_used < RECEIVE_FRAMES + SEND_FRAMES &&
+             port->frames_in_flight * mep_network.frame_bytes < MAX_BYTES_IN_FLIGHT)
         frame = fresh_frame(port, MEP_SENT_FRAME);
     leave(port);
     return frame;
@@ -280,6 +284,8 @@ bool mep_port_expose(struct mep_port *port, void *start, size_t bytes, bool writ
     enter(port);
     int error = mep_network.driver->expose(port->device, start, bytes, writable, exposure);
     leave(port);
+    if (error == -ENOMEM)
+        mep_notice(MEP_NOTICE_LOCKED_MEMORY);
     return !error;
 }
 

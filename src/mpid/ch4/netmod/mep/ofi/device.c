@@ -1,5 +1,6 @@
 /* The driver for libfabric. A device is one domain, address vector, completion queue and endpoint.
  */
+#include "ofi/backlog.h"
 #include "ofi/fabric.h"
 #include <errno.h>
 #include <rdma/fi_cm.h>
@@ -9,6 +10,7 @@
 #include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { KEY_TRIES = 4, NO_GPU = -1 };
 
@@ -22,6 +24,7 @@ struct mep_device {
     bool registers_locally; /* the provider wants that of every buffer, and keeps the cache */
     struct fid_mr *frames;
     void *frames_descriptor;
+    struct mep_backlog backlog;
 };
 
 /* What must stay put until a transfer ends. */
@@ -99,6 +102,8 @@ static int open_objects(struct mep_device *device, unsigned nic, struct mep_addr
     if (!error)
         error = fi_getname(&device->ep->fid, address->name, &name_bytes);
     address->bytes = name_bytes;
+    if (!error && mep_provider_of(device->offer)->medium == MEP_OVER_TCP)
+        memcpy(&device->backlog.listener, address->name, mep_min(name_bytes, sizeof(union mep_ip)));
     return error;
 }
 
@@ -209,7 +214,7 @@ static void register_bulk(struct mep_device *device, struct mep_transfer *bulk)
     int error = register_memory(device, bulk->data, bulk->bytes, gpu ? gpu->ordinal : NO_GPU,
                                 access[bulk->kind], &scratch->registration);
     if (error)
-        mep_die("%s cannot register %zu bytes: %s; see ulimit -l", mep_network.title, bulk->bytes,
+        mep_die("%s cannot register %zu bytes: %s; raise ulimit -l", mep_network.title, bulk->bytes,
                 mep_fabric_strerror(error));
     scratch->descriptor = fi_mr_desc(scratch->registration);
 }
@@ -268,8 +273,10 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
 {
     struct fi_cq_msg_entry entries[MEP_MAX_COLLECTED];
     ssize_t found = fi_cq_read(device->cq, room ? entries : NULL, room);
-    if (found == -FI_EAGAIN || !room)
+    if (found == -FI_EAGAIN || !room) {
+        mep_backlog_note_idle(&device->backlog);
         return 0;
+    }
     if (MEP_UNLIKELY(found < 0))
         return collect_error(device, found, ended);
     for (ssize_t i = 0; i < found; i++) {

@@ -43,9 +43,11 @@ static int load(struct mep_problem *problem)
     /* Else loading it takes over six signals. */
     setenv("UCX_ERROR_SIGNALS", "", 0);
     setenv("UCX_DEBUG_SIGNO", "0", 0);
+    mep_ucp_heed_aborts();
     void *library = dlopen(LIBRARY, RTLD_NOW);
     if (!library)
         return mep_problem_set(problem, -ENOENT, "MEP_FABRICS asks for UCX: %s", dlerror());
+    mep_ucp_heed_log(library);
     const char *missing = NULL;
 #define FIND(name) mep_ucp.name = find(library, "ucp_" #name, &missing);
     MEP_UCP_FUNCTIONS(FIND)

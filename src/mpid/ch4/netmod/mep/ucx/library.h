@@ -39,4 +39,9 @@ int mep_ucp_open(unsigned nic, ucp_context_h *context);
 /* Turns a status into a driver's result. */
 int mep_ucp_result(ucs_status_t status);
 
+/* log.c: has the job end when UCX logs that a resource has run out. */
+void mep_ucp_heed_log(void *library);
+/* Before it is loaded: under ulimit -v, the same for the failures at which it aborts. */
+void mep_ucp_heed_aborts(void);
+
 #endif

@@ -1,0 +1,62 @@
+/* UCX only logs that it is out of memory or descriptors. It then tries again for ever, fails an
+ * assertion, or closes its listening socket, so that the blame falls on another rank. */
+#include "ucx/library.h"
+
+#include "net/port.h"
+#include "util/resources.h"
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <ucs/debug/log_def.h>
+
+static ucs_log_func_rc_t heed(const char *file, unsigned line, const char *function,
+                              ucs_log_level_t level, const ucs_log_component_config_t *component,
+                              const char *format, va_list arguments)
+{
+    (void)file, (void)line, (void)function, (void)component;
+    int error = errno;
+    if (level > UCS_LOG_LEVEL_ERROR || (error != ENOMEM && error != EMFILE) ||
+        mep_port_expects_departures())
+        return UCS_LOG_FUNC_RC_CONTINUE;
+    char shortage[MEP_MESSAGE_BYTES] = "", text[MEP_MESSAGE_BYTES];
+    mep_resources_explain(shortage, sizeof shortage);
+    if (!shortage[0]) {
+        errno = error;
+        return UCS_LOG_FUNC_RC_CONTINUE;
+    }
+    vsnprintf(text, sizeof text, format, arguments);
+    mep_die("UCX: %.300s%s", text, shortage);
+}
+
+static void aborted(int number)
+{
+    char shortage[MEP_MESSAGE_BYTES] = "";
+    mep_resources_explain(shortage, sizeof shortage);
+    if (shortage[0])
+        mep_die("the process has aborted%s", shortage);
+    raise(number);
+}
+
+void mep_ucp_heed_aborts(void)
+{
+    struct sigaction present, ours = {.sa_handler = aborted, .sa_flags = SA_RESETHAND};
+    if (mep_resource_limit(RLIMIT_AS) == UINT64_MAX || sigaction(SIGABRT, NULL, &present) ||
+        present.sa_handler != SIG_DFL)
+        return;
+    /* Its backtrace crashes without memory. */
+    setenv("UCX_HANDLE_ERRORS", "none", 0);
+    sigaction(SIGABRT, &ours, NULL);
+}
+
+void mep_ucp_heed_log(void *library)
+{
+    static bool heeding;
+    __typeof__(ucs_log_push_handler) *push_handler = dlsym(library, "ucs_log_push_handler");
+    if (push_handler && !heeding)
+        push_handler(heed);
+    heeding = true;
+}
