@@ -19,13 +19,8 @@ int mep_raise_in(const char *function, int handle, int code)
         return code;
 
     MPIR_Session *session = mep_find_session(handle);
-    if (session && session->errhandler) {
-        MPI_Errhandler handler = session->errhandler->handle;
-        if (handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT)
-            MPIR_Handle_fatal_error(NULL, function, code);
-        MPIR_Session_call_errhandler_impl(session, code);
-        return code;
-    }
+    if (session && session->errhandler)
+        return MPIR_Err_return_session(session, function, code);
 
     /* Since MPI 4.0 the default is MPI_COMM_SELF's handler. MPICH takes MPI_COMM_WORLD's, which
      * therefore serves the programs that have set no other. */
@@ -33,19 +28,6 @@ int mep_raise_in(const char *function, int handle, int code)
     if (!comm && self && self->errhandler)
         comm = self;
     return MPIR_Err_return_comm(comm, function, code);
-}
-
-/* The slot that a handle names in a pool, in use or not. MPICH's macros trust the index. */
-static void *find_slot(int handle, MPIR_Object_alloc_t *pool)
-{
-    if (mep_handle_is(handle, HANDLE_KIND_DIRECT, pool->kind) &&
-        HANDLE_INDEX(handle) < pool->direct_size)
-        return (char *)pool->direct + (size_t)HANDLE_INDEX(handle) * pool->size;
-    if (mep_handle_is(handle, HANDLE_KIND_INDIRECT, pool->kind) &&
-        HANDLE_BLOCK(handle) < pool->indirect_size &&
-        HANDLE_BLOCK_INDEX(handle) < HANDLE_NUM_INDICES)
-        return MPIR_Handle_get_ptr_indirect(handle, pool);
-    return NULL;
 }
 
 MPIR_Comm *mep_find_comm(MPI_Comm handle)
@@ -56,14 +38,14 @@ MPIR_Comm *mep_find_comm(MPI_Comm handle)
         return MPIR_Process.comm_world;
     if (handle == MPI_COMM_SELF)
         return MPIR_Process.comm_self;
-    MPIR_Comm *comm = find_slot(handle, &MPIR_Comm_mem);
+    MPIR_Comm *comm = mep_object(handle, MPIR_COMM, &MPIR_Comm_mem);
     return comm && MPIR_Object_get_ref(comm) > 0 ? comm : NULL;
 }
 
 MPIR_Session *mep_find_session(MPI_Session handle)
 {
     /* MPICH does not count the references to a session. */
-    MPIR_Session *session = find_slot(handle, &MPIR_Session_mem);
+    MPIR_Session *session = mep_object(handle, MPIR_SESSION, &MPIR_Session_mem);
     return session && mep_session_of(handle) == handle ? session : NULL;
 }
 
@@ -73,19 +55,7 @@ MPIR_Request *mep_find_request(MPI_Request handle)
         return handle != MPI_MESSAGE_NO_PROC && HANDLE_INDEX(handle) < MPIR_REQUEST_BUILTIN_COUNT
                    ? &MPIR_Request_builtins[HANDLE_INDEX(handle)]
                    : NULL;
-
-    MPIR_Request *request;
-    if (mep_handle_is(handle, HANDLE_KIND_INDIRECT, MPIR_REQUEST)) {
-        MPIR_Object_alloc_t *pool =
-            &MPIR_Request_mem[(handle & REQUEST_POOL_MASK) >> REQUEST_POOL_SHIFT];
-        int block = (handle & REQUEST_BLOCK_MASK) >> REQUEST_BLOCK_SHIFT;
-        if (block >= pool->indirect_size)
-            return NULL;
-        request = (MPIR_Request *)pool->indirect[block] + (handle & REQUEST_OBJECT_MASK);
-    } else {
-        request = find_slot(handle, &MPIR_Request_mem[0]);
-    }
-    return request && MPIR_Object_get_ref(request) > 0 ? request : NULL;
+    return mep_live_request(handle);
 }
 
 int mep_check_running(void)
@@ -113,7 +83,7 @@ int mep_check_datatype(MPI_Datatype handle)
         int index = handle & 0xff;
         valid = index < MPIR_DATATYPE_N_BUILTIN && MPIR_Datatype_builtin[index].handle == handle;
     } else {
-        MPIR_Datatype *type = find_slot(handle, &MPIR_Datatype_mem);
+        MPIR_Datatype *type = mep_object(handle, MPIR_DATATYPE, &MPIR_Datatype_mem);
         valid = type && (MPIR_DATATYPE_IS_PREDEFINED(handle) || MPIR_Object_get_ref(type) > 0);
     }
     return valid ? MPI_SUCCESS : mep_error(MPI_ERR_TYPE, "%#x is not a datatype", handle);

@@ -5,6 +5,7 @@
 #ifndef MEP_BINDING_ENTRY_H
 #define MEP_BINDING_ENTRY_H
 
+#include "adapter/objects.h"
 #include "adapter/request.h"
 #include "core/wait.h"
 #include "mep_gpu_gate.h"
@@ -22,27 +23,6 @@ __typeof__(MPI_Waitall) mep_general_waitall;
 __typeof__(MPI_Put) mep_general_put;
 __typeof__(MPI_Get) mep_general_get;
 __typeof__(MPI_Win_flush) mep_general_win_flush;
-
-/* The top six bits of a handle tell how it is stored and what it stands for. */
-MEP_INLINE bool mep_handle_is(int handle, unsigned storage, unsigned kind)
-{
-    return (unsigned)handle >> HANDLE_MPI_KIND_SHIFT ==
-           (storage << (HANDLE_KIND_SHIFT - HANDLE_MPI_KIND_SHIFT) | kind);
-}
-
-/* What a handle that is not predefined stands for, or NULL. The object may have been freed. */
-MEP_INLINE void *mep_object(int handle, unsigned kind, const MPIR_Object_alloc_t *pool)
-{
-    if (mep_handle_is(handle, HANDLE_KIND_DIRECT, kind) &&
-        HANDLE_INDEX(handle) < (unsigned)pool->direct_size)
-        return (char *)pool->direct + (size_t)HANDLE_INDEX(handle) * pool->size;
-    if (mep_handle_is(handle, HANDLE_KIND_INDIRECT, kind) &&
-        HANDLE_BLOCK(handle) < pool->indirect_size &&
-        HANDLE_BLOCK_INDEX(handle) < HANDLE_NUM_INDICES)
-        return (char *)pool->indirect[HANDLE_BLOCK(handle)] +
-               (size_t)HANDLE_BLOCK_INDEX(handle) * pool->size;
-    return NULL;
-}
 
 MEP_INLINE bool mep_is_plain(const void *buffer, int count, MPI_Datatype type)
 {

@@ -6,8 +6,7 @@ enum state { INACTIVE, PENDING, COMPLETE };
 static enum state state_of(MPI_Request handle)
 {
     MPIR_Request *request = mep_find_request(handle);
-    if (!MPIR_Request_is_active(request) || (request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL &&
-                                             !request->u.persist_coll.real_request))
+    if (!MPIR_Request_is_active(request))
         return INACTIVE;
     return MPIR_Request_is_complete(request) ? COMPLETE : PENDING;
 }

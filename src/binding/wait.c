@@ -6,13 +6,9 @@
 /* The live send or receive behind a handle, or NULL. */
 MEP_INLINE MPIR_Request *plain_request(MPI_Request handle)
 {
-    const MPIR_Object_alloc_t *pool =
-        &MPIR_Request_mem[(handle & REQUEST_POOL_MASK) >> REQUEST_POOL_SHIFT];
-    int block = (handle & REQUEST_BLOCK_MASK) >> REQUEST_BLOCK_SHIFT;
-    if (MEP_UNLIKELY(!mep_handle_is(handle, HANDLE_KIND_INDIRECT, MPIR_REQUEST) ||
-                     block >= pool->indirect_size))
+    MPIR_Request *request = mep_pooled_request(handle);
+    if (MEP_UNLIKELY(!request))
         return NULL;
-    MPIR_Request *request = (MPIR_Request *)pool->indirect[block] + (handle & REQUEST_OBJECT_MASK);
     /* In a freed request, a pointer lies over `kind`. */
     return MPL_atomic_relaxed_load_int(&request->ref_count) > 0 &&
                    (request->kind == MPIR_REQUEST_KIND__RECV ||

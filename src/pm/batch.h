@@ -8,8 +8,8 @@
  * one, only that counts. */
 const char *mep_batch_system(const struct mep_words *environment, const char *wanted);
 
-/* Reads the variables of that system, and the file that they name. Returns 0 or a negative errno.
- */
+/* Reads the variables of that system, and the file that they name. Returns 0 or a
+ * negative errno. */
 int mep_batch_hosts(const char *system, const struct mep_words *environment,
                     struct mep_hosts *hosts, struct mep_problem *problem);
 

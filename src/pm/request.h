@@ -19,8 +19,8 @@ struct mep_request {
     int busiest;
     int umask;          /* or -1 */
     const char *within; /* a list of CPUs, or "" */
-    /* For hosts with several proxies: "RANK:INDEX:COUNT," gives the seat of each one's first rank.
-     */
+    /* For hosts with several proxies: "RANK:INDEX:COUNT," gives the seat of each one's
+     * first rank. */
     const char *seats;
 };
 

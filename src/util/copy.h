@@ -6,8 +6,8 @@
 #include <string.h>
 
 /* Copies part of a message of `total` bytes to where it will stay. If the message would not fit
- * the cache anyway, the stores bypass it, which saves reading each line before it is overwritten.
- */
+ * the cache anyway, the stores bypass it, which saves reading each line before it
+ * is overwritten. */
 void mep_copy_part(void *restrict to, const void *restrict from, size_t bytes, size_t total);
 
 /* The same with streaming stores whatever the size, in the widest vectors that the CPU has. */

@@ -163,8 +163,8 @@ static int run(const struct options *options)
                 "-np N meptune");
         return 2;
     }
-    /* With no text, it only finds out, before minutes are spent, whether the file can be written.
-     */
+    /* With no text, it only finds out, before minutes are spent, whether the file can
+     * be written. */
     int writable = rank || save(NULL, options->output);
     MPI_Bcast(&writable, 1, MPI_INT, 0, MPI_COMM_WORLD);
     if (!writable)

@@ -42,8 +42,8 @@ MEP_INLINE bool mep_comm_is_open(const MPIR_Comm *comm)
     return atomic_load_explicit(&mep_comm_of(comm)->state, memory_order_relaxed) == MEP_COMM_OPEN;
 }
 
-/* MPICH knows a process by a table and an entry. Table 0 is the job, and one more holds all guests.
- */
+/* MPICH knows a process by a table and an entry. Table 0 is the job, and one more holds
+ * all guests. */
 static inline uint32_t mep_peer_at(int table, int entry)
 {
     return (table ? mep_job.size : 0) + (uint32_t)entry;

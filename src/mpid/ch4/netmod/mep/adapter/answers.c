@@ -3,6 +3,7 @@
  * back from the right peer, in the answer that is due, with the length that is due. */
 #include "adapter/adapter.h"
 
+#include "adapter/objects.h"
 #include "core/damage.h"
 
 /* A request of ours that awaits an answer. */
@@ -110,26 +111,13 @@ void mep_answers_expect(struct mep_conn *conn, unsigned handler, void *header)
     *field = (MPIR_Request *)(uintptr_t)mep_handle_open(conn, MEP_HANDLE_ACTIVE, exchange);
 }
 
-/* The request of pool 0 that a handle of MPI's names, or NULL. It may have been freed. */
-static MPIR_Request *request_named(unsigned handle)
-{
-    const MPIR_Object_alloc_t *pool = &MPIR_Request_mem[0];
-    unsigned block = (handle & REQUEST_BLOCK_MASK) >> REQUEST_BLOCK_SHIFT;
-    bool exists = HANDLE_GET_KIND(handle) == HANDLE_KIND_DIRECT
-                      ? HANDLE_INDEX(handle) < (unsigned)pool->direct_size
-                      : HANDLE_GET_KIND(handle) == HANDLE_KIND_INDIRECT &&
-                            block < (unsigned)pool->indirect_size;
-    MPIR_Request *request = NULL;
-    if (exists && !(handle & REQUEST_POOL_MASK))
-        MPIR_Request_get_ptr((int)handle, request);
-    return request;
-}
-
 static void find_partitioned_send(struct mep_conn *conn, MPIDIG_part_cts_msg_t *header)
 {
-    MPIR_Request *send = header->sreq_ptr = request_named((unsigned)(uintptr_t)header->sreq_ptr);
-    bool alive =
-        send && MPIR_Object_get_ref(send) > 0 && send->kind == MPIR_REQUEST_KIND__PART_SEND;
+    MPI_Request handle = (MPI_Request)(uintptr_t)header->sreq_ptr;
+    /* Only pool 0 is under the lock that we hold. */
+    MPIR_Request *send = header->sreq_ptr =
+        handle & REQUEST_POOL_MASK ? NULL : mep_live_request(handle);
+    bool alive = send && send->kind == MPIR_REQUEST_KIND__PART_SEND;
     int rank = alive ? MPIDI_PART_REQUEST(send, u.send.dest) : MPI_PROC_NULL;
     mep_require(conn, rank != MPI_PROC_NULL && mep_comm_peer(send->comm, rank) == conn->peer,
                 "it names no operation that is open to its sender");

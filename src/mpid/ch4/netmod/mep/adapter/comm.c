@@ -1,5 +1,5 @@
-/* The life of a communicator. None of this may communicate: MPI_Comm_idup runs it inside progress.
- */
+/* The life of a communicator. None of this may communicate: MPI_Comm_idup runs it
+ * inside progress. */
 #include "adapter/adapter.h"
 
 #include "core/owner.h"

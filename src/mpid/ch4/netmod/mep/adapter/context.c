@@ -109,8 +109,8 @@ MPIR_Context_id_t mep_hook_context_choose(const uint32_t mask[])
     for (unsigned word = 0; word < ID_WORDS && candidates != all_of(count); word++) {
         for (uint32_t bits = mask[word]; bits; bits &= bits - 1) {
             unsigned prefix = word * MPIR_CONTEXT_INT_BITS + __builtin_ctz(bits);
-            /* A rank that will not be in the communicator offers every id, even the built-in ones.
-             */
+            /* A rank that will not be in the communicator offers every id, even the
+             * built-in ones. */
             if (prefix > SELF_PREFIX && !(candidates >> prefix % count & 1)) {
                 candidates |= (uint64_t)1 << prefix % count;
                 first_free[prefix % count] = prefix;

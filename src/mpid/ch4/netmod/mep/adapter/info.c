@@ -1,5 +1,5 @@
-/* The info keys of communicators: `thread_id` going in, and the state of the endpoint coming out.
- */
+/* The info keys of communicators: `thread_id` going in, and the state of the endpoint
+ * coming out. */
 #include "adapter/adapter.h"
 
 #include "coll/team.h"

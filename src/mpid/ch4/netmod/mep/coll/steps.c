@@ -44,8 +44,8 @@ unsigned mep_steps_to_one(struct mep_step steps[], unsigned self, unsigned nodes
 {
     struct mep_part whole = {0, elements};
     unsigned count = 0;
-    /* The sum of a run of nodes is with the root, if that is among them, and else with the first.
-     */
+    /* The sum of a run of nodes is with the root, if that is among them, and else with
+     * the first. */
     for (unsigned run = 1; run < nodes; run *= 2) {
         unsigned other = (self ^ run) / run * run;
         if (other >= nodes)

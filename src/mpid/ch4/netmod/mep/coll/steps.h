@@ -1,8 +1,8 @@
 /* What one node sends and receives to reduce a block with the other nodes. No I/O happens here.
  *
  * A step always joins two runs of nodes that lie next to each other, the earlier on the left, so
- * the nodes' order is kept. Where two nodes reduce the same elements, they do so in the same way.
- */
+ * the nodes' order is kept. Where two nodes reduce the same elements, they do so in the
+ * same way. */
 #ifndef MEP_COLL_STEPS_H
 #define MEP_COLL_STEPS_H
 

@@ -1,5 +1,5 @@
-/* A set of address ranges, which may touch and overlap. It starts zeroed, and its owner guards it.
- */
+/* A set of address ranges, which may touch and overlap. It starts zeroed, and its owner
+ * guards it. */
 #ifndef MEP_RANGES_H
 #define MEP_RANGES_H
 

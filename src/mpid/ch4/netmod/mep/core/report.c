@@ -8,8 +8,8 @@
 
 enum { LIST_BYTES = 120 };
 
-/* The ranks to which one piece of advice applies. It is given once, with the first as the example.
- */
+/* The ranks to which one piece of advice applies. It is given once, with the first as
+ * the example. */
 struct group {
     bool *members;
     uint32_t size;

@@ -5,8 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-/* A poll sends no more than this many packets on one connection, so that it also gets to receive.
- */
+/* A poll sends no more than this many packets on one connection, so that it also gets
+ * to receive. */
 enum { BURST_PACKETS = 16 };
 enum { OVERLAPPED_PARTS = 8 };
 /* What may be sent between two polls. Each sender can overshoot the receiver's bound by that. */

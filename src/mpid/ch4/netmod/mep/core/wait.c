@@ -1,6 +1,7 @@
 #include "core/wait.h"
 
 #include "core/batch.h"
+#include "core/help.h"
 #include "core/watch.h"
 #include "util/stall.h"
 #include <sched.h>
@@ -10,10 +11,6 @@ enum {
     POLLS_PER_LOOK = 16,
     FIRST_HELP_NS = 4000,
     HELP_INTERVAL_NS = 20000,
-    /* How long an endpoint must go unvisited before a thread other than its user takes its lock:
-     * if it is known to have work, and if only a poll can tell. */
-    NEGLECT_NS = 100000,
-    LONG_NEGLECT_NS = 500000,
     SPIN_NS = 30000,
     /* A yield that takes longer than this has let another thread run. */
     CROWDED_YIELD_NS = 2500,
@@ -51,48 +48,6 @@ static int poll_set(uint64_t endpoints, bool thorough)
         }
     }
     return events;
-}
-
-/* How long the endpoint has gone without a visit, roughly. All helpers together read its user's
- * counter only once per NEGLECT_NS, since each read costs the user a cache miss. */
-static uint64_t neglected_ns(struct mep_endpoint *endpoint, uint64_t now)
-{
-    uint64_t seen = atomic_load_explicit(&endpoint->seen_ns, memory_order_relaxed);
-    if (now < seen + NEGLECT_NS)
-        return 0;
-    unsigned visits = atomic_load_explicit(&endpoint->visits, memory_order_relaxed);
-    if (visits == atomic_load_explicit(&endpoint->seen_visits, memory_order_relaxed))
-        return now - seen;
-    atomic_store_explicit(&endpoint->seen_visits, visits, memory_order_relaxed);
-    atomic_store_explicit(&endpoint->seen_ns, now, memory_order_relaxed);
-    return 0;
-}
-
-static bool needs_help(struct mep_endpoint *endpoint, uint64_t now)
-{
-    if (mep_lock_is_mine(&endpoint->lock))
-        return mep_endpoint_peek(endpoint) != MEP_WORK_NONE;
-    uint64_t neglect = neglected_ns(endpoint, now);
-    return neglect && mep_endpoint_peek(endpoint) >=
-                          (neglect < LONG_NEGLECT_NS ? MEP_WORK_WAITING : MEP_WORK_UNKNOWN);
-}
-
-/* Polls those of the `candidates` that need it, and returns the ones on which something happened.
- * A helper counts no visit and makes no claim: it must not be taken for the endpoint's user. */
-static uint64_t help(uint64_t candidates, uint64_t now)
-{
-    uint64_t helped = 0;
-    for (unsigned i = 0; i < mep_job.endpoint_count; i++) {
-        struct mep_endpoint *endpoint = mep_job.endpoints[i];
-        if (!(candidates & mep_endpoint_bit(i)) || !needs_help(endpoint, now))
-            continue;
-        if (!mep_lock_enter_owned(&endpoint->lock) && !mep_lock_try(&endpoint->lock))
-            continue;
-        if (mep_endpoint_poll(endpoint, true))
-            helped |= mep_endpoint_bit(i);
-        mep_endpoint_leave(endpoint);
-    }
-    return helped;
 }
 
 static void nap(uint64_t ns)
@@ -141,7 +96,7 @@ static bool help_if_due(struct mep_wait *wait, uint64_t endpoints, uint64_t now)
         wait->helping = 0;
         candidates = ~endpoints;
     }
-    uint64_t helped = candidates ? help(candidates, now) : 0;
+    uint64_t helped = candidates ? mep_help(candidates, now) : 0;
     wait->helping |= helped;
     return helped != 0;
 }

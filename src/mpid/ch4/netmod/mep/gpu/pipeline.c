@@ -47,8 +47,8 @@ struct window {
     void (*copied)(struct window *window);
 };
 
-/* A link that reaches nobody. It joins an endpoint at the first window, to have its copies polled.
- */
+/* A link that reaches nobody. It joins an endpoint at the first window, to have its
+ * copies polled. */
 struct copier {
     struct mep_link base;
     struct mep_list windows;

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 enum { STRIPE_UNIT_BYTES = 4096 };
-/* The address in an offer with no ticket, if its data is on a GPU: which rail it will come through.
- */
+/* The address in an offer with no ticket, if its data is on a GPU: which rail it will
+ * come through. */
 enum { FROM_HOME_RAIL = 2, FROM_GPU_RAIL };
 
 static bool is_home(const struct mep_conn *conn, unsigned rail)
@@ -97,7 +97,7 @@ static void post(struct mep_transfer *bulk)
     mep_route to = !sending || needs_no_address(op->conn, bulk->rail, from_gpu)
                        ? conn->route
                        : conn->rail_routes[from_gpu][bulk->rail];
-    struct mep_stall stall = bulk->stall;
+    struct mep_refusal refusal = bulk->refusal;
     struct mep_control packet = {.header.marks = bulk->rail,
                                  .sender_op = op->peer_op,
                                  .bytes = mep_op_accepted(op),
@@ -107,9 +107,9 @@ static void post(struct mep_transfer *bulk)
     /* An offer may overtake the greeting that brings the route. */
     bool routed = to != MEP_NO_ROUTE;
     bool refused = !(routed || receiving) || mep_port_post_bulk(port, bulk, to);
-    mep_stall_note(&stall, refused && routed && !receiving, port, op->conn->peer, to);
+    mep_refusal_note(&refusal, refused && routed && !receiving, port, op->conn->peer, to);
     if (refused) {
-        bulk->stall = stall;
+        bulk->refusal = refusal;
         bulk->next = link->refused;
         link->refused = bulk;
         mep_endpoint_note_chores(op->conn->endpoint);

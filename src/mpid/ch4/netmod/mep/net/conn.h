@@ -12,7 +12,7 @@ struct mep_net_conn {
     struct mep_frame next_frame;
     uint32_t next_expected;
     struct mep_transfer *early; /* copies of frames that came out of turn */
-    struct mep_stall stall;
+    struct mep_refusal refusal;
 
     /* burst.c */
     struct mep_transfer *burst; /* the frame that is being filled, or NULL */

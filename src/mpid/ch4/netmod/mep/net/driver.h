@@ -10,7 +10,7 @@
 #include "core/op.h"
 #include "net/frame.h"
 #include "net/nic.h"
-#include "net/stall.h"
+#include "net/refusal.h"
 #include <stdatomic.h>
 
 /* What a device calls another. */
@@ -41,7 +41,7 @@ struct mep_transfer {
     atomic_uint *pending;
     char *data;
     size_t bytes_after; /* in its stripe */
-    struct mep_stall stall;
+    struct mep_refusal refusal;
     unsigned endpoint;
     unsigned rail; /* the receiver's */
     uint64_t tag;  /* of 32 bits; or the key of a read or write */

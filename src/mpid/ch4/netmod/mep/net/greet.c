@@ -80,7 +80,7 @@ static bool greet(struct mep_net_conn *conn)
     greeting->address = *address;
     frame->bytes = sizeof greeting->frame + mep_address_bytes(address);
     int error = mep_port_send_frame(mep_pool_first(), &frame, conn->base.peer, to);
-    mep_stall_note(&conn->stall, error, mep_pool_first(), conn->base.peer, to);
+    mep_refusal_note(&conn->refusal, error, mep_pool_first(), conn->base.peer, to);
     if (frame)
         mep_port_return_frame(mep_pool_first(), frame);
     return !error;

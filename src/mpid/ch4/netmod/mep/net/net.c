@@ -148,7 +148,7 @@ int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
     (*frame)->frame->kind = kind;
     struct mep_port *port = mep_net_port(conn->base.link);
     int error = mep_port_send_frame(port, frame, conn->base.peer, conn->route);
-    mep_stall_note(&conn->stall, error, port, conn->base.peer, conn->route);
+    mep_refusal_note(&conn->refusal, error, port, conn->base.peer, conn->route);
     conn->next_frame.sequence += !error;
     return error;
 }

@@ -13,15 +13,14 @@ int mep_net_load(const struct mep_driver *driver, const char *job, struct mep_pr
 
 /* Starts the driver that the settings name. `job` is the same on all ranks, and `peers` counts
  * those on other nodes. `card` is NULL if there are only guests to reach. Returns 0 or a negative
- * number.
- */
+ * number. */
 int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
                   struct mep_problem *problem);
 /* All ranks call this next, with all their cards. */
 void mep_net_meet(const struct mep_net_card cards[], mep_gather_fn *gather);
 /* And this once messages can be sent, with the node of each rank. It ends the job if the NICs do
- * not reach each other. If it returns true, others need this rank's polls until all have returned.
- */
+ * not reach each other. If it returns true, others need this rank's polls until all
+ * have returned. */
 bool mep_net_call_roll(const int nodes[]);
 
 bool mep_net_is_started(void);

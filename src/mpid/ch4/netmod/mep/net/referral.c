@@ -20,8 +20,8 @@ static int listener = -1;
 static pthread_t thread;
 static char own_name[MEP_MAX_NAME_BYTES], referral[SECRET_DIGITS + HOST_BYTES + PORT_BYTES + 4];
 
-/* Reads until `room` is full or the other side has closed. Returns how much, or a negative errno.
- */
+/* Reads until `room` is full or the other side has closed. Returns how much, or a
+ * negative errno. */
 static ssize_t receive(int connection, char *to, size_t room, int patience_ms)
 {
     uint64_t deadline_ms = mep_now_ns() / 1000000 + patience_ms;

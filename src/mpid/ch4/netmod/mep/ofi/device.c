@@ -1,5 +1,5 @@
-/* The driver for libfabric. A device is one domain, address vector, completion queue and endpoint.
- */
+/* The driver for libfabric. A device is one domain, address vector, completion queue
+ * and endpoint. */
 #include "ofi/backlog.h"
 #include "ofi/fabric.h"
 #include <errno.h>

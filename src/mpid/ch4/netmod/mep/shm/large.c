@@ -1,5 +1,5 @@
-/* Chooses how each large message moves: by CMA, or by a pipelined copy through the sender's lane.
- */
+/* Chooses how each large message moves: by CMA, or by a pipelined copy through the
+ * sender's lane. */
 #include "core/rendezvous.h"
 #include "shm/conn.h"
 

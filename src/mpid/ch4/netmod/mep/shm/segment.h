@@ -26,8 +26,8 @@ void mep_segment_close(void);
 /* For how many endpoints the rings may be, if a limit leaves `room` bytes. At least 1. */
 uint64_t mep_segment_afford(uint64_t room);
 
-/* The next three are collective over the node. They make no progress, and end the job on failure.
- */
+/* The next three are collective over the node. They make no progress, and end the job
+ * on failure. */
 void mep_segment_barrier(void);
 /* Maps a new region. A barrier must follow before the next call. */
 void *mep_segment_share(size_t bytes, uint64_t *region);

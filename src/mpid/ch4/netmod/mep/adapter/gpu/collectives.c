@@ -43,8 +43,8 @@ static int peers(const MPIR_Comm *comm)
     return is_inter(comm) ? comm->remote_size : comm->local_size;
 }
 
-/* These two give a number of blocks. In an intercommunicator, the root's group has none of its own.
- */
+/* These two give a number of blocks. In an intercommunicator, the root's group has none of
+ * its own. */
 static int at_root(int root, const MPIR_Comm *comm, int blocks)
 {
     return root == (is_inter(comm) ? MPI_ROOT : comm->rank) ? blocks : 0;

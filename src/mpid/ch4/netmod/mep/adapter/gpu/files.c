@@ -1,6 +1,6 @@
 /* MPI-IO on device buffers. ROMIO's requests are generalized ones, and MPICH queries such a request
- * before it shows the user that it is complete. So that query is where a nonblocking access ends.
- */
+ * before it shows the user that it is complete. So that query is where a nonblocking
+ * access ends. */
 #include "adapter/gpu/staging.h"
 
 #include "mep_gpu_files.h"

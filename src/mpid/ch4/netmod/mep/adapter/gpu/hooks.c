@@ -1,6 +1,6 @@
 /* Where MPICH's own code would touch a buffer: packing, local copies and accumulates. One-sided and
- * partitioned communication by messages, MPI_Sendrecv_replace and MPI_Pack all come down to these.
- */
+ * partitioned communication by messages, MPI_Sendrecv_replace and MPI_Pack all come down
+ * to these. */
 #include "adapter/gpu/staging.h"
 
 #include "gpu/copy.h"

@@ -1,6 +1,6 @@
 /* An operation that travels as a message holds a request, and perhaps a packed copy of its data,
- * until the target has served it. So an origin that floods must now and then wait for its targets.
- */
+ * until the target has served it. So an origin that floods must now and then wait for
+ * its targets. */
 #include "adapter/rma/window.h"
 
 #include "adapter/request.h"

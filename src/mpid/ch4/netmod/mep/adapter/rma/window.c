@@ -194,8 +194,8 @@ int mep_window_freed(MPIR_Win *window)
     return error;
 }
 
-/* MPICH's test takes the endpoint's lock, since other threads may be changing its table of targets.
- */
+/* MPICH's test takes the endpoint's lock, since other threads may be changing its table
+ * of targets. */
 static __attribute__((noinline)) int check_epoch(MPIR_Win *win, int rank)
 {
     int mpi_errno = MPI_SUCCESS;

@@ -1,4 +1,4 @@
-#include "net/stall.h"
+#include "net/refusal.h"
 
 #include "core/endpoint.h"
 #include "net/knock.h"
@@ -12,27 +12,27 @@
  * accident. */
 enum { ERROR_PATIENCE_S = 10, MAX_PAUSE_S = 1024, LOOK_NS = 10000000 };
 
-void mep_stall_clear(struct mep_stall *stall)
+void mep_refusal_clear(struct mep_refusal *refusal)
 {
-    if (stall->knock)
-        close(stall->knock - 1);
-    *stall = (struct mep_stall){0};
+    if (refusal->knock)
+        close(refusal->knock - 1);
+    *refusal = (struct mep_refusal){0};
 }
 
 /* Returns 0 if the peer's host has answered, else a negative errno. */
-static int knock(struct mep_stall *stall, const union mep_ip *from, const union mep_ip *to)
+static int knock(struct mep_refusal *refusal, const union mep_ip *from, const union mep_ip *to)
 {
-    if (!stall->knock) {
+    if (!refusal->knock) {
         int begun = mep_knock_begin(from, to);
         /* Our own shortage says nothing about the peer. */
         if (begun < 0)
             return begun == -EMFILE || begun == -ENFILE || begun == -EADDRINUSE ? 0 : begun;
-        stall->knock = begun + 1;
+        refusal->knock = begun + 1;
     }
-    int result = mep_knock_result(stall->knock - 1, 0);
+    int result = mep_knock_result(refusal->knock - 1, 0);
     if (result != -EINPROGRESS) {
-        close(stall->knock - 1);
-        stall->knock = 0;
+        close(refusal->knock - 1);
+        refusal->knock = 0;
     }
     return result;
 }
@@ -55,34 +55,34 @@ static void warn(uint32_t peer, const struct mep_nic *nic)
                 (int)mep_settings.connect_timeout);
 }
 
-void mep_stall_refused(struct mep_stall *stall, struct mep_port *port, uint32_t peer,
-                       uint64_t route)
+void mep_refusal_examine(struct mep_refusal *refusal, struct mep_port *port, uint32_t peer,
+                         uint64_t route)
 {
     uint64_t now = mep_now_ns();
-    if (!stall->since_ns)
-        *stall = (struct mep_stall){now, now + SECOND_NS, 1, 0};
+    if (!refusal->since_ns)
+        *refusal = (struct mep_refusal){now, now + SECOND_NS, 1, 0};
     /* A connection to another job has a time limit of MPI's. */
-    if (now < stall->next_ns || peer >= mep_job.size || mep_settings.connect_timeout == MEP_AUTO ||
-        mep_port_expects_departures())
+    if (now < refusal->next_ns || peer >= mep_job.size ||
+        mep_settings.connect_timeout == MEP_AUTO || mep_port_expects_departures())
         return;
 
     const struct mep_nic *nic = &mep_network.nics[mep_port_nic(port)];
-    uint64_t waited_s = (now - stall->since_ns) / SECOND_NS;
+    uint64_t waited_s = (now - refusal->since_ns) / SECOND_NS;
     uint64_t patience_s = (uint64_t)mep_settings.connect_timeout;
     union mep_ip to;
-    stall->next_ns = now + SECOND_NS;
+    refusal->next_ns = now + SECOND_NS;
     if (!mep_port_locate(port, route, &to)) {
         if (waited_s >= patience_s)
             warn(peer, nic);
         return;
     }
-    int error = knock(stall, &nic->ip, &to);
+    int error = knock(refusal, &nic->ip, &to);
     if (!error) {
         /* Each knock takes a place in the queue of a peer that does not accept. */
-        stall->pause_s = mep_min(2 * stall->pause_s, MAX_PAUSE_S);
-        stall->since_ns = stall->next_ns = now + stall->pause_s * SECOND_NS;
+        refusal->pause_s = mep_min(2 * refusal->pause_s, MAX_PAUSE_S);
+        refusal->since_ns = refusal->next_ns = now + refusal->pause_s * SECOND_NS;
     } else if (error == -EINPROGRESS || error == -ETIMEDOUT) {
-        stall->next_ns = now + LOOK_NS;
+        refusal->next_ns = now + LOOK_NS;
         if (waited_s >= patience_s)
             give_up(peer, nic, &to, error);
     } else if (waited_s >= mep_min(patience_s, ERROR_PATIENCE_S)) {
