@@ -1,61 +1,133 @@
 #include "core/ranges.h"
 
 #include "util/system.h"
-#include <string.h>
 
-/* How many ranges start at or below the address. */
-static size_t count_up_to(const struct mep_ranges *ranges, uint64_t address)
+/* A treap of four billion items is a third as deep. */
+enum { MAX_DEPTH = 256 };
+enum { LOW, HIGH };
+
+/* Unrelated to the order of the starts, which keeps the tree shallow. */
+static uint64_t priority_of(uint32_t index)
 {
-    size_t low = 0, high = ranges->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (ranges->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    uint64_t mixed = index * UINT64_C(0x9e3779b97f4a7c15);
+    return (mixed ^ mixed >> 32) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static void update_reach(struct mep_ranges *ranges, size_t first)
+static uint64_t higher(uint64_t a, uint64_t b)
 {
-    uint64_t reach = first ? ranges->items[first - 1].reach : 0;
-    for (struct mep_range *item = ranges->items + first; item < ranges->items + ranges->count;
-         item++)
-        item->reach = reach = item->end > reach ? item->end : reach;
+    return a > b ? a : b;
+}
+
+/* Returns the parent. */
+static uint32_t adopt(struct mep_range items[], uint32_t parent, int side, uint32_t child)
+{
+    const struct mep_range *item = &items[child];
+    items[parent].children[side] = child;
+    items[parent].reaches[side] =
+        child ? higher(item->end, higher(item->reaches[LOW], item->reaches[HIGH])) : 0;
+    return parent;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): as deep as the tree */
+static uint32_t join(struct mep_range items[], uint32_t low, uint32_t high)
+{
+    if (!low || !high)
+        return low | high;
+    return priority_of(low) > priority_of(high)
+               ? adopt(items, low, HIGH, join(items, items[low].children[HIGH], high))
+               : adopt(items, high, LOW, join(items, low, items[high].children[LOW]));
+}
+
+/* Into the ranges that start at or below the address, and the rest. */
+static void split(struct mep_range items[], uint32_t tree, uint64_t address, uint32_t parts[2])
+{
+    if (!tree) {
+        parts[LOW] = parts[HIGH] = 0;
+        return;
+    }
+    int side = items[tree].start <= address ? LOW : HIGH;
+    split(items, items[tree].children[!side], address, parts);
+    parts[side] = adopt(items, tree, !side, parts[side]);
+}
+
+/* Returns the tree without its last range, if that has this start. */
+static uint32_t drop_last(struct mep_ranges *ranges, uint32_t tree, uint64_t start)
+{
+    struct mep_range *item = &ranges->items[tree];
+    if (item->children[HIGH])
+        return adopt(ranges->items, tree, HIGH, drop_last(ranges, item->children[HIGH], start));
+    if (item->start != start)
+        return tree;
+    item->children[HIGH] = ranges->first_free;
+    ranges->first_free = tree;
+    return item->children[LOW];
+}
+/* NOLINTEND(misc-no-recursion) */
+
+static uint32_t take_item(struct mep_ranges *ranges)
+{
+    uint32_t index = ranges->first_free;
+    if (index) {
+        ranges->first_free = ranges->items[index].children[HIGH];
+        return index;
+    }
+    if (++ranges->used >= ranges->room) {
+        ranges->room = 2 * ranges->room + 4;
+        ranges->items = mep_realloc(ranges->items, ranges->room * sizeof *ranges->items);
+    }
+    return ranges->used;
 }
 
 void mep_ranges_add(struct mep_ranges *ranges, uint64_t start, uint64_t end)
 {
-    if (ranges->count == ranges->room) {
-        ranges->room = 2 * ranges->room + 4;
-        ranges->items = mep_realloc(ranges->items, ranges->room * sizeof *ranges->items);
-    }
-    size_t place = count_up_to(ranges, start);
-    struct mep_range *item = ranges->items + place;
-    memmove(item + 1, item, (ranges->count++ - place) * sizeof *item);
-    *item = (struct mep_range){start, end, 0};
-    update_reach(ranges, place);
+    uint32_t added = take_item(ranges), parts[2];
+    ranges->items[added] = (struct mep_range){.start = start, .end = end};
+    split(ranges->items, ranges->root, start, parts);
+    ranges->root = join(ranges->items, join(ranges->items, parts[LOW], added), parts[HIGH]);
 }
 
 bool mep_ranges_remove(struct mep_ranges *ranges, uint64_t start)
 {
-    size_t after = count_up_to(ranges, start);
-    if (!after || ranges->items[after - 1].start != start)
-        return false;
-    struct mep_range *item = ranges->items + after - 1;
-    memmove(item, item + 1, (ranges->count-- - after) * sizeof *item);
-    update_reach(ranges, after - 1);
+    uint32_t free_before = ranges->first_free, parts[2];
+    split(ranges->items, ranges->root, start, parts);
+    if (parts[LOW])
+        parts[LOW] = drop_last(ranges, parts[LOW], start);
+    ranges->root = join(ranges->items, parts[LOW], parts[HIGH]);
+    return ranges->first_free != free_before;
+}
+
+void mep_ranges_clear(struct mep_ranges *ranges)
+{
+    ranges->root = ranges->used = ranges->first_free = 0;
+}
+
+struct mep_range mep_ranges_search(mep_range_reader *read, void *set, uint32_t root,
+                                   uint64_t address)
+{
+    struct mep_range item;
+    for (unsigned depth = 0; root && depth < MAX_DEPTH && read(set, root, &item); depth++) {
+        uint64_t end = higher(item.end, item.reaches[LOW]);
+        if (item.start <= address && address < end)
+            return (struct mep_range){.start = item.start, .end = end};
+        root = item.children[item.start <= address ? HIGH : LOW];
+    }
+    return (struct mep_range){0};
+}
+
+static bool read_own(void *items, uint32_t index, struct mep_range *item)
+{
+    *item = ((const struct mep_range *)items)[index];
     return true;
 }
 
-bool mep_ranges_cover(const struct mep_ranges *ranges, uint64_t start, uint64_t end)
+bool mep_ranges_cover(struct mep_ranges *ranges, uint64_t start, uint64_t end)
 {
     while (start < end) {
-        size_t count = count_up_to(ranges, start);
-        if (!count || ranges->items[count - 1].reach <= start)
+        uint64_t reach = mep_ranges_search(read_own, ranges->items, ranges->root, start).end;
+        if (reach)
+            start = reach;
+        else if (!ranges->learn || !ranges->learn(ranges, start))
             return false;
-        start = ranges->items[count - 1].reach;
     }
     return true;
 }

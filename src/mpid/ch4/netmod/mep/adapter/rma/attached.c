@@ -1,8 +1,8 @@
 /* The memory that is attached to a dynamic window.
  *
  * A target checks each message against its own list. An origin that reaches it by CMA sends no
- * message, so it keeps a copy of that list, which it reads again when the target has detached
- * anything, or before it refuses an access. The endpoint's lock guards the list and the copies. */
+ * message, so it searches that list, and remembers what it found until the target detaches
+ * anything. The endpoint's lock guards the list and the copies. */
 #include "adapter/rma/window.h"
 
 #include "adapter/rma/device.h"
@@ -12,7 +12,7 @@
 static void begin_change(struct mep_window *ours)
 {
     mep_endpoint_enter(ours->endpoint);
-    /* With the fence, paired with the one in read_list: who sees a change sees an odd version. */
+    /* With the fence, paired with the ones in search: who sees a change sees an odd version. */
     atomic_fetch_add(&ours->attached.version, 1);
     atomic_thread_fence(memory_order_seq_cst);
 }
@@ -45,45 +45,70 @@ int mep_window_detach(MPIR_Win *window, const void *base)
     return MPI_SUCCESS;
 }
 
+/* One search of a target's list. */
+struct visit {
+    const struct mep_member *member;
+    struct mep_ranges theirs;
+    int error;
+};
+
+static bool read_item(void *set, uint32_t index, struct mep_range *item)
+{
+    struct visit *visit = set;
+    visit->error = mep_cma_read(
+        visit->member, item, (uintptr_t)visit->theirs.items + index * sizeof *item, sizeof *item);
+    return !visit->error;
+}
+
 /* Returns 0, -EAGAIN if the list was changing, or the kernel's refusal. */
-static int read_list(const struct mep_member *member, struct mep_attached_copy *copy)
+static int search(const struct mep_attached_copy *copy, uint64_t address, struct mep_range *found)
 {
     uint64_t before, after;
-    struct mep_ranges theirs, *ranges = &copy->ranges;
+    struct visit visit = {.member = copy->member};
     uint64_t version_at = copy->address + offsetof(struct mep_attached, version);
-    int error = mep_cma_read(member, &before, version_at, sizeof before);
+    int error = mep_cma_read(copy->member, &before, version_at, sizeof before);
     if (error || before % 2)
         return error ? error : -EAGAIN;
     atomic_thread_fence(memory_order_seq_cst);
-    error = mep_cma_read(member, &theirs, copy->address + offsetof(struct mep_attached, ranges),
-                         sizeof theirs);
-    if (!error && theirs.count) {
-        ranges->items = mep_realloc(ranges->items, theirs.count * sizeof *theirs.items);
-        error = mep_cma_read(member, ranges->items, (uintptr_t)theirs.items,
-                             theirs.count * sizeof *theirs.items);
-    }
+    visit.error =
+        mep_cma_read(copy->member, &visit.theirs,
+                     copy->address + offsetof(struct mep_attached, ranges), sizeof visit.theirs);
+    if (!visit.error)
+        *found = mep_ranges_search(read_item, &visit, visit.theirs.root, address);
     atomic_thread_fence(memory_order_seq_cst);
-    int last_error = mep_cma_read(member, &after, version_at, sizeof after);
-    error = last_error ? last_error : before != after ? -EAGAIN : error;
-    ranges->count = error ? 0 : theirs.count;
-    return error;
+    error = mep_cma_read(copy->member, &after, version_at, sizeof after);
+    return error ? error : before != after ? -EAGAIN : visit.error;
+}
+
+static bool learn(struct mep_ranges *ranges, uint64_t address)
+{
+    struct mep_attached_copy *copy = MEP_CONTAINER(ranges, struct mep_attached_copy, ranges);
+    struct mep_range found = {0};
+    for (unsigned spins = 0; (copy->error = search(copy, address, &found)) == -EAGAIN;)
+        mep_back_off(&spins);
+    if (copy->error || !found.end)
+        return false;
+    mep_ranges_add(ranges, found.start, found.end);
+    return true;
 }
 
 static bool copy_covers(struct mep_target *target, struct mep_attached_copy *copy,
                         struct mep_data data)
 {
-    const struct mep_member *member = &mep_segment.directory->members[target->key];
-    uint32_t detachments = atomic_load(&member->detachments);
-    if (copy->detachments == detachments &&
-        mep_bounds_covered(data.count, data.type, data.displacement, &copy->ranges))
-        return true;
-    int error;
-    for (unsigned spins = 0; (error = read_list(member, copy)) == -EAGAIN;)
-        mep_back_off(&spins);
+    copy->member = &mep_segment.directory->members[target->key];
+    uint32_t detachments = atomic_load(&copy->member->detachments);
+    if (copy->detachments != detachments)
+        mep_ranges_clear(&copy->ranges);
     copy->detachments = detachments;
-    if (error)
+    /* First without asking, or each access would search for the gaps of its datatype. */
+    copy->ranges.learn = NULL;
+    if (mep_bounds_covered(data.count, data.type, data.displacement, &copy->ranges))
+        return true;
+    copy->ranges.learn = learn;
+    bool covered = mep_bounds_covered(data.count, data.type, data.displacement, &copy->ranges);
+    if (copy->error)
         target->way = MEP_WAY_MESSAGES;
-    return error || mep_bounds_covered(data.count, data.type, data.displacement, &copy->ranges);
+    return covered || copy->error;
 }
 
 bool mep_window_may_be_attached(MPIR_Win *window, int rank, struct mep_data data)

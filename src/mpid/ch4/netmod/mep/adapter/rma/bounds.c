@@ -33,7 +33,7 @@ bool mep_bounds_fit(MPI_Aint count, MPI_Datatype type, int64_t place, uint64_t r
     return find_hull(count, type, place, &hull) && (uint64_t)hull.end <= room;
 }
 
-static bool covers_element(const struct mep_ranges *ranges, const struct mep_layout *layout,
+static bool covers_element(struct mep_ranges *ranges, const struct mep_layout *layout,
                            uint64_t place)
 {
     for (const struct mep_run *run = layout->runs; run < layout->runs + layout->run_count; run++) {
@@ -46,8 +46,7 @@ static bool covers_element(const struct mep_ranges *ranges, const struct mep_lay
     return true;
 }
 
-bool mep_bounds_covered(MPI_Aint count, MPI_Datatype type, int64_t place,
-                        const struct mep_ranges *ranges)
+bool mep_bounds_covered(MPI_Aint count, MPI_Datatype type, int64_t place, struct mep_ranges *ranges)
 {
     struct hull hull;
     if (!find_hull(count, type, place, &hull))

@@ -29,8 +29,10 @@ struct mep_attached {
 
 struct mep_attached_copy {
     uint64_t address; /* of the original */
+    const struct mep_member *member;
     uint32_t detachments;
-    struct mep_ranges ranges;
+    int error;                /* of CMA */
+    struct mep_ranges ranges; /* the part that has been asked for */
 };
 
 struct mep_window {
@@ -45,7 +47,7 @@ struct mep_window {
     bool has_devices;           /* some rank's part is on one */
     struct mep_attached attached;
     struct mep_attached_copy *copies; /* by rank; NULL unless the window is dynamic */
-    /* pace.c: the endpoint's bytes_sent when no message was on its way, and the operations since */
+    /* pace.c: the endpoint's bytes when no message was on its way, and the operations since */
     uint64_t settled_bytes, unsettled_operations;
     struct mep_target targets[];
 };
@@ -98,7 +100,7 @@ int mep_window_admit(MPIR_Win *window, int rank, struct mep_data data, uint64_t 
 /* bounds.c: whether data at `place`, in bytes, lies within `room` bytes or within the ranges. */
 bool mep_bounds_fit(MPI_Aint count, MPI_Datatype type, int64_t place, uint64_t room);
 bool mep_bounds_covered(MPI_Aint count, MPI_Datatype type, int64_t place,
-                        const struct mep_ranges *ranges);
+                        struct mep_ranges *ranges);
 
 /* attached.c */
 int mep_window_attach(MPIR_Win *window, void *base, MPI_Aint bytes);
