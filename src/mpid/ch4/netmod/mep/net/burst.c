@@ -46,7 +46,8 @@ bool mep_burst_close_all(struct mep_link *base)
 static bool open_burst(struct mep_net_conn *conn, uint64_t now)
 {
     struct mep_net_link *link = mep_net_link_of(conn->base.link);
-    if (link->burst_count == MAX_BURSTS || !mep_batch_begin(conn->base.endpoint, now) ||
+    if (link->burst_count == MAX_BURSTS || mep_net_is_choked(conn) ||
+        !mep_batch_begin(conn->base.endpoint, now) ||
         !(conn->burst = mep_port_take_frame(mep_net_port(&link->base))))
         return false;
     conn->burst->bytes = sizeof(struct mep_frame);

@@ -13,6 +13,7 @@ struct mep_net_conn {
     uint32_t next_expected;
     struct mep_transfer *early; /* copies of frames that came out of turn */
     struct mep_refusal refusal;
+    atomic_uint bytes_in_flight; /* whoever polls the port counts them off */
 
     /* burst.c */
     struct mep_transfer *burst; /* the frame that is being filled, or NULL */
@@ -65,6 +66,12 @@ static inline struct mep_net_link *mep_net_link_of(const struct mep_link *link)
 static inline struct mep_port *mep_net_port(const struct mep_link *link)
 {
     return atomic_load_explicit(&mep_net_link_of(link)->port, memory_order_relaxed);
+}
+
+static inline bool mep_net_is_choked(const struct mep_net_conn *conn)
+{
+    return atomic_load_explicit(&conn->bytes_in_flight, memory_order_relaxed) >=
+           MEP_PEER_BYTES_IN_FLIGHT;
 }
 
 /* The endpoint's port, which is opened at the first call. */

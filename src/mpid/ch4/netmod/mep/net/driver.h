@@ -36,9 +36,10 @@ struct mep_transfer {
     bool to_guest;
     size_t bytes; /* the driver sets those of a frame that arrives */
     struct mep_transfer *next;
-    /* Bulk only. One for a window has a counter and no operation, and the port frees it. */
+    atomic_uint
+        *pending; /* counts it while the driver holds it: a sent frame, or one for a window */
+    /* Bulk only. One for a window has no operation, and the port frees it. */
     struct mep_op *op;
-    atomic_uint *pending;
     char *data;
     size_t bytes_after; /* in its stripe */
     struct mep_refusal refusal;

@@ -79,7 +79,8 @@ static bool greet(struct mep_net_conn *conn)
     greeting->frame.kind = MEP_FRAME_GREETING;
     greeting->address = *address;
     frame->bytes = sizeof greeting->frame + mep_address_bytes(address);
-    int error = mep_port_send_frame(mep_pool_first(), &frame, conn->base.peer, to);
+    int error =
+        mep_port_send_frame(mep_pool_first(), &frame, conn->base.peer, to, &conn->bytes_in_flight);
     mep_refusal_note(&conn->refusal, error, mep_pool_first(), conn->base.peer, to);
     if (frame)
         mep_port_return_frame(mep_pool_first(), frame);

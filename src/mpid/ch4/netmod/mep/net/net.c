@@ -147,7 +147,8 @@ int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
     (*frame)->frame[0] = conn->next_frame;
     (*frame)->frame->kind = kind;
     struct mep_port *port = mep_net_port(conn->base.link);
-    int error = mep_port_send_frame(port, frame, conn->base.peer, conn->route);
+    int error =
+        mep_port_send_frame(port, frame, conn->base.peer, conn->route, &conn->bytes_in_flight);
     mep_refusal_note(&conn->refusal, error, port, conn->base.peer, conn->route);
     conn->next_frame.sequence += !error;
     return error;
@@ -158,7 +159,8 @@ static void *reserve(struct mep_conn *base, size_t bytes)
     (void)bytes;
     struct mep_net_conn *conn = mep_net_conn_of(base);
     struct mep_net_link *link = mep_net_link_of(base->link);
-    if (MEP_UNLIKELY(conn->route == MEP_NO_ROUTE || (conn->burst && mep_burst_close(conn))))
+    if (MEP_UNLIKELY(conn->route == MEP_NO_ROUTE || (conn->burst && mep_burst_close(conn)) ||
+                     mep_net_is_choked(conn)))
         return NULL;
     if (!link->frame)
         link->frame = mep_port_take_frame(mep_net_port(base->link));

@@ -13,8 +13,10 @@ enum {
     RECEIVE_FRAMES = 32,
     /* More than the endpoints that can share a port, since each may keep one in hand. */
     SEND_FRAMES = MEP_MAX_ENDPOINTS + 32,
-    /* Long frames that queue behind a peer that does not read would else touch them all. */
-    MAX_BYTES_IN_FLIGHT = 2 << 20,
+    /* Long frames that queue behind peers that do not read would else touch them all. */
+    MAX_BYTES_IN_FLIGHT = 4 * MEP_PEER_BYTES_IN_FLIGHT,
+    /* What a frame counts for at least, so that one peer never has them all. */
+    LEAST_FRAME_BYTES = MEP_PEER_BYTES_IN_FLIGHT / 64,
     PATIENCE = 64,
 };
 
@@ -24,7 +26,7 @@ struct mep_port {
     struct mep_device *device;
     char *frames;
     unsigned frames_used; /* the rest have never been touched */
-    unsigned frames_in_flight;
+    unsigned bytes_in_flight;
     struct mep_transfer *free_frames;
     struct mep_transfer *unposted;
     uint32_t last_tag;
@@ -216,7 +218,7 @@ struct mep_transfer *mep_port_take_frame(struct mep_port *port)
     if (frame)
         port->free_frames = frame->next;
     else if (port->frames_used < RECEIVE_FRAMES + SEND_FRAMES &&
-             port->frames_in_flight * mep_network.frame_bytes < MAX_BYTES_IN_FLIGHT)
+             port->bytes_in_flight < MAX_BYTES_IN_FLIGHT)
         frame = fresh_frame(port, MEP_SENT_FRAME);
     leave(port);
     return frame;
@@ -229,8 +231,13 @@ void mep_port_return_frame(struct mep_port *port, struct mep_transfer *frame)
     leave(port);
 }
 
+static unsigned weight_of(const struct mep_transfer *frame)
+{
+    return frame->frame->bytes > LEAST_FRAME_BYTES ? frame->frame->bytes : LEAST_FRAME_BYTES;
+}
+
 int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint32_t peer,
-                        mep_route to)
+                        mep_route to, atomic_uint *in_flight)
 {
     struct mep_transfer *sent = *frame;
     sent->frame->bytes = sent->bytes;
@@ -239,7 +246,8 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint
     enter(port);
     int result = mep_network.driver->send(port->device, sent, to);
     if (result == MEP_FRAME_KEPT) {
-        port->frames_in_flight++;
+        port->bytes_in_flight += weight_of(sent);
+        atomic_fetch_add_explicit(sent->pending = in_flight, weight_of(sent), memory_order_relaxed);
         *frame = NULL;
     }
     leave(port);
@@ -249,7 +257,7 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint
 bool mep_port_is_sending(struct mep_port *port)
 {
     enter(port);
-    bool sending = port->frames_in_flight != 0;
+    bool sending = port->bytes_in_flight != 0;
     leave(port);
     return sending;
 }
@@ -348,7 +356,8 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
             continue;
         if (transfer->kind == MEP_SENT_FRAME) {
             push(&port->free_frames, transfer);
-            port->frames_in_flight--;
+            port->bytes_in_flight -= weight_of(transfer);
+            atomic_fetch_sub_explicit(transfer->pending, weight_of(transfer), memory_order_relaxed);
             ++*sent;
             continue;
         }
