@@ -10,3 +10,7 @@ job "$driver" MEP_CUDA_IPC=keep STAND_IN_FREE_MAPPED=1 MEP_SHM_EAGER_THRESHOLD=0
 job "$driver" MEP_SHM_LMT=off ./messages
 job "$driver" MEP_FABRICS=ofi ./messages
 job "$driver" MEP_FABRICS=ofi MEP_OFI_RMA=1 MEP_EAGER_THRESHOLD=1K ./messages
+
+build_on_device flood
+job "$driver" MEP_UNRECEIVED_LIMIT=4M ./flood
+job "$driver" MEP_UNRECEIVED_LIMIT=4M MEP_FABRICS=ofi ./flood

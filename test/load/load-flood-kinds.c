@@ -130,6 +130,32 @@ static void accumulates_flood_a_target(void)
     MPI_Type_free(&gaps);
 }
 
+/* A target packs the answer to a get with gaps, and keeps it until the origin listens. */
+static void gets_flood_a_target(void)
+{
+    static unsigned char exposed[2 * BYTES];
+    unsigned char *got = NULL;
+    MPI_Datatype gaps;
+    MPI_Win window;
+    MPI_Type_vector(BYTES / 256, 256, 512, MPI_BYTE, &gaps);
+    MPI_Type_commit(&gaps);
+    memset(exposed, rank, sizeof exposed);
+    MPI_Win_create(exposed, sizeof exposed, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
+    MPI_Win_fence(0, window);
+    if (rank == 0) {
+        got = allocate(COUNT, BYTES);
+        for (int n = 0; n < COUNT; n++)
+            MPI_Get(got + (size_t)n * BYTES, BYTES, MPI_BYTE, 1, 0, 1, gaps, window);
+        usleep(200000);
+    }
+    MPI_Win_fence(0, window);
+    for (size_t i = 0; rank == 0 && i < (size_t)COUNT * BYTES; i += 251)
+        expect(got[i], 1);
+    free(got);
+    MPI_Win_free(&window);
+    MPI_Type_free(&gaps);
+}
+
 int main(void)
 {
     void (*const floods[])(void) = {all_flood_one_that_is_outside_mpi,
@@ -149,5 +175,9 @@ int main(void)
         printf("rank %d has grown by %ld MiB after flood %d\n", rank, peak_mib() - before_mib, i);
         expect_below(peak_mib() - before_mib, GROWTH_MIB);
     }
+    /* Last, since the origin needs room for all that it gets. */
+    gets_flood_a_target();
+    if (rank)
+        expect_below(peak_mib() - before_mib, GROWTH_MIB);
     return MPI_Finalize();
 }

@@ -108,6 +108,7 @@ void mep_answers_expect(struct mep_conn *conn, unsigned handler, void *header)
     MPIR_Request **field = field_at(header, form->asker);
     struct exchange *exchange = mep_alloc(sizeof *exchange);
     *exchange = (struct exchange){*field, form->answer, answer_bytes(handler, header, *field)};
+    conn->endpoint->bytes_asked += exchange->bytes;
     *field = (MPIR_Request *)(uintptr_t)mep_handle_open(conn, MEP_HANDLE_ACTIVE, exchange);
 }
 

@@ -42,6 +42,8 @@ struct mep_endpoint {
     size_t held_bytes;
     unsigned paused_peers;
 
+    uint64_t bytes_asked; /* of the answers to its active messages, so far */
+
     /* owner.c */
     int thread_number; /* of the OpenMP thread that it is tied to, or -1 */
     int numa_node;     /* where its memory was placed, or -1 */

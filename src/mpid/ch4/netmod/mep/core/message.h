@@ -34,6 +34,9 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
 /* For a message that has left the queue. */
 void mep_message_free(struct mep_message *message);
 
+/* An offer has come, so its sender is still there. */
+void mep_message_note_offer(struct mep_conn *conn);
+
 /* The queued message that was offered so, or NULL. */
 struct mep_message *mep_message_find_offer(const struct mep_conn *conn, uint64_t sender_op);
 

@@ -46,6 +46,7 @@ struct mep_conn {
     bool pausing;      /* the peer */
     bool told_pausing; /* what the peer will believe */
     bool backlogged;
+    uint32_t excess_bytes;    /* that a guest has sent past the bound */
     struct mep_list backlog;  /* in the endpoint's list while either queue holds anything */
     struct mep_list messages; /* sends that wait for room, in order */
     struct mep_list streams;  /* pipelined sends, which others may overtake */

@@ -120,6 +120,9 @@ void mep_gpu_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *o
         device->eager = !op->synchronous && op->bytes <= conn->eager_threshold;
         /* So that it is offered, whatever the eager threshold. */
         op->synchronous = true;
+    } else if (!conn->quick_bytes) {
+        /* It has to wait, and a flood of copies would fill the host's memory. */
+        mep_gpu_adopt(op, buffer);
     } else {
         struct staged *staged = mep_alloc(sizeof *staged + op->bytes);
         mep_gpu_read(buffer, 0, staged->data, op->bytes);

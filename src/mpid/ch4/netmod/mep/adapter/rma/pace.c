@@ -14,9 +14,15 @@ static bool is_settled(MPIR_Win *window)
            MPIDIG_win_check_all_targets_remote_completed(window);
 }
 
+/* A target holds the answers that its origin has not taken yet. */
+static uint64_t bytes_moved(const struct mep_window *ours)
+{
+    return ours->endpoint->bytes_sent + ours->endpoint->bytes_asked;
+}
+
 static bool is_ahead(const struct mep_window *ours)
 {
-    uint64_t bytes = ours->endpoint->bytes_sent - ours->settled_bytes;
+    uint64_t bytes = bytes_moved(ours) - ours->settled_bytes;
     return bytes + ours->unsettled_operations * OPERATION_BYTES >
            (uint64_t)mep_settings.unreceived_limit;
 }
@@ -27,10 +33,10 @@ int mep_rma_pace(MPIR_Win *window)
     int error = MPI_SUCCESS;
     mep_hook_enter(ours->endpoint);
     if (!ours->unsettled_operations)
-        ours->settled_bytes = ours->endpoint->bytes_sent;
+        ours->settled_bytes = bytes_moved(ours);
     for (int round = 0; !error && is_ahead(ours);) {
         if (is_settled(window)) {
-            ours->settled_bytes = ours->endpoint->bytes_sent;
+            ours->settled_bytes = bytes_moved(ours);
             ours->unsettled_operations = 0;
         } else {
             error = mep_hook_wait_locked((int)ours->endpoint->index, round += round < 2);
