@@ -15,21 +15,42 @@ bool mep_nodes_are_split(void)
     return split;
 }
 
+/* A member that finds its door shut fails by itself. */
+static int give_file(enum mep_venue venue, bool need)
+{
+    uint64_t words[2] = {mep_random(), mep_random()};
+    struct mep_invitation invitation = {words[0], words[1]};
+    unsigned doors = need ? (MPIR_Process.local_size - 1) / MEP_MEMBERS_PER_DOOR + 1 : 0;
+    int *listeners = mep_alloc((doors + 1) * sizeof *listeners), file = -ENOENT;
+    for (unsigned door = 0; door < doors; door++)
+        listeners[door] = mep_handover_invite(venue, invitation, door);
+    mep_exchange_pass(words, mep_job.rank);
+    mep_exchange_barrier();
+    for (unsigned door = 0; door < doors; door++) {
+        if (listeners[door] >= 0)
+            file = mep_handover_serve(listeners[door], venue, invitation, door, file);
+        else if (!door)
+            file = listeners[door];
+    }
+    free(listeners);
+    return file;
+}
+
+static int take_file(enum mep_venue venue, bool need)
+{
+    uint64_t words[2] = {0};
+    mep_exchange_pass(words, MPIR_Process.node_local_map[0]);
+    int end = need ? mep_handover_ask(venue, (struct mep_invitation){words[0], words[1]},
+                                      MPIR_Process.local_rank / MEP_MEMBERS_PER_DOOR)
+                   : -ENOENT;
+    mep_exchange_barrier();
+    return end < 0 ? end : mep_handover_take(end);
+}
+
 /* Returns the file or a negative errno. Ranks that do not `need` one only pass the barriers. */
 static int hand_over(enum mep_venue venue, bool need)
 {
-    uint32_t first = MPIR_Process.node_local_map[0];
-    bool serves = first == mep_job.rank;
-    uint64_t words[2] = {mep_random(), mep_random()};
-    struct mep_invitation invitation = {words[0], words[1]};
-    int end = need && serves ? mep_handover_invite(venue, invitation) : -ENOENT;
-    mep_exchange_pass(words, first);
-    if (need && !serves)
-        end = mep_handover_ask(venue, (struct mep_invitation){words[0], words[1]});
-    mep_exchange_barrier();
-    if (end < 0)
-        return end;
-    return serves ? mep_handover_serve(end, venue, invitation) : mep_handover_take(end);
+    return MPIR_Process.local_rank == 0 ? give_file(venue, need) : take_file(venue, need);
 }
 
 /* Returns an errno. */
@@ -69,6 +90,8 @@ static const char *remedy_for(int error)
         return "raise ulimit -v";
     case EMFILE:
         return "raise ulimit -n";
+    case EAGAIN:
+        return "raise net.core.somaxconn to 128";
     case E2BIG:
         return "put fewer ranks on a node";
     default:

@@ -1,9 +1,10 @@
 #include "shm/handover.h"
 
-#include "shm/layout.h"
 #include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <stdalign.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -30,12 +31,13 @@ static struct msghdr *prepare(struct parcel *parcel)
     return &parcel->message;
 }
 
-static struct sockaddr_un address_of(enum mep_venue venue, struct mep_invitation invitation)
+static struct sockaddr_un address_of(enum mep_venue venue, struct mep_invitation invitation,
+                                     unsigned door)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     bool abstract = venue == MEP_VENUE_ABSTRACT;
     snprintf(address.sun_path + abstract, sizeof address.sun_path - 1, "%smep-%016" PRIx64,
-             abstract ? "" : "/dev/shm/", invitation.name);
+             abstract ? "" : "/dev/shm/", invitation.name + door);
     return address;
 }
 
@@ -58,21 +60,21 @@ static bool is_same_user(int connection)
            peer.uid == geteuid();
 }
 
-int mep_handover_invite(enum mep_venue venue, struct mep_invitation invitation)
+int mep_handover_invite(enum mep_venue venue, struct mep_invitation invitation, unsigned door)
 {
-    struct sockaddr_un address = address_of(venue, invitation);
+    struct sockaddr_un address = address_of(venue, invitation, door);
     int listener = open_socket();
     /* A path gets the mode that its socket has when it is bound. */
     if (listener >= 0 && (fchmod(listener, 0600) ||
                           bind(listener, (const struct sockaddr *)&address, sizeof address) ||
-                          listen(listener, MEP_MAX_MEMBERS)))
+                          listen(listener, SOMAXCONN)))
         return close_with(listener, -errno);
     return listener;
 }
 
-int mep_handover_ask(enum mep_venue venue, struct mep_invitation invitation)
+int mep_handover_ask(enum mep_venue venue, struct mep_invitation invitation, unsigned door)
 {
-    struct sockaddr_un address = address_of(venue, invitation);
+    struct sockaddr_un address = address_of(venue, invitation, door);
     int connection = open_socket();
     if (connection < 0)
         return connection;
@@ -101,18 +103,21 @@ static void answer(int connection, int file, uint64_t secret)
     sendmsg(connection, message, MSG_NOSIGNAL);
 }
 
-int mep_handover_serve(int listener, enum mep_venue venue, struct mep_invitation invitation)
+int mep_handover_serve(int listener, enum mep_venue venue, struct mep_invitation invitation,
+                       unsigned door, int file)
 {
     if (venue != MEP_VENUE_ABSTRACT) {
-        struct sockaddr_un address = address_of(venue, invitation);
+        struct sockaddr_un address = address_of(venue, invitation, door);
         unlink(address.sun_path);
     }
-    int file = memfd_create("mep-segment", MFD_CLOEXEC), connection;
+    if (!door && (file = memfd_create("mep-segment", MFD_CLOEXEC)) < 0)
+        file = -errno;
     if (file < 0)
-        return close_with(listener, -errno);
+        return close_with(listener, file);
     /* No more can join the queue, which so has an end. */
     shutdown(listener, SHUT_RD);
-    while ((connection = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0) {
+    for (int connection;
+         (connection = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)) >= 0;) {
         answer(connection, file, invitation.secret);
         close(connection);
     }

@@ -19,12 +19,17 @@ struct mep_invitation {
     uint64_t name, secret;
 };
 
-/* These two return a socket, which the next two close. */
-int mep_handover_invite(enum mep_venue venue, struct mep_invitation invitation);
-int mep_handover_ask(enum mep_venue venue, struct mep_invitation invitation);
+/* All members wait in the queue of a socket at once, and older kernels let 128 do that. Each
+ * further 128 therefore have another socket. */
+enum { MEP_MEMBERS_PER_DOOR = 128 };
 
-/* These two return the file. */
-int mep_handover_serve(int listener, enum mep_venue venue, struct mep_invitation invitation);
+/* These two return a socket, which the next two close. */
+int mep_handover_invite(enum mep_venue venue, struct mep_invitation invitation, unsigned door);
+int mep_handover_ask(enum mep_venue venue, struct mep_invitation invitation, unsigned door);
+
+/* This makes the file, or passes on the one that the last door returned. Both return it. */
+int mep_handover_serve(int listener, enum mep_venue venue, struct mep_invitation invitation,
+                       unsigned door, int file);
 int mep_handover_take(int connection);
 
 #endif
