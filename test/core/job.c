@@ -176,7 +176,8 @@ static struct transfer *send_in_mode(uint32_t peer, int tag, size_t bytes, bool 
     send->op.entry.key = (struct mep_key){CONTEXT, (int32_t)mep_job.rank, tag};
     send->op.marks = marks_of(tag);
     send->op.synchronous = synchronous;
-    mep_send(enter(), peer, &send->op);
+    mep_send_listen(enter(), peer);
+    mep_send(mep_job.endpoints[job_endpoint], peer, &send->op);
     leave();
     return send;
 }

@@ -81,7 +81,7 @@ active proctype user() {
     od
 }
 
-/* mep_wait_round(), help_if_due() and mep_help() */
+/* mep_wait_round(), help_if_due() and mep_help_endpoints() */
 active [WAITERS] proctype waiter() {
     byte seen, least;
     started;

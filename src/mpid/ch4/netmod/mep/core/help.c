@@ -33,7 +33,7 @@ static bool needs_help(struct mep_endpoint *endpoint, uint64_t now)
                           (neglect < LONG_NEGLECT_NS ? MEP_WORK_WAITING : MEP_WORK_UNKNOWN);
 }
 
-uint64_t mep_help(uint64_t candidates, uint64_t now)
+uint64_t mep_help_endpoints(uint64_t candidates, uint64_t now)
 {
     uint64_t helped = 0;
     for (unsigned i = 0; i < mep_job.endpoint_count; i++) {

@@ -6,6 +6,6 @@
 
 /* Polls those of the `candidates` that need it, and returns the ones on which something happened.
  * A helper counts no visit and makes no claim: it must not be taken for the endpoint's user. */
-uint64_t mep_help(uint64_t candidates, uint64_t now);
+uint64_t mep_help_endpoints(uint64_t candidates, uint64_t now);
 
 #endif

@@ -96,7 +96,7 @@ static bool help_if_due(struct mep_wait *wait, uint64_t endpoints, uint64_t now)
         wait->helping = 0;
         candidates = ~endpoints;
     }
-    uint64_t helped = candidates ? mep_help(candidates, now) : 0;
+    uint64_t helped = candidates ? mep_help_endpoints(candidates, now) : 0;
     wait->helping |= helped;
     return helped != 0;
 }
