@@ -17,7 +17,7 @@ enum { MAX_BYTES = sizeof(struct mep_name) + sizeof(struct mep_address) };
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 static void *guests;
-static uint32_t guest_count;
+static _Atomic uint32_t guest_count;
 
 static int compare(const void *a, const void *b)
 {
@@ -128,6 +128,11 @@ int64_t mep_guests_learn(const char *text, struct mep_problem *problem)
         conn->next_frame.sender = sender_of(mep_job.key, mep_job.rank);
     }
     return peer;
+}
+
+bool mep_guests_have_come(void)
+{
+    return guest_count != 0;
 }
 
 bool mep_guests_await_data(void)

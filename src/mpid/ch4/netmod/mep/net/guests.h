@@ -15,6 +15,9 @@ enum { MEP_MAX_NAME_BYTES = (sizeof(struct mep_name) + sizeof(struct mep_address
 void mep_guests_own_name(char text[MEP_MAX_NAME_BYTES]);
 int64_t mep_guests_learn(const char *text, struct mep_problem *problem);
 
+/* Any thread may ask. */
+bool mep_guests_have_come(void);
+
 /* Whether the driver still holds frames that guests may be waiting for. */
 bool mep_guests_await_data(void);
 

@@ -1,7 +1,9 @@
 /* UCX only logs that it is out of memory or descriptors. It then tries again for ever, fails an
- * assertion, or closes its listening socket, so that the blame falls on another rank. */
+ * assertion, or closes its listening socket, so that the blame falls on another rank. It also logs
+ * errors that are none. */
 #include "ucx/library.h"
 
+#include "net/guests.h"
 #include "net/port.h"
 #include "util/resources.h"
 #include <dlfcn.h>
@@ -10,18 +12,28 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <ucs/debug/log_def.h>
+
+/* Its TCP transport calls a peer again that has closed its sockets, even one that was free to go.
+ * If a transfer fails for that, MEP says so itself. */
+static bool is_about_departure(const char *file)
+{
+    return (mep_port_expects_departures() || mep_guests_have_come()) &&
+           (strstr(file, "tcp") || strstr(file, "sock")) && !getenv("UCX_LOG_LEVEL");
+}
 
 static ucs_log_func_rc_t heed(const char *file, unsigned line, const char *function,
                               ucs_log_level_t level, const ucs_log_component_config_t *component,
                               const char *format, va_list arguments)
 {
-    (void)file, (void)line, (void)function, (void)component;
+    (void)line, (void)function, (void)component;
     int error = errno;
     if (level > UCS_LOG_LEVEL_ERROR || (error != ENOMEM && error != EMFILE) ||
         mep_port_expects_departures())
-        return UCS_LOG_FUNC_RC_CONTINUE;
+        return level == UCS_LOG_LEVEL_ERROR && is_about_departure(file) ? UCS_LOG_FUNC_RC_STOP
+                                                                        : UCS_LOG_FUNC_RC_CONTINUE;
     char shortage[MEP_MESSAGE_BYTES] = "", text[MEP_MESSAGE_BYTES];
     mep_resources_explain(shortage, sizeof shortage);
     if (!shortage[0]) {
