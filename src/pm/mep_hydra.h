@@ -33,6 +33,12 @@ void mep_verdict_rank_ended(bool spawned, int rank, const char *host, enum mep_s
 void mep_verdict_give(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool mep_verdict_is_given(void);
 
+/* wrapped.c, in the proxy: a rank's program may be a descendant of the process that was started.
+ * The second call looks at who has written to the rank's line. Unless that is `started`, it returns
+ * a descriptor that becomes readable when the writer ends; otherwise, or if it cannot tell, -1. */
+void mep_wrapped_prepare(int line);
+int mep_wrapped_find(int line, int started);
+
 /* tether.c: the connection between mpirun and a proxy on another host, which may be idle for days.
  * `timeout` is the value of MEP_LINK_TIMEOUT, or NULL. Other descriptors are never cut. */
 void mep_tether_tie(int descriptor, const char *timeout);

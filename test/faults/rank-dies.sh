@@ -7,6 +7,11 @@ source "$(dirname "$0")/deaths.bash"
 build victim faults/victim.c
 here=(-np 3) apart=(-H "${hosts[0]}:1,${hosts[1]}:2")
 
+expect_quick_end() {
+    (($(now_ms) - $(date -r died +%s%3N) < 5000)) || fail "that took over 5 s"
+    expect_nothing_left 0
+}
+
 # expect_death SETTINGS WHERE HOW MPIRUN_ARGUMENT...
 expect_death() {
     local status=$3 what="exited with status $3 without calling MPI_Finalize" host=$HOSTNAME
@@ -18,9 +23,8 @@ expect_death() {
     [[ $4 != -H ]] || host=${hosts[1]}
     start job "$1" "${@:4}" ./victim "$2" "$3"
     finish job $((status ? status : 1))
-    (($(now_ms) - $(date -r died +%s%3N) < 5000)) || fail "that took over 5 s"
+    expect_quick_end
     expect_only 'last words' "MEP: rank 1 on $host $what"
-    expect_nothing_left 0
 }
 
 for how in KILL SEGV 0 3; do
@@ -50,6 +54,16 @@ expect_death '' barrier 0 "${here[@]}" -pmi-port
 # A script around the program, which leaves a process in a session of its own.
 # shellcheck disable=SC2016 # the ranks' shells expand it
 expect_death '' barrier 3 "${apart[@]}" sh -c 'setsid sleep 60 & "$@"; exit $?' -
+
+# One that goes on after the program has died.
+for settings in '' FI_PROVIDER=net; do
+    [[ $settings ]] && places=("${apart[@]}") host=${hosts[1]} || places=("${here[@]}") host=$HOSTNAME
+    # shellcheck disable=SC2016
+    start job "$settings" "${places[@]}" sh -c 'sh -c "$*"; sleep 60' - ./victim barrier 3
+    finish job 1
+    expect_quick_end
+    expect_only 'last words' "MEP: rank 1 on $host has left the job without calling MPI_Finalize"
+done
 
 # The others may be left to go on.
 # shellcheck disable=SC2016
