@@ -144,7 +144,7 @@ def _run(args: argparse.Namespace) -> int:
         for number in range(args.rounds):
             runner.run_round(number)
             # After each round, so that an interrupted run leaves what it has.
-            setting["Method"] = f"best of {number + 1}, each timed for {args.seconds:g} s or more"
+            setting["Method"] = f"best batch of {number + 1} rounds of about {args.seconds:g} s"
             _write(results, args.out)
     print(args.out / "results.md")
     return int(any(failure.library == OURS for failure in results.failures))

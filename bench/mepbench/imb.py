@@ -53,8 +53,12 @@ def _measure(library: Library, program: Path, names: Sequence[str], timeout_s: f
 
 
 def speedups(ours: Times, peers: Sequence[Times]) -> Times:
-    """IMB prints hundredths of a microsecond."""
-    return {cell: min(peer[cell] for peer in peers) / max(us, 0.01) for cell, us in ours.items()}
+    """Of the cells that all have. IMB prints hundredths of a microsecond."""
+    return {
+        cell: min(peer[cell] for peer in peers) / max(us, 0.01)
+        for cell, us in ours.items()
+        if all(cell in peer for peer in peers)
+    }
 
 
 def render(ratios: Times) -> str:
@@ -71,6 +75,9 @@ def compare(
     libraries: Sequence[Library], program: Path, names: Sequence[str], rounds: int, timeout_s: float
 ) -> str:
     """MEP is the first library. Each cell is the best of the rounds, which alternate."""
+    for name in names:
+        if name.capitalize() not in COLLECTIVES:
+            raise BenchError(f"--imb has no {name}: use {', '.join(COLLECTIVES)}")
     usable = [library for library in libraries if library.identity.family is not Family.OPEN_MPI]
     if len(usable) < 2:
         raise BenchError("--imb needs Intel MPI, MPICH or MVAPICH as a peer")
@@ -78,10 +85,13 @@ def compare(
     for number in range(rounds):
         print(f"bench: round {number + 1} of {rounds}", file=sys.stderr)
         for name in names or COLLECTIVES:
-            for library, times in zip(usable, best, strict=True):
+            turns = list(zip(usable, best, strict=True))
+            first = number % len(turns)
+            for library, times in turns[first:] + turns[:first]:
                 for cell, time in _measure(library, program, [name], timeout_s).items():
                     times[cell] = min(time, times.get(cell, time))
-    ratios = speedups(best[0], best[1:])
+    if not (ratios := speedups(best[0], best[1:])):
+        raise BenchError(f"{program} printed no times")
     cells = (
         f"| {name} | {length} | {' | '.join(f'{times[name, length]:g}' for times in best)} "
         f"| {ratio:.2f} |"

@@ -42,7 +42,8 @@ def _binding(job: Job, cpus: int) -> str:
 def _mep(job: Job) -> Launch:
     launch = Launch()
     if job.network:
-        launch.settings["MEP_FABRICS"] = "ucx" if job.ucx else "ofi"
+        # It would prefer a fabric that the host has, where the peers are held to TCP.
+        launch.settings |= {"MEP_FABRICS": "ucx" if job.ucx else "ofi", "FI_PROVIDER": "net,tcp"}
     if job.split:
         launch.settings |= {"MEP_THREAD_SPLIT": "1", "MEP_THREAD_RUNTIME": "openmp"}
     return launch
@@ -115,6 +116,12 @@ def _mpich(library: Library, job: Job, cpus: int) -> Launch:
         settings["MPIR_CVAR_CH4_PROGRESS_THROTTLE"] = "1"
         settings["MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT"] = "16"
     return Launch(["-iface", "lo", "-bind-to", _binding(job, cpus)], settings)
+
+
+def can_run(library: Library, job: Job) -> bool:
+    """An MPICH that was built without UCX would take its own way over TCP."""
+    chooses_at_build = library.identity.family in (Family.MPICH, Family.MVAPICH)
+    return not (job.ucx and chooses_at_build and "ucx" not in library.identity.device)
 
 
 def prepare(

@@ -24,7 +24,8 @@ class Runner:
     abandoned: set[tuple[Row, str]] = field(default_factory=set)
 
     def _contenders(self, row: Row) -> list[Library]:
-        return [lib for lib in self.libraries if row.series.compared or lib.name == OURS]
+        chosen = (lib for lib in self.libraries if row.series.compared or lib.name == OURS)
+        return [lib for lib in chosen if launch.can_run(lib, row.job)]
 
     def build(self) -> None:
         for row in self.results.rows:

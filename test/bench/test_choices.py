@@ -98,6 +98,17 @@ class Launching(unittest.TestCase):
             chosen = {v for k, v in env.items() if k.endswith(("IFACE", "DEVICES", "if_include"))}
             self.assertEqual(chosen, {"lo"}, family)
 
+    def test_mep_is_held_to_tcp_like_the_peers(self) -> None:
+        _, settings = started(Identity(Family.MEP, "1"), Job("sweep", network=True))
+        self.assertEqual(settings["FI_PROVIDER"], "net,tcp")
+
+    def test_a_peer_without_ucx_has_no_rows_over_it(self) -> None:
+        for device, can in (("ch4:ofi", False), ("ch4:ucx ofi", True)):
+            identity = Identity(Family.MPICH, "5", device)
+            library = Library("peer", Installation(Path()), identity, Path(), ())
+            self.assertEqual(launch.can_run(library, Job("sweep", network=True, ucx=True)), can)
+            self.assertTrue(launch.can_run(library, Job("sweep", network=True)))
+
     def test_no_network_is_polled_on_one_node(self) -> None:
         self.assertEqual(started(self.MPICH, Job("sweep"))[1]["UCX_TLS"], "self,sm")
         for version, expected in (("4.1.4", "self,vader"), ("5.0.11", "self,sm")):
