@@ -1,6 +1,7 @@
 #include "pm/command.h"
 
 #include "pm/foreign.h"
+#include "pm/hosts.h"
 #include "pm/options.h"
 #include "util/parse.h"
 #include <ctype.h>
@@ -88,6 +89,26 @@ static struct mep_words *exports_of(struct mep_command *command)
                                                                   : &program->exports;
 }
 
+static bool has_variable(const struct mep_command *command, const char *name)
+{
+    const struct mep_program *program = last_program(command);
+    return mep_words_get(&command->environment, name) ||
+           mep_words_get(&program->environment, name) || mep_words_get(&program->exports, name);
+}
+
+/* A program that a file adds may have a value of its own. */
+static void assign(struct parser *parser, struct mep_words *list, const char *name,
+                   const char *value)
+{
+    const struct mep_command *given = parser->given;
+    bool overrules = list == &parser->command->environment
+                         ? mep_words_get(&given->environment, name) != NULL
+                         : given->program_count == parser->command->program_count &&
+                               last_program(given)->argv.count && has_variable(given, name);
+    if (!overrules)
+        mep_words_set(list, name, value);
+}
+
 static int set_variable(struct parser *parser, const struct mep_option *option, const char *typed,
                         const char *word)
 {
@@ -98,16 +119,33 @@ static int set_variable(struct parser *parser, const struct mep_option *option, 
                                typed, word);
     if (option->use == MEP_OPTION_EXPORT) {
         if (value || (value = mep_words_get(parser->inherited, name)))
-            mep_words_set(exports_of(parser->command), name, value);
+            assign(parser, exports_of(parser->command), name, value);
         return 0;
     }
     if (!value && !(value = take(parser)))
         return mep_problem_set(parser->problem, -EINVAL, "%s %.100s needs a value", typed, name);
     if (option->use == MEP_OPTION_ENV)
-        mep_words_set(&last_program(parser->command)->environment, name, value);
-    else if (!mep_words_get(&parser->given->environment, name))
-        mep_words_set(&parser->command->environment, name, value);
+        assign(parser, &last_program(parser->command)->environment, name, value);
+    else
+        assign(parser, &parser->command->environment, name, value);
     return 0;
+}
+
+/* Open MPI's parameters stand for options and settings of all kinds. */
+static void set_parameter(struct parser *parser, const char *typed, const char *name,
+                          const char *value)
+{
+    struct mep_command *command = parser->command;
+    const struct mep_command *given = parser->given;
+    if (!mep_foreign_mca(command, name, value))
+        mep_words_add(&command->idle, mep_keep_text("%s %s", typed, name));
+    mep_words_set_all(&command->settings, &given->settings);
+    mep_words_set_all(&command->for_hydra, &given->for_hydra);
+    mep_words_set_all(&command->hydra_variables, &given->hydra_variables);
+    for (const struct mep_option *option = mep_option_table; option->spellings; option++) {
+        if (option->use == MEP_OPTION_JOB && *field_of(&given->options, option))
+            *field_of(&command->options, option) = *field_of(&given->options, option);
+    }
 }
 
 static int apply(struct parser *parser, const struct mep_option *option, const char *typed,
@@ -141,8 +179,7 @@ static int apply(struct parser *parser, const struct mep_option *option, const c
     case MEP_OPTION_EXPORT:
         return set_variable(parser, option, typed, value);
     case MEP_OPTION_MCA:
-        if (!mep_foreign_mca(command, value, values[1]))
-            mep_words_add(&command->idle, mep_keep_text("%s %s", typed, value));
+        set_parameter(parser, typed, value, values[1]);
         break;
     case MEP_OPTION_IDLE:
         mep_words_add(&command->idle, typed);
@@ -217,11 +254,15 @@ static struct mep_command snapshot(const struct mep_command *command)
 {
     struct mep_command copy = {.options = command->options};
     mep_words_add_all(&copy.environment, &command->environment);
+    mep_words_add_all(&copy.settings, &command->settings);
     mep_words_add_all(&copy.for_hydra, &command->for_hydra);
     mep_words_add_all(&copy.hydra_variables, &command->hydra_variables);
     for (size_t i = 0; i < command->program_count; i++) {
         begin_program(&copy);
         copy.programs[i].options = command->programs[i].options;
+        mep_words_add_all(&copy.programs[i].argv, &command->programs[i].argv);
+        mep_words_add_all(&copy.programs[i].environment, &command->programs[i].environment);
+        mep_words_add_all(&copy.programs[i].exports, &command->programs[i].exports);
     }
     return copy;
 }
@@ -244,7 +285,7 @@ int mep_command_parse(struct mep_command *command, const char *const words[], bo
             if (last_program(command)->argv.count && has_read_program)
                 begin_program(command);
         } else if (name) {
-            mep_words_set(exports_of(command), mep_keep_prefix(word, name), word + name + 1);
+            assign(&parser, exports_of(command), mep_keep_prefix(word, name), word + name + 1);
             parser.next++;
         } else if (*word == '-' && strcmp(word, "--") != 0) {
             error = parse_option(&parser);
@@ -303,6 +344,10 @@ static int check_values(const struct mep_command *command, struct mep_problem *p
     if (umask && (!*umask || umask[strspn(umask, "01234567")] || strlen(umask) > 4))
         return mep_problem_set(problem, -EINVAL, "-umask %.100s is not valid: use one such as 022",
                                umask);
+    /* Hydra puts it into the command that ssh gives to a shell. */
+    const char *host = mep_words_get(&command->for_hydra, "localhost");
+    if (host && (!*host || host[strspn(host, MEP_NAME_LETTERS)]))
+        return mep_problem_set(problem, -EINVAL, "-localhost '%.100s' is not a host's name", host);
     if (check_choice("-launcher", options->launcher,
                      "ssh, rsh, fork, slurm, lsf, sge, ll, manual, persist", problem) ||
         check_choice("-rmk", options->rmk, "user, slurm, pbs, lsf, sge, ll, cobalt", problem))

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define DIGITS "0123456789"
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "._-@"
 
 enum { NAME_BYTES = 256, MAX_DIGITS = 9 };
 
@@ -93,7 +92,7 @@ static int read_number(const char **text, long *number)
 static int expand(char name[NAME_BYTES + MAX_DIGITS], size_t length, const char *rest,
                   struct mep_words *names)
 {
-    size_t plain = strspn(rest, NAME_LETTERS);
+    size_t plain = strspn(rest, MEP_NAME_LETTERS);
     if (length + plain >= NAME_BYTES)
         return -EINVAL;
     memcpy(name + length, rest, plain);
@@ -217,7 +216,7 @@ static int parse_attribute(const char *word, struct mep_host *host, struct mep_p
         return mep_ranks_parse(key, value, &host->max_slots, problem);
     case 2:
         host->user = value;
-        if (*value && *value != '-' && !value[strspn(value, NAME_LETTERS)])
+        if (*value && *value != '-' && !value[strspn(value, MEP_NAME_LETTERS)])
             return 0;
         return mep_problem_set(problem, -EINVAL, "'%.100s' is not a user's name", value);
     case 3:

@@ -5,6 +5,9 @@
 #include "pm/words.h"
 #include <stdint.h>
 
+/* Of hosts and users. A shell takes none of them for more than a letter. */
+#define MEP_NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@"
+
 enum { MEP_MAX_HOSTS = 1 << 20, MEP_MAX_RANKS = 1 << 24 };
 
 struct mep_host {

@@ -2,7 +2,6 @@
 
 #include "pm/command.h"
 #include "util/parse.h"
-#include <ctype.h>
 #include <string.h>
 
 #define JOB(name) .use = MEP_OPTION_JOB, .field = offsetof(struct mep_job_options, name)
@@ -161,10 +160,7 @@ const char *mep_option_nearest(const char *name)
     for (const struct mep_option *option = mep_option_table; option->spellings; option++) {
         struct mep_words spellings = mep_words_split(option->spellings, "|");
         for (size_t i = 0; i < spellings.count; i++) {
-            char *upper = mep_keep_text("%s", spellings.at[i]);
-            for (char *c = upper; *c; c++)
-                *c = (char)toupper(*c);
-            size_t distance = mep_parse_distance(name, upper);
+            size_t distance = mep_parse_distance(name, spellings.at[i]);
             if (distance < least)
                 least = distance, nearest = spellings.at[i];
         }

@@ -1,6 +1,7 @@
 #include "pm/plan.h"
 
 #include "pm/pool.h"
+#include "util/openmp.h"
 #include "util/parse.h"
 #include <errno.h>
 #include <string.h>
@@ -87,11 +88,8 @@ static int describe_programs(struct mep_plan *plan, const struct mep_words *inhe
         if (mapping->pins)
             planned->pinning = mapping->pinning;
 
-        /* A list is for nested teams, and starts with the outermost. */
-        const char *team =
-            mep_command_variable(command, planned->program, inherited, "OMP_NUM_THREADS");
-        int64_t threads = team ? mep_parse_count(mep_keep_prefix(team, strcspn(team, ","))) : 0;
-        planned->threads = threads > 0 ? (int)mep_min(threads, INT32_MAX) : 0;
+        planned->threads = mep_openmp_parse_threads(
+            mep_command_variable(command, planned->program, inherited, "OMP_NUM_THREADS"));
     }
     return choose_per_host(command, per_host, mapping, problem);
 }

@@ -1,11 +1,13 @@
 #include "pm/program.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -54,4 +56,11 @@ const char *mep_program_beside(const char *relative)
         (strcmp(dirname(real), real_directory) != 0 || *own != '/'))
         directory = real;
     return mep_keep_text("%s/%s", directory, relative);
+}
+
+int mep_file_to_hand_on(void)
+{
+    /* It must not take the place of a standard stream, which Hydra closes in its proxies. */
+    int file = memfd_create("mpirun", MFD_CLOEXEC);
+    return file < 0 ? -1 : fcntl(file, F_DUPFD, STDERR_FILENO + 1);
 }

@@ -1,4 +1,4 @@
-/* Finds programs: the user's, and those of the installation. */
+/* What it takes to start a program: the user's, or one of the installation. */
 #ifndef MEP_PROGRAM_H
 #define MEP_PROGRAM_H
 
@@ -12,5 +12,8 @@ const char *mep_program_find(const char *name, const char *path, const char *dir
 
 /* A path from the directory of the running program, so that an installation can be moved. */
 const char *mep_program_beside(const char *relative);
+
+/* An empty file in memory, for programs that this process starts. Returns its descriptor or -1. */
+int mep_file_to_hand_on(void);
 
 #endif

@@ -1,9 +1,6 @@
 #include "pm/request.h"
 
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #define NUMBERS "%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d"
 
@@ -31,11 +28,4 @@ bool mep_request_read(struct mep_request *request, char *const words[MEP_REQUEST
     request->gives_way = gives_way, request->reports = reports;
     pinning->list = words[1], request->within = words[2], request->seats = words[3];
     return true;
-}
-
-int mep_file_to_hand_on(void)
-{
-    /* It must not take the place of a standard stream, which Hydra closes in its proxies. */
-    int file = memfd_create("mpirun", MFD_CLOEXEC);
-    return file < 0 ? -1 : fcntl(file, F_DUPFD, STDERR_FILENO + 1);
 }

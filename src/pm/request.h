@@ -27,7 +27,4 @@ struct mep_request {
 void mep_request_write(const struct mep_request *request, struct mep_words *words);
 bool mep_request_read(struct mep_request *request, char *const words[MEP_REQUEST_WORDS]);
 
-/* An empty file in memory, for programs that this process starts. Returns its descriptor or -1. */
-int mep_file_to_hand_on(void);
-
 #endif

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 static int (*get_max_threads)(void);
 static int (*get_ancestor_thread_num)(int level);
@@ -24,13 +25,22 @@ int mep_openmp_thread(void)
     return get_ancestor_thread_num ? get_ancestor_thread_num(1) : -1;
 }
 
+int mep_openmp_parse_threads(const char *value)
+{
+    char *rest = NULL;
+    long threads = value ? strtol(value, &rest, 10) : 0;
+    /* A list is for nested teams, and starts with the outermost. */
+    if (threads <= 0 || !strchr(",", rest[strspn(rest, " \t")]))
+        return 0;
+    return threads < INT_MAX ? (int)threads : INT_MAX;
+}
+
 int mep_openmp_expected_threads(int cpus)
 {
-    const char *asked = getenv("OMP_NUM_THREADS");
-    long threads = asked ? strtol(asked, NULL, 10) : 0;
-    if (threads <= 0)
+    int threads = mep_openmp_parse_threads(getenv("OMP_NUM_THREADS"));
+    if (!threads)
         threads = cpus;
-    return get_max_threads && threads > 0 && threads <= INT_MAX ? (int)threads : 1;
+    return get_max_threads && threads > 0 ? threads : 1;
 }
 
 void mep_openmp_add_places(cpu_set_t *cpus)

@@ -15,6 +15,9 @@ int mep_openmp_team_size(void);
 /* The caller's number in the outermost team, or -1 outside a parallel region. */
 int mep_openmp_thread(void);
 
+/* What a value of OMP_NUM_THREADS, or NULL, asks for; 0 if nothing. It needs no runtime. */
+int mep_openmp_parse_threads(const char *value);
+
 /* How many threads the program will run on this many CPUs: 1 with no runtime attached. Like the
  * next, it does not make a runtime start, which would bind the calling thread. */
 int mep_openmp_expected_threads(int cpus);

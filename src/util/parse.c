@@ -72,7 +72,8 @@ size_t mep_parse_distance(const char *a, const char *b)
     for (; *a; a++) {
         size_t diagonal = row[0]++;
         for (size_t j = 1; j <= length; j++) {
-            size_t changed = diagonal + (toupper((unsigned char)*a) != b[j - 1]);
+            size_t changed =
+                diagonal + (toupper((unsigned char)*a) != toupper((unsigned char)b[j - 1]));
             diagonal = row[j];
             row[j] = mep_min(changed, mep_min(row[j], row[j - 1]) + 1);
         }

@@ -8,7 +8,7 @@ static const char usage[] =
     "Usage: mpirun [OPTION]... meptune [OPTION]... [COLLECTIVE | thresholds]...\n"
     "Times MEP's algorithms and eager thresholds on the ranks that it is started on, and writes\n"
     "the fastest to a file for MEP_TUNING_FILE. Start it as you would the application. With no\n"
-    "names, it measures everything.\n\n"
+    "names, it measures everything but alltoallw and exscan.\n\n"
     "  -o, --output FILE     write to FILE (default: mep.tuning)\n"
     "  -m, --max-bytes SIZE  measure lengths up to SIZE (default: 4M)\n"
     "  -t, --time MS         spend MS milliseconds on each algorithm and length (default: 10)\n"
