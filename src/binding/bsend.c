@@ -378,13 +378,10 @@ static int admit(MPIR_Comm *comm, size_t bytes, struct message **message)
 int MPIR_Bsend_isend(const void *data, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                      MPIR_Comm *comm, MPIR_Request **request)
 {
-    int error = mep_hook_check_bytes(1, count, type);
-    if (error)
-        return error;
     struct mep_span span = mep_span_of(data, count, type);
     MPI_Aint bytes = (MPI_Aint)span.bytes;
     struct message *message = NULL;
-    error = admit(comm, (size_t)bytes, &message);
+    int error = admit(comm, (size_t)bytes, &message);
     if (!message)
         return error;
 

@@ -2,6 +2,8 @@
  * datatype from a large-count one is described to it as if it came from its twin. */
 #include "adapter/adapter.h"
 
+#include "mep_binding.h"
+
 __typeof__(MPI_Type_get_envelope) mep_hook_envelope;
 __typeof__(MPI_Type_get_contents) mep_hook_contents;
 
@@ -13,6 +15,17 @@ struct recipe {
     MPI_Count narrowed, leading;
 };
 
+static MPI_Count narrowed_counts(int combiner, MPI_Count counts)
+{
+    if (!counts || combiner == MPI_COMBINER_RESIZED)
+        return 0;
+    if (combiner == MPI_COMBINER_HVECTOR || combiner == MPI_COMBINER_HINDEXED_BLOCK)
+        return 2;
+    if (combiner == MPI_COMBINER_HINDEXED || combiner == MPI_COMBINER_STRUCT)
+        return 1 + counts / 2;
+    return counts;
+}
+
 static int recipe_of(MPI_Datatype type, struct recipe *recipe)
 {
     int error = PMPI_Type_get_envelope_c(type, &recipe->integers, &recipe->addresses,
@@ -23,24 +36,48 @@ static int recipe_of(MPI_Datatype type, struct recipe *recipe)
     recipe->leading = combiner == MPI_COMBINER_SUBARRAY ? 1
                       : combiner == MPI_COMBINER_DARRAY ? 3
                                                         : 0;
-    if (!recipe->counts || combiner == MPI_COMBINER_RESIZED)
-        recipe->narrowed = 0;
-    else if (combiner == MPI_COMBINER_HVECTOR || combiner == MPI_COMBINER_HINDEXED_BLOCK)
-        recipe->narrowed = 2;
-    else if (combiner == MPI_COMBINER_HINDEXED || combiner == MPI_COMBINER_STRUCT)
-        recipe->narrowed = 1 + recipe->counts / 2;
-    else
-        recipe->narrowed = recipe->counts;
+    recipe->narrowed = narrowed_counts(combiner, recipe->counts);
     return MPI_SUCCESS;
 }
 
-/* ROMIO does not look at what these two functions return. */
+static int check_count(MPI_Aint count)
+{
+    if (count == (int)count)
+        return MPI_SUCCESS;
+    char text[MEP_MESSAGE_BYTES];
+    snprintf(text, sizeof text,
+             "MPI-IO cannot take a datatype with gaps that was built with a count of %lld: the "
+             "limit is %d",
+             (long long)count, INT_MAX);
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_TYPE,
+                                "**fail", "%s", text);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): no deeper than ROMIO's own walk */
+int mep_hook_check_contents(MPI_Datatype datatype)
+{
+    MPIR_Datatype *type;
+    MPIR_Datatype_get_ptr(datatype, type);
+    /* ROMIO does not look inside these. */
+    if (HANDLE_IS_BUILTIN(datatype) || !type->contents || (type->is_contig && type->true_lb <= 0))
+        return MPI_SUCCESS;
+    int *integers;
+    MPI_Aint *addresses, *counts;
+    MPI_Datatype *parts;
+    MPIR_Datatype_access_contents(type->contents, &integers, &addresses, &counts, &parts);
+    MPI_Count narrowed = narrowed_counts(type->contents->combiner, type->contents->nr_counts);
+    int error = MPI_SUCCESS;
+    for (MPI_Count i = 0; i < narrowed && !error; i++)
+        error = check_count(counts[i]);
+    for (MPI_Aint i = 0; i < type->contents->nr_types && !error; i++)
+        error = mep_hook_check_contents(parts[i]);
+    return error;
+}
+
+/* The check above has come first, since ROMIO does not look at what the next two return. */
 static int narrow(MPI_Count value)
 {
-    if (value != (int)value)
-        mep_die("MPI-IO cannot take a datatype with gaps that was built with a count of %lld: the "
-                "limit is %d",
-                (long long)value, INT_MAX);
+    MPIR_Assert(value == (int)value);
     return (int)value;
 }
 

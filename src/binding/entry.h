@@ -22,6 +22,7 @@ __typeof__(MPI_Wait) mep_general_wait;
 __typeof__(MPI_Waitall) mep_general_waitall;
 __typeof__(MPI_Put) mep_general_put;
 __typeof__(MPI_Get) mep_general_get;
+__typeof__(MPI_Fetch_and_op) mep_general_fetch_and_op;
 __typeof__(MPI_Win_flush) mep_general_win_flush;
 
 MEP_INLINE bool mep_is_plain(const void *buffer, int count, MPI_Datatype type)

@@ -1,5 +1,5 @@
-/* MPI_Put, MPI_Get and MPI_Win_flush for predefined datatypes, in a window that is mapped here and
- * under MPI_Win_lock_all. */
+/* MPI_Put, MPI_Get, MPI_Fetch_and_op and MPI_Win_flush for predefined datatypes, in a window that
+ * is mapped here and under MPI_Win_lock_all. */
 #include "binding/entry.h"
 
 #include "adapter/rma/window.h"
@@ -60,6 +60,19 @@ int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, 
                                target_count, target_datatype, win);
     mep_copy(origin_addr, place, mep_bytes_of(origin_count, origin_datatype));
     return MPI_SUCCESS;
+}
+
+MEP_PROFILED(MPI_Fetch_and_op);
+int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
+                      int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
+{
+    void *place = place_of(result_addr, 1, datatype, target_rank, target_disp, 1, datatype, win);
+    return MEP_LIKELY(place && (origin_addr || op == MPI_NO_OP) &&
+                      mep_rma_fetch_quickly(locked_window(win, target_rank), target_rank, place,
+                                            origin_addr, result_addr, datatype, op))
+               ? MPI_SUCCESS
+               : mep_general_fetch_and_op(origin_addr, result_addr, datatype, target_rank,
+                                          target_disp, op, win);
 }
 
 MEP_PROFILED(MPI_Win_flush);

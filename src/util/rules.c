@@ -30,11 +30,9 @@ int mep_range_parse(const char *text, struct mep_range *range, struct mep_proble
 void mep_rules_add(struct mep_rules *rules, const struct mep_rule *rule)
 {
     /* The room doubles whenever the count reaches a power of two. */
-    if (!(rules->count & (rules->count - 1))) {
-        rules->list = realloc(rules->list, (rules->count ? 2 * rules->count : 1) * sizeof *rule);
-        if (!rules->list)
-            mep_die("out of memory");
-    }
+    if (!(rules->count & (rules->count - 1)))
+        rules->list =
+            mep_realloc(rules->list, (rules->count ? 2 * rules->count : 1) * sizeof *rule);
     rules->list[rules->count++] = *rule;
 }
 

@@ -1,4 +1,4 @@
-/* The user's settings. They are read once at start and do not change after that.
+/* The user's settings. They are read once at start, and only meptune changes any after that.
  *
  * A setting is a field here and a row in settings.c. The row feeds the parser, the check that ranks
  * agree, mepinfo, MPI_T and the manual. The launcher and the tools link the table too, so a row's
@@ -26,7 +26,6 @@ enum mep_fabrics {
     MEP_FABRICS_UCX
 };
 enum mep_lmt { MEP_LMT_AUTO, MEP_LMT_DIRECT, MEP_LMT_SHM, MEP_LMT_OFF };
-enum mep_ofi_rma { MEP_RMA_AUTO, MEP_RMA_OFF, MEP_RMA_ON };
 enum mep_switch { MEP_SWITCH_AUTO, MEP_SWITCH_OFF, MEP_SWITCH_ON };
 enum mep_cuda_ipc { MEP_IPC_OFF, MEP_IPC_ON, MEP_IPC_KEEP };
 enum mep_wait_mode { MEP_WAIT_AUTO, MEP_WAIT_SPIN, MEP_WAIT_SLEEP };

@@ -13,6 +13,8 @@
 #define MEP_CONTAINER(pointer, type, member)                                                       \
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+#define MEP_SECOND_NS UINT64_C(1000000000)
+
 enum { MEP_LINE_BYTES = 64, MEP_MAX_CPUS = 8192, MEP_WORD_BITS = 8 * sizeof(long) };
 
 static inline size_t mep_min(size_t a, size_t b)
@@ -29,7 +31,7 @@ static inline uint64_t mep_now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    return (uint64_t)now.tv_sec * MEP_SECOND_NS + (uint64_t)now.tv_nsec;
 }
 
 /* One turn of a short wait for another thread or process. `spins` starts at 0. */

@@ -15,6 +15,7 @@ alone() {
 
 job ./limits communicators
 job ./limits requests
+job ./limits file-view
 for limit in persistent-requests error-codes info-texts tags sizes packed-buffers ops; do
     alone "$limit"
 done
@@ -25,8 +26,6 @@ done
 
 try_job MEP_UNRECEIVED_LIMIT=unlimited ./limits unreceived-messages && fail "the job went on"
 expect_lines '.*out of memory for a message from rank 0, with [0-9]+ MiB of .* lower MEP_UNRECEIVED_LIMIT.*'
-try_job ./limits file-view && fail "the job went on"
-expect_lines '.*MPI-IO cannot take .* a count of 2147483648: the limit is 2147483647'
 try_job MEP_ENDPOINTS=65 ./limits tags && fail "the job went on"
 expect_lines '.*MEP_ENDPOINTS.*65.* 1 to 64.*'
 

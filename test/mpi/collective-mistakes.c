@@ -77,6 +77,7 @@ static void try_wrong_keys(void)
     expect(class_of(error), MPI_ERR_INFO_VALUE);
     expect(strstr(text, "bcast has no algorithm") != NULL, true);
     expect(class_of(adjust(comm, "bcast", rank ? "shm" : "cma")), MPI_ERR_INFO_VALUE);
+    expect(class_of(adjust(comm, rank ? "no_such_key" : "bcast", "shm")), MPI_ERR_INFO_VALUE);
     expect_in_step();
 }
 

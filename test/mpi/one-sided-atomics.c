@@ -26,6 +26,32 @@ static void add_everywhere(MPI_Win window)
     }
 }
 
+/* Each rank has the next one's cells to itself here, and leaves them zero. */
+static void fetch_from_next(MPI_Win window)
+{
+    int next = (rank + 1) % size;
+    long operand = 7, seen = -1, results[4] = {-1, -1, -1, -1};
+    MPI_Datatype pair;
+    MPI_Type_contiguous(2, MPI_LONG, &pair);
+    MPI_Type_commit(&pair);
+    const struct {
+        MPI_Op op;
+        long before;
+    } steps[] = {{MPI_REPLACE, 0}, {MPI_SUM, 7}, {MPI_NO_OP, 14}, {MPI_PROD, 14}};
+    for (int i = 0; i < LENGTH(steps); i++) {
+        MPI_Fetch_and_op(steps[i].op == MPI_NO_OP ? NULL : &operand, &seen, MPI_LONG, next, 2,
+                         steps[i].op, window);
+        MPI_Win_flush(next, window);
+        expect(seen, steps[i].before);
+    }
+    /* The data ends within an element of the result. */
+    MPI_Get_accumulate((long[3]){0}, 3, MPI_LONG, results, 2, pair, next, 0, 3, MPI_LONG,
+                       MPI_REPLACE, window);
+    MPI_Win_flush(next, window);
+    expect(memcmp(results, (long[]){0, 0, 98, -1}, sizeof results), 0);
+    MPI_Type_free(&pair);
+}
+
 static void reach_outside(MPI_Win window)
 {
     long data[2] = {0};
@@ -45,6 +71,8 @@ static void try_window(MPI_Win window, long *cells)
     memset(cells, 0, COUNT * sizeof *cells);
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Win_lock_all(0, window);
+    fetch_from_next(window);
+    MPI_Barrier(MPI_COMM_WORLD);
 #pragma omp parallel for num_threads(THREADS)
     for (int thread = 0; thread < THREADS; thread++)
         add_everywhere(window);

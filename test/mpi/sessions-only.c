@@ -45,9 +45,11 @@ static void spawn_children(MPI_Comm comm, const char *program)
     MPI_Comm family;
     int code;
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    expect(class_of(MPI_Comm_spawn("./no such program", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, comm,
-                                   &family, &code)),
-           MPI_ERR_SPAWN);
+    const char *none[] = {"./no such program", "/", ""};
+    for (int i = 0; i < LENGTH(none); i++)
+        expect(class_of(MPI_Comm_spawn(none[i], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, comm, &family,
+                                       &code)),
+               MPI_ERR_SPAWN);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
     for (int i = 0; i < SPAWNS; i++) {
         MPI_Comm_spawn(program, (char *[]){"child", NULL}, 1, MPI_INFO_NULL, 0, comm, &family,

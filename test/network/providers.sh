@@ -43,5 +43,8 @@ for nics in '!nic0' 'nic0,nic1,!nic2'; do
         fail "the job started"
     expect_lines "MEP: rank .: rank . cannot be reached through nic.* \(.* efa\): no answer in 2 s; .*"
 done
+# One rank's wish to wait for ever must not look like silence to the other.
+job STRICT_PROVIDERS=efa STRICT_NICS=nic0 MEP_CONNECT_TIMEOUT=2 -env MEP_CONNECT_TIMEOUT off \
+    ./traffic large : -np 1 ./traffic large
 job STRICT_PROVIDERS=efa STRICT_NICS='nic0,!nic1' MEP_NIC=nic0 MEP_CONNECT_TIMEOUT=2 ./traffic late
 [[ ! -s output ]] || fail "a busy rank was reported"

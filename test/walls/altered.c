@@ -1,5 +1,6 @@
 /* "altered OFFSET VALUE": rank 1 sends a put as an active message and, while that waits in shared
- * memory, overwrites the 32 bits that lie OFFSET bytes into its packet. */
+ * memory, overwrites the 32 bits that lie OFFSET bytes into its packet. With a third argument, the
+ * target's datatype has two levels of gaps, and its description is that many bytes long. */
 #define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier): for mincore
 #include "watched.h"
 
@@ -47,10 +48,21 @@ static void make_file(const char *name)
     expect(close(creat(name, 0600)), 0);
 }
 
+static MPI_Datatype with_gaps(void)
+{
+    MPI_Datatype inner, outer;
+    MPI_Type_indexed(2, (int[]){1, 3}, (int[]){0, 4}, MPI_BYTE, &inner);
+    MPI_Type_vector(2, 1, 3, inner, &outer);
+    MPI_Type_commit(&outer);
+    MPI_Type_free(&inner);
+    return outer;
+}
+
 int main(int argc, char **argv)
 {
     MPI_Win window;
-    expect(argc, 3);
+    expect(argc == 3 || argc == 4, true);
+    long data_offset = DATA_OFFSET + (argc == 4 ? strtol(argv[3], NULL, 0) : 0);
     start(MPI_THREAD_SINGLE);
     MPI_Win_create(watched_memory(PAGE_BYTES) + 64, 64, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
     MPI_Win_fence(0, window);
@@ -59,9 +71,12 @@ int main(int argc, char **argv)
         await_file("altered.done");
     } else {
         await_file("outside");
-        MPI_Put(&marker, 2, MPI_INT, 0, 0, 2, MPI_INT, window);
+        if (argc == 4)
+            MPI_Put(&marker, 8, MPI_BYTE, 0, 0, 1, with_gaps(), window);
+        else
+            MPI_Put(&marker, 2, MPI_INT, 0, 0, 2, MPI_INT, window);
         uint32_t value = (uint32_t)strtoll(argv[2], NULL, 0);
-        memcpy(find_data() - DATA_OFFSET + strtol(argv[1], NULL, 0), &value, sizeof value);
+        memcpy(find_data() - data_offset + strtol(argv[1], NULL, 0), &value, sizeof value);
         make_file("altered.done");
     }
     MPI_Win_fence(0, window);

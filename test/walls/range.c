@@ -106,6 +106,16 @@ static void dynamic_window(bool tells_for_both)
                MPI_SUCCESS);
     expect(access_words(PUT, shapes[STRIDED], checked, starts[checked] + 1, window),
            MPI_ERR_RMA_RANGE);
+
+    /* Nor need those between elements. */
+    int words[4] = {0};
+    MPI_Datatype spaced;
+    MPI_Type_create_resized(MPI_INT, 0, 2 * sizeof(int), &spaced);
+    MPI_Type_commit(&spaced);
+    expect(MPI_Put(words, 3, MPI_INT, 1 - rank, starts[1 - rank], 3, spaced, window), MPI_SUCCESS);
+    expect(class_of(MPI_Put(words, 4, MPI_INT, checked, starts[checked], 4, spaced, window)),
+           MPI_ERR_RMA_RANGE);
+    MPI_Type_free(&spaced);
     close_all(window);
     free(memory);
 }

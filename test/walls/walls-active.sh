@@ -40,6 +40,22 @@ altered $((displacement + 4)) -1 "$outside"
 altered $lower_bound 57 "$outside"
 altered $count 17 "$outside"
 
+# Whichever word of a flattened datatype changes, the put is refused or stays within the window,
+# which is bytes 64 to 127 of the file.
+type_start=104 type_length=272 refusals=0
+for ((offset = type_start; offset < type_start + type_length; offset += 4)); do
+    for value in 100 -8; do
+        rm -f outside altered.done watched
+        if ! try_job MEP_SHM_LMT=shm ./altered $offset $value $type_length; then
+            expect_lines "MEP: rank 0: (a damaged packet came from rank 1: .*|$outside)"
+            refusals=$((refusals + 1))
+        fi
+        [[ $({ head -c 64 watched && tail -c +129 watched; } | tr -d '\0' | wc -c) == 0 ]] ||
+            fail "memory outside the window was changed"
+    done
+done
+((refusals > 60 && refusals < 130)) || fail "$refusals of 136 were refused"
+
 # The target does the put, and answers with the handle that it was given.
 rm -f outside altered.done
 try_job MEP_SHM_LMT=shm ./altered $request 77 && fail "the job went on"

@@ -23,7 +23,7 @@ static uint64_t job_start_ns;
 
 static uint64_t ns_of(struct timeval time)
 {
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+    return (uint64_t)time.tv_sec * MEP_SECOND_NS + (uint64_t)time.tv_usec * 1000;
 }
 
 static struct mep_record *own_record(void)
@@ -105,7 +105,7 @@ static void publish(const char *records)
                                 .command = (const char *const *)command,
                                 .function_names = mep_profile_functions,
                                 .started = time(NULL) -
-                                           (time_t)((mep_now_ns() - job_start_ns) / 1000000000),
+                                           (time_t)((mep_now_ns() - job_start_ns) / MEP_SECOND_NS),
                                 .rank_count = mep_job.size,
                                 .ranks = mep_alloc(mep_job.size * sizeof(void *))};
     for (uint32_t rank = 0; rank < mep_job.size; rank++) {

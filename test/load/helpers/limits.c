@@ -226,6 +226,11 @@ static void sizes(void)
         MPI_Send_c(&data, 4 * half, MPI_DOUBLE, 0, 0, self),
         MPI_Bsend_c(&data, 4 * half, MPI_DOUBLE, 0, 0, self),
         MPI_Irecv_c(&data, 4 * half, MPI_DOUBLE, 0, 0, self, &request),
+        MPI_Send_init_c(&data, 4 * half, MPI_DOUBLE, 0, 0, self, &request),
+        MPI_Bcast_c(&data, 4 * half, MPI_DOUBLE, 0, self),
+        MPI_Iallreduce_c(&data, &bytes, 4 * half, MPI_DOUBLE, MPI_SUM, self, &request),
+        MPI_Alltoallv_c(&data, (MPI_Count[]){4 * half}, (MPI_Aint[]){0}, MPI_DOUBLE, &bytes,
+                        (MPI_Count[]){4 * half}, (MPI_Aint[]){0}, MPI_DOUBLE, self),
     };
     for (int i = 0; i < LENGTH(errors); i++)
         expect_at(__FILE__, __LINE__, "100 i + its class", 100 * i + class_of(errors[i]),
@@ -236,6 +241,7 @@ static void sizes(void)
     MPI_Type_commit(&type);
     MPI_Pack_external_size("external32", 3, type, &packed_bytes);
     expect(packed_bytes, 3 * 8LL * INT_MAX);
+    expect(class_of(MPI_Bcast(&data, INT_MAX, type, 0, self)), MPI_ERR_COUNT);
     MPI_Type_free(&type);
 }
 
@@ -255,23 +261,36 @@ static void packed_buffers(void)
     free(packed);
 }
 
-/* These two end the job. */
+static void file_view(void)
+{
+    char text[MPI_MAX_ERROR_STRING];
+    int length;
+    MPI_Datatype type, around;
+    MPI_File file;
+    MPI_Type_vector_c(2, INT_MAX + 1LL, INT_MAX + 2LL, MPI_BYTE, &type);
+    MPI_Type_contiguous(2, type, &around);
+    MPI_Type_commit(&type);
+    MPI_Type_commit(&around);
+    MPI_File_open(MPI_COMM_WORLD, "file", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+    int error = MPI_File_set_view(file, 0, MPI_BYTE, type, "native", MPI_INFO_NULL);
+    MPI_Error_string(error, text, &length);
+    expect(class_of(error), MPI_ERR_TYPE);
+    expect(strstr(text, "a count of 2147483648: the limit is 2147483647") != NULL, true);
+    expect(class_of(MPI_File_write_at(file, 0, text, 1, around, MPI_STATUS_IGNORE)), MPI_ERR_TYPE);
+    expect(class_of(MPI_File_read_all(file, text, 1, type, MPI_STATUS_IGNORE)), MPI_ERR_TYPE);
+    expect(MPI_File_write_at(file, 0, text, 1, MPI_CHAR, MPI_STATUS_IGNORE), MPI_SUCCESS);
+    MPI_File_close(&file);
+    MPI_Type_free(&around);
+    MPI_Type_free(&type);
+}
+
+/* This one ends the job. */
 static void unreceived_messages(void)
 {
     leave_room(32);
     while (rank == 0)
         MPI_Send(noise, 8 * KIB, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
     MPI_Probe(0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-}
-
-static void file_view(void)
-{
-    MPI_Datatype type;
-    MPI_File file;
-    MPI_Type_vector_c(2, INT_MAX + 1LL, INT_MAX + 2LL, MPI_BYTE, &type);
-    MPI_Type_commit(&type);
-    MPI_File_open(MPI_COMM_WORLD, "file", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
-    MPI_File_set_view(file, 0, MPI_BYTE, type, "native", MPI_INFO_NULL);
 }
 
 static const struct {

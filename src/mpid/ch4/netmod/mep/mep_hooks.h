@@ -50,9 +50,7 @@ void mep_hook_shared_free(void *start);
 /* operations.c: returns whether one of MEP's kernels has done what MPI_Reduce_local would. */
 int mep_hook_reduce(const void *in, void *inout, MPI_Aint count, MPI_Datatype type, MPI_Op op);
 
-/* span.c: errors if the bytes of these blocks of elements would not fit an MPI_Aint. The step from
- * one block's type to the next is 0 or 1. */
-int mep_hook_check_bytes(MPI_Aint blocks, MPI_Aint length, MPI_Datatype type);
+/* sizes.c: like mep_hook_check_bytes. The step from one block's type to the next is 0 or 1. */
 int mep_hook_check_blocks(MPI_Aint blocks, const MPI_Aint lengths[], const MPI_Datatype types[],
                           int type_step);
 

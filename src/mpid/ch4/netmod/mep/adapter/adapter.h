@@ -59,10 +59,11 @@ MEP_INLINE uint32_t mep_comm_peer(MPIR_Comm *comm, int rank)
 
 /* span.c: a buffer as the core sees it. The layout lasts as long as the datatype. */
 struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype handle);
-/* With a count of 0, the type need not be valid. */
-size_t mep_type_bytes(MPI_Aint count, MPI_Datatype handle);
 void mep_span_pack(struct mep_span span, void *packed);
 int mep_type_freed(MPIR_Datatype *type);
+
+/* sizes.c: with a count of 0, the type need not be valid. */
+size_t mep_type_bytes(MPI_Aint count, MPI_Datatype handle);
 
 /* Where progress looks when MPICH does not say what it waits for. */
 extern _Thread_local unsigned mep_recent_endpoint;

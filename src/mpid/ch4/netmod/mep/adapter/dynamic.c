@@ -66,7 +66,7 @@ static struct name own_name(void)
 static int leaders_compare(MPIR_Comm *local, MPIR_Comm *bridge, int remote_leader, int *mixed)
 {
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
-    int ours = mep_comm_has_guests(local) || mep_comm_peer(bridge, remote_leader) >= mep_job.size;
+    int ours = mep_comm_has_guests(local) || mep_is_guest(mep_comm_peer(bridge, remote_leader));
     int error = MPIC_Sendrecv(&ours, 1, MPI_INT, remote_leader, group_tag, mixed, 1, MPI_INT,
                               remote_leader, group_tag, bridge, MPI_STATUS_IGNORE, &errflag);
     *mixed |= ours;
@@ -152,7 +152,7 @@ static int learn(const char *text, int bytes, uint64_t *id)
     mep_endpoint_leave(mep_job.endpoints[0]);
     if (peer < 0)
         return port_error(problem.text);
-    *id = peer < mep_job.size ? (uint64_t)peer : MPIDIU_GPID_CREATE(1, peer - mep_job.size);
+    *id = !mep_is_guest(peer) ? (uint64_t)peer : MPIDIU_GPID_CREATE(1, peer - mep_job.size);
     return MPI_SUCCESS;
 }
 
@@ -194,7 +194,7 @@ static bool await(struct errand *errand, int timeout_s, bool sending)
 {
     struct mep_endpoint *endpoint = mep_job.endpoints[0];
     struct mep_wait wait = {0};
-    uint64_t deadline = timeout_s > 0 ? mep_now_ns() + timeout_s * 1000000000ULL : UINT64_MAX;
+    uint64_t deadline = timeout_s > 0 ? mep_now_ns() + timeout_s * MEP_SECOND_NS : UINT64_MAX;
     while (!atomic_load_explicit(&errand->done, memory_order_acquire) && mep_now_ns() < deadline)
         mep_progress_round(&wait, mep_endpoint_bit(0));
 

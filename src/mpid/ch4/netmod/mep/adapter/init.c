@@ -12,7 +12,6 @@
 #include "util/launcher.h"
 #include "util/notice.h"
 #include "util/openmp.h"
-#include "util/parse.h"
 #include "util/resources.h"
 #include "util/strays.h"
 #include "util/tuning.h"
@@ -25,7 +24,7 @@ struct introduction {
 };
 
 static struct mep_problem problem;
-static bool reporting;
+static bool reporting, calling_roll;
 
 const char *mep_hook_version(void)
 {
@@ -59,8 +58,7 @@ static int expected_threads(void)
 {
     if (mep_openmp_attach() && mep_settings.thread_runtime == MEP_RUNTIME_OPENMP)
         return mep_openmp_team_size();
-    const char *asked = getenv("OMP_NUM_THREADS");
-    int64_t threads = asked ? mep_parse_count(asked) : -1, cpus = mep_cpu_count();
+    int threads = mep_openmp_parse_threads(getenv("OMP_NUM_THREADS")), cpus = mep_cpu_count();
     return (int)mep_min(threads > cpus ? threads : cpus, MEP_MAX_ENDPOINTS);
 }
 
@@ -201,6 +199,7 @@ int mep_hook_join(int thread_level)
         explain_endpoints(cards);
     mep_job.key = cards[0].key;
     reporting = mep_cards_want_report(cards, mep_job.size);
+    calling_roll = MPIR_Process.num_nodes > 1 && mep_cards_want_roll(cards, mep_job.size);
     mep_watch_start(mep_awaited_describe, reporting);
 
     if (MPIR_Process.local_size > 1) {
@@ -271,7 +270,7 @@ static void serve_during(void (*barrier)(void), struct mep_wait *wait)
 int mep_init_done(void)
 {
     mep_context_post_init();
-    if (MPIR_Process.num_nodes > 1 && mep_net_call_roll(MPIR_Process.node_map))
+    if (calling_roll && mep_net_call_roll(MPIR_Process.node_map))
         serve_during(mep_exchange_barrier, &(struct mep_wait){0});
     if (reporting)
         mep_survey_outset();

@@ -38,9 +38,6 @@ static struct mep_op *aim(MPIR_Request *request, struct mep_span span, MPI_Datat
 static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                       MPIR_Comm *comm, int context_offset, bool synchronous, MPIR_Request **request)
 {
-    int error = mep_hook_check_bytes(1, count, type);
-    if (error)
-        return error;
     struct mep_span span = mep_span_of(buffer, count, type);
     struct mep_key key = {comm->context_id + context_offset, comm->rank,
                           tag & ((1 << MEP_TAG_BITS) - 1)};
@@ -118,9 +115,6 @@ int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag
     (void)address, (void)partner;
     /* MPI_Irecv reads the request even after a failure. */
     *request = MPIR_Request_create_null_recv();
-    int error = mep_hook_check_bytes(1, count, type);
-    if (error)
-        return error;
     struct mep_span span = mep_span_of(buffer, count, type);
 
     struct mep_endpoint *endpoint = mep_comm_of(comm)->receiver;

@@ -2,12 +2,14 @@
  * program, and tells the parent nothing if it cannot. */
 #include "adapter/adapter.h"
 #include "util/launcher.h"
+#include <sys/stat.h>
 
 static bool is_program(const char *directory, size_t length, const char *name)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%.*s%s%s", (int)length, directory, length ? "/" : "", name);
-    return !access(path, X_OK);
+    struct stat status;
+    return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
 }
 
 static bool can_run(const char *command)

@@ -50,6 +50,7 @@ struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded,
     struct mep_card card = {.protocol = MEP_PROTOCOL_VERSION,
                             .settings = digest_of(settings),
                             .wants_report = settings->report,
+                            .skips_roll = settings->connect_timeout == MEP_AUTO,
                             .endpoints_allowed = MEP_MAX_ENDPOINTS};
     /* One for each thread, and one for MPI_COMM_WORLD. */
     size_t wanted = threads < MEP_MIN_AUTO_ENDPOINTS ? MEP_MIN_AUTO_ENDPOINTS : (size_t)threads + 1;
@@ -104,6 +105,13 @@ bool mep_cards_want_report(const struct mep_card cards[], uint32_t count)
     while (count && !cards[count - 1].wants_report)
         count--;
     return count > 0;
+}
+
+bool mep_cards_want_roll(const struct mep_card cards[], uint32_t count)
+{
+    while (count && !cards[count - 1].skips_roll)
+        count--;
+    return count == 0;
 }
 
 unsigned mep_cards_strays_of(const struct mep_card cards[], uint32_t rank)

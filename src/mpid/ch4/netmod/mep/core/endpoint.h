@@ -47,7 +47,7 @@ struct mep_endpoint {
     /* owner.c */
     int thread_number; /* of the OpenMP thread that it is tied to, or -1 */
     int numa_node;     /* where its memory was placed, or -1 */
-    struct mep_region *regions;
+    struct mep_owned_memory *memories;
     atomic_uint handovers;  /* from one thread that uses it to another */
     atomic_bool overlapped; /* watch.c: two threads were seen in calls on it at once */
 
@@ -77,6 +77,11 @@ struct mep_job {
 };
 
 extern struct mep_job mep_job;
+
+static inline bool mep_is_guest(uint32_t peer)
+{
+    return peer >= mep_job.size;
+}
 
 /* Creates the endpoints of mep_job, whose other fields are set. */
 void mep_job_start(void);

@@ -16,14 +16,9 @@ static size_t limit_bytes(void)
 /* A process of another job may exit once it has sent its last message, and a packet for it would
  * then wait for ever. So it is paused only if it floods, and resumed only while it awaits an
  * answer. */
-static bool is_guest(const struct mep_conn *conn)
-{
-    return conn->peer >= mep_job.size;
-}
-
 static void pause_sender(struct mep_conn *conn, size_t bytes)
 {
-    if (!is_guest(conn))
+    if (!mep_is_guest(conn->peer))
         conn->endpoint->paused_peers++;
     else if ((conn->excess_bytes += mep_min(bytes, GUEST_EXCESS_BYTES)) < GUEST_EXCESS_BYTES)
         return;
@@ -38,7 +33,7 @@ static bool has_room_again(const struct mep_endpoint *endpoint)
 static void resume_senders(struct mep_endpoint *endpoint)
 {
     for (struct mep_conn *conn = endpoint->first_conn; conn; conn = conn->next) {
-        if (conn->pausing && !is_guest(conn)) {
+        if (conn->pausing && !mep_is_guest(conn->peer)) {
             endpoint->paused_peers--;
             mep_send_set_pausing(conn, false);
         }
@@ -47,7 +42,7 @@ static void resume_senders(struct mep_endpoint *endpoint)
 
 void mep_message_note_offer(struct mep_conn *conn)
 {
-    if (conn->pausing && is_guest(conn) && has_room_again(conn->endpoint)) {
+    if (conn->pausing && mep_is_guest(conn->peer) && has_room_again(conn->endpoint)) {
         conn->excess_bytes = 0;
         mep_send_set_pausing(conn, false);
     }

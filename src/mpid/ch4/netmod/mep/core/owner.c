@@ -7,8 +7,8 @@
 /* Uses in a row that show, with no promise from the user, that a thread has an endpoint alone. */
 enum { PATIENCE = 256 };
 
-struct mep_region {
-    struct mep_region *next;
+struct mep_owned_memory {
+    struct mep_owned_memory *next;
     void *start;
     size_t bytes;
 };
@@ -21,21 +21,21 @@ void mep_owner_init(struct mep_endpoint *endpoint)
 
 void mep_owner_destroy(struct mep_endpoint *endpoint)
 {
-    while (endpoint->regions) {
-        struct mep_region *region = endpoint->regions;
-        endpoint->regions = region->next;
-        free(region);
+    while (endpoint->memories) {
+        struct mep_owned_memory *memory = endpoint->memories;
+        endpoint->memories = memory->next;
+        free(memory);
     }
 }
 
 void mep_owner_add_memory(struct mep_endpoint *endpoint, void *start, size_t bytes)
 {
-    struct mep_region *region = mep_alloc(sizeof *region);
-    *region = (struct mep_region){endpoint->regions, start,
-                                  mep_round_up(bytes, (size_t)sysconf(_SC_PAGESIZE))};
-    endpoint->regions = region;
+    struct mep_owned_memory *memory = mep_alloc(sizeof *memory);
+    *memory = (struct mep_owned_memory){endpoint->memories, start,
+                                        mep_round_up(bytes, (size_t)sysconf(_SC_PAGESIZE))};
+    endpoint->memories = memory;
     if (endpoint->numa_node >= 0)
-        mep_numa_move(region->start, region->bytes, endpoint->numa_node);
+        mep_numa_move(memory->start, memory->bytes, endpoint->numa_node);
 }
 
 static void place_memory(struct mep_endpoint *endpoint)
@@ -44,8 +44,8 @@ static void place_memory(struct mep_endpoint *endpoint)
     if (node == endpoint->numa_node)
         return;
     endpoint->numa_node = node;
-    for (const struct mep_region *region = endpoint->regions; region; region = region->next)
-        mep_numa_move(region->start, region->bytes, node);
+    for (const struct mep_owned_memory *memory = endpoint->memories; memory; memory = memory->next)
+        mep_numa_move(memory->start, memory->bytes, node);
 }
 
 /* The first OpenMP thread to use an endpoint is tied to it by its number, and is believed at once

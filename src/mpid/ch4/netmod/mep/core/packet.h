@@ -16,7 +16,7 @@
 
 #include <stdint.h>
 
-/* Ranks compare this at start. Raise it with any change here, in shm/layout.h or net/frame.h. */
+/* Ranks compare this at start. Raise it with any change to what they exchange or share. */
 enum { MEP_PROTOCOL_VERSION = 4 };
 
 enum mep_packet_kind {

@@ -45,13 +45,6 @@ static int put(struct mep_conn *conn, const void *head, size_t head_bytes, const
     return put_packet(conn, head, head_bytes, NULL, data, bytes);
 }
 
-static int put_eager(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
-                     const void *data, size_t bytes)
-{
-    struct mep_header header = {MEP_PACKET_EAGER, 0, context, source, tag};
-    return put(conn, &header, sizeof header, data, bytes);
-}
-
 static int put_from(const struct mep_op *op, const void *head, size_t head_bytes, size_t bytes)
 {
     return put_packet(op->conn, head, head_bytes, op, NULL, bytes);
@@ -264,7 +257,7 @@ void mep_send_init(struct mep_conn *conn)
     const struct mep_transport *transport = conn->link->transport;
     mep_list_init(&conn->messages);
     mep_list_init(&conn->streams);
-    conn->send_eager = transport->send_eager ? transport->send_eager : put_eager;
+    conn->send_eager = transport->send_eager;
     conn->send_soon = transport->send_soon ? transport->send_soon : conn->send_eager;
     renew_allowance(conn);
     update_quick_bytes(conn);

@@ -13,8 +13,9 @@
 /* In rising order of urgency. */
 enum mep_work { MEP_WORK_NONE, MEP_WORK_UNKNOWN, MEP_WORK_WAITING };
 
-/* Sends an EAGER packet with no marks. Returns 0 or -EAGAIN. */
 struct mep_conn;
+
+/* Sends an EAGER packet with no marks. Returns 0 or -EAGAIN. */
 typedef int mep_send_fn(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
                         const void *data, size_t bytes);
 
@@ -76,7 +77,7 @@ struct mep_transport {
     void *(*reserve)(struct mep_conn *conn, size_t bytes);
     /* Sends what was just reserved. Returns 0, or -EAGAIN and sends nothing. */
     int (*commit)(struct mep_conn *conn, size_t bytes);
-    /* Optional: faster than `reserve` and `commit`. */
+    /* Faster than `reserve` and `commit`. */
     mep_send_fn *send_eager;
     /* Optional: for a nonblocking send, which may be held back to leave with the next ones. */
     mep_send_fn *send_soon;

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 enum {
-    NS_PER_S = 1000000000,
     /* For the alarm to travel, new connections included, and for the launcher to pass on lines. */
     GRACE_S = 2,
     /* A rank tells this many of those after it, and then ever farther ones. The alarm so gets past
@@ -62,7 +61,7 @@ static _Noreturn void end_job(uint64_t since)
     struct mep_wait wait = {0};
     for (;;) {
         uint64_t grace_s = atomic_load(&first_origin) == mep_job.rank ? GRACE_S : 2 * GRACE_S;
-        if (mep_now_ns() - since > grace_s * NS_PER_S)
+        if (mep_now_ns() - since > grace_s * MEP_SECOND_NS)
             mep_die("a call has waited longer than %s=%" PRId64 " allows, so the job ends; "
                     "a rank with no line above is outside MPI or cannot be reached",
                     mep_setting_origin(&mep_settings, "MEP_TIMEOUT"), mep_settings.timeout_s);
@@ -86,7 +85,8 @@ static void count_overlap(const struct mep_wait *wait, struct mep_endpoint *endp
 
 static bool is_late(uint64_t waited_ns)
 {
-    return mep_settings.timeout_s > 0 && waited_ns / NS_PER_S >= (uint64_t)mep_settings.timeout_s;
+    return mep_settings.timeout_s > 0 &&
+           waited_ns / MEP_SECOND_NS >= (uint64_t)mep_settings.timeout_s;
 }
 
 static bool is_alarmed(void)
@@ -111,7 +111,7 @@ void mep_watch_look(const struct mep_wait *wait, uint64_t endpoints, uint64_t no
 
 void mep_watch_test(uint64_t endpoints, uint64_t now, bool in_vain)
 {
-    if (!is_alarmed() && (!in_vain || now - tests.last_ns > MAX_TEST_GAP_S * (uint64_t)NS_PER_S)) {
+    if (!is_alarmed() && (!in_vain || now - tests.last_ns > MAX_TEST_GAP_S * MEP_SECOND_NS)) {
         tests.first_ns = now;
         tests.described = false;
     }

@@ -27,7 +27,7 @@ static bool needs_no_address(const struct mep_conn *conn, unsigned rail, bool fr
 /* The rail of its own that our end of an operation has, or 0. */
 static unsigned gpu_rail(const struct mep_op *op)
 {
-    return mep_op_device(op) && op->conn->peer < mep_job.size
+    return mep_op_device(op) && !mep_is_guest(op->conn->peer)
                ? mep_net_link_of(op->conn->link)->gpu_rail
                : 0;
 }
@@ -35,7 +35,7 @@ static unsigned gpu_rail(const struct mep_op *op)
 static unsigned rails_for(const struct mep_conn *conn, size_t bytes, unsigned rails[MEP_MAX_RAILS])
 {
     unsigned count = mep_rails_list(conn->endpoint->index, rails);
-    if (conn->peer >= mep_job.size || bytes < MEP_MIN_STRIPE_BYTES)
+    if (mep_is_guest(conn->peer) || bytes < MEP_MIN_STRIPE_BYTES)
         return 1;
     return mep_min(count, bytes / MEP_MIN_STRIPE_BYTES);
 }
@@ -130,7 +130,7 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned
     struct mep_transfer *bulk = mep_alloc(sizeof *bulk);
     *bulk = (struct mep_transfer){.kind = kind,
                                   .peer = conn->peer,
-                                  .to_guest = kind == MEP_BULK_SEND && conn->peer >= mep_job.size,
+                                  .to_guest = kind == MEP_BULK_SEND && mep_is_guest(conn->peer),
                                   .rail = rail,
                                   .bytes = now,
                                   .bytes_after = bytes - now,
@@ -157,6 +157,8 @@ void mep_bulk_fetch(struct mep_op *op)
     if (mep_op_device(op) || op->peer_address >= FROM_HOME_RAIL)
         count = 1;
     if (op->ticket) {
+        /* Such a driver's keys are addresses, and no offer has one. */
+        mep_require(op->conn, !mep_network.driver->make_key, "it has a key that cannot be");
         begin_round(op, MEP_BULK_READ, rails[0], 0, bytes, op->ticket - 1);
         return;
     }

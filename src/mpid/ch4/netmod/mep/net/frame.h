@@ -77,6 +77,9 @@ struct mep_name {
 
 _Static_assert(sizeof(struct mep_frame) == 24, "wire format");
 _Static_assert(sizeof(struct mep_address) == 1048, "wire format");
+_Static_assert(sizeof(struct mep_net_card) == 152, "wire format");
+_Static_assert(offsetof(struct mep_net_card, address) == offsetof(struct mep_address, name),
+               "a card is read as an address");
 _Static_assert(sizeof(struct mep_name) == 16, "wire format");
 
 #endif

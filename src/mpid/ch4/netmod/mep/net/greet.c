@@ -50,7 +50,7 @@ void mep_greet_begin(struct mep_net_conn *conn)
 {
     struct mep_link *link = conn->base.link;
     if (link->endpoint->index == 0) {
-        bool guest = conn->base.peer >= mep_job.size;
+        bool guest = mep_is_guest(conn->base.peer);
         conn->route = guest ? MEP_NO_ROUTE : first_port_of(conn->base.peer);
         return;
     }

@@ -68,8 +68,10 @@ static void detach(struct mep_link *base)
     struct mep_net_link *link = mep_net_link_of(base);
     mep_net_links[base->endpoint->index] = NULL;
     for (struct mep_conn *conn = base->endpoint->first_conn; conn; conn = conn->next) {
-        if (conn->link == base)
-            free_chain(mep_net_conn_of(conn)->early);
+        if (conn->link != base)
+            continue;
+        free_chain(mep_net_conn_of(conn)->early);
+        mep_refusal_clear(&mep_net_conn_of(conn)->refusal);
     }
     free_chain(link->refused);
     free_chain(atomic_load(&link->mail));
@@ -120,7 +122,7 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
         threshold == MEP_AUTO ? EAGER_FRAMES * mep_network.frame_bytes : (size_t)threshold;
     conn->base.packet_bytes = mep_network.frame_bytes - sizeof(struct mep_frame);
     unsigned rails[MEP_MAX_RAILS];
-    if (peer < mep_job.size && mep_rails_list(link->endpoint->index, rails) > 1)
+    if (!mep_is_guest(peer) && mep_rails_list(link->endpoint->index, rails) > 1)
         conn->base.striped_bytes = (size_t)2 * MEP_MIN_STRIPE_BYTES;
     conn->next_frame = (struct mep_frame){
         .key = mep_job.key, .sender = mep_job.rank, .endpoint = link->endpoint->index};
@@ -202,7 +204,7 @@ static bool takes_device(struct mep_conn *conn, void *start, size_t bytes, int o
         link->gpu_rail = mep_rail_home(endpoint) + MEP_STRIPE_RAILS;
         open_rail(link, link->gpu_rail, nic);
     }
-    bool apart = link->gpu_rail && conn->peer < mep_job.size;
+    bool apart = link->gpu_rail && !mep_is_guest(conn->peer);
     return mep_port_takes_gpu(apart ? link->rail_ports[link->gpu_rail] : home, start, bytes,
                               ordinal);
 }

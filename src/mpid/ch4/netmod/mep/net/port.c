@@ -58,7 +58,7 @@ static void fail(const struct mep_port *port, const char *what, int error)
 static void fail_with(const struct mep_port *port, uint32_t peer, int error)
 {
     char what[64] = "a transfer with another job";
-    if (peer < mep_job.size)
+    if (!mep_is_guest(peer))
         snprintf(what, sizeof what, "a transfer with rank %u", peer);
     fail(port, what, error);
 }
@@ -195,10 +195,10 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
     mep_route route;
     enter(port);
     int error = mep_network.driver->insert(port->device, address, &route);
-    if (peer < mep_job.size)
+    if (!mep_is_guest(peer))
         mep_vigil_add(&port->vigil, peer, &address->door);
     leave(port);
-    if (error && peer < mep_job.size)
+    if (error && !mep_is_guest(peer))
         fail_with(port, peer, error);
     return error ? MEP_NO_ROUTE : route;
 }
@@ -242,7 +242,7 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint
     struct mep_transfer *sent = *frame;
     sent->frame->bytes = sent->bytes;
     sent->peer = peer;
-    sent->to_guest = peer >= mep_job.size;
+    sent->to_guest = mep_is_guest(peer);
     enter(port);
     int result = mep_network.driver->send(port->device, sent, to);
     if (result == MEP_FRAME_KEPT) {

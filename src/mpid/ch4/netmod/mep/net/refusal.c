@@ -6,8 +6,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define SECOND_NS UINT64_C(1000000000)
-
 /* Silence may be a peer with too many connections waiting, but an error that lasts this long is no
  * accident. */
 enum { ERROR_PATIENCE_S = 10, MAX_PAUSE_S = 1024, LOOK_NS = 10000000 };
@@ -60,17 +58,17 @@ void mep_refusal_examine(struct mep_refusal *refusal, struct mep_port *port, uin
 {
     uint64_t now = mep_now_ns();
     if (!refusal->since_ns)
-        *refusal = (struct mep_refusal){now, now + SECOND_NS, 1, 0};
+        *refusal = (struct mep_refusal){now, now + MEP_SECOND_NS, 1, 0};
     /* A connection to another job has a time limit of MPI's. */
-    if (now < refusal->next_ns || peer >= mep_job.size ||
-        mep_settings.connect_timeout == MEP_AUTO || mep_port_expects_departures())
+    if (now < refusal->next_ns || mep_is_guest(peer) || mep_settings.connect_timeout == MEP_AUTO ||
+        mep_port_expects_departures())
         return;
 
     const struct mep_nic *nic = &mep_network.nics[mep_port_nic(port)];
-    uint64_t waited_s = (now - refusal->since_ns) / SECOND_NS;
+    uint64_t waited_s = (now - refusal->since_ns) / MEP_SECOND_NS;
     uint64_t patience_s = (uint64_t)mep_settings.connect_timeout;
     union mep_ip to;
-    refusal->next_ns = now + SECOND_NS;
+    refusal->next_ns = now + MEP_SECOND_NS;
     if (!mep_port_locate(port, route, &to)) {
         if (waited_s >= patience_s)
             warn(peer, nic);
@@ -80,7 +78,7 @@ void mep_refusal_examine(struct mep_refusal *refusal, struct mep_port *port, uin
     if (!error) {
         /* Each knock takes a place in the queue of a peer that does not accept. */
         refusal->pause_s = mep_min(2 * refusal->pause_s, MAX_PAUSE_S);
-        refusal->since_ns = refusal->next_ns = now + refusal->pause_s * SECOND_NS;
+        refusal->since_ns = refusal->next_ns = now + refusal->pause_s * MEP_SECOND_NS;
     } else if (error == -EINPROGRESS || error == -ETIMEDOUT) {
         refusal->next_ns = now + LOOK_NS;
         if (waited_s >= patience_s)

@@ -56,7 +56,7 @@ static void await(const struct call *call, uint64_t deadline_ns)
 
 bool mep_net_call_roll(const int nodes[])
 {
-    if (mep_network.uses_sockets || mep_settings.connect_timeout == MEP_AUTO)
+    if (mep_network.uses_sockets)
         return false;
     unsigned rails[MEP_MAX_RAILS], stripes = mep_rails_list(0, rails);
     struct mep_key key = {MEP_ROLL_CONTEXT, 0, 0};
@@ -76,7 +76,7 @@ bool mep_net_call_roll(const int nodes[])
     mep_send(endpoint, out.peer, &out.op);
     endpoint->bytes_sent -= out.op.bytes;
     mep_endpoint_leave(endpoint);
-    uint64_t deadline_ns = mep_now_ns() + (uint64_t)mep_settings.connect_timeout * 1000000000;
+    uint64_t deadline_ns = mep_now_ns() + (uint64_t)mep_settings.connect_timeout * MEP_SECOND_NS;
     await(&out, deadline_ns);
     await(&in, deadline_ns);
     munmap(room, 2 * (size_t)ROOM_BYTES);

@@ -7,8 +7,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-struct mep_network mep_network;
-
 int mep_net_load(const struct mep_driver *driver, const char *job, struct mep_problem *problem)
 {
     mep_network = (struct mep_network){.driver = driver};
@@ -54,7 +52,9 @@ int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
         *card = (struct mep_net_card){.nics = digest_of_nics(), .subnets = mep_rails.plane_count};
         return 0;
     }
-    if (!(error = mep_pool_open_first(problem)) && card)
+    if ((error = mep_pool_open_first(problem)))
+        mep_network.driver->stop();
+    else if (card)
         write_address(card);
     return error;
 }

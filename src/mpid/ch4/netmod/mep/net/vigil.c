@@ -9,8 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SECOND_NS UINT64_C(1000000000)
-
 enum {
     /* The hosts are tried after this part of the time limit without traffic, at this pace. */
     QUIET_DIVISOR = 8,
@@ -77,16 +75,13 @@ void mep_vigil_add(struct mep_vigil *vigil, uint32_t peer, const union mep_ip *d
         if (is_same_host(&vigil->hosts[i].door, door))
             return;
     }
-    struct mep_watched_host *hosts = realloc(vigil->hosts, (vigil->host_count + 1) * sizeof *hosts);
-    if (!hosts)
-        mep_die("out of memory");
-    hosts[vigil->host_count++] = (struct mep_watched_host){*door, peer};
-    vigil->hosts = hosts;
+    vigil->hosts = mep_realloc(vigil->hosts, (vigil->host_count + 1) * sizeof *vigil->hosts);
+    vigil->hosts[vigil->host_count++] = (struct mep_watched_host){*door, peer};
 }
 
 static uint64_t limit_ns(void)
 {
-    return (uint64_t)mep_settings.link_timeout * SECOND_NS;
+    return (uint64_t)mep_settings.link_timeout * MEP_SECOND_NS;
 }
 
 static _Noreturn void give_up(const struct mep_vigil *vigil)
@@ -143,8 +138,8 @@ void mep_vigil_step(struct mep_vigil *vigil)
         end_knock(vigil);
     if (!is_silence(result)) {
         next_host(vigil, now);
-    } else if (now - vigil->knocked_ns >= SECOND_NS) {
-        vigil->silent_ns += mep_min(now - vigil->knocked_ns, MAX_KNOCK_S * SECOND_NS);
+    } else if (now - vigil->knocked_ns >= MEP_SECOND_NS) {
+        vigil->silent_ns += mep_min(now - vigil->knocked_ns, MAX_KNOCK_S * MEP_SECOND_NS);
         if (vigil->silent_ns >= limit_ns())
             give_up(vigil);
         begin_knock(vigil, now);

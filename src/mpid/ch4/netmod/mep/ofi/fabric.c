@@ -156,11 +156,11 @@ static bool upgrade(uint64_t capabilities)
 
 static void add_rma(void)
 {
-    if (mep_settings.ofi_rma == MEP_RMA_OFF || !upgrade(FI_RMA))
+    if (mep_settings.ofi_rma == MEP_SWITCH_OFF || !upgrade(FI_RMA))
         return;
     mep_network.rma_for_windows = true;
     mep_network.rma_for_messages =
-        mep_provider_of(best_of(offers))->has_rdma || mep_settings.ofi_rma == MEP_RMA_ON;
+        mep_provider_of(best_of(offers))->has_rdma || mep_settings.ofi_rma == MEP_SWITCH_ON;
 }
 
 static void describe(const struct fi_info *offer, struct mep_nic *nic)

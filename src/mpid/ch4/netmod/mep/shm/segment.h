@@ -33,8 +33,9 @@ void mep_segment_barrier(void);
 void *mep_segment_share(size_t bytes, uint64_t *region);
 void mep_segment_open_rings(unsigned endpoint_count);
 
-/* What this process's namespace calls another member, or 0 if that is outside it. */
 enum { MEP_PID_ENDED = -1 };
+
+/* What this process's namespace calls another member, 0 if that is outside it, or MEP_PID_ENDED. */
 pid_t mep_segment_pid(unsigned member);
 
 static inline struct mep_member *mep_segment_self(void)

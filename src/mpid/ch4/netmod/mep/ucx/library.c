@@ -205,7 +205,7 @@ int mep_ucp_start(const char *job, struct mep_problem *problem)
     mep_network.frame_bytes = mep_network.uses_sockets ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES;
     mep_network.largest_transfer = MEP_MAX_TRANSFER_BYTES;
     /* For a long message, UCX chooses RMA by itself. */
-    mep_network.rma_for_windows = mep_settings.ofi_rma != MEP_RMA_OFF;
+    mep_network.rma_for_windows = mep_settings.ofi_rma != MEP_SWITCH_OFF;
     return 0;
 }
 

@@ -24,24 +24,28 @@ static bool is_about_departure(const char *file)
            (strstr(file, "tcp") || strstr(file, "sock")) && !getenv("UCX_LOG_LEVEL");
 }
 
+static void die_if_short(const char *format, va_list arguments)
+{
+    int error = errno;
+    char shortage[MEP_MESSAGE_BYTES] = "", text[MEP_MESSAGE_BYTES];
+    if (error == ENOMEM || error == EMFILE)
+        mep_resources_explain(shortage, sizeof shortage);
+    errno = error;
+    if (!shortage[0])
+        return;
+    vsnprintf(text, sizeof text, format, arguments);
+    mep_die("UCX: %.300s%s", text, shortage);
+}
+
 static ucs_log_func_rc_t heed(const char *file, unsigned line, const char *function,
                               ucs_log_level_t level, const ucs_log_component_config_t *component,
                               const char *format, va_list arguments)
 {
     (void)line, (void)function, (void)component;
-    int error = errno;
-    if (level > UCS_LOG_LEVEL_ERROR || (error != ENOMEM && error != EMFILE) ||
-        mep_port_expects_departures())
-        return level == UCS_LOG_LEVEL_ERROR && is_about_departure(file) ? UCS_LOG_FUNC_RC_STOP
-                                                                        : UCS_LOG_FUNC_RC_CONTINUE;
-    char shortage[MEP_MESSAGE_BYTES] = "", text[MEP_MESSAGE_BYTES];
-    mep_resources_explain(shortage, sizeof shortage);
-    if (!shortage[0]) {
-        errno = error;
-        return UCS_LOG_FUNC_RC_CONTINUE;
-    }
-    vsnprintf(text, sizeof text, format, arguments);
-    mep_die("UCX: %.300s%s", text, shortage);
+    if (level <= UCS_LOG_LEVEL_ERROR && !mep_port_expects_departures())
+        die_if_short(format, arguments);
+    return level == UCS_LOG_LEVEL_ERROR && is_about_departure(file) ? UCS_LOG_FUNC_RC_STOP
+                                                                    : UCS_LOG_FUNC_RC_CONTINUE;
 }
 
 static void aborted(int number)

@@ -1,9 +1,5 @@
-/* Tuning while the job runs: a communicator's own rules, and the thresholds that meptune tries. */
+/* A communicator's own rules for collectives, from its info keys. */
 #include "adapter/coll/collectives.h"
-
-#include "core/send.h"
-#include "mep_tune.h"
-#include "shm/shm.h"
 
 struct wishes {
     struct mep_rules rules[MEP_COLLECTIVES];
@@ -44,10 +40,11 @@ int mep_adjust(MPIR_Comm *comm, MPIR_Info *info)
     struct wishes wishes = {0};
     for (unsigned collective = 0; info && collective < MEP_COLLECTIVES; collective++)
         read_wish(&wishes, info, collective);
-    bool heeded = wishes.any && comm->comm_kind == MPIR_COMM_KIND__INTRACOMM;
+    /* A rank without keys takes part in the check too, since another may have some. */
+    bool heeded = comm->comm_kind == MPIR_COMM_KIND__INTRACOMM;
     int error = heeded ? check_wishes(&wishes, comm) : MPI_SUCCESS;
     struct mep_team *team = mep_comm_of(comm)->team;
-    if (heeded && !error && !team)
+    if (heeded && wishes.any && !error && !team)
         team = mep_team_earn(comm, true);
     for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++) {
         if (team && !error && wishes.rules[collective].count) {
@@ -61,18 +58,4 @@ int mep_adjust(MPIR_Comm *comm, MPIR_Info *info)
         mep_rules_destroy(&wishes.rules[collective]);
     }
     return error;
-}
-
-void mep_tune_set_threshold(bool within_node, size_t bytes)
-{
-    *(within_node ? &mep_settings.shm_eager_threshold : &mep_settings.eager_threshold) =
-        (int64_t)bytes;
-    struct mep_endpoint *endpoint = mep_job.endpoints[0];
-    mep_endpoint_enter(endpoint);
-    for (struct mep_conn *conn = endpoint->first_conn; conn; conn = conn->next) {
-        if (conn->peer != mep_job.rank &&
-            (conn->link->transport == &mep_shm_transport) == within_node)
-            mep_send_set_threshold(conn, bytes);
-    }
-    mep_endpoint_leave(endpoint);
 }

@@ -4,8 +4,8 @@
 
 #include "mep_gpu_gate.h"
 
-static struct mep_staging stage(const void *send, struct mep_blocks sent, const void *receive,
-                                struct mep_blocks received)
+static struct mep_staging stage(const void *send, struct mep_typed_blocks sent, const void *receive,
+                                struct mep_typed_blocks received)
 {
     return (struct mep_staging){
         .send = send == MPI_IN_PLACE ? NULL : mep_shadow_new(send, sent),
@@ -14,22 +14,22 @@ static struct mep_staging stage(const void *send, struct mep_blocks sent, const 
         .result_bytes = SIZE_MAX};
 }
 
-static struct mep_blocks one(MPI_Aint count, MPI_Datatype type)
+static struct mep_typed_blocks one(MPI_Aint count, MPI_Datatype type)
 {
-    return mep_blocks_of(1, count, type);
+    return mep_typed_blocks_of(1, count, type);
 }
 
-static struct mep_blocks varied(int blocks, const MPI_Aint counts[], const MPI_Aint displacements[],
-                                MPI_Datatype type)
+static struct mep_typed_blocks varied(int blocks, const MPI_Aint counts[],
+                                      const MPI_Aint displacements[], MPI_Datatype type)
 {
-    return (struct mep_blocks){
+    return (struct mep_typed_blocks){
         .blocks = blocks, .counts = counts, .displacements = displacements, .type = type};
 }
 
-static struct mep_blocks typed(int blocks, const MPI_Aint counts[], const MPI_Aint displacements[],
-                               const MPI_Datatype types[])
+static struct mep_typed_blocks typed(int blocks, const MPI_Aint counts[],
+                                     const MPI_Aint displacements[], const MPI_Datatype types[])
 {
-    return (struct mep_blocks){
+    return (struct mep_typed_blocks){
         .blocks = blocks, .counts = counts, .displacements = displacements, .types = types};
 }
 
@@ -60,14 +60,14 @@ static struct mep_staging broadcast(void *buffer, MPI_Aint count, MPI_Datatype t
                                     const MPIR_Comm *comm)
 {
     bool sends = at_root(root, comm, 1);
-    struct mep_blocks blocks = mep_blocks_of(sends || at_members(root), count, type);
+    struct mep_typed_blocks blocks = mep_typed_blocks_of(sends || at_members(root), count, type);
     return (struct mep_staging){.receive = mep_shadow_new(buffer, blocks),
                                 .reads_receive = sends,
                                 .result_bytes = sends ? 0 : SIZE_MAX};
 }
 
 /* The first rank gets no result. */
-static struct mep_staging exclusive(const void *send, void *receive, struct mep_blocks blocks,
+static struct mep_staging exclusive(const void *send, void *receive, struct mep_typed_blocks blocks,
                                     const MPIR_Comm *comm)
 {
     struct mep_staging staging = stage(send, blocks, receive, blocks);
@@ -76,7 +76,7 @@ static struct mep_staging exclusive(const void *send, void *receive, struct mep_
 }
 
 /* In place, the receive buffer holds all of the input, and only its start gets the result. */
-static struct mep_staging scattered(const void *send, void *receive, struct mep_blocks input,
+static struct mep_staging scattered(const void *send, void *receive, struct mep_typed_blocks input,
                                     const MPIR_Comm *comm)
 {
     MPI_Aint count = input.counts ? input.counts[comm->rank] : input.count, element_bytes = 0;
@@ -157,7 +157,7 @@ static struct mep_staging among_neighbours(struct mep_staging staging)
 /* The ways to give one side: its parameters, their names, and its `n` blocks. */
 #define EQUAL(side) side, MPI_Aint side##_count, MPI_Datatype side##_type
 #define EQUAL_NAMES(side) side, side##_count, side##_type
-#define EQUAL_BLOCKS(side, n) mep_blocks_of(n, side##_count, side##_type)
+#define EQUAL_BLOCKS(side, n) mep_typed_blocks_of(n, side##_count, side##_type)
 #define VARIED(side)                                                                               \
     side, const MPI_Aint side##_counts[], const MPI_Aint side##_places[], MPI_Datatype side##_type
 #define VARIED_NAMES(side) side, side##_counts, side##_places, side##_type
@@ -206,13 +206,13 @@ EXCHANGE(NEIGHBOURLY, Neighbor_alltoallw, neighbor_alltoallw, TYPED, targets(com
 
 COLLECTIVE(Reduce, reduce,
            (const void *send, void *receive, MPI_Aint count, MPI_Datatype type, MPI_Op op, int root),
-           (send, receive, count, type, op, root), mep_blocks_of(at_members(root), count, type),
-           mep_blocks_of(at_root(root, comm, 1), count, type))
+           (send, receive, count, type, op, root), mep_typed_blocks_of(at_members(root), count, type),
+           mep_typed_blocks_of(at_root(root, comm, 1), count, type))
 REDUCTION(Allreduce, allreduce, MPI_Aint count, stage(send, one(count, type), receive, one(count, type)))
 REDUCTION(Scan, scan, MPI_Aint count, stage(send, one(count, type), receive, one(count, type)))
 REDUCTION(Exscan, exscan, MPI_Aint count, exclusive(send, receive, one(count, type), comm))
 REDUCTION(Reduce_scatter, reduce_scatter, const MPI_Aint count[],
           scattered(send, receive, varied(comm->local_size, count, NULL, type), comm))
 REDUCTION(Reduce_scatter_block, reduce_scatter_block, MPI_Aint count,
-          scattered(send, receive, mep_blocks_of(comm->local_size, count, type), comm))
+          scattered(send, receive, mep_typed_blocks_of(comm->local_size, count, type), comm))
 // clang-format on

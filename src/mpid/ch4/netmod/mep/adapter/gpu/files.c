@@ -23,7 +23,7 @@ struct mep_file_access *mep_hook_gpu_file_begin(void **buffer, MPI_Aint count, M
                                                 int reading)
 {
     struct mep_shadow *shadow =
-        mep_gpu_suspected() ? mep_shadow_new(*buffer, mep_blocks_of(1, count, type)) : NULL;
+        mep_gpu_suspected() ? mep_shadow_new(*buffer, mep_typed_blocks_of(1, count, type)) : NULL;
     if (!shadow)
         return NULL;
     struct mep_file_access *access = mep_alloc(sizeof *access);

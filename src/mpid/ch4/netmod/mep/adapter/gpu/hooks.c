@@ -29,8 +29,8 @@ bool mep_hook_gpu_copy(struct mep_typed to, struct mep_typed from, MPI_Aint *cop
 static struct mep_staging stage_operands(struct mep_typed to, struct mep_typed from)
 {
     struct mep_staging staging = {
-        .send = mep_shadow_new(from.buffer, mep_blocks_of(1, from.count, from.type)),
-        .receive = mep_shadow_new(to.buffer, mep_blocks_of(1, to.count, to.type)),
+        .send = mep_shadow_new(from.buffer, mep_typed_blocks_of(1, from.count, from.type)),
+        .receive = mep_shadow_new(to.buffer, mep_typed_blocks_of(1, to.count, to.type)),
         .reads_receive = true,
         .result_bytes = SIZE_MAX};
     mep_staging_load(&staging);

@@ -56,7 +56,7 @@ static void allocate(struct mep_shadow *shadow)
         mep_die("no host memory is left for a copy of a device buffer that spans %zu bytes", bytes);
 }
 
-struct mep_shadow *mep_shadow_new(const void *buffer, struct mep_blocks blocks)
+struct mep_shadow *mep_shadow_new(const void *buffer, struct mep_typed_blocks blocks)
 {
     struct mep_shadow *shadow = NULL;
     uintptr_t next = (uintptr_t)buffer;

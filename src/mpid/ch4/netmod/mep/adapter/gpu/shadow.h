@@ -7,7 +7,7 @@
 
 /* The blocks of a buffer, as a collective gives them. Each array, if not NULL, takes the place of
  * the field before it. Without displacements, a block follows the one before. */
-struct mep_blocks {
+struct mep_typed_blocks {
     int blocks;
     MPI_Aint count;
     const MPI_Aint *counts;
@@ -16,15 +16,16 @@ struct mep_blocks {
     const MPI_Aint *displacements; /* in bytes if there are `types`, else in extents */
 };
 
-static inline struct mep_blocks mep_blocks_of(int blocks, MPI_Aint count, MPI_Datatype type)
+static inline struct mep_typed_blocks mep_typed_blocks_of(int blocks, MPI_Aint count,
+                                                          MPI_Datatype type)
 {
-    return (struct mep_blocks){.blocks = blocks, .count = count, .type = type};
+    return (struct mep_typed_blocks){.blocks = blocks, .count = count, .type = type};
 }
 
 struct mep_shadow;
 
 /* NULL, which the other calls accept, if the buffer is the host's or has no data. */
-struct mep_shadow *mep_shadow_new(const void *buffer, struct mep_blocks blocks);
+struct mep_shadow *mep_shadow_new(const void *buffer, struct mep_typed_blocks blocks);
 void mep_shadow_free(struct mep_shadow *shadow);
 
 /* What to use in place of the buffer. */

@@ -67,6 +67,32 @@ static union word change_word(void *place, size_t bytes, union word operand, MPI
     return old;
 }
 
+/* `result` may be NULL. */
+MEP_INLINE void change_one(MPIR_Win *window, int rank, void *place, size_t bytes,
+                           const void *origin, void *result, MPI_Datatype type, MPI_Op op)
+{
+    struct mep_window *ours = mep_window_of(window);
+    union word operand = {0};
+    mep_copy(&operand, origin, op == MPI_NO_OP ? 0 : bytes);
+    mep_endpoint_enter(ours->endpoint);
+    mep_guard_enter(ours->guards, window->comm_ptr->rank, rank);
+    union word old = change_word(place, bytes, operand, type, op);
+    mep_guard_leave(ours->guards, window->comm_ptr->rank);
+    mep_endpoint_leave(ours->endpoint);
+    mep_copy(result, &old, result ? bytes : 0);
+}
+
+bool mep_rma_fetch_quickly(MPIR_Win *window, int rank, void *place, const void *origin,
+                           void *result, MPI_Datatype type, MPI_Op op)
+{
+    size_t bytes = word_bytes(type, place);
+    if (!bytes || !mep_window_of(window)->guards || !is_integer(type) ||
+        (op != MPI_SUM && op != MPI_REPLACE && op != MPI_NO_OP))
+        return false;
+    change_one(window, rank, place, bytes, origin, result, type, op);
+    return true;
+}
+
 static size_t bytes_of(struct mep_data data)
 {
     return mep_type_bytes(data.count, data.type);
@@ -138,23 +164,18 @@ int mep_rma_combine(MPIR_Win *window, int rank, struct mep_data origin, struct m
                            !any_on_device(place, origin.start, result.start)
                        ? word_bytes(target.type, place)
                        : 0;
-    mep_endpoint_enter(ours->endpoint);
     if (bytes) {
-        union word operand = {0};
-        mep_copy(&operand, origin.start, op == MPI_NO_OP ? 0 : bytes);
-        mep_guard_enter(ours->guards, window->comm_ptr->rank, rank);
-        union word old = change_word(place, bytes, operand, target.type, op);
-        mep_guard_leave(ours->guards, window->comm_ptr->rank);
-        mep_copy((void *)result.start, &old, fetching ? bytes : 0);
-    } else {
-        mep_guard_close(ours->guards, window->comm_ptr->local_size, rank);
-        if (fetching)
-            error = MPIR_Localcopy(place, target.count, target.type, (void *)result.start,
-                                   result.count, result.type);
-        if (!error && op != MPI_NO_OP)
-            error = change_many(place, origin, target, op);
-        mep_guard_open(ours->guards, rank);
+        change_one(window, rank, place, bytes, origin.start, (void *)result.start, target.type, op);
+        return MPI_SUCCESS;
     }
+    mep_endpoint_enter(ours->endpoint);
+    mep_guard_close(ours->guards, window->comm_ptr->local_size, rank);
+    if (fetching)
+        error = MPIR_Localcopy(place, target.count, target.type, (void *)result.start, result.count,
+                               result.type);
+    if (!error && op != MPI_NO_OP)
+        error = change_many(place, origin, target, op);
+    mep_guard_open(ours->guards, rank);
     mep_endpoint_leave(ours->endpoint);
     return error;
 }

@@ -41,7 +41,7 @@ int mep_window_detach(MPIR_Win *window, const void *base)
     bool removed = mep_ranges_remove(&ours->attached.ranges, (uintptr_t)base);
     end_change(ours);
     if (removed && mep_segment.directory)
-        atomic_fetch_add(&mep_segment.directory->members[mep_segment.self].detachments, 1);
+        atomic_fetch_add(&mep_segment_self()->detachments, 1);
     return MPI_SUCCESS;
 }
 

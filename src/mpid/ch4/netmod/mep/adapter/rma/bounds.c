@@ -33,14 +33,17 @@ bool mep_bounds_fit(MPI_Aint count, MPI_Datatype type, int64_t place, uint64_t r
     return find_hull(count, type, place, &hull) && (uint64_t)hull.end <= room;
 }
 
+/* It counts the bytes down, since a layout's run may be endless. */
 static bool covers_element(struct mep_ranges *ranges, const struct mep_layout *layout,
-                           uint64_t place)
+                           uint64_t place, size_t *bytes)
 {
     for (const struct mep_run *run = layout->runs; run < layout->runs + layout->run_count; run++) {
-        for (size_t block = 0; block < run->blocks; block++) {
+        for (size_t block = 0; block < run->blocks && *bytes; block++) {
             uint64_t start = place + run->start + block * run->stride;
-            if (!mep_ranges_cover(ranges, start, start + run->block_bytes))
+            size_t length = mep_min(run->block_bytes, *bytes);
+            if (!mep_ranges_cover(ranges, start, start + length))
                 return false;
+            *bytes -= length;
         }
     }
     return true;
@@ -54,10 +57,10 @@ bool mep_bounds_covered(MPI_Aint count, MPI_Datatype type, int64_t place, struct
     if (mep_ranges_cover(ranges, hull.start, hull.end))
         return true;
     /* A datatype's gaps need not be attached. */
-    const struct mep_layout *layout = mep_span_of(NULL, count, type).layout;
-    for (MPI_Aint n = 0; layout && n < count; n++) {
-        if (!covers_element(ranges, layout, place + n * layout->extent))
+    struct mep_span span = mep_span_of(NULL, count, type);
+    for (uint64_t element = place; span.layout && span.bytes; element += span.layout->extent) {
+        if (!covers_element(ranges, span.layout, element, &span.bytes))
             return false;
     }
-    return layout != NULL;
+    return span.layout != NULL;
 }

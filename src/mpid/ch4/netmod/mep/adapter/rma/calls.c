@@ -19,14 +19,6 @@ static struct mep_data remote(MPI_Aint displacement, int count, MPI_Datatype typ
     return (struct mep_data){.displacement = displacement, count, type};
 }
 
-/* MPICH's target sends as much as the result has room for, and asserts that it has so much. */
-static int filled(int result_count, MPI_Datatype result_type, int count, MPI_Datatype type)
-{
-    size_t bytes = mep_type_bytes(count, type);
-    size_t element_bytes = mep_type_bytes(result_count != 0, result_type);
-    return !element_bytes || bytes % element_bytes ? result_count : (int)(bytes / element_bytes);
-}
-
 /* Whether the operation is now for MPICH. */
 static bool declined(MPIR_Win *window, int *error)
 {
@@ -93,8 +85,7 @@ int mep_rma_get_accumulate(const void *origin, int origin_count, MPI_Datatype or
                                 local(result, result_count, result_type),
                                 remote(displacement, count, type), op);
     return declined(window, &error)
-               ? MPIDIG_mpi_get_accumulate(origin, origin_count, origin_type, result,
-                                           filled(result_count, result_type, count, type),
+               ? MPIDIG_mpi_get_accumulate(origin, origin_count, origin_type, result, result_count,
                                            result_type, rank, displacement, count, type, op, window)
                : error;
 }
@@ -144,8 +135,7 @@ int mep_rma_rget_accumulate(const void *origin, int origin_count, MPI_Datatype o
                                 local(result, result_count, result_type),
                                 remote(displacement, count, type), op);
     return declined(window, &error)
-               ? MPIDIG_mpi_rget_accumulate(origin, origin_count, origin_type, result,
-                                            filled(result_count, result_type, count, type),
+               ? MPIDIG_mpi_rget_accumulate(origin, origin_count, origin_type, result, result_count,
                                             result_type, rank, displacement, count, type, op,
                                             window, request)
                : finished(window, error, request);

@@ -51,7 +51,7 @@ int mep_window_unmap_devices(MPIR_Win *window)
 void mep_window_note_device(const void *base, size_t bytes)
 {
     if (mep_segment.directory && mep_gpu_holds(base, bytes, NULL))
-        mep_segment.directory->members[mep_segment.self].has_attached_device = true;
+        mep_segment_self()->has_attached_device = true;
 }
 
 bool mep_rma_device_transfer(const struct mep_target *target, struct mep_span here,

@@ -5,13 +5,6 @@
 #include "core/damage.h"
 #include <inttypes.h>
 
-/* How a datatype begins once MPICH has flattened it: its size and bounds, then its loops. */
-struct flattened {
-    MPI_Aint facts[8];
-    MPI_Aint loops_bytes;
-    void *loops_address;
-};
-
 /* The target's side of an operation. */
 struct access {
     struct mep_conn *conn;
@@ -47,10 +40,7 @@ static uint64_t check_count(struct mep_conn *conn, MPI_Aint count, MPI_Datatype 
 
 static void check_predefined(struct mep_conn *conn, MPI_Datatype type)
 {
-    bool known = HANDLE_IS_BUILTIN(type) ? HANDLE_GET_MPI_KIND(type) == MPIR_DATATYPE &&
-                                               (type & 0xff) < MPIR_DATATYPE_N_BUILTIN
-                                         : MPIR_DATATYPE_IS_PREDEFINED(type);
-    mep_require(conn, known, "its datatype is unknown");
+    mep_require(conn, mep_type_is_known(type), "its datatype is unknown");
 }
 
 /* Settles the datatype, which is flattened in `bytes` of `room` unless that is 0. */
@@ -60,17 +50,7 @@ static void find_type(struct access *access, void *start, int bytes, uint64_t ro
         check_predefined(access->conn, access->type);
         return;
     }
-    const struct flattened *flattened = start;
-    mep_require(access->conn,
-                bytes > (int)sizeof *flattened && (uint64_t)bytes <= room &&
-                    flattened->loops_bytes == bytes - (MPI_Aint)sizeof *flattened,
-                "its datatype is cut short");
-    if (!(access->derived = MPIR_Handle_obj_alloc(&MPIR_Datatype_mem)))
-        mep_die("out of memory for a datatype");
-    MPIR_Object_set_ref(access->derived, 1);
-    if (MPIR_Typerep_unflatten(access->derived, start))
-        mep_die("out of memory for a datatype");
-    mep_require(access->conn, access->derived->size > 0, "its datatype is empty");
+    access->derived = mep_flattened_open(access->conn, start, bytes, room);
     access->type = access->derived->handle;
     access->lower_bound = 0;
 }
@@ -88,7 +68,7 @@ static uint64_t check_range(const struct access *access)
                                        &mep_window_of(window)->attached.ranges)
                   : mep_bounds_fit(access->count, access->type, place, window->size))) {
         char origin[32] = "another job";
-        if (access->conn->peer < mep_job.size)
+        if (!mep_is_guest(access->conn->peer))
             snprintf(origin, sizeof origin, "rank %u", access->conn->peer);
         mep_die("MPI_ERR_RMA_RANGE: %s asked for %" PRIu64
                 " bytes at displacement %#lx, which %s the window",

@@ -43,7 +43,7 @@ struct mep_window {
     struct mep_exposure exposure;
     struct mep_permit *permits; /* by rank, or NULL. A target's key is then 0 until it is used. */
     atomic_uint pending;        /* reads and writes that the provider holds */
-    atomic_bool sent_messages;  /* MPICH has had an operation, so a flush must ask it */
+    atomic_bool sent_messages;  /* MPICH has had an operation, so all later flushes ask it */
     bool has_devices;           /* some rank's part is on one */
     struct mep_attached attached;
     struct mep_attached_copy *copies; /* by rank; NULL unless the window is dynamic */
@@ -109,6 +109,12 @@ int mep_window_detach(MPIR_Win *window, const void *base);
 bool mep_window_may_be_attached(MPIR_Win *window, int rank, struct mep_data data);
 void mep_window_drop_attached(MPIR_Win *window);
 
+/* flattened.c: datatypes from the wire. The second ends the job unless one is well formed in
+ * `bytes` of `room`. Its result, which the caller releases, has bounds that hold all of its data.
+ */
+bool mep_type_is_known(MPI_Datatype type);
+MPIR_Datatype *mep_flattened_open(struct mep_conn *conn, void *start, int bytes, uint64_t room);
+
 /* target.c: ends the job unless an active message keeps within its window. Where the data is a
  * datatype, as the first tells, the check needs all of it. */
 bool mep_target_awaits_type(unsigned handler);
@@ -125,6 +131,10 @@ int mep_rma_truncated(size_t bytes, size_t room);
 /* accumulate.c. A result with MPI_DATATYPE_NULL is not wanted. */
 int mep_rma_combine(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data result,
                     struct mep_data target, MPI_Op op);
+/* For arguments that are known to be valid, but for `op`. Returns false, having done nothing,
+ * unless it adds to, replaces or reads an integer. */
+bool mep_rma_fetch_quickly(MPIR_Win *window, int rank, void *place, const void *origin,
+                           void *result, MPI_Datatype type, MPI_Op op);
 int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *expected, void *result,
                  struct mep_data target);
 
