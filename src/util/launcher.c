@@ -2,6 +2,7 @@
 
 #include "util/message.h"
 #include "util/parse.h"
+#include <poll.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -24,6 +25,17 @@ void mep_launcher_await_verdict(void)
     struct timespec left = {.tv_sec = 3};
     while (mep_launcher_speaks_pmi() && nanosleep(&left, &left))
         continue;
+}
+
+void mep_launcher_check_line(void)
+{
+    const char *number = getenv("PMI_FD");
+    struct pollfd line = {.fd = number ? (int)mep_parse_count(number) : -1};
+    if (poll(&line, 1, 0) == 1 && line.revents & POLLHUP) {
+        mep_say("the launcher has hung up on this rank; a rank can run only one MPI program, so "
+                "give each its own mpirun");
+        exit(1);
+    }
 }
 
 void mep_launcher_check(void)

@@ -6,6 +6,9 @@
 
 bool mep_launcher_speaks_pmi(void);
 
+/* Ends the process if an earlier program has used up this rank's line to the launcher. */
+void mep_launcher_check_line(void);
+
 /* Warns, in one task, if several were started together and each will be a job of size 1. They go
  * on, since a farm of such tasks may be what the user wants. */
 void mep_launcher_check(void);

@@ -124,8 +124,8 @@ const struct mep_setting mep_setting_table[] = {
      .translate = mep_pin_translate,
      .type = MEP_TYPE_TEXT,
      .check = mep_pin_domain_check,
-     .allowed = "auto, off, omp, core, cache3, numa, socket, node or a number of CPUs, with "
-                ":compact or :scatter after it if you like",
+     .allowed = "auto, off, omp, core, cache2, cache3, numa, socket, node or a number of CPUs, "
+                "with :compact or :scatter after it if you like",
      .initial = "auto",
      .early = true,
      .help = "The CPUs to which mpirun pins each rank. With auto, an equal share of the host's.",

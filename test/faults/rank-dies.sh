@@ -65,6 +65,12 @@ for settings in '' FI_PROVIDER=net; do
     expect_only 'last words' "MEP: rank 1 on $host has left the job without calling MPI_Finalize"
 done
 
+# A second program in one script has no launcher to talk to.
+build empty ../bench/empty.c
+start job '' -np 1 sh -c './empty; sleep 0.1; ./empty'
+finish job 1
+expect_only 'MEP: the launcher has hung up on this rank; a rank can run only one MPI program, .*'
+
 # The others may be left to go on.
 # shellcheck disable=SC2016
 start job '' -np 2 -disable-auto-cleanup sh -c '[ $PMI_RANK = 0 ] || kill $$; sleep 0.3; echo still here'

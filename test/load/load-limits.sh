@@ -15,7 +15,6 @@ alone() {
 
 job ./limits communicators
 job ./limits requests
-job ./limits file-view
 for limit in persistent-requests error-codes info-texts tags sizes packed-buffers ops; do
     alone "$limit"
 done

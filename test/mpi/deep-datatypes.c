@@ -1,4 +1,4 @@
-/* A datatype may be nested to any depth.
+/* A datatype may be nested hundreds deep.
  * ranks: 2
  * configurations: shm
  */

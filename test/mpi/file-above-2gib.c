@@ -1,4 +1,5 @@
-/* MPI-IO reads more than INT_MAX items in one call. The file is sparse.
+/* MPI-IO reads more than INT_MAX items in one call, and takes a view with blocks of as many. The
+ * file is sparse.
  * ranks: 1
  * configurations: shm
  */
@@ -23,6 +24,17 @@ int main(void)
     expect(data[0] | data[bytes - tail - 1], 0);
     expect_received(data + bytes - tail, payload(0, 0), tail);
     free(data);
+
+    char across[2] = {0};
+    MPI_Datatype halves;
+    MPI_File_write_at(file, bytes, "-+", 2, MPI_BYTE, &status);
+    MPI_Type_vector_c(2, bytes, bytes + 1, MPI_BYTE, &halves);
+    MPI_Type_commit(&halves);
+    MPI_File_set_view(file, 0, MPI_BYTE, halves, "native", MPI_INFO_NULL);
+    MPI_File_read_at(file, bytes - 1, across, 2, MPI_BYTE, &status);
+    expect(across[0], ((const char *)payload(0, 0))[tail - 1]);
+    expect(across[1], '+');
+    MPI_Type_free(&halves);
     MPI_File_close(&file);
     return MPI_Finalize();
 }

@@ -261,29 +261,6 @@ static void packed_buffers(void)
     free(packed);
 }
 
-static void file_view(void)
-{
-    char text[MPI_MAX_ERROR_STRING];
-    int length;
-    MPI_Datatype type, around;
-    MPI_File file;
-    MPI_Type_vector_c(2, INT_MAX + 1LL, INT_MAX + 2LL, MPI_BYTE, &type);
-    MPI_Type_contiguous(2, type, &around);
-    MPI_Type_commit(&type);
-    MPI_Type_commit(&around);
-    MPI_File_open(MPI_COMM_WORLD, "file", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
-    int error = MPI_File_set_view(file, 0, MPI_BYTE, type, "native", MPI_INFO_NULL);
-    MPI_Error_string(error, text, &length);
-    expect(class_of(error), MPI_ERR_TYPE);
-    expect(strstr(text, "a count of 2147483648: the limit is 2147483647") != NULL, true);
-    expect(class_of(MPI_File_write_at(file, 0, text, 1, around, MPI_STATUS_IGNORE)), MPI_ERR_TYPE);
-    expect(class_of(MPI_File_read_all(file, text, 1, type, MPI_STATUS_IGNORE)), MPI_ERR_TYPE);
-    expect(MPI_File_write_at(file, 0, text, 1, MPI_CHAR, MPI_STATUS_IGNORE), MPI_SUCCESS);
-    MPI_File_close(&file);
-    MPI_Type_free(&around);
-    MPI_Type_free(&type);
-}
-
 /* This one ends the job. */
 static void unreceived_messages(void)
 {
@@ -304,8 +281,7 @@ static const struct {
               {"tags", tags},
               {"sizes", sizes},
               {"packed-buffers", packed_buffers},
-              {"unreceived-messages", unreceived_messages},
-              {"file-view", file_view}};
+              {"unreceived-messages", unreceived_messages}};
 
 /* A kind of handle is used up within so many MiB, if a second argument says so. */
 int main(int argc, char **argv)

@@ -5,9 +5,6 @@
 /* bsend.c: waits for the buffer of a communicator or session that is about to go, and drops it. */
 int mep_hook_bsend_release(int owner);
 
-/* contents.c: an error if MPI-IO cannot be told how the datatype was built. */
-int mep_hook_check_contents(MPI_Datatype datatype);
-
 /* datatypes.c: the alignment is 0 for any type but those of later releases. The others are entries
  * of the tables of operations. */
 int mep_hook_newer_alignment(MPI_Datatype type);

@@ -43,6 +43,7 @@ void mep_hook_aborting(void)
 
 void mep_hook_configure(void)
 {
+    mep_launcher_check_line();
     /* A wrong value is reported once the ranks can agree on who says it. */
     problem.text[0] = '\0';
     if (!mep_settings_read(&mep_settings, &problem))

@@ -101,6 +101,8 @@ int mep_coll_gather(const void *out, MPI_Aint out_count, MPI_Datatype out_type, 
                     MPI_Aint in_count, MPI_Datatype in_type, int root, MPIR_Comm *comm,
                     MPIR_Errflag_t *errflag)
 {
+    if (takes_no_part(root))
+        return MPI_SUCCESS;
     struct mep_team *team = team_for(comm, MEP_GATHER, false);
     int outcome = TO_MPICH;
     if (team)
@@ -158,6 +160,8 @@ int mep_coll_scatter(const void *out, MPI_Aint out_count, MPI_Datatype out_type,
                      MPI_Aint in_count, MPI_Datatype in_type, int root, MPIR_Comm *comm,
                      MPIR_Errflag_t *errflag)
 {
+    if (takes_no_part(root))
+        return MPI_SUCCESS;
     struct mep_team *team = team_for(comm, MEP_SCATTER, false);
     int outcome = TO_MPICH;
     if (team)

@@ -78,6 +78,8 @@ MEP_INLINE int reduce(MPIR_Comm *comm, enum mep_collective collective, const voi
 int mep_coll_reduce(const void *out, void *in, MPI_Aint count, MPI_Datatype type, MPI_Op op,
                     int root, MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
+    if (takes_no_part(root))
+        return MPI_SUCCESS;
     int outcome =
         reduce(comm, MEP_REDUCE, out, in, (struct elements){count, NULL, type, op}, root, errflag);
     return FINISH(outcome, Reduce, out, in, count, type, op, root, comm, errflag);

@@ -15,6 +15,12 @@ enum { TO_MPICH = -1, TO_MPICH_ALGORITHM = -2 };
      : (outcome) == TO_MPICH    ? MPID_##name(__VA_ARGS__)                                         \
                                 : MPIR_##name##_impl(__VA_ARGS__))
 
+/* On an intercommunicator. Nothing has checked the datatypes or the operation of such a process. */
+MEP_INLINE bool takes_no_part(int root)
+{
+    return root == MPI_PROC_NULL;
+}
+
 MEP_INLINE struct mep_team *team_for(MPIR_Comm *comm, enum mep_collective collective, bool urgent)
 {
     struct mep_comm *ours = mep_comm_of(comm);
