@@ -7,7 +7,7 @@
 enum { CASES = 1500, BYTES = sizeof(int), ITEMS = 1 << 16, ORIGIN = ITEMS / 2, COUNT = 2 };
 
 static uint64_t stream = 1;
-static int numbers[ITEMS], packed[ITEMS], got[ITEMS];
+static int numbers[ITEMS], packed[ITEMS], got[ITEMS], scattered[ITEMS], zeros[ITEMS];
 
 static int below(int bound)
 {
@@ -52,6 +52,12 @@ static void try_as_buffer(MPI_File file, MPI_Datatype type, int items)
                                                            MPI_STATUS_IGNORE);
     MPI_File_read_at(file, 0, got, items, MPI_INT, MPI_STATUS_IGNORE);
     expect(memcmp(got, packed, (size_t)items * BYTES), 0);
+
+    int bytes = 0;
+    MPI_File_read_at(file, 0, scattered + ORIGIN, COUNT, type, MPI_STATUS_IGNORE);
+    MPI_Pack(scattered + ORIGIN, COUNT, type, got, sizeof got, &bytes, MPI_COMM_SELF);
+    expect(memcmp(got, packed, (size_t)items * BYTES), 0);
+    MPI_Unpack(zeros, bytes, &(int){0}, scattered + ORIGIN, COUNT, type, MPI_COMM_SELF);
 }
 
 /* It reads in two steps, so the file pointer counts too. */
@@ -88,6 +94,8 @@ static MPI_File open_file(const char *name)
     MPI_Info_set(info, "romio_cb_read", "enable");
     MPI_Info_set(info, "romio_cb_write", "enable");
     MPI_Info_set(info, "cb_buffer_size", "4096");
+    /* So that blocks lie across its end. */
+    MPI_Info_set(info, "ind_rd_buffer_size", "20");
     MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
                   info, &file);
     MPI_File_set_errhandler(file, MPI_ERRORS_ARE_FATAL);
@@ -95,13 +103,9 @@ static MPI_File open_file(const char *name)
     return file;
 }
 
-int main(void)
+static void try_types(MPI_File written, MPI_File viewed)
 {
     int views = 0;
-    start(MPI_THREAD_SINGLE);
-    for (int i = 0; i < ITEMS; i++)
-        numbers[i] = i - ORIGIN;
-    MPI_File written = open_file("random-buffers.data"), viewed = open_file("random-views.data");
     MPI_File_write_at(viewed, 0, numbers + ORIGIN, ORIGIN, MPI_INT, MPI_STATUS_IGNORE);
     for (int i = 0; i < CASES; i++) {
         int bytes = 0;
@@ -116,5 +120,15 @@ int main(void)
     expect(views > CASES / 4, true);
     MPI_File_close(&written);
     MPI_File_close(&viewed);
+}
+
+int main(void)
+{
+    start(MPI_THREAD_SINGLE);
+    for (int i = 0; i < ITEMS; i++)
+        numbers[i] = i - ORIGIN;
+    try_types(open_file("ufs:random-buffers.data"), open_file("ufs:random-views.data"));
+    /* Its driver has loops of its own, and works on a local file too. */
+    try_types(open_file("nfs:random-buffers.data"), open_file("nfs:random-views.data"));
     return MPI_Finalize();
 }

@@ -3,7 +3,8 @@
 #define MEP_FILES_H
 
 /* Returns the number of blocks in one element of a committed datatype, and lists them unless the
- * arrays are NULL. One with no data has a single, empty block. */
+ * arrays are NULL. There is at least one, and a gap before the next element ends in an empty one.
+ */
 MPI_Count mep_hook_file_blocks(MPI_Datatype datatype, MPI_Offset starts[], MPI_Offset lengths[]);
 
 #endif
