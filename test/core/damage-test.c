@@ -100,6 +100,27 @@ static void offers(void)
     REPORTED(WRONG_TOTAL, CONTROL(OFFER, 0, .sender_op = 7, .bytes = UINT64_MAX));
 }
 
+static int never_makes_key(mep_route to, const struct mep_permit *permit, uint64_t *key)
+{
+    (void)to, (void)permit;
+    *key = 0;
+    abort();
+}
+
+/* UCX would follow the key as an address. */
+static void offer_with_a_key(void)
+{
+    struct packet offer = CONTROL(OFFER, 0, .header.tag = PLAIN_TAG, .header.source = 1,
+                                  .sender_op = 7, .bytes = WHOLE, .address = 4096, .ticket = 9);
+    mock_start();
+    struct mep_driver with_permits = *mep_network.driver;
+    with_permits.make_key = never_makes_key;
+    mep_network.driver = &with_permits;
+    capture_errors();
+    expect_text(__LINE__, mock_packet(&offer.header, offer.bytes), "it has a key that cannot be");
+    mock_stop();
+}
+
 static void handles(void)
 {
     const unsigned kinds[] = {MEP_PACKET_STREAM, MEP_PACKET_FINISH, MEP_PACKET_WITHDRAWN,
@@ -277,8 +298,14 @@ static void shared_memory(void)
 
 int main(int argc, char **argv)
 {
-    const struct test_case cases[] = {
-        CASE(packets_cut_short), CASE(messages_in_parts),     CASE(offers), CASE(handles),
-        CASE(reads_of_a_send),   CASE(strangers_are_dropped), CASE(frames), CASE(shared_memory)};
+    const struct test_case cases[] = {CASE(packets_cut_short),
+                                      CASE(messages_in_parts),
+                                      CASE(offers),
+                                      CASE(offer_with_a_key),
+                                      CASE(handles),
+                                      CASE(reads_of_a_send),
+                                      CASE(strangers_are_dropped),
+                                      CASE(frames),
+                                      CASE(shared_memory)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

@@ -19,6 +19,8 @@ expect_lines endpoint=1
 job ./describe serialized
 expect_lines endpoints=1 endpoint=0
 
+job OMP_NUM_THREADS=20,2 ./describe
+expect_pool 21 64
 job MEP_THREAD_SPLIT=1 MEP_THREAD_RUNTIME=openmp OMP_NUM_THREADS=20 ./describe
 expect_pool 21 64
 job MEP_THREAD_SPLIT=1 MEP_THREAD_RUNTIME=openmp OMP_NUM_THREADS=100 ./describe
