@@ -15,7 +15,7 @@ alone() {
 
 job ./limits communicators
 job ./limits requests
-for limit in persistent-requests error-codes info-texts tags sizes packed-buffers ops; do
+for limit in persistent-requests error-codes info-texts tags sizes nesting packed-buffers ops; do
     alone "$limit"
 done
 # All kinds of handles have the one limit, but most would take gigabytes to get there.

@@ -245,6 +245,43 @@ static void sizes(void)
     MPI_Type_free(&type);
 }
 
+/* Two words, which each level but the first either moves up by one or only wraps. */
+static MPI_Datatype nest(int levels, bool moves)
+{
+    MPI_Datatype type;
+    MPI_Type_vector(2, 1, 2, MPI_INT, &type);
+    for (int level = 1; level < levels; level++) {
+        MPI_Datatype inner = type;
+        if (moves)
+            MPI_Type_create_hindexed_block(1, 1, (MPI_Aint[]){sizeof(int)}, inner, &type);
+        else
+            MPI_Type_dup(inner, &type);
+        MPI_Type_free(&inner);
+    }
+    return type;
+}
+
+static void nesting(void)
+{
+    enum { MAX_LOOPS = 1024, FAR = 1000000 };
+    static int numbers[MAX_LOOPS + 2] = {1, 0, 2, [MAX_LOOPS - 1] = 3, 0, 4};
+    for (int moves = 0; moves < 2; moves++) {
+        MPI_Datatype type = nest(moves ? MAX_LOOPS : FAR, moves);
+        int packed[2];
+        expect(MPI_Type_commit(&type), MPI_SUCCESS);
+        MPI_Pack(numbers, 1, type, packed, sizeof packed, &(int){0}, MPI_COMM_SELF);
+        expect(10 * packed[0] + packed[1], moves ? 34 : 12);
+        MPI_Type_free(&type);
+    }
+    for (int far = 0; far < 2; far++) {
+        MPI_Datatype type = nest(far ? FAR : MAX_LOOPS + 1, true);
+        for (int again = 0; again < 2; again++)
+            expect(class_of(MPI_Type_commit(&type)), MPI_ERR_TYPE);
+        expect(class_of(MPI_Send(numbers, 1, type, 0, 0, MPI_COMM_SELF)), MPI_ERR_TYPE);
+        expect(MPI_Type_free(&type), MPI_SUCCESS);
+    }
+}
+
 static void packed_buffers(void)
 {
     int numbers[3] = {1, 2, 3};
@@ -280,6 +317,7 @@ static const struct {
               {"info-texts", info_texts},
               {"tags", tags},
               {"sizes", sizes},
+              {"nesting", nesting},
               {"packed-buffers", packed_buffers},
               {"unreceived-messages", unreceived_messages}};
 

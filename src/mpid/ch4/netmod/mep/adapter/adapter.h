@@ -62,6 +62,9 @@ struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype han
 void mep_span_pack(struct mep_span span, void *packed);
 int mep_type_freed(MPIR_Datatype *type);
 
+/* nesting.c: lets go of the datatypes that one was made of, as it is freed. */
+void mep_type_release_parts(MPIR_Datatype *type);
+
 /* sizes.c: with a count of 0, the type need not be valid. */
 size_t mep_type_bytes(MPI_Aint count, MPI_Datatype handle);
 

@@ -86,5 +86,6 @@ void mep_span_pack(struct mep_span span, void *packed)
 int mep_type_freed(MPIR_Datatype *type)
 {
     discard(atomic_exchange(slot_of(type), NULL));
+    mep_type_release_parts(type);
     return MPI_SUCCESS;
 }
