@@ -19,11 +19,12 @@ MPI_Count mep_hook_file_blocks(MPI_Datatype datatype, MPI_Offset starts[], MPI_O
     struct mep_span span = mep_span_of(NULL, 1, datatype);
     struct mep_run whole = {.start = (ptrdiff_t)span.start, .block_bytes = span.bytes, .blocks = 1};
     const struct mep_run *run = span.layout ? span.layout->runs : &whole;
-    MPI_Aint extent, next = run->start, end;
+    const struct mep_run *stop = run + (span.layout ? span.layout->run_count : 1);
+    MPI_Aint extent, next = run->start, end = 0;
     MPI_Count count = 0;
     MPIR_Datatype_get_extent_macro(datatype, extent);
     next += extent;
-    do {
+    for (; run < stop; run++) {
         /* A run may be endless. */
         size_t blocks = span.bytes ? mep_min(run->blocks, span.bytes / run->block_bytes) : 1;
         for (size_t block = 0; starts && block < blocks; block++) {
@@ -32,8 +33,8 @@ MPI_Count mep_hook_file_blocks(MPI_Datatype datatype, MPI_Offset starts[], MPI_O
         }
         count += (MPI_Count)blocks;
         end = run->start + (ptrdiff_t)(blocks - 1) * run->stride + (ptrdiff_t)run->block_bytes;
-        span.bytes -= blocks * run++->block_bytes;
-    } while (span.bytes);
+        span.bytes -= blocks * run->block_bytes;
+    }
     /* ROMIO steps from the end of any block to the next without looking whether there is one. */
     if (starts && end < next) {
         starts[count] = next;
