@@ -14,6 +14,9 @@ enum {
     MAX_OPEN = 256,
     /* A look costs a nanosecond and a round fifty, by which it would delay a post that arrives. */
     LOOKS_PER_ROUND = 128,
+    /* About 10 us. Then that delay is nothing, and looks would slow the one-sided operations that
+     * a rank serves while it waits. */
+    ROUNDS_WITH_LOOKS = 64,
 };
 
 static atomic_uint open_count;
@@ -151,7 +154,7 @@ bool mep_node_await_post(struct mep_node *node, unsigned member, uint32_t piece)
         /* Seldom, because reading that line makes its writer's next store miss. */
         if (round % ROUNDS_PER_DOUBT == 0 && has_passed(node, member, node->phase, UINT32_MAX))
             return mep_post_is_up(post, node->phase, piece);
-        if (!mep_wait_give_way() && !spin_for(node, member, piece))
+        if (!mep_wait_give_way() && (round > ROUNDS_WITH_LOOKS || !spin_for(node, member, piece)))
             mep_waiter_round(node->waiter, &wait);
     }
     return true;
