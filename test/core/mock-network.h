@@ -38,6 +38,7 @@ static struct {
     struct mep_list ops;
     struct mep_layout gaps;
     unsigned completions;
+    struct mep_control last_sent; /* or as much of one as the packet had */
     bool settling;
     jmp_buf reported;
 } mock;
@@ -105,6 +106,8 @@ static int mock_send(struct mep_device *device, struct mep_transfer *frame, mep_
 {
     (void)device;
     CHECK(to == 1 && frame->bytes <= mep_network.frame_bytes);
+    memcpy(&mock.last_sent, frame->frame + 1,
+           mep_min(frame->bytes - sizeof(struct mep_frame), sizeof mock.last_sent));
     return 0;
 }
 

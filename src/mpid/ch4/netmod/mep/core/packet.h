@@ -10,14 +10,15 @@
  *                  WINDOW ..., FINISH          a device, or gaps to be striped: see gpu/pipeline.c
  *                  LOCATE, FINISH              both ends are devices, on one node
  *   cancel       WITHDRAW, and WITHDRAWN if the offer was still unmatched
- *   pressure     PAUSE makes the sender offer every message, until RESUME */
+ *   pressure     PAUSE makes the sender offer every message, until RESUME
+ *                INQUIRY, and whichever of the two holds, with a ticket of 1: see allowance.h */
 #ifndef MEP_PACKET_H
 #define MEP_PACKET_H
 
 #include <stdint.h>
 
 /* Ranks compare this at start. Raise it with any change to what they exchange or share. */
-enum { MEP_PROTOCOL_VERSION = 5 };
+enum { MEP_PROTOCOL_VERSION = 6 };
 
 enum mep_packet_kind {
     MEP_PACKET_EAGER = 1,
@@ -35,10 +36,11 @@ enum mep_packet_kind {
     MEP_PACKET_ALARM, /* its source is the rank that ran out of time */
     MEP_PACKET_WINDOW,
     MEP_PACKET_LOCATE,
-    /* These are the transports' own. */
+    /* These three are the transports' own. */
     MEP_PACKET_SHARE,
     MEP_PACKET_SHARED,
     MEP_PACKET_BULK,
+    MEP_PACKET_INQUIRY,
 };
 
 /* The ticket of an OFFER that has no address because its data is on a device. */

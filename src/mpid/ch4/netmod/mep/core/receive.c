@@ -160,6 +160,9 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
     case MEP_PACKET_RESUME:
         mep_send_answered(conn, control);
         break;
+    case MEP_PACKET_INQUIRY:
+        mep_send_inquired(conn);
+        break;
     case MEP_PACKET_ALARM:
         mep_require(conn, conn->endpoint->index == 0, "an alarm belongs on endpoint 0");
         mep_watch_alarm((uint32_t)packet->source);

@@ -9,8 +9,6 @@
  * to receive. */
 enum { BURST_PACKETS = 16 };
 enum { OVERLAPPED_PARTS = 8 };
-/* What may be sent between two polls. Each sender can overshoot the receiver's bound by that. */
-enum { ALLOWANCE_PACKETS = 16, MAX_ALLOWANCE_BYTES = 1 << 20 };
 /* Enough to reach a PAUSE behind a ring that is full of short messages. */
 enum { LISTENING_POLLS = 64 };
 
@@ -134,21 +132,30 @@ static void update_quick_bytes(struct mep_conn *conn)
     conn->quick_bytes = conn->paused || !mep_list_empty(&conn->messages) ? 0 : largest + 1;
 }
 
+static bool may_begin_message(struct mep_conn *conn)
+{
+    static const struct mep_control inquiry = {.header.kind = MEP_PACKET_INQUIRY};
+    if (mep_allowance_needs_inquiry(conn) && !put(conn, &inquiry, sizeof inquiry, NULL, 0))
+        mep_allowance_note_inquiry(conn);
+    return conn->allowance_bytes > 0;
+}
+
 /* Sends the next packet of the oldest queued message. Returns 0 or -EAGAIN. */
 static int advance_message(struct mep_conn *conn)
 {
     static const struct mep_header more = {.kind = MEP_PACKET_MORE};
     struct mep_op *op = mep_op_of(conn->messages.next);
     bool begins = op->state == MEP_OP_EAGER || op->state == MEP_OP_OFFER;
-    if (begins && conn->allowance_bytes <= 0)
+    if (begins && !may_begin_message(conn))
         return -EAGAIN;
     if (begins && conn->paused)
         op->state = MEP_OP_OFFER;
     if (op->state == MEP_OP_OFFER) {
         if (put_offer(op))
             return -EAGAIN;
-        /* Its data may have gone along. */
-        mep_send_charge(conn, mep_min(op->bytes, conn->packet_bytes));
+        /* The data of a short one may have gone along, or be fetched at once. */
+        bool kept = op->bytes <= conn->eager_threshold && !conn->paused;
+        mep_allowance_charge(conn, kept ? op->bytes : 0);
         mep_list_remove(&op->entry.link);
         op->state = MEP_OP_OFFERED;
         return 0;
@@ -156,7 +163,7 @@ static int advance_message(struct mep_conn *conn)
     if (op->state == MEP_OP_MORE ? put_part(op, &more, sizeof more) : put_opening(op))
         return -EAGAIN;
     if (begins)
-        mep_send_charge(conn, op->bytes);
+        mep_allowance_charge(conn, op->bytes);
     op->state = MEP_OP_MORE;
     if (op->moved == op->total) {
         mep_list_remove(&op->entry.link);
@@ -178,33 +185,35 @@ static int advance_stream(struct mep_conn *conn)
     return 0;
 }
 
+static bool owes_pressure(const struct mep_conn *conn)
+{
+    return conn->pausing != conn->told_pausing || conn->inquired;
+}
+
 /* It overtakes the queues, in which a flood of our own may wait. */
 static int put_pressure(struct mep_conn *conn)
 {
     struct mep_control packet = {.header.kind =
-                                     conn->pausing ? MEP_PACKET_PAUSE : MEP_PACKET_RESUME};
+                                     conn->pausing ? MEP_PACKET_PAUSE : MEP_PACKET_RESUME,
+                                 .ticket = conn->inquired};
     int error = put(conn, &packet, sizeof packet, NULL, 0);
-    if (!error)
+    if (!error) {
         conn->told_pausing = conn->pausing;
+        conn->inquired = false;
+    }
     return error;
-}
-
-static void renew_allowance(struct mep_conn *conn)
-{
-    conn->allowance_bytes =
-        (ptrdiff_t)mep_min(ALLOWANCE_PACKETS * conn->packet_bytes, MAX_ALLOWANCE_BYTES);
 }
 
 static int flush(struct mep_conn *conn)
 {
-    int packets = conn->pausing != conn->told_pausing && !put_pressure(conn);
+    int packets = owes_pressure(conn) && !put_pressure(conn);
     while (!mep_list_empty(&conn->messages) && !advance_message(conn))
         packets++;
     while (packets < BURST_PACKETS && !mep_list_empty(&conn->streams) && !advance_stream(conn))
         packets++;
 
-    bool backlogged = !mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams) ||
-                      conn->pausing != conn->told_pausing;
+    bool backlogged =
+        !mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams) || owes_pressure(conn);
     if (backlogged && !conn->backlogged)
         mep_list_append(&conn->endpoint->backlog, &conn->backlog);
     else if (!backlogged && conn->backlogged)
@@ -227,7 +236,7 @@ int mep_send_backlog(struct mep_endpoint *endpoint)
         struct mep_conn *conn = MEP_CONTAINER(list->next, struct mep_conn, backlog);
         mep_list_remove(&conn->backlog);
         conn->backlogged = false;
-        renew_allowance(conn);
+        mep_allowance_renew(conn);
         packets += flush(conn);
     }
     return packets;
@@ -259,13 +268,19 @@ void mep_send_init(struct mep_conn *conn)
     mep_list_init(&conn->streams);
     conn->send_eager = transport->send_eager;
     conn->send_soon = transport->send_soon ? transport->send_soon : conn->send_eager;
-    renew_allowance(conn);
+    mep_allowance_init(conn);
     update_quick_bytes(conn);
 }
 
 void mep_send_set_pausing(struct mep_conn *conn, bool pausing)
 {
     conn->pausing = pausing;
+    flush(conn);
+}
+
+void mep_send_inquired(struct mep_conn *conn)
+{
+    conn->inquired = true;
     flush(conn);
 }
 
@@ -278,7 +293,7 @@ void mep_send_listen(struct mep_endpoint *endpoint, uint32_t peer)
         if (!mep_endpoint_poll(endpoint, conn->link->transport->costly))
             break;
     }
-    renew_allowance(conn);
+    mep_allowance_renew(conn);
 }
 
 void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op)
@@ -403,6 +418,8 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
         break;
     default:
         conn->paused = packet->header.kind == MEP_PACKET_PAUSE;
+        if (packet->ticket)
+            mep_allowance_note_answer(conn);
         update_quick_bytes(conn);
     }
 }

@@ -3,6 +3,7 @@
 #ifndef MEP_SEND_H
 #define MEP_SEND_H
 
+#include "core/allowance.h"
 #include "core/endpoint.h"
 
 void mep_send_init(struct mep_conn *conn);
@@ -11,8 +12,11 @@ void mep_send_set_threshold(struct mep_conn *conn, size_t eager_bytes);
 /* Tells the peer to offer every message, or that it may stop that. */
 void mep_send_set_pausing(struct mep_conn *conn, bool pausing);
 
-/* A sender that never waits would never hear of a pause. So a connection takes only so much between
- * two polls, and this polls if they are due. Call it before a send, but not from within a poll. */
+/* Answers an INQUIRY. */
+void mep_send_inquired(struct mep_conn *conn);
+
+/* Polls if the connection's allowance is used up, since a sender that never waits would else never
+ * get another. Call it before a send, but not from within a poll. */
 void mep_send_listen(struct mep_endpoint *endpoint, uint32_t peer);
 
 /* Starts a send whose `marks` and two flags are set too. It may complete before this returns. */
@@ -45,13 +49,6 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);
 /* Sends on what is queued. Returns how many packets left. */
 int mep_send_backlog(struct mep_endpoint *endpoint);
 
-/* Roughly what the receiver may have to keep. */
-MEP_INLINE void mep_send_charge(struct mep_conn *conn, size_t bytes)
-{
-    enum { ENVELOPE_BYTES = 128 };
-    conn->allowance_bytes -= (ptrdiff_t)(bytes + ENVELOPE_BYTES);
-}
-
 /* Sends a short standard-mode message at once. If that cannot be done, it returns false and the
  * caller turns to mep_send. With `nonblocking`, it may be held back for a moment: see batch.h. */
 MEP_INLINE bool mep_send_quick(struct mep_endpoint *endpoint, uint32_t peer, struct mep_key key,
@@ -62,7 +59,7 @@ MEP_INLINE bool mep_send_quick(struct mep_endpoint *endpoint, uint32_t peer, str
                      (nonblocking ? conn->send_soon : conn->send_eager)(
                          conn, key.context, key.source, key.tag, data, bytes)))
         return false;
-    mep_send_charge(conn, bytes);
+    mep_allowance_charge(conn, bytes);
     endpoint->bytes_sent += bytes;
     return true;
 }

@@ -28,7 +28,7 @@ struct mep_link {
 struct mep_conn {
     /* Shorter messages may go straight to the next two. It is 0 while they must not. */
     size_t quick_bytes;
-    ptrdiff_t allowance_bytes; /* see mep_send_listen */
+    ptrdiff_t allowance_bytes; /* see allowance.h */
     mep_send_fn *send_eager, *send_soon;
     struct mep_endpoint *endpoint;
     struct mep_link *link;
@@ -46,8 +46,11 @@ struct mep_conn {
     bool paused;       /* by the peer */
     bool pausing;      /* the peer */
     bool told_pausing; /* what the peer will believe */
+    bool inquiring;    /* we await the peer's answer */
+    bool inquired;     /* and it ours */
     bool backlogged;
     uint32_t excess_bytes;    /* that a guest has sent past the bound */
+    ptrdiff_t stretch_bytes;  /* that are left after the allowance */
     struct mep_list backlog;  /* in the endpoint's list while either queue holds anything */
     struct mep_list messages; /* sends that wait for room, in order */
     struct mep_list streams;  /* pipelined sends, which others may overtake */
