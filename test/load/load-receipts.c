@@ -1,5 +1,5 @@
-/* A process of another job may exit as soon as its sends have ended, whichever of them was the
- * first to need a receipt. Its receiver then has nothing left to send it.
+/* A send to another job does not wait for the receipt that it asks for, and yet its receiver is not
+ * left with one for a process that has exited.
  * ranks: 1
  * configurations: shm ofi
  */
@@ -7,28 +7,37 @@
 #include "load.h"
 #include <unistd.h>
 
-/* About that many make the 2 MiB after which a sender asks. */
-enum { BYTES = 30 * KIB, STRETCH = 2 * MIB / BYTES };
+/* About that many make the 2 MiB after which a sender asks. The last are sent to a parent that is
+ * outside MPI, and are enough for it to notice a closed connection before it comes to answer. */
+enum { BYTES = 4000, STRETCH = 2 * MIB / (BYTES + 128), EARLY = STRETCH - 24, LATE = 28 };
+
+static const char sent_file[] = "load-receipts.sent";
 
 static void be_child(MPI_Comm parent)
 {
-    int count;
-    MPI_Recv(&count, 1, MPI_INT, 0, 0, parent, MPI_STATUS_IGNORE);
-    for (int n = 0; n < count; n++)
+    for (int n = 0; n < EARLY; n++)
         MPI_Send(payload(rank, n), BYTES, MPI_BYTE, 0, n, parent);
-    MPI_Comm_free(&parent);
+    MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, parent, MPI_STATUS_IGNORE);
+    usleep(100000);
+    for (int n = 0; n < LATE; n++)
+        MPI_Send(payload(rank, n), BYTES, MPI_BYTE, 0, n, parent);
+    fclose(fopen(sent_file, "w"));
+    MPI_Comm_disconnect(&parent);
 }
 
-static void hear_child_late(char *program, int count)
+static void hear_child_late(char *program)
 {
     MPI_Comm child;
     MPI_Comm_spawn(program, MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &child,
                    MPI_ERRCODES_IGNORE);
-    MPI_Send(&count, 1, MPI_INT, 0, 0, child);
-    MPI_Probe(0, STRETCH - 4, child, MPI_STATUS_IGNORE);
-    usleep(200000);
-    receive_flood(count, BYTES, 0, child);
-    MPI_Comm_free(&child);
+    receive_flood(EARLY, BYTES, 0, child);
+    MPI_Send(NULL, 0, MPI_BYTE, 0, 0, child);
+    while (unlink(sent_file))
+        usleep(1000);
+    /* The child has time to exit, if it would. */
+    usleep(500000);
+    receive_flood(LATE, BYTES, 0, child);
+    MPI_Comm_disconnect(&child);
 }
 
 int main(int argc, char **argv)
@@ -37,11 +46,9 @@ int main(int argc, char **argv)
     MPI_Comm parent;
     start(MPI_THREAD_SINGLE);
     MPI_Comm_get_parent(&parent);
-    if (parent != MPI_COMM_NULL) {
+    if (parent != MPI_COMM_NULL)
         be_child(parent);
-        return MPI_Finalize();
-    }
-    for (int count = STRETCH - 1; count <= STRETCH + 2; count++)
-        hear_child_late(argv[0], count);
+    else
+        hear_child_late(argv[0]);
     return MPI_Finalize();
 }

@@ -26,18 +26,16 @@ void mep_allowance_init(struct mep_conn *conn)
     begin_stretch(conn);
 }
 
-/* A sender to another job waits for the answer first. It could else exit before that is sent. */
 void mep_allowance_note_inquiry(struct mep_conn *conn)
 {
     conn->inquiring = true;
-    if (!mep_is_guest(conn->peer))
-        begin_stretch(conn);
+    conn->endpoint->inquiries_to_guests += mep_is_guest(conn->peer);
+    begin_stretch(conn);
 }
 
 void mep_allowance_note_answer(struct mep_conn *conn)
 {
     mep_require(conn, conn->inquiring, "it answers no inquiry");
     conn->inquiring = false;
-    if (mep_is_guest(conn->peer))
-        begin_stretch(conn);
+    conn->endpoint->inquiries_to_guests -= mep_is_guest(conn->peer);
 }

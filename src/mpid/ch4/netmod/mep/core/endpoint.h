@@ -42,6 +42,10 @@ struct mep_endpoint {
     size_t held_bytes;
     unsigned paused_peers;
 
+    /* allowance.c: no barrier keeps us for their answers, and a guest would try to send for ever.
+     */
+    unsigned inquiries_to_guests;
+
     uint64_t bytes_asked; /* of the answers to its active messages, so far */
 
     /* owner.c */

@@ -169,8 +169,8 @@ bool mep_wait_drain(struct mep_wait *wait)
         struct mep_endpoint *endpoint = mep_job.endpoints[i];
         mep_endpoint_enter(endpoint);
         events += mep_endpoint_poll(endpoint, true);
-        busy |=
-            endpoint->fetches || mep_batch_is_held(endpoint) || !mep_list_empty(&endpoint->backlog);
+        busy |= endpoint->fetches || endpoint->inquiries_to_guests || mep_batch_is_held(endpoint) ||
+                !mep_list_empty(&endpoint->backlog);
         mep_endpoint_leave(endpoint);
     }
     wait->polls = POLLS_PER_LOOK - 1;

@@ -43,7 +43,8 @@ void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events);
 /* The same for a call that must return at once, and that may be made in a loop or once an hour. */
 void mep_wait_test(uint64_t endpoints);
 
-/* One round on all endpoints. Returns whether any has sends queued or data on its way. */
+/* One round on all endpoints. Returns whether any has sends queued, or data or a guest's receipt on
+ * its way. */
 bool mep_wait_drain(struct mep_wait *wait);
 
 #endif
