@@ -12,6 +12,7 @@ enum mep_handle_use { MEP_HANDLE_SEND = 1, MEP_HANDLE_RECEIVE, MEP_HANDLE_ACTIVE
 struct mep_handles {
     struct mep_handle_slot *slots;
     uint32_t count, room;
+    uint32_t open;
     uint32_t first_free; /* plus one */
 };
 
