@@ -1,6 +1,7 @@
 /* Datatypes that are nested deeply. MPICH would recurse through all their parts to commit them and
  * to free them, and run out of stack. */
 #include "adapter/adapter.h"
+#include "mep_guard.h"
 
 #include <../mpi/datatype/typerep/dataloop/dataloop_internal.h>
 
@@ -21,6 +22,13 @@ static void push(struct pile *pile, MPIR_Datatype *type)
     pile->types[pile->count++] = type;
 }
 
+/* Threads may commit datatypes that have a part in common. */
+static bool has_loops(const MPIR_Datatype *type)
+{
+    MEP_GUARD_OBJECT(type->handle);
+    return type->typerep.handle;
+}
+
 /* Adds the derived datatypes that `type` was made of: all, or those that have no loops yet. */
 static void push_parts(struct pile *pile, const MPIR_Datatype *type, bool all)
 {
@@ -33,13 +41,16 @@ static void push_parts(struct pile *pile, const MPIR_Datatype *type, bool all)
         if (HANDLE_IS_BUILTIN(handles[i]))
             continue;
         MPIR_Datatype_get_ptr(handles[i], part);
-        if (all || !part->typerep.handle)
+        if (all || !has_loops(part))
             push(pile, part);
     }
 }
 
 static int build_loops(MPIR_Datatype *type)
 {
+    MEP_GUARD_OBJECT(type->handle);
+    if (type->typerep.handle)
+        return MPI_SUCCESS;
     MPIR_Typerep_commit(type->handle);
     const MPII_Dataloop *loop = type->typerep.handle;
     if (!loop)
@@ -64,13 +75,12 @@ int mep_hook_type_prepare(MPI_Datatype handle)
         size_t count = pile.count;
         type = pile.types[count - 1];
         /* An empty datatype needs nothing of its parts. */
-        if (!type->typerep.handle && type->size)
+        if (type->size && !has_loops(type))
             push_parts(&pile, type, false);
         if (pile.count > count)
             continue;
         pile.count--;
-        if (!type->typerep.handle)
-            error = build_loops(type);
+        error = build_loops(type);
     }
     free(pile.types);
     return error;
