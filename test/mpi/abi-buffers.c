@@ -255,18 +255,22 @@ static void invalid_arguments(MPI_Session session)
 /* The second communicator is several steps from the session, through a communicator's group. */
 static void derive_from(MPI_Session session)
 {
-    MPI_Group all, again, ordered;
+    MPI_Group all, again, ordered, left, right;
     MPI_Comm first, second;
     MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
     MPI_Comm_create_from_group(all, "a", MPI_INFO_NULL, MPI_ERRORS_RETURN, &comms[IN_SESSION]);
     MPI_Comm_split(comms[IN_SESSION], 0, 0, &first);
     MPI_Comm_group(first, &again);
     MPI_Group_incl(again, 2, (int[]){0, 1}, &ordered);
-    MPI_Comm_create_from_group(ordered, "b", MPI_INFO_NULL, MPI_ERRORS_RETURN, &second);
+    MPI_Group_union(ordered, MPI_GROUP_EMPTY, &left);
+    MPI_Group_union(MPI_GROUP_EMPTY, left, &right);
+    MPI_Comm_create_from_group(right, "b", MPI_INFO_NULL, MPI_ERRORS_RETURN, &second);
     comms[DERIVED] = duplicate(second);
     MPI_Group_free(&all);
     MPI_Group_free(&again);
     MPI_Group_free(&ordered);
+    MPI_Group_free(&left);
+    MPI_Group_free(&right);
     MPI_Comm_free(&first);
     MPI_Comm_free(&second);
 }

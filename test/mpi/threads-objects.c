@@ -206,6 +206,19 @@ static void ask_for_fortran_types(void)
     expect(memcmp(types[0], types[1], sizeof types[0]), 0);
 }
 
+static void publish_names(void)
+{
+#pragma omp parallel num_threads(THREADS)
+    for (int i = 0; i < CODES; i++) {
+        char name[32], port[MPI_MAX_PORT_NAME];
+        snprintf(name, sizeof name, "%d-of-%d", i, omp_get_thread_num());
+        MPI_Publish_name(name, MPI_INFO_NULL, name);
+        MPI_Lookup_name(name, MPI_INFO_NULL, port);
+        expect(strcmp(port, name), 0);
+        MPI_Unpublish_name(name, MPI_INFO_NULL, name);
+    }
+}
+
 /* Nobody has asked for the group of the communicator that the new one is made from. */
 static void create_from_another_group(void)
 {
@@ -236,6 +249,7 @@ int main(void)
         commit_shared_parts();
         add_error_codes();
         ask_for_fortran_types();
+        publish_names();
     }
     MPI_Barrier(MPI_COMM_WORLD);
     MPI_Finalize();

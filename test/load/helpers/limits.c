@@ -277,6 +277,7 @@ static void nesting(void)
         MPI_Datatype type = nest(far ? FAR : MAX_LOOPS + 1, true);
         for (int again = 0; again < 2; again++)
             expect(class_of(MPI_Type_commit(&type)), MPI_ERR_TYPE);
+        expect(class_of(MPI_Type_dup(type, &(MPI_Datatype){0})), MPI_ERR_TYPE);
         expect(class_of(MPI_Send(numbers, 1, type, 0, 0, MPI_COMM_SELF)), MPI_ERR_TYPE);
         expect(MPI_Type_free(&type), MPI_SUCCESS);
     }
