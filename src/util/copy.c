@@ -1,6 +1,5 @@
 #include "util/copy.h"
 
-#include <stdatomic.h>
 #include <unistd.h>
 
 #ifdef __x86_64__
@@ -55,23 +54,20 @@ void mep_copy_streaming(void *restrict to, const void *restrict from, size_t byt
 }
 
 /* What one core can count on. Some systems add up the caches of a whole socket, hence the bound. */
-static size_t cache_bytes(void)
+enum { MAX_CACHE_BYTES = 32 << 20 };
+static size_t cache_bytes = MAX_CACHE_BYTES;
+
+void mep_copy_setup(void)
 {
-    enum { AT_MOST = 32 << 20 };
-    static _Atomic size_t known;
-    size_t bytes = atomic_load_explicit(&known, memory_order_relaxed);
-    if (!bytes) {
-        long reported = sysconf(_SC_LEVEL3_CACHE_SIZE);
-        bytes = reported > 0 ? mep_min(reported, AT_MOST) : AT_MOST;
-        atomic_store_explicit(&known, bytes, memory_order_relaxed);
-    }
-    return bytes;
+    long reported = sysconf(_SC_LEVEL3_CACHE_SIZE);
+    if (reported > 0)
+        cache_bytes = mep_min(reported, MAX_CACHE_BYTES);
 }
 
 void mep_copy_part(void *restrict to, const void *restrict from, size_t bytes, size_t total)
 {
     /* The sender's copy of the message takes as much room again. */
-    if (total > cache_bytes() / 2)
+    if (total > cache_bytes / 2)
         mep_copy_streaming(to, from, bytes);
     else
         mep_copy(to, from, bytes);

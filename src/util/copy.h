@@ -5,6 +5,9 @@
 #include "util/system.h"
 #include <string.h>
 
+/* Learns the size of the cache. Call it before threads copy, so that they share no written line. */
+void mep_copy_setup(void);
+
 /* Copies part of a message of `total` bytes to where it will stay. If the message would not fit
  * the cache anyway, the stores bypass it, which saves reading each line before it
  * is overwritten. */

@@ -9,6 +9,7 @@
 #include "net/pool.h"
 #include "shm/segment.h"
 #include "shm/shm.h"
+#include "util/copy.h"
 #include "util/launcher.h"
 #include "util/notice.h"
 #include "util/openmp.h"
@@ -53,6 +54,7 @@ void mep_hook_configure(void)
     *(char *)MPIR_CVAR_CH4_NETMOD = '\0';
     /* Before a driver starts threads, which would make this take milliseconds. */
     mep_lock_setup();
+    mep_copy_setup();
 }
 
 static int expected_threads(void)
