@@ -43,6 +43,9 @@ include test/arm.am
 include test/fuzz/fuzz.am
 include test/sharing/sharing.am
 include src/binding/binding.am
+include src/binding/f08/f08.am
+include src/datatype/datatype.am
+include src/io/io.am
 include src/pm/pm.am
 include src/profile/profile.am
 include src/tools/tools.am
