@@ -1,5 +1,6 @@
 /* A status's fields, and its conversion to and from the form of the mpi_f08 module. */
 #include "binding/call.h"
+#include "mep_datatypes.h"
 
 _Static_assert(sizeof(MPI_F08_status) == sizeof(MPI_Status) &&
                    sizeof(MPI_Fint[MPI_F_STATUS_SIZE]) == sizeof(MPI_Status),
@@ -35,12 +36,7 @@ static int set_elements(MPI_Status *status, MPI_Datatype type, MPI_Count count)
     int error = check_status(status);
     if (error || (error = mep_check_datatype(type)))
         return error;
-    MPI_Count size, bytes;
-    MPIR_Datatype_get_size_macro(type, size);
-    if (count < 0 || __builtin_mul_overflow(count, size, &bytes))
-        return mep_error(MPI_ERR_COUNT, "a status cannot hold a count of %lld", (long long)count);
-    MPIR_STATUS_SET_COUNT(*status, bytes);
-    return MPI_SUCCESS;
+    return mep_hook_set_elements(status, type, count);
 }
 
 static int convert(const void *from, void *to)
