@@ -1,6 +1,11 @@
 # Becomes GNUmakefile in MPICH's build directory, where make reads it in place of Makefile.
 # It links MEP into libmpi, so MPICH's build system needs no patch and no autoreconf.
+
+# src/io takes the place of ROMIO, which these two would build and link. Only its headers are needed.
+override am__append_12 =
+override am__append_16 =
 include Makefile
+nodist_include_HEADERS += src/mpi/romio/include/mpio.h src/mpi/romio/include/mpiof.h
 
 mep_library = ../../libmep.la
 mpi_convenience_libs += $(mep_library)

@@ -7,19 +7,18 @@ mep_partial_link = $(CC) -r -nostdlib $(shell $(CC) -flinker-output=nolto-rel -r
     /dev/null -o /dev/null 2>/dev/null && echo -flinker-output=nolto-rel)
 
 # mep_join LIBRARY,OBJECT: all code that defines or calls those functions, as one object.
-mep_romio = src/mpi/romio/libromio.la
-mep_mpich := $(lib_libmpi_la_OBJECTS) $(mep_romio)
+mep_mpich := $(lib_libmpi_la_OBJECTS)
 mep_join = $(mep_partial_link) -o $2.new -Wl,--whole-archive $(call mep_pic,$(mep_mpich) $1) && \
     $(OBJCOPY) --redefine-syms=$(mep_generated)/renames.txt -w -L 'mep_inner_*' $2.new && \
     mv $2.new $2
 mep_joined_dependencies = \
-    $(shell sed -n "s/^dependency_libs='\(.*\)'/\1/p" $(mep_romio) $(mep_library))
+    $(shell sed -n "s/^dependency_libs='\(.*\)'/\1/p" $(mep_library))
 
 lib/joined.o: $(mep_mpich) $(mep_library) $(mep_generated)/renames.txt | lib/$(am__dirstamp)
 	$(AM_V_GEN)$(call mep_join,$(mep_library),$@)
 lib/libmpi.la: lib/joined.o
 lib_libmpi_la_OBJECTS := lib/joined.o
-mep_unjoined := $(filter-out $(mep_romio) $(mep_library),$(lib_libmpi_la_LIBADD))
+mep_unjoined := $(filter-out $(mep_library),$(lib_libmpi_la_LIBADD))
 lib_libmpi_la_LIBADD = $(mep_unjoined) $(mep_joined_dependencies)
 
 # mpi_f08 describes an array section with a datatype, by calls that are not the user's.
