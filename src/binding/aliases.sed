@@ -15,7 +15,7 @@ s/^(__mpi_sizeofs_MOD_mpi_sizeof_)ch(v?)$/\1ch1\2 = &;/p
 s/^(__mpi_sizeofs_MOD_mpi_sizeof_)cx(v?)$/\1cx8\2 = &;/p
 
 # Comparisons of handles, all of which hold one integer
-s/^(__mpi_constants_MOD_)comm(n?eq)$/\1session\2 = &; \1stream\2 = &;/p
+s/^(__mpi_constants_MOD_)comm(n?eq)$/\1stream\2 = &;/p
 s/^(__mpi_f08_types_MOD_)mpi_comm_((f_|f08_)?n?eq.*)$/\1mpix_stream_\2 = &;/p
 
 # Conversions of a status, which has one layout

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/install.bash"
 mpifort=$prefix/bin/mpifort
 [[ $("$mpifort" --version) == *'GNU Fortran'* ]] || skip "needs gfortran"
-note='mpifort: note: this compiled only with -fallow-argument-mismatch .*'
+note='mpifort: note: this compiled only with -fallow-argument-mismatch( -I.*/implicit)?'
 
 quietly "$mpifort" -O2 -Wall "$project/sum.f90" -o sum
 expect_sums ./sum

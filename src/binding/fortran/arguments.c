@@ -18,19 +18,18 @@ MPI_Datarep_conversion_function_c
 extern void *MPIR_F_MPI_BUFFER_AUTOMATIC MPICH_API_PUBLIC;
 extern void *MPIR_F08_MPI_BUFFER_AUTOMATIC MPICH_API_PUBLIC;
 
-/* This way MPICH's own bindings of MPI_Buffer_attach need not know the constant. */
-static __attribute__((constructor)) void enter_automatic(void)
+/* Now, since C code may meet MPI_F_STATUS_IGNORE before any procedure is called. This way, too,
+ * MPICH's own bindings of MPI_Buffer_attach need not know MPI_BUFFER_AUTOMATIC. */
+static __attribute__((constructor)) void enter_constants(void)
 {
+    mpirinitf_();
+    MPIR_F_NeedInit = 0;
     MPIR_F_MPI_BUFFER_AUTOMATIC = &mpif_automatic;
     MPIR_F08_MPI_BUFFER_AUTOMATIC = &f08_automatic;
 }
 
 MPI_Status *mep_fortran_status(void *status)
 {
-    if (MPIR_F_NeedInit) {
-        mpirinitf_();
-        MPIR_F_NeedInit = 0;
-    }
     if (status == MPI_F_STATUS_IGNORE || status == MPI_F_STATUSES_IGNORE ||
         status == &MPIR_F08_MPI_STATUS_IGNORE_OBJ || status == MPIR_F08_MPI_STATUSES_IGNORE_OBJ)
         return MPI_STATUS_IGNORE; /* which is also MPI_STATUSES_IGNORE */
