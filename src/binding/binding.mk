@@ -3,8 +3,9 @@ mep_generated = ../../generated
 # The files behind libtool's objects and convenience libraries.
 mep_pic = $(foreach file,$1,$(dir $(file)).libs/$(notdir $(patsubst %.la,%.a,$(file:.lo=.o))))
 
-# bsend.c and error_codes.c take the place of these.
-lib_libmpi_la_OBJECTS := $(filter-out %-bsendutil.lo %-dynerrutil.lo,$(lib_libmpi_la_OBJECTS))
+# bsend.c, error_codes.c and f90_types.c take the place of these.
+mep_replaced = bsendutil dynerrutil $(addprefix create_f90_,int real complex util)
+lib_libmpi_la_OBJECTS := $(filter-out $(addprefix %-,$(mep_replaced:=.lo)),$(lib_libmpi_la_OBJECTS))
 
 lib_libmpifort_la_LIBADD += ../../libmepfort.la -Wl,lib/libmpifort.ld
 lib/libmpifort.la: ../../libmepfort.la lib/libmpifort.ld
@@ -17,9 +18,8 @@ lib/libmpifort.ld lib/libmpicxx.ld: $(mep_generated)/aliases.sed | lib/$(am__dir
 	$(AM_V_GEN)$(NM) -g --defined-only $(call mep_pic,$(filter %.lo,$^)) >$@.names
 	@awk '{ print $$3 }' $@.names | sed -nEf $(mep_generated)/aliases.sed >$@
 
-# A patch has two of the Fortran modules include MEP's interfaces.
+# A patch has mpi_f08 include MEP's interfaces.
 AM_FCFLAGS += -I$(abspath $(mep_generated))
-src/binding/fortran/use_mpi/mpi.$(MOD)-stamp: $(mep_generated)/mep_mpi.inc
 src/binding/fortran/use_mpi_f08/mpi_f08_link_constants.stamp: $(mep_generated)/mep_mpi_f08.inc
 
 # MPICH's configure writes most of mpi_f08, and no rule follows a patch to its generator. As an

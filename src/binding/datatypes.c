@@ -1,9 +1,6 @@
 /* The predefined datatypes that MPICH 4.0.2 lacks or cannot look up. */
 #include "binding/call.h"
 
-/* What programs built on later releases pass for MPI_INTEGER16, which mpi.h leaves null. */
-enum { INTEGER16 = 0x4c001032 };
-
 static bool is_sized_logical(MPI_Datatype type)
 {
     return type == MPI_LOGICAL1 || type == MPI_LOGICAL2 || type == MPI_LOGICAL4 ||
@@ -14,41 +11,7 @@ int mep_hook_newer_alignment(MPI_Datatype type)
 {
     if (type == MPI_REAL2 || type == MPI_COMPLEX4 || type == MPIX_BFLOAT16)
         return 2;
-    return is_sized_logical(type) || type == INTEGER16 ? MPIR_Datatype_get_basic_size(type) : 0;
-}
-
-/* True is 1 and false is 0, so a logical of any size can be reduced byte by byte. */
-static void reduce_logically(MPIR_op_function *reduce, void *in, void *inout, MPI_Aint count,
-                             MPI_Datatype type)
-{
-    if (is_sized_logical(type)) {
-        count *= MPIR_Datatype_get_basic_size(type);
-        type = MPI_UINT8_T;
-    }
-    reduce(in, inout, &count, &type);
-}
-
-void mep_hook_land(void *in, void *inout, MPI_Aint *count, MPI_Datatype *type)
-{
-    reduce_logically(MPIR_LAND, in, inout, *count, *type);
-}
-
-void mep_hook_lor(void *in, void *inout, MPI_Aint *count, MPI_Datatype *type)
-{
-    reduce_logically(MPIR_LOR, in, inout, *count, *type);
-}
-
-void mep_hook_lxor(void *in, void *inout, MPI_Aint *count, MPI_Datatype *type)
-{
-    reduce_logically(MPIR_LXOR, in, inout, *count, *type);
-}
-
-/* The three operations take the same types. */
-int mep_hook_check_logical(MPI_Datatype type)
-{
-    if (is_sized_logical(type) || MPIR_LAND_check_dtype(type) == MPI_SUCCESS)
-        return MPI_SUCCESS;
-    return mep_error(MPI_ERR_OP, "the logical operations are not defined for this datatype");
+    return is_sized_logical(type) || type == MPI_INTEGER16 ? MPIR_Datatype_get_basic_size(type) : 0;
 }
 
 int mep_hook_check_equal(MPI_Datatype type)

@@ -9,12 +9,14 @@
 #define MPI_ERR_ERRHANDLER 80
 #define MPI_ERR_ABI 81
 
-/* Of the built-in reductions, only the logical ones take these, and only the logical types. */
+#undef MPI_INTEGER16
+#define MPI_INTEGER16 ((MPI_Datatype)0x4c001032)
 #define MPI_LOGICAL1 ((MPI_Datatype)0x4c000147)
 #define MPI_LOGICAL2 ((MPI_Datatype)0x4c000248)
 #define MPI_LOGICAL4 ((MPI_Datatype)0x4c000449)
 #define MPI_LOGICAL8 ((MPI_Datatype)0x4c00084a)
 #define MPI_LOGICAL16 ((MPI_Datatype)0x4c00104b)
+/* No built-in reduction takes these three. */
 #define MPI_REAL2 ((MPI_Datatype)0x4c000226)
 #define MPI_COMPLEX4 ((MPI_Datatype)0x4c00042e)
 #define MPIX_BFLOAT16 ((MPI_Datatype)0x4c00024c)

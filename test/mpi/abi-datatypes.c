@@ -19,7 +19,7 @@ static const struct type {
 } types[] = {
     NAMED(MPI_LOGICAL1, 1, 1), NAMED(MPI_LOGICAL2, 2, 2),    NAMED(MPI_LOGICAL4, 4, 4),
     NAMED(MPI_LOGICAL8, 8, 8), NAMED(MPI_LOGICAL16, 16, 16), NAMED(MPI_REAL2, 2, 2),
-    NAMED(MPI_COMPLEX4, 4, 2), NAMED(MPIX_BFLOAT16, 2, 2),   {0x4c001032, "MPI_INTEGER16", 16, 16},
+    NAMED(MPI_COMPLEX4, 4, 2), NAMED(MPIX_BFLOAT16, 2, 2),   NAMED(MPI_INTEGER16, 16, 16),
 };
 
 static void describes(const struct type *type)
@@ -105,6 +105,8 @@ int main(void)
         describes(type);
         travels(type);
         packs_externally(type);
+        if (type->handle == MPI_INTEGER16) /* see fortran-kinds.f90 */
+            continue;
         refuses(type->handle, MPI_SUM);
         if (type < types + LOGICALS) {
             reduces(type, MPI_LAND, 0xa & 0xc);
@@ -114,6 +116,7 @@ int main(void)
             refuses(type->handle, MPI_LOR);
         }
     }
+    expect(MPI_INTEGER16, 0x4c001032);
     refuses(MPI_BYTE, mpix_equal);
     expect(raised_count, 0);
     return MPI_Finalize();

@@ -5,11 +5,10 @@
 /* bsend.c: waits for the buffer of a communicator or session that is about to go, and drops it. */
 int mep_hook_bsend_release(int owner);
 
-/* datatypes.c: the alignment is 0 for any type but those of later releases. The others are entries
- * of the tables of operations. */
+/* datatypes.c: the alignment is 0 for any type but those of later releases. The other is the entry
+ * of MPIX_EQUAL in a table of operations. */
 int mep_hook_newer_alignment(MPI_Datatype type);
-MPIR_op_function mep_hook_land, mep_hook_lor, mep_hook_lxor;
-MPIR_Op_check_dtype_fn mep_hook_check_logical, mep_hook_check_equal;
+MPIR_Op_check_dtype_fn mep_hook_check_equal;
 
 /* error_codes.c: the text of a class that MPICH lacks, and of a user's code. The second returns
  * false, and writes nothing, for MPICH's own codes. */
