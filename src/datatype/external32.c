@@ -32,7 +32,8 @@ static struct format format_of(MPI_Datatype basic)
         return (struct format){UNSIGNED, 1, bytes, 4};
     case MPI_WCHAR:
         return (struct format){UNSIGNED, 1, bytes, 2};
-    case MPI_C_BOOL: case MPI_CXX_BOOL: case MPI_LOGICAL:
+    case MPI_C_BOOL: case MPI_CXX_BOOL: case MPI_LOGICAL: case MPI_LOGICAL1: case MPI_LOGICAL2:
+    case MPI_LOGICAL4: case MPI_LOGICAL8: case MPI_LOGICAL16:
         return (struct format){BOOLEAN, 1, bytes, bytes};
     case MPI_LONG_DOUBLE:
         return (struct format){LONG_DOUBLE, 1, bytes, sizeof(binary128)};

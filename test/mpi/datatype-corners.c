@@ -1,9 +1,11 @@
-/* What random datatypes do not reach: MPI_LB and MPI_UB, huge counts, great depth, and mistakes.
- * ranks: 1
+/* What random datatypes do not reach: MPI_LB and MPI_UB, huge counts, great depth, operations,
+ * and mistakes.
+ * ranks: 2
  * configurations: shm
  */
 #include "check.h"
 #include <limits.h>
+#include <stddef.h>
 
 #define STRUCT_OF_TWO(first, first_at, second, second_at)                                          \
     struct_of(2, (MPI_Datatype[]){first, second}, (MPI_Aint[]){first_at, second_at})
@@ -103,12 +105,46 @@ static void great_depth(void)
     MPI_Type_free(&type);
 }
 
+struct tagged {
+    char unsent, tag;
+    long double value;
+};
+
+static void add_values(void *left, void *right, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    expect(((uintptr_t)left | (uintptr_t)right) % _Alignof(struct tagged), 0);
+    for (int i = 0; i < *count; i++)
+        ((struct tagged *)right)[i].value += ((struct tagged *)left)[i].value;
+}
+
+/* The data starts at an odd address, and the operation still gets aligned structs. */
+static void aligned_terms(void)
+{
+    struct tagged terms[2] = {{.value = 1}, {.value = 2}};
+    MPI_Op op;
+    MPI_Request request;
+    MPI_Datatype type, data = STRUCT_OF_TWO(MPI_CHAR, offsetof(struct tagged, tag), MPI_LONG_DOUBLE,
+                                            offsetof(struct tagged, value));
+    MPI_Type_create_resized(data, 0, sizeof *terms, &type);
+    MPI_Type_commit(&type);
+    MPI_Op_create(add_values, true, &op);
+    MPI_Iallreduce(MPI_IN_PLACE, terms, 2, type, op, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Allreduce(MPI_IN_PLACE, terms, 2, type, op, MPI_COMM_WORLD);
+    expect(terms[0].value == size * size && terms[1].value == 2 * size * size, true);
+    MPI_Op_free(&op);
+    MPI_Type_free(&type);
+    MPI_Type_free(&data);
+}
+
 int main(void)
 {
     start(MPI_THREAD_SINGLE);
     old_markers();
     gap_behind_bounds();
     great_depth();
+    aligned_terms();
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     huge_counts();

@@ -134,8 +134,10 @@ static void place_blocks(struct side *side, enum variety variety)
     int first = irregular ? -own_below(3) * step : 0, next = first;
     for (int i = 0; i < side->blocks; i++) {
         struct block *block = &side->block[order[i]];
-        block->start = next;
-        next += block->count * block->shape.extent + (irregular ? own_below(3) * step : 0);
+        int reach = block->count * block->shape.extent;
+        bool against_order = reach * step < 0;
+        block->start = against_order ? next - reach : next;
+        next += (against_order ? -reach : reach) + (irregular ? own_below(3) * step : 0);
         next += variety == TYPES ? MARGIN_WORDS / 2 : 0;
     }
     side->buffer = make_buffer(first, next);

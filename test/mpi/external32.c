@@ -98,6 +98,28 @@ static void integers(void)
     expect(truth, 1);
     unpack(MPI_LOGICAL, "\xff\0\0\0", 4, &logical);
     expect(logical, 1);
+    unpack(MPI_LOGICAL4, "\0\2\0\0", 4, &logical);
+    expect(logical, 1);
+}
+
+/* Their sizes follow from the precision and range that were asked for. */
+static void f90_types(void)
+{
+    MPI_Datatype type;
+    MPI_Type_create_f90_integer(2, &type);
+    CONVERTS(type, int8_t, "\xfe", -2);
+    MPI_Type_create_f90_integer(4, &type);
+    CONVERTS(type, int16_t, "\1\2", 0x102);
+    MPI_Type_create_f90_integer(9, &type);
+    CONVERTS(type, int32_t, "\0\0\1\2", 0x102);
+    MPI_Type_create_f90_integer(10, &type);
+    CONVERTS(type, int64_t, "\0\0\0\0\0\0\1\2", 0x102);
+    MPI_Type_create_f90_real(6, 37, &type);
+    CONVERTS(type, float, "\x3f\x80\0\0", 1);
+    MPI_Type_create_f90_real(MPI_UNDEFINED, 38, &type);
+    CONVERTS(type, double, "\x3f\xf0\0\0\0\0\0\0", 1);
+    MPI_Type_create_f90_complex(6, MPI_UNDEFINED, &type);
+    CONVERTS(type, float complex, "\x3f\x80\0\0\xc0\0\0\0", 1 - 2 * I);
 }
 
 static void long_doubles(void)
@@ -179,6 +201,7 @@ int main(void)
     start(MPI_THREAD_SINGLE);
     reversed_types();
     integers();
+    f90_types();
     long_doubles();
     pairs();
     above_2gib();

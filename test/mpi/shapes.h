@@ -6,7 +6,17 @@
 #include "differential.h"
 
 enum { MAX_WORDS = 6, MARGIN_WORDS = 64 };
-enum layout { DENSE, STRIDED, REVERSED, BELOW_ORIGIN, PADDED, INTERLEAVED, WITH_HOLLOW, LAYOUTS };
+enum layout {
+    DENSE,
+    STRIDED,
+    REVERSED,
+    BELOW_ORIGIN,
+    PADDED,
+    BACKWARD,
+    INTERLEAVED,
+    WITH_HOLLOW,
+    LAYOUTS
+};
 
 struct shape {
     MPI_Datatype type;
@@ -81,7 +91,8 @@ static inline struct shape make_shape(int words, enum layout layout)
         MPI_Type_create_indexed_block(words, 1, shape.offsets, MPI_UNSIGNED, &shape.type);
         break;
     case PADDED:
-        shape.extent = words + 2;
+    case BACKWARD:
+        shape.extent = layout == PADDED ? words + 2 : -words - words % 2;
         MPI_Type_contiguous(words, MPI_UNSIGNED, &shape.type);
         shape.type = resized(shape.type, -1, shape.extent);
         break;
@@ -135,13 +146,13 @@ static inline void expect_block(struct buffer *buffer, const struct block *block
         origin[block->start + place_of(&block->shape, i)] = words[i];
 }
 
-/* A buffer for the words from first up to end, counted from its origin. */
+/* A buffer for the words between first and end, counted from its origin. */
 static inline struct buffer make_buffer(int first, int end)
 {
-    struct buffer buffer = {.words = end - first + 2 * MARGIN_WORDS};
+    struct buffer buffer = {.words = abs(end - first) + 2 * MARGIN_WORDS};
     buffer.memory = blank(buffer.words * sizeof(unsigned));
     buffer.expected = blank(buffer.words * sizeof(unsigned));
-    buffer.origin = buffer.memory + MARGIN_WORDS - first;
+    buffer.origin = buffer.memory + MARGIN_WORDS - (first < end ? first : end);
     return buffer;
 }
 
