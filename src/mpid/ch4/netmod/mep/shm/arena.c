@@ -1,5 +1,6 @@
 #include "shm/arena.h"
 
+#include "shm/fork.h"
 #include "shm/segment.h"
 #include "util/message.h"
 #include "util/resources.h"
@@ -60,6 +61,7 @@ static bool create(void)
             close(descriptor);
         return false;
     }
+    mep_fork_add(start, ARENA_BYTES, descriptor, 0);
     free_extents = mep_alloc(sizeof *free_extents);
     *free_extents = (struct extent){0, ARENA_BYTES, NULL};
     atomic_store_explicit(&arena, start, memory_order_relaxed);

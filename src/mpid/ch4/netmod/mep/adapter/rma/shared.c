@@ -2,7 +2,10 @@
  * first page holds what is needed to free it. */
 #include "adapter/adapter.h"
 
+#include "adapter/rma/window.h"
+#include "shm/fork.h"
 #include "shm/region.h"
+#include "shm/segment.h"
 #include "util/notice.h"
 #include "util/resources.h"
 #include <sys/mman.h>
@@ -64,11 +67,27 @@ int mep_hook_shared_alloc(MPIR_Comm *comm, size_t bytes, void **start)
     return error;
 }
 
+static struct label *label_of(void *start)
+{
+    return (struct label *)(void *)((char *)start - page_bytes());
+}
+
+void mep_window_keep_from_children(MPIR_Win *window)
+{
+    if (window->create_flavor != MPI_WIN_FLAVOR_ALLOCATE || !window->size ||
+        !MPIDIG_WIN(window, mmap_addr))
+        return;
+    struct label *label = label_of(MPIDIG_WIN(window, mmap_addr));
+    mep_fork_add(window->base, mep_round_up(window->size, page_bytes()), mep_segment.descriptor,
+                 label->region + ((char *)window->base - (char *)label));
+}
+
 void mep_hook_shared_free(void *start)
 {
-    struct label *label = (struct label *)(void *)((char *)start - page_bytes());
+    struct label *label = label_of(start);
     uint64_t region = label->region, bytes = label->bytes;
     bool last = atomic_fetch_sub(&label->users, 1) == 1;
+    mep_fork_remove(label, bytes);
     munmap(label, bytes);
     if (last)
         mep_region_give_back(region, bytes);

@@ -149,6 +149,7 @@ int mep_window_created(MPIR_Win *window)
     struct mep_window *ours =
         mep_alloc_lines(sizeof *ours + comm->local_size * sizeof *ours->targets);
     memcpy(&window->dev.netmod.mep, &ours, sizeof(void *));
+    mep_window_keep_from_children(window);
     ours->endpoint = mep_comm_of(comm)->receiver;
     if (window->create_flavor == MPI_WIN_FLAVOR_DYNAMIC)
         ours->copies = mep_alloc_lines(comm->local_size * sizeof *ours->copies);

@@ -91,6 +91,9 @@ struct mep_data {
     MPI_Datatype type;
 };
 
+/* shared.c: a child that is forked gets a copy of the rank's part of an allocated window. */
+void mep_window_keep_from_children(MPIR_Win *window);
+
 /* window.c */
 int mep_window_created(MPIR_Win *window);
 int mep_window_freed(MPIR_Win *window);
