@@ -25,7 +25,7 @@ uint64_t mep_resource_limit(int resource)
 static size_t open_descriptors(void)
 {
     size_t count = 0;
-    DIR *directory = opendir("/proc/self/fd");
+    DIR *directory = opendir("/proc/thread-self/fd");
     if (!directory)
         return errno == EMFILE ? mep_resource_limit(RLIMIT_NOFILE) : 0;
     for (const struct dirent *entry; (entry = readdir(directory));)
@@ -88,7 +88,7 @@ uint64_t mep_address_space_left(void)
     uint64_t limit = mep_resource_limit(RLIMIT_AS);
     if (limit == UINT64_MAX)
         return limit;
-    uint64_t used = first_number("/proc/self/statm") * (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t used = first_number("/proc/thread-self/statm") * (uint64_t)sysconf(_SC_PAGESIZE);
     return used < limit ? limit - used : 0;
 }
 

@@ -85,7 +85,7 @@ static char **read_command(void)
 {
     enum { MAX_WORDS = 1000 };
     char **words = mep_alloc_lines((MAX_WORDS + 1) * sizeof *words);
-    FILE *file = fopen("/proc/self/cmdline", "re");
+    FILE *file = fopen("/proc/thread-self/cmdline", "re");
     for (size_t i = 0, room = 0; file && i < MAX_WORDS; i++, room = 0) {
         if (getdelim(&words[i], &room, '\0', file) < 0) {
             free(words[i]);

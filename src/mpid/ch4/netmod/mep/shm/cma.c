@@ -2,7 +2,6 @@
 
 #include "shm/arena.h"
 #include "shm/segment.h"
-#include "util/launcher.h"
 #include "util/notice.h"
 #include "util/stall.h"
 #include <errno.h>
@@ -43,10 +42,6 @@ static int transfer(transfer_fn *call, const struct mep_member *member, char *lo
         struct iovec here = {local + moved, bytes - moved};
         struct iovec there = {(void *)(uintptr_t)(remote + moved), bytes - moved};
         ssize_t count = call(pid, &here, 1, &there, 1, 0);
-        if (count < 0 && errno == ESRCH) {
-            mep_launcher_await_verdict();
-            return -ESRCH;
-        }
         if (count <= 0)
             return count ? -errno : -EFAULT;
         moved += (size_t)count;
@@ -54,7 +49,9 @@ static int transfer(transfer_fn *call, const struct mep_member *member, char *lo
     return 0;
 }
 
-/* Other errors are those of a wrong buffer, or of a rank that has died. */
+/* Other errors are those of a wrong buffer, or ESRCH: the rank has died, which the launcher tells,
+ * or its first thread has ended. Another thread's id would serve then, but only until that thread
+ * ends too and a stranger gets it. */
 static int noting_denial(int error)
 {
     if (error == -EPERM || error == -EACCES || error == -ENOSYS)
@@ -93,24 +90,25 @@ bool mep_cma_is_wanted(const struct mep_member *member)
     return secret && member->secret;
 }
 
-bool mep_cma_probe_quietly(const struct mep_member *member)
+static int probe(const struct mep_member *member)
 {
     unsigned index = mep_segment_index(member);
-    pid_t pid = mep_cma_is_wanted(member) ? mep_segment_pid(index) : 0;
+    pid_t pid = mep_segment_pid(index);
     if (pid <= 0)
-        return false;
+        return pid == MEP_PID_ENDED ? -ESRCH : -EPERM;
     atomic_store_explicit(&pids[index], pid, memory_order_relaxed);
     uint64_t found = 0;
-    return !transfer(process_vm_readv, member, (char *)&found, member->secret_address,
-                     sizeof found) &&
-           found == member->secret;
+    int error =
+        transfer(process_vm_readv, member, (char *)&found, member->secret_address, sizeof found);
+    return error == -ESRCH ? error : found == member->secret ? 0 : -EPERM;
+}
+
+bool mep_cma_probe_quietly(const struct mep_member *member)
+{
+    return mep_cma_is_wanted(member) && !probe(member);
 }
 
 bool mep_cma_probe(const struct mep_member *member)
 {
-    if (mep_cma_probe_quietly(member))
-        return true;
-    if (mep_cma_is_wanted(member) && mep_segment_pid(mep_segment_index(member)) != MEP_PID_ENDED)
-        mep_notice(MEP_NOTICE_CMA);
-    return false;
+    return mep_cma_is_wanted(member) && !noting_denial(probe(member));
 }
