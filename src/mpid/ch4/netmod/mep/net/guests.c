@@ -99,7 +99,7 @@ int64_t mep_guests_learn(const char *text, struct mep_problem *problem)
 {
     unsigned char whole[MAX_BYTES] = {0};
     struct mep_name name;
-    struct mep_address address;
+    struct mep_address address = {0};
     size_t decoded = decode(text, whole, sizeof name + sizeof address.name);
     memcpy(&name, whole, sizeof name);
     if (!name.address_bytes || decoded != sizeof name + name.address_bytes ||

@@ -57,15 +57,19 @@ void mep_refusal_examine(struct mep_refusal *refusal, struct mep_port *port, uin
                          uint64_t route)
 {
     uint64_t now = mep_now_ns();
-    if (!refusal->since_ns)
-        *refusal = (struct mep_refusal){now, now + MEP_SECOND_NS, 1, 0};
+    if (!refusal->next_ns)
+        *refusal = (struct mep_refusal){.next_ns = now + MEP_SECOND_NS, .pause_s = 1};
     /* A connection to another job has a time limit of MPI's. */
     if (now < refusal->next_ns || mep_is_guest(peer) || mep_settings.connect_timeout == MEP_AUTO ||
         mep_port_expects_departures())
         return;
 
     const struct mep_nic *nic = &mep_network.nics[mep_port_nic(port)];
-    uint64_t waited_s = (now - refusal->since_ns) / MEP_SECOND_NS;
+    /* Looks are at most a second apart. Any longer time is our own absence, not its silence. */
+    if (refusal->failed_ns)
+        refusal->silent_ns += mep_min(now - refusal->failed_ns, MEP_SECOND_NS);
+    refusal->failed_ns = now;
+    uint64_t waited_s = refusal->silent_ns / MEP_SECOND_NS;
     uint64_t patience_s = (uint64_t)mep_settings.connect_timeout;
     union mep_ip to;
     refusal->next_ns = now + MEP_SECOND_NS;
@@ -78,7 +82,8 @@ void mep_refusal_examine(struct mep_refusal *refusal, struct mep_port *port, uin
     if (!error) {
         /* Each knock takes a place in the queue of a peer that does not accept. */
         refusal->pause_s = mep_min(2 * refusal->pause_s, MAX_PAUSE_S);
-        refusal->since_ns = refusal->next_ns = now + refusal->pause_s * MEP_SECOND_NS;
+        refusal->next_ns = now + refusal->pause_s * MEP_SECOND_NS;
+        refusal->failed_ns = refusal->silent_ns = 0;
     } else if (error == -EINPROGRESS || error == -ETIMEDOUT) {
         refusal->next_ns = now + LOOK_NS;
         if (waited_s >= patience_s)

@@ -6,8 +6,9 @@
 #include "util/system.h"
 
 struct mep_refusal {
-    uint64_t since_ns; /* the first refusal or, if later, the last sign of the peer; 0 if none */
-    uint64_t next_ns;
+    uint64_t next_ns;   /* of the next look at the peer; 0 until the first refusal */
+    uint64_t failed_ns; /* the last look, if it found no sign of the peer; else 0 */
+    uint64_t silent_ns; /* how long we have watched since the last sign */
     uint32_t pause_s;
     int knock; /* a descriptor plus one */
 };
@@ -24,7 +25,7 @@ static inline void mep_refusal_note(struct mep_refusal *refusal, bool refused,
 {
     if (MEP_UNLIKELY(refused))
         mep_refusal_examine(refusal, port, peer, route);
-    else if (MEP_UNLIKELY(refusal->since_ns))
+    else if (MEP_UNLIKELY(refusal->next_ns))
         mep_refusal_clear(refusal);
 }
 
