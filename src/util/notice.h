@@ -1,4 +1,4 @@
-/* Tells the user, once for the whole job, that it has taken a slower path.
+/* Tells the user, once for the whole job, that it has taken a worse path.
  *
  * The ranks on the node of rank 0 share a word that says what has been told, and so tell at once.
  * Other nodes have no such thing: their notices are held until rank 0 collects them. Any thread may
@@ -17,6 +17,7 @@ enum mep_notice {
     MEP_NOTICE_FILE_SIZE,
     MEP_NOTICE_PORT_REFUSED,
     MEP_NOTICE_LOCKED_MEMORY,
+    MEP_NOTICE_UCX_UNGUARDED,
     MEP_NOTICES
 };
 

@@ -1,7 +1,7 @@
 /* Accumulates of one element and of many, from all ranks and threads at once, lose no update. An
  * access outside the window, or to a freed one, is refused.
  * ranks: 3
- * configurations: shm ofi ofi-tcp ofi-no-rma mixed
+ * configurations: shm ofi ofi-tcp ofi-no-rma mixed ucx-rma
  */
 #include "check.h"
 

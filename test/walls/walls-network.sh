@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Over the real libfabric and UCX: what is cut short is reported, what no rank could have sent is
-# dropped, and a registration covers one buffer for as long as it is in use.
+# dropped, a stranger cannot write, and a registration covers one buffer for as long as it is in use.
 # shellcheck source-path=SCRIPTDIR source=walls.bash
 source "$(dirname "$0")/walls.bash"
 
@@ -30,6 +30,15 @@ for MEP_FABRICS in ofi ucx; do
     cut 1000000 'a transfer with rank 1 failed .*'
     job CARELESS_STRANGER=20000 ./lone ignore 20000
 done
+
+build stranger walls/stranger.c
+job MEP_FABRICS=ucx ./stranger
+job MEP_FABRICS=ucx UCX_TCP_CONN_NB=y ./stranger
+
+# Over TCP, not even a rank of the job may name an address to UCX.
+job MEP_FABRICS=ucx MEP_OFI_RMA=1 ./lone send 1000000
+expect_lines 'context without RMA'
+! grep -q 'context with RMA' output || fail "UCX would serve reads and writes"
 
 job MEP_FABRICS=ofi MEP_OFI_RMA=1 ./lone send 1000000
 buffer=$(sed -n 's/^buffer //p' output)

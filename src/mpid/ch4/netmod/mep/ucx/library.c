@@ -1,5 +1,6 @@
 #include "ucx/library.h"
 
+#include "ucx/admission.h"
 #include "util/settings.h"
 #include <dlfcn.h>
 #include <errno.h>
@@ -44,7 +45,7 @@ static int load(struct mep_problem *problem)
     setenv("UCX_ERROR_SIGNALS", "", 0);
     setenv("UCX_DEBUG_SIGNO", "0", 0);
     mep_ucp_heed_aborts();
-    void *library = dlopen(LIBRARY, RTLD_NOW);
+    void *library = mep_admission_load(LIBRARY);
     if (!library)
         return mep_problem_set(problem, -ENOENT, "MEP_FABRICS asks for UCX: %s", dlerror());
     mep_ucp_heed_log(library);
@@ -67,9 +68,10 @@ static void prefer(ucp_config_t *config, const char *variable, const char *value
 /* `nic` is NULL for all that the user allows. */
 static ucs_status_t open_context(const char *nic, ucp_context_h *context)
 {
+    uint64_t rma = mep_network.rma_for_windows ? UCP_FEATURE_RMA : 0;
     ucp_params_t params = {.field_mask =
                                UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED,
-                           .features = UCP_FEATURE_TAG | UCP_FEATURE_RMA,
+                           .features = UCP_FEATURE_TAG | rma,
                            .mt_workers_shared = 1};
     ucp_config_t *config;
     ucs_status_t status = mep_ucp.config_read(NULL, NULL, &config);
@@ -204,8 +206,10 @@ int mep_ucp_start(const char *job, struct mep_problem *problem)
         setenv("UCX_TCP_KEEPIDLE", "7200s", 0);
     mep_network.frame_bytes = mep_network.uses_sockets ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES;
     mep_network.largest_transfer = MEP_MAX_TRANSFER_BYTES;
-    /* For a long message, UCX chooses RMA by itself. */
-    mep_network.rma_for_windows = mep_settings.ofi_rma != MEP_SWITCH_OFF;
+    /* For a long message, UCX chooses RMA by itself. Over TCP it would serve a read or write of any
+     * address, registered or not, so there a context does without the feature. */
+    mep_network.rma_for_windows =
+        mep_settings.ofi_rma != MEP_SWITCH_OFF && !mep_network.uses_sockets;
     return 0;
 }
 
@@ -225,4 +229,5 @@ void mep_ucp_stop(void)
             mep_ucp.cleanup(contexts[nic]);
         contexts[nic] = NULL;
     }
+    mep_admission_stop();
 }

@@ -1,10 +1,17 @@
 /* The driver for UCX. A device is one worker, and frames are tagged messages like bulk data. */
+#include "ucx/admission.h"
 #include "ucx/library.h"
+#include "util/notice.h"
 #include <errno.h>
 #include <stdlib.h>
 
 /* No bulk transfer has it. */
 #define FRAME_TAG (UINT64_C(1) << 32)
+
+/* An address of ours is this, and then UCX's. */
+struct preamble {
+    uint64_t password; /* see admission.h */
+};
 
 /* A route is the address of one of these. */
 struct peer {
@@ -17,6 +24,7 @@ struct peer {
 struct mep_device {
     ucp_context_h context;
     ucp_worker_h worker;
+    struct preamble preamble;
     struct peer *peers;
     struct mep_list held, ended; /* of transfers */
 };
@@ -138,14 +146,19 @@ static void peer_failed(void *argument, ucp_ep_h ep, ucs_status_t status)
 
 static int insert(struct mep_device *device, const struct mep_address *address, mep_route *route)
 {
+    struct preamble preamble;
+    memcpy(&preamble, address->name, sizeof preamble);
+    if (preamble.password && !device->preamble.password)
+        return -EACCES;
     struct peer *peer = mep_alloc_lines(sizeof *peer);
     ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
                                             UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
                                             UCP_EP_PARAM_FIELD_ERR_HANDLER,
-                              .address = (const ucp_address_t *)(const void *)address->name,
+                              .address = (const void *)(address->name + sizeof preamble),
                               .err_mode = UCP_ERR_HANDLING_MODE_PEER,
                               .err_handler = {peer_failed, peer}};
-    int error = mep_ucp_result(mep_ucp.ep_create(device->worker, &params, &peer->ep));
+    int error = mep_ucp_result(
+        mep_admission_create_ep(device->worker, &params, preamble.password, &peer->ep));
     if (error) {
         free(peer);
         return error;
@@ -280,7 +293,8 @@ static void close_device(struct mep_device *device)
     free(device);
 }
 
-static int describe(ucp_worker_h worker, struct mep_address *address, struct mep_problem *problem)
+static int describe(ucp_worker_h worker, struct preamble preamble, struct mep_address *address,
+                    struct mep_problem *problem)
 {
     /* The shared memory of UCX would only double ours. */
     ucp_worker_attr_t facts = {
@@ -291,17 +305,19 @@ static int describe(ucp_worker_h worker, struct mep_address *address, struct mep
     if (error)
         return mep_problem_set(problem, error, "a worker of %s has no address: %s",
                                mep_network.title, mep_ucp_strerror(error));
-    address->bytes = facts.address_length;
-    memcpy(address->name, facts.address, mep_min(address->bytes, sizeof address->name));
+    size_t room = sizeof address->name - sizeof preamble;
+    address->bytes = sizeof preamble + facts.address_length;
+    memcpy(mempcpy(address->name, &preamble, sizeof preamble), facts.address,
+           mep_min(facts.address_length, room));
     mep_ucp.worker_release_address(worker, facts.address);
     if (facts.thread_mode == UCS_THREAD_MODE_SINGLE)
         return mep_problem_set(problem, -ENOTSUP, "%s lets only one thread use a worker",
                                mep_network.title);
-    if (address->bytes > sizeof address->name)
+    if (facts.address_length > room)
         return mep_problem_set(problem, -EMSGSIZE,
                                "an address of %s takes %zu bytes, and the limit is %zu: name fewer "
                                "transports in UCX_TLS",
-                               mep_network.title, facts.address_length, sizeof address->name);
+                               mep_network.title, facts.address_length, room);
     return 0;
 }
 
@@ -313,23 +329,28 @@ static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
     (void)bytes;
     ucp_context_h context;
     ucp_worker_h worker;
+    struct preamble preamble;
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     int error = mep_ucp_open(nic, &context);
     if (!error)
-        error = mep_ucp_result(mep_ucp.worker_create(context, &params, &worker));
+        error = mep_ucp_result(
+            mep_admission_create_worker(context, &params, &worker, &preamble.password));
     if (error) {
         mep_problem_set(problem, error, "cannot open a worker of %s (%s): %s", mep_network.title,
                         mep_network.nics[nic].name, mep_ucp_strerror(error));
         return NULL;
     }
-    if (describe(worker, address, problem)) {
+    if (describe(worker, preamble, address, problem)) {
         mep_ucp.worker_destroy(worker);
         return NULL;
     }
     struct mep_device *device = mep_alloc_lines(sizeof *device);
     device->context = context;
     device->worker = worker;
+    device->preamble = preamble;
+    if (mep_network.uses_sockets && !preamble.password)
+        mep_notice(MEP_NOTICE_UCX_UNGUARDED);
     mep_list_init(&device->held);
     mep_list_init(&device->ended);
     return device;
