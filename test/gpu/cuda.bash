@@ -11,8 +11,8 @@ done
 cuda_flags=(-std=c11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -isystem "$cuda_include")
 
 mkdir stand-in
-cc "${cuda_flags[@]}" -shared -fPIC -pthread -Wl,-soname,libcuda.so.1 "$tests/gpu/stand-in.c" \
-    -o stand-in/libcuda.so.1
+cc "${cuda_flags[@]}" -shared -fPIC -pthread -Wl,-soname,libcuda.so.1 \
+    "$tests"/gpu/stand-in{,-copies}.c -o stand-in/libcuda.so.1
 cc "${cuda_flags[@]}" -shared -fPIC "$tests/gpu/stand-in-gdrcopy.c" stand-in/libcuda.so.1 \
     -o stand-in/libgdrapi.so.2
 stand_in=LD_LIBRARY_PATH=$PWD/stand-in${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}

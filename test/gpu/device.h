@@ -57,6 +57,13 @@ static inline void refill(const struct twins *twins, int seed)
     copy_any(twins->buffer - LEAD_BYTES, words, twins->bytes);
 }
 
+static inline CUresult allocate_on_device(CUdeviceptr *start, enum memory kind, size_t bytes)
+{
+    if (kind == MANAGED)
+        return cuMemAllocManaged(start, bytes, CU_MEM_ATTACH_GLOBAL);
+    return kind == POOLED ? cuMemAllocAsync(start, bytes, NULL) : cuMemAlloc(start, bytes);
+}
+
 static inline struct twins new_twins(enum memory kind, size_t bytes)
 {
     static _Atomic int made;
@@ -65,12 +72,8 @@ static inline struct twins new_twins(enum memory kind, size_t bytes)
     CU(cuCtxPushCurrent(context));
     if (kind == HOST)
         start = (uintptr_t)blank(bytes);
-    else if (kind == DEVICE)
-        CU(cuMemAlloc(&start, bytes));
-    else if (kind == MANAGED)
-        CU(cuMemAllocManaged(&start, bytes, CU_MEM_ATTACH_GLOBAL));
     else
-        CU(cuMemAllocAsync(&start, bytes, NULL));
+        CU(allocate_on_device(&start, kind, bytes));
     leave_context();
     struct twins twins = {kind, bytes, (char *)start + LEAD_BYTES,
                           (char *)blank(bytes) + LEAD_BYTES};

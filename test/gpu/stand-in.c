@@ -3,6 +3,7 @@
  *
  * - Device addresses fault when the CPU touches them, and end the process if given to CMA.
  * - A queued copy reads and writes only when its stream is waited for, or is asked again later.
+ * - So does a cuMemcpy to a device, unless the memory has SYNC_MEMOPS, which a pool's cannot.
  * - Freed addresses are used again at once.
  * - It ends the process if memory is freed while another has it mapped.
  *
@@ -10,6 +11,7 @@
  * that.
  */
 #include "stand-in.h"
+#include "stand-in-copies.h"
 
 #include <cuda.h>
 #include <fcntl.h>
@@ -21,12 +23,11 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Every process has its slots at one address, so that a peer's device pointers are known too. */
 #define FIRST_ADDRESS ((CUdeviceptr)1 << 45)
-enum { SLOTS = 256, SLOT_BYTES = 1 << 26, PAGE_BYTES = 1 << 16, MAX_PITCH = 1 << 20, DEPTH = 8 };
+enum { SLOTS = 256, SLOT_BYTES = 1 << 26, PAGE_BYTES = 1 << 16, DEPTH = 8 };
 
 enum kind { UNUSED, PLAIN, POOLED, MANAGED, IMPORTED };
 
@@ -44,20 +45,8 @@ struct handle {
     size_t bytes;
 };
 
-struct copy {
-    struct copy *next;
-    char *to, *from;
-    size_t to_pitch, from_pitch, bytes, rows;
-};
-
 struct CUctx_st {
     unsigned long long id;
-};
-
-struct CUstream_st {
-    unsigned long long context_id;
-    struct copy *first, **end;
-    long due_us; /* 0 until it is first asked */
 };
 
 struct pinned {
@@ -72,7 +61,6 @@ static bool initialized;
 static struct slot slots[SLOTS];
 static unsigned long long last_id;
 static struct pinned *_Atomic all_pinned;
-static _Atomic int busy_streams;
 static struct CUctx_st primary = {1};
 static _Thread_local int depth;
 
@@ -82,7 +70,7 @@ void stand_in_fail(const char *what)
     abort();
 }
 
-static void need_context(void)
+void need_context(void)
 {
     if (!depth)
         stand_in_fail("the thread has no current context");
@@ -114,14 +102,23 @@ static _Atomic int *importers(const struct slot *slot)
     return (void *)(slot->data + whole_pages(slot->bytes));
 }
 
-/* Where the CPU finds these bytes, or NULL if they leave their allocation. */
-static char *resolve(CUdeviceptr address, size_t bytes)
+char *resolve(CUdeviceptr address, size_t bytes)
 {
     const struct slot *slot = slot_of(address);
     if (!is_device(address))
         return (char *)address;
     return slot && offset_of(address) + bytes <= slot->bytes ? slot->data + offset_of(address)
                                                              : NULL;
+}
+
+bool lands_late(CUdeviceptr address)
+{
+    return slot_of(address) && !slot_of(address)->synchronous;
+}
+
+unsigned long long context_id(void)
+{
+    return primary.id;
 }
 
 CUresult cuInit(unsigned Flags)
@@ -195,12 +192,6 @@ CUresult cuCtxPopCurrent(CUcontext *pctx)
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxSynchronize(void)
-{
-    need_context();
-    return CUDA_SUCCESS;
-}
-
 static CUresult occupy(CUdeviceptr *address, enum kind kind, int file, size_t bytes)
 {
     size_t file_bytes = whole_pages(bytes) + PAGE_BYTES;
@@ -222,7 +213,7 @@ static CUresult occupy(CUdeviceptr *address, enum kind kind, int file, size_t by
 
 static CUresult vacate(struct slot *slot)
 {
-    need_context();
+    cuCtxSynchronize();
     munmap(slot->data, whole_pages(slot->bytes) + PAGE_BYTES);
     close(slot->file);
     pthread_mutex_lock(&lock);
@@ -281,7 +272,7 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
     return CUDA_SUCCESS;
 }
 
-static bool is_pinned(CUdeviceptr address)
+bool is_pinned(CUdeviceptr address)
 {
     const struct pinned *pinned = all_pinned;
     while (pinned && (address < pinned->start || address >= pinned->end))
@@ -316,6 +307,9 @@ CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *att
         case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
             *(int *)data[i] = slot->kind == PLAIN;
             break;
+        case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
+            *(unsigned *)data[i] = slot->synchronous;
+            break;
         default:
             stand_in_fail("an attribute is not known");
         }
@@ -328,6 +322,8 @@ CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
     struct slot *slot = slot_of(ptr);
     if (!slot || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
         return CUDA_ERROR_INVALID_VALUE;
+    if (slot->kind == POOLED)
+        return CUDA_ERROR_NOT_SUPPORTED;
     slot->synchronous = *(const unsigned *)value;
     return CUDA_SUCCESS;
 }
@@ -349,109 +345,6 @@ char *stand_in_reach(const void *start, size_t bytes)
     if (!slot || slot->kind == MANAGED || !slot->synchronous)
         stand_in_fail("a NIC is given memory that is the host's, managed or without SYNC_MEMOPS");
     return slot->kind == PLAIN ? resolve((uintptr_t)start, bytes) : NULL;
-}
-
-CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount)
-{
-    char *to = resolve(dst, ByteCount), *from = resolve(src, ByteCount);
-    need_context();
-    if (!to || !from)
-        return CUDA_ERROR_INVALID_VALUE;
-    memcpy(to, from, ByteCount);
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
-{
-    CUstream stream = *phStream = malloc(sizeof **phStream);
-    need_context();
-    if (!stream || Flags != CU_STREAM_NON_BLOCKING)
-        stand_in_fail("a stream would wait for the program's kernels");
-    *stream = (struct CUstream_st){.context_id = primary.id, .end = &stream->first};
-    return CUDA_SUCCESS;
-}
-
-static void check_stream(CUstream stream)
-{
-    need_context();
-    if (stream->context_id != primary.id)
-        stand_in_fail("a stream is used after its context was destroyed");
-}
-
-static CUresult enqueue(CUstream stream, CUdeviceptr to, CUdeviceptr from, struct copy copy)
-{
-    check_stream(stream);
-    copy.to = resolve(to, (copy.rows - 1) * copy.to_pitch + copy.bytes);
-    copy.from = resolve(from, (copy.rows - 1) * copy.from_pitch + copy.bytes);
-    if (!copy.to || !copy.from)
-        return CUDA_ERROR_INVALID_VALUE;
-    bool others_are_busy = stream->first ? busy_streams > 1 : busy_streams++ > 0;
-    stand_in_counts.copies++;
-    if (is_pinned(to) || is_pinned(from)) {
-        stand_in_counts.pinned++;
-        stand_in_counts.overlapped += others_are_busy;
-    }
-    struct copy *queued = *stream->end = malloc(sizeof copy);
-    if (!queued)
-        stand_in_fail("out of memory");
-    *queued = copy;
-    stream->end = &queued->next;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)
-{
-    return enqueue(hStream, dst, src, (struct copy){.bytes = ByteCount, .rows = 1});
-}
-
-CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
-{
-    const CUDA_MEMCPY2D *c = pCopy;
-    if (c->srcMemoryType != CU_MEMORYTYPE_UNIFIED || c->dstMemoryType != CU_MEMORYTYPE_UNIFIED ||
-        c->srcXInBytes || c->srcY || c->dstXInBytes || c->dstY || !c->Height ||
-        c->srcPitch < c->WidthInBytes || c->dstPitch < c->WidthInBytes)
-        stand_in_fail("a two-dimensional copy is malformed");
-    if (c->srcPitch > MAX_PITCH || c->dstPitch > MAX_PITCH)
-        return CUDA_ERROR_INVALID_VALUE;
-    return enqueue(hStream, c->dstDevice, c->srcDevice,
-                   (struct copy){.to_pitch = c->dstPitch,
-                                 .from_pitch = c->srcPitch,
-                                 .bytes = c->WidthInBytes,
-                                 .rows = c->Height});
-}
-
-static CUresult run(CUstream stream)
-{
-    busy_streams -= stream->first != NULL;
-    for (struct copy *copy = stream->first, *next; copy; copy = next) {
-        for (size_t row = 0; row < copy->rows; row++)
-            memcpy(copy->to + row * copy->to_pitch, copy->from + row * copy->from_pitch,
-                   copy->bytes);
-        next = copy->next;
-        free(copy);
-    }
-    *stream = (struct CUstream_st){.context_id = stream->context_id, .end = &stream->first};
-    return CUDA_SUCCESS;
-}
-
-CUresult cuStreamSynchronize(CUstream hStream)
-{
-    check_stream(hStream);
-    stand_in_counts.waits++;
-    return run(hStream);
-}
-
-CUresult cuStreamQuery(CUstream hStream)
-{
-    struct timespec now;
-    check_stream(hStream);
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    long now_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
-    if (!hStream->due_us) {
-        const char *delay = getenv("STAND_IN_DELAY_US");
-        hStream->due_us = now_us + (delay ? strtol(delay, NULL, 10) : 100);
-    }
-    return now_us < hStream->due_us ? CUDA_ERROR_NOT_READY : run(hStream);
 }
 
 CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)

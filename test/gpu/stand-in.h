@@ -6,12 +6,13 @@
 #include <stdint.h>
 
 struct stand_in_counts {
-    _Atomic long copies;     /* queued on a stream; one with many rows counts once */
-    _Atomic long pinned;     /* of those, with pinned memory on one side */
-    _Atomic long overlapped; /* of those, queued while another stream was busy */
-    _Atomic long waits;      /* for a stream */
-    _Atomic long opens;      /* of IPC handles */
-    _Atomic long mapped;     /* copies by GDRCopy */
+    _Atomic long copies;        /* queued on a stream; one with many rows counts once */
+    _Atomic long pinned;        /* of those, with pinned memory on one side */
+    _Atomic long overlapped;    /* of those, queued while another stream was busy */
+    _Atomic long waits;         /* for a stream */
+    _Atomic long default_waits; /* for the default stream, which the above leaves out */
+    _Atomic long opens;         /* of IPC handles */
+    _Atomic long mapped;        /* copies by GDRCopy */
 };
 
 /* Tests find this with dlsym, and so know whether they run on a GPU. */

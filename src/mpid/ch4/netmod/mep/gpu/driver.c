@@ -174,6 +174,25 @@ static CUcontext primary_context(int ordinal)
     return context;
 }
 
+/* A cudaMemcpy to a device may return before its data has landed, and our streams would overtake
+ * it. SYNC_MEMOPS rules that out from now on, so only memory that cannot have it costs a wait for
+ * the default stream each time. Returns whether the memory has it. */
+static bool await_program_copies(CUcontext context, CUdeviceptr address, bool synchronous)
+{
+    static atomic_uint setters; /* that have not yet waited for the copies before */
+    const unsigned on = 1;
+    if (synchronous && !setters)
+        return true;
+    mep_gpu_enter(context);
+    setters += !synchronous;
+    bool set = synchronous ||
+               !mep_cuda.cuPointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, address);
+    mep_gpu_check(mep_cuda.cuStreamSynchronize(NULL), "finish the program's own work");
+    setters -= !synchronous;
+    mep_gpu_leave();
+    return set;
+}
+
 bool mep_gpu_find(const void *start, size_t bytes, const struct mep_layout *layout,
                   struct mep_gpu_buffer *buffer)
 {
@@ -181,14 +200,15 @@ bool mep_gpu_find(const void *start, size_t bytes, const struct mep_layout *layo
     if (!bytes || !is_loaded())
         return false;
 
-    unsigned type = 0, managed = 0, shareable = 0;
+    unsigned type = 0, managed = 0, shareable = 0, synchronous = 0;
     unsigned long long id = 0;
     CUcontext context = NULL;
     CUpointer_attribute names[] = {
         CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
         CU_POINTER_ATTRIBUTE_BUFFER_ID,   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-        CU_POINTER_ATTRIBUTE_CONTEXT,     CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE};
-    void *values[] = {&type, &managed, &id, &buffer->ordinal, &context, &shareable};
+        CU_POINTER_ATTRIBUTE_CONTEXT,     CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
+        CU_POINTER_ATTRIBUTE_SYNC_MEMOPS};
+    void *values[] = {&type, &managed, &id, &buffer->ordinal, &context, &shareable, &synchronous};
     CUdeviceptr first = (uintptr_t)start + (layout ? layout->runs[0].start : 0);
     /* A stub fails, and so does a driver until the program initializes it. */
     if (mep_cuda.cuPointerGetAttributes(sizeof names / sizeof *names, names, values, first) ||
@@ -196,7 +216,7 @@ bool mep_gpu_find(const void *start, size_t bytes, const struct mep_layout *layo
         return false;
     buffer->context = context ? context : primary_context(buffer->ordinal);
     buffer->id = id;
-    buffer->driver_only = managed;
+    buffer->driver_only = !await_program_copies(buffer->context, first, synchronous) || managed;
     buffer->shareable = shareable;
     return true;
 }
@@ -218,17 +238,4 @@ uint64_t mep_gpu_context_id(CUcontext context)
     if (mep_cuda.cuCtxGetId)
         mep_gpu_check(mep_cuda.cuCtxGetId(context, &id), "identify a context");
     return id;
-}
-
-/* Otherwise a "synchronous" copy of the program's may return before its data has landed. */
-bool mep_gpu_allow_direct_access(const struct mep_gpu_buffer *buffer)
-{
-    const unsigned on = 1;
-    if (buffer->layout || buffer->driver_only)
-        return false;
-    mep_gpu_enter(buffer->context);
-    CUresult result = mep_cuda.cuPointerSetAttribute(&on, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS,
-                                                     (uintptr_t)buffer->start);
-    mep_gpu_leave();
-    return result == CUDA_SUCCESS;
 }

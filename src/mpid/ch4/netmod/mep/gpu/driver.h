@@ -22,7 +22,7 @@ struct mep_gpu_buffer {
     CUcontext context;               /* NULL for host memory, which has none of the rest */
     uint64_t id;                     /* of the allocation; unlike its address, never used again */
     int ordinal;
-    bool driver_only; /* not for the CPU or a NIC: managed memory, or another process's */
+    bool driver_only; /* not for the CPU or a NIC: managed, imported, or without SYNC_MEMOPS */
     bool shareable;   /* by CUDA IPC */
 };
 
@@ -39,7 +39,8 @@ bool mep_gpu_bus(int ordinal, char *text, int room);
 /* Whether device buffers would work here. Loads and initializes the driver to find out. */
 bool mep_gpu_is_supported(void);
 
-/* Describes `bytes` of data, and returns whether they are on a device. Their first byte decides. */
+/* Describes `bytes` of data, and returns whether they are on a device. Their first byte decides.
+ * On a device, the program's copies that have returned are then complete. */
 bool mep_gpu_find(const void *start, size_t bytes, const struct mep_layout *layout,
                   struct mep_gpu_buffer *buffer);
 
@@ -55,9 +56,6 @@ void mep_gpu_leave(void);
 
 /* Tells a context from an earlier one that had the same handle, if the driver can. */
 uint64_t mep_gpu_context_id(CUcontext context);
-
-/* Prepares memory for access past the driver, by the CPU or a NIC. Returns whether it is fit. */
-bool mep_gpu_allow_direct_access(const struct mep_gpu_buffer *buffer);
 
 /* Ends the job unless the driver succeeded: a message in flight has no caller to tell. */
 void mep_gpu_check(CUresult result, const char *action);

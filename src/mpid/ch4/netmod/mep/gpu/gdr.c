@@ -84,8 +84,7 @@ static void map(struct mapping *mapping, const struct mep_gpu_buffer *buffer, ui
                                 .start = start - start % PAGE_BYTES,
                                 .end = mep_round_up(end, PAGE_BYTES)};
     size_t bytes = mapping->end - mapping->start;
-    if (!mep_gpu_allow_direct_access(buffer) ||
-        gdr.pin(session, mapping->start, bytes, 0, 0, &mapping->handle))
+    if (gdr.pin(session, mapping->start, bytes, 0, 0, &mapping->handle))
         return;
     if (gdr.map(session, mapping->handle, &mapping->view, bytes)) {
         gdr.unpin(session, mapping->handle);

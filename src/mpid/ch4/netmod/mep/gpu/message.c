@@ -87,7 +87,7 @@ static bool suits_nic(struct mep_conn *conn, const struct mep_gpu_buffer *buffer
                                               : mep_settings.gpudirect_send_thresh;
     return mep_settings.gpudirect != MEP_SWITCH_OFF && transport->takes_device &&
            (most == MEP_AUTO || bytes <= (size_t)most) && !mep_gdr_is_for(direction, bytes) &&
-           mep_gpu_allow_direct_access(buffer) &&
+           !buffer->layout && !buffer->driver_only &&
            transport->takes_device(conn, buffer->start, bytes, buffer->ordinal);
 }
 
