@@ -22,7 +22,7 @@ libmep_la_CPPFLAGS = $(AM_CPPFLAGS) -DMEP_VERSION='"$(VERSION)"' \
 libmep_la_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing
 $(libmep_la_OBJECTS): | mpich/cppflags mpich/patched mpich/include/mep_generic.h
 
-dist_doc_DATA = LICENSE
+dist_doc_DATA = LICENSE CHANGES
 
 ## Libtool would take it for two directories.
 destdir_check := $(if $(word 2,$(DESTDIR)),$(error DESTDIR may not hold a space))

@@ -248,7 +248,7 @@ static void json_is_as_released(void)
     free(ranks[0]);
     free(ranks[1]);
 
-    CHECK((file = fopen(TEST_DIRECTORY "/profile/sample-1.json", "r")));
+    CHECK((file = fopen(TEST_DIRECTORY "/released/profile-1.json", "r")));
     CHECK(fread(stored, 1, sizeof stored - 1, file));
     fclose(file);
     CHECK_TEXT(found, stored);
