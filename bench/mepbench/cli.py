@@ -69,6 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--timeout", type=_seconds, default=60, metavar="S", help="to wait for a result (60)")
     add("--threads", type=_counts, metavar="N,...", help="streams in threads/* (up to the CPUs)")
     add("--imb", type=Path, metavar="FILE", help="run this IMB-MPI1's collectives instead")
+    add("--ranks", type=_count, default=2, metavar="N", help="for --imb (2)")
     return parser
 
 
@@ -112,7 +113,9 @@ def _write(results: Results, out: Path) -> None:
 
 
 def _run_imb(args: argparse.Namespace) -> int:
-    text = imb.compare(_gather(args), args.imb.resolve(), args.patterns, args.rounds, args.timeout)
+    text = imb.compare(
+        _gather(args), args.imb.resolve(), args.patterns, args.ranks, args.rounds, args.timeout
+    )
     args.out.mkdir(parents=True, exist_ok=True)
     (args.out / "imb.md").write_text(text, encoding="utf-8")
     print(args.out / "imb.md")

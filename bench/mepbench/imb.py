@@ -18,7 +18,7 @@ COLLECTIVES = (
     "Barrier",
 )
 # From 8 B to 4 MiB.
-OPTIONS = ("-npmin", "2", "-msglog", "3:22")
+OPTIONS = ("-msglog", "3:22")
 
 Times = dict[tuple[str, int], float]
 
@@ -38,15 +38,16 @@ def parse(output: str) -> Times:
     return times
 
 
-def _measure(library: Library, program: Path, names: Sequence[str], timeout_s: float) -> Times:
+def _measure(library: Library, program: Path, name: str, ranks: int, timeout_s: float) -> Times:
     cpus = len(os.sched_getaffinity(0))
-    command, env = launch.prepare(library, Job("imb"), cpus, os.environ)
+    command, env = launch.prepare(library, Job("imb", ranks), cpus, os.environ)
     with tempfile.TemporaryDirectory() as scratch:
         # MVAPICH's library has another name. The preload wins over any run path in the program.
         Path(scratch, "libmpi.so.12").symlink_to(library.file)
         path = ":".join(filter(None, [scratch, env.get("LD_LIBRARY_PATH")]))
         swap = ["env", f"LD_PRELOAD={library.file}", f"LD_LIBRARY_PATH={path}"]
-        outcome = process.run([*command, *swap, str(program), *OPTIONS, *names], env, timeout_s)
+        arguments = ["-npmin", str(ranks), *OPTIONS, name]
+        outcome = process.run([*command, *swap, str(program), *arguments], env, timeout_s)
     if outcome.problem:
         raise BenchError(f"{library.name}: {outcome.problem}")
     return parse(outcome.output)
@@ -72,7 +73,12 @@ def render(ratios: Times) -> str:
 
 
 def compare(
-    libraries: Sequence[Library], program: Path, names: Sequence[str], rounds: int, timeout_s: float
+    libraries: Sequence[Library],
+    program: Path,
+    names: Sequence[str],
+    ranks: int,
+    rounds: int,
+    timeout_s: float,
 ) -> str:
     """MEP is the first library. Each cell is the best of the rounds, which alternate."""
     for name in names:
@@ -88,7 +94,7 @@ def compare(
             turns = list(zip(usable, best, strict=True))
             first = number % len(turns)
             for library, times in turns[first:] + turns[:first]:
-                for cell, time in _measure(library, program, [name], timeout_s).items():
+                for cell, time in _measure(library, program, name, ranks, timeout_s).items():
                     times[cell] = min(time, times.get(cell, time))
     if not (ratios := speedups(best[0], best[1:])):
         raise BenchError(f"{program} printed no times")
