@@ -9,6 +9,7 @@ enum { TAG_UB = (1 << (MEP_TAG_BITS - 1)) - 1 };
 /* A receive that needs no request, because its caller waits for it. */
 struct blocking {
     struct mep_op op;
+    MPIR_Comm *held; /* its communicator, while it has a reference to that */
     atomic_bool done;
 };
 
@@ -111,9 +112,12 @@ int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag,
 
 static void blocking_done(struct mep_op *op)
 {
+    struct blocking *receive = MEP_CONTAINER(op, struct blocking, op);
+    /* An error needs the communicator's handler. */
+    if (receive->held && op->total <= op->bytes && mep_comm_spare_reference(receive->held))
+        receive->held = NULL;
     /* Release, paired with the acquire in is_done, for the data: a helper may have received it. */
-    atomic_store_explicit(&MEP_CONTAINER(op, struct blocking, op)->done, true,
-                          memory_order_release);
+    atomic_store_explicit(&receive->done, true, memory_order_release);
 }
 
 MEP_INLINE bool is_done(const struct blocking *receive)
@@ -147,8 +151,12 @@ int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
     receive.op.bytes = mep_bytes_of(count, datatype);
     receive.op.layout = NULL;
     receive.op.done = blocking_done;
+    /* Another thread may free the communicator while this one waits. */
+    receive.held = mep_job.threaded ? object : NULL;
     atomic_init(&receive.done, false);
     mep_endpoint_enter(endpoint);
+    if (receive.held)
+        mep_comm_take_reference(object, endpoint);
     mep_receive(endpoint, &receive.op, (struct mep_key){object->recvcontext_id, source, tag});
     mep_endpoint_leave(endpoint);
 
@@ -158,10 +166,13 @@ int PMPI_Recv(void *buf, int count, MPI_Datatype datatype, int source, int tag, 
         mep_status_set(status, receive.op.entry.key, 0, mep_op_accepted(&receive.op));
     if (MEP_UNLIKELY(receive.op.total > receive.op.bytes))
         error = mep_status_truncated(&receive.op);
-    if (MEP_LIKELY(!error))
-        return MPI_SUCCESS;
-    error = MPIR_Err_create_code(error, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_OTHER,
-                                 "**mpi_recv", "**mpi_recv %p %d %D %i %t %C %p", buf, count,
-                                 datatype, source, tag, comm, status);
-    return MPIR_Err_return_comm(object, __func__, error);
+    if (MEP_UNLIKELY(error)) {
+        error = MPIR_Err_create_code(error, MPIR_ERR_RECOVERABLE, __func__, __LINE__, MPI_ERR_OTHER,
+                                     "**mpi_recv", "**mpi_recv %p %d %D %i %t %C %p", buf, count,
+                                     datatype, source, tag, comm, status);
+        error = MPIR_Err_return_comm(object, __func__, error);
+    }
+    if (MEP_UNLIKELY(receive.held))
+        MPIR_Comm_release(object);
+    return error;
 }

@@ -27,6 +27,9 @@ void mep_hook_context_offer(uint32_t mask[], const MPIR_Comm *new_comm);
 MPIR_Context_id_t mep_hook_context_choose(const uint32_t mask[]);
 void mep_hook_context_taken(MPIR_Context_id_t id);
 void mep_hook_context_freed(MPIR_Context_id_t id);
+/* The next freed id that may be used again, or 0. Each constructor asks until it gets 0, and holds
+ * no lock. */
+MPIR_Context_id_t mep_hook_context_rested(void);
 
 /* dynamic.c: collective, before two groups are joined by an intercommunicator, and its tag. */
 int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int remote_leader,

@@ -1,20 +1,39 @@
 /* A context id names an endpoint: its prefix, modulo the number of endpoints. Every rank can so
  * tell where a message goes. To choose an endpoint is then to choose the id, and the ranks do that
- * by a ballot in the last words of the mask of free ids. */
+ * by a ballot in the last words of the mask of free ids.
+ *
+ * A freed id rests before it returns to that mask. Messages that nobody received on its
+ * communicator so have time to arrive, and are dropped before the next one could get them. */
 #include "adapter/adapter.h"
 
 #include "core/ballot.h"
+#include "core/message.h"
 #include <pthread.h>
 
 enum {
     ID_WORDS = MPIR_MAX_CONTEXT_MASK - sizeof(struct mep_ballot) / sizeof(uint32_t),
+    IDS = MPIR_MAX_CONTEXT_MASK * MPIR_CONTEXT_INT_BITS,
     SELF_PREFIX = 1,
+    /* Short enough that a loop which makes and frees a communicator keeps to the 64 ids for which
+     * MPICH needs only one short reduction. */
+    REST_CONSTRUCTORS = 16,
+    /* Enough for what a transport can hold for an endpoint. Live traffic might never end. */
+    MAX_POLLS = 1024,
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static unsigned users[MEP_MAX_ENDPOINTS], most_users[MEP_MAX_ENDPOINTS];
 /* The endpoint that counts each id in use, which a later vote may have changed. */
-static uint8_t counted_on[MPIR_MAX_CONTEXT_MASK * MPIR_CONTEXT_INT_BITS];
+static uint8_t counted_on[IDS];
+/* The resting ids are a queue of prefixes, which 0 ends. */
+static struct rest {
+    uint16_t next;
+    uint8_t endpoint;
+    uint8_t since; /* `constructors` when it was freed */
+} resting[IDS];
+static uint16_t first_resting, last_resting;
+static uint8_t constructors;
+static unsigned ids_out; /* in use or resting */
 static _Thread_local int expected_wish = -1;
 
 static unsigned prefix_of(MPIR_Context_id_t id)
@@ -55,34 +74,72 @@ unsigned mep_context_most_users(unsigned endpoint)
     return most_users[endpoint];
 }
 
-/* `endpoint` is -1 for none. */
-static void recount(MPIR_Context_id_t id, bool was_counted, int endpoint)
+static void recount(MPIR_Context_id_t id, bool was_counted, unsigned endpoint)
 {
     unsigned prefix = prefix_of(id);
     if (prefix == SELF_PREFIX)
         return;
     pthread_mutex_lock(&mutex);
+    ids_out += !was_counted;
     users[counted_on[prefix]] -= was_counted;
-    counted_on[prefix] = endpoint < 0 ? 0 : endpoint;
-    users[counted_on[prefix]] += endpoint >= 0;
-    if (endpoint >= 0 && users[endpoint] > most_users[endpoint])
+    counted_on[prefix] = endpoint;
+    if (++users[endpoint] > most_users[endpoint])
         most_users[endpoint] = users[endpoint];
     pthread_mutex_unlock(&mutex);
 }
 
 void mep_hook_context_taken(MPIR_Context_id_t id)
 {
-    recount(id, false, (int)mep_context_endpoint(id));
+    recount(id, false, mep_context_endpoint(id));
 }
 
 void mep_context_move(const MPIR_Comm *comm, unsigned endpoint)
 {
-    recount(comm->recvcontext_id, true, (int)endpoint);
+    recount(comm->recvcontext_id, true, endpoint);
 }
 
 void mep_hook_context_freed(MPIR_Context_id_t id)
 {
-    recount(id, true, -1);
+    unsigned prefix = prefix_of(id);
+    if (prefix <= SELF_PREFIX)
+        return;
+    pthread_mutex_lock(&mutex);
+    users[counted_on[prefix]]--;
+    resting[prefix] = (struct rest){0, counted_on[prefix], constructors};
+    *(first_resting ? &resting[last_resting].next : &first_resting) = prefix;
+    last_resting = prefix;
+    pthread_mutex_unlock(&mutex);
+}
+
+static void drop_leftovers(struct mep_endpoint *endpoint, MPIR_Context_id_t id)
+{
+    mep_endpoint_enter(endpoint);
+    for (int i = 0; i < MAX_POLLS && mep_endpoint_peek(endpoint) != MEP_WORK_NONE; i++) {
+        if (!mep_endpoint_poll(endpoint, true))
+            break;
+    }
+    mep_message_drop_context(endpoint, id + MPIR_CONTEXT_INTRA_PT2PT);
+    mep_endpoint_leave(endpoint);
+}
+
+MPIR_Context_id_t mep_hook_context_rested(void)
+{
+    pthread_mutex_lock(&mutex);
+    unsigned prefix = first_resting;
+    struct rest rest = resting[prefix];
+    /* No constructor may fail for the ids that rest. */
+    if (prefix &&
+        ((uint8_t)(constructors - rest.since) >= REST_CONSTRUCTORS || ids_out > IDS / 2)) {
+        first_resting = rest.next;
+        ids_out--;
+    } else {
+        prefix = 0;
+        constructors++;
+    }
+    pthread_mutex_unlock(&mutex);
+    if (prefix)
+        drop_leftovers(mep_job.endpoints[rest.endpoint], prefix << MPIR_CONTEXT_PREFIX_SHIFT);
+    return prefix << MPIR_CONTEXT_PREFIX_SHIFT;
 }
 
 void mep_hook_context_expect(MPIR_Info *info)

@@ -59,6 +59,25 @@ MEP_INLINE void mep_status_set(MPI_Status *status, struct mep_key key, unsigned 
     MPIR_STATUS_SET_COUNT(*status, bytes);
 }
 
+MEP_INLINE void mep_comm_take_reference(MPIR_Comm *comm, const struct mep_endpoint *held)
+{
+    struct mep_comm *ours = mep_comm_of(comm);
+    if (MEP_LIKELY(ours->receiver == held && ours->spare_references))
+        ours->spare_references--;
+    else
+        MPIR_Comm_add_ref(comm);
+}
+
+/* Leaves a reference for the next taker, under the lock of the communicator's receiver. Returns
+ * false if the caller must release it instead, with no lock held. */
+MEP_INLINE bool mep_comm_spare_reference(MPIR_Comm *comm)
+{
+    if (MEP_UNLIKELY(!mep_comm_is_open(comm)))
+        return false;
+    mep_comm_of(comm)->spare_references++;
+    return true;
+}
+
 /* An incomplete request with both references, or NULL if the pool is at its limit. */
 MEP_INLINE MPIR_Request *mep_request_new(struct mep_endpoint *endpoint, MPIR_Request_kind_t kind,
                                          MPIR_Comm *comm)
@@ -77,12 +96,7 @@ MEP_INLINE MPIR_Request *mep_request_new(struct mep_endpoint *endpoint, MPIR_Req
     request->completion_notification = NULL;
     request->comm = comm;
     request->status.MPI_ERROR = MPI_SUCCESS;
-
-    struct mep_comm *ours = mep_comm_of(comm);
-    if (MEP_LIKELY(ours->receiver == endpoint && ours->spare_references))
-        ours->spare_references--;
-    else
-        MPIR_Comm_add_ref(comm);
+    mep_comm_take_reference(comm, endpoint);
     return request;
 }
 
@@ -90,11 +104,10 @@ MEP_INLINE MPIR_Request *mep_request_new(struct mep_endpoint *endpoint, MPIR_Req
  * usual steps. */
 MEP_INLINE bool mep_request_recycle(struct mep_endpoint *endpoint, MPIR_Request *request)
 {
-    struct mep_comm *ours = mep_comm_of(request->comm);
     if (MEP_UNLIKELY(MPL_atomic_relaxed_load_int(&request->ref_count) != 1 ||
-                     ours->receiver != endpoint || !mep_comm_is_open(request->comm)))
+                     mep_comm_of(request->comm)->receiver != endpoint ||
+                     !mep_comm_spare_reference(request->comm)))
         return false;
-    ours->spare_references++;
     MPIR_Object_alloc_t *pool = &MPIR_Request_mem[endpoint->index];
     MPIR_Handle_common *slot = (MPIR_Handle_common *)(void *)request;
     MPL_atomic_relaxed_store_int(&request->ref_count, 0);

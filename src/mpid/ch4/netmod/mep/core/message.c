@@ -119,6 +119,21 @@ struct mep_message *mep_message_find_offer(const struct mep_conn *conn, uint64_t
     return NULL;
 }
 
+void mep_message_drop_context(struct mep_endpoint *endpoint, uint32_t context)
+{
+    struct mep_key any = {context, MEP_ANY_SOURCE, MEP_ANY_TAG};
+    for (struct mep_message *message; (message = mep_message_find(endpoint, any));) {
+        mep_message_claim(endpoint, message);
+        /* An offer may yet be withdrawn, and the rest of a message needs its place. */
+        if (message->offer.sender_op || message->held < message->total) {
+            message->entry.key.context = MEP_DEAD_CONTEXT;
+            mep_queue_append(&endpoint->unexpected, &message->entry);
+        } else {
+            mep_message_free(message);
+        }
+    }
+}
+
 void mep_message_drop_all(struct mep_endpoint *endpoint)
 {
     struct mep_list *end = &endpoint->unexpected.entries;
