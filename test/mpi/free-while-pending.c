@@ -1,5 +1,6 @@
 /* Requests outlive MPI_Comm_free. The communicator is destroyed exactly once, and one made
- * meanwhile does not take its messages.
+ * meanwhile does not take its messages. Their errors still go to its handler.
+ *
  * ranks: 2
  */
 #include "ring.h"
@@ -56,6 +57,34 @@ static void free_then_complete(MPI_Comm parent, int bytes, enum completion compl
     free(buffer);
 }
 
+static void free_then_fail(enum completion completion)
+{
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_Comm comm = duplicate(MPI_COMM_WORLD);
+    int got[2], before = deletions, error = MPI_SUCCESS, done = false;
+    MPI_Comm_set_attr(comm, keyval, NULL);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Irecv(&got[0], 1, MPI_INT, !rank, TAG, comm, &requests[0]);
+    MPI_Irecv(&got[1], 1, MPI_INT, !rank, TAG, comm, &requests[1]);
+    MPI_Send((int[]){1, 2}, 2, MPI_INT, !rank, TAG, comm);
+    MPI_Send((int[]){3}, 1, MPI_INT, !rank, TAG, comm);
+    MPI_Comm_free(&comm);
+    if (completion == WAIT) {
+        MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+        error = MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+    } else if (completion == TESTALL) {
+        while (!error && !done)
+            error = MPI_Testall(2, requests, &done, statuses);
+    } else {
+        error = MPI_Waitall(2, requests, completion == WAITALL ? statuses : MPI_STATUSES_IGNORE);
+    }
+    expect(class_of(error), completion == WAIT ? MPI_ERR_TRUNCATE : MPI_ERR_IN_STATUS);
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    expect(got[1], 3);
+    expect(deletions, before + 1);
+}
+
 int main(void)
 {
     start(MPI_THREAD_MULTIPLE);
@@ -66,8 +95,10 @@ int main(void)
             free_then_complete(MPI_COMM_SELF, typical_sizes[s], completion);
         }
     }
+    for (int completion = 0; completion < COMPLETIONS; completion++)
+        free_then_fail(completion);
     MPI_Comm_free_keyval(&keyval);
     MPI_Finalize();
-    expect(deletions, 2 * LENGTH(typical_sizes) * COMPLETIONS);
+    expect(deletions, (2 * LENGTH(typical_sizes) + 1) * COMPLETIONS);
     return 0;
 }

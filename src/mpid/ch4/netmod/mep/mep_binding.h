@@ -18,6 +18,9 @@ bool mep_hook_error_text(int code, char *text, int room);
 /* extensions.c: an error code. */
 int mep_hook_no_fault_tolerance(void);
 
+/* adapter/failed.c: a communicator's error handler has returned. */
+void mep_hook_error_handled(void);
+
 /* resources.c: the guided kinds and neighbourhoods. The last kind is new since MPICH 4.0.2. */
 enum { MEP_LAST_SPLIT_TYPE = 5 };
 int mep_hook_split_type(MPIR_Comm *comm, int type, int key, MPIR_Info *info, MPIR_Comm **new_comm);
