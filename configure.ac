@@ -27,6 +27,7 @@ AC_DEFUN([MEP_NEED_PROGRAM],
     [AS_IF([command -v $1 >/dev/null], [], [AC_MSG_ERROR([$1 is needed (Debian: $2)])])])
 MEP_NEED_PROGRAM([bash], [bash])
 MEP_NEED_PROGRAM([patch], [patch])
+MEP_NEED_PROGRAM([perl], [perl])
 MEP_NEED_PROGRAM([xz], [xz-utils])
 AS_IF([python3 -c 'import sys; sys.exit(sys.version_info < (3, 9))'], [],
     [AC_MSG_ERROR([python3 must be Python 3.9 or later])])
