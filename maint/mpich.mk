@@ -12,6 +12,14 @@ mpi_convenience_libs += $(mep_library)
 lib/libmpi.la: $(mep_library)
 -include ../../generated/binding.mk
 
+# Destructors of threads, exit and signal handlers, and the callbacks that the bindings give libmpi
+# outlive MPI_Finalize, so dlclose must not unload their code.
+mep_resident = -Wl,-z,nodelete
+lib_libmpi_la_LDFLAGS += $(mep_resident)
+lib_libmpifort_la_LDFLAGS += $(mep_resident)
+lib_libmpicxx_la_LDFLAGS += $(mep_resident)
+lib/libmpi.la: GNUmakefile
+
 # Prints the flags with which the adapter can include MPICH's headers, as system headers so that
 # MEP's warnings do not apply to them.
 mep_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS)
