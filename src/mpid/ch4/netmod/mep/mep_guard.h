@@ -29,4 +29,14 @@ static inline void mep_guard_leave(pthread_mutex_t *const *lock)
     static pthread_mutex_t mep_block_lock = PTHREAD_MUTEX_INITIALIZER;                             \
     MEP_GUARD(&mep_block_lock)
 
+/* attributes.c: keeps other threads from changing or copying an attribute until the end of the
+ * block. It may wait for their callbacks, so it comes before the object's lock. */
+#define MEP_CLAIM_ATTRIBUTE(object, key)                                                           \
+    struct mep_claim *const mep_claim                                                              \
+        __attribute__((cleanup(mep_hook_release_attribute), unused)) =                             \
+            mep_hook_claim_attribute(object, key)
+struct MPII_Keyval;
+struct mep_claim *mep_hook_claim_attribute(int object, const struct MPII_Keyval *key);
+void mep_hook_release_attribute(struct mep_claim *const *claim);
+
 #endif
