@@ -1,6 +1,7 @@
 #include "binding/call.h"
 
 #include "binding/session.h"
+#include "mep_handlers.h"
 
 int mep_error_at(const char *function, int line, int error_class, const char *format, ...)
 {
@@ -18,16 +19,8 @@ int mep_raise_in(const char *function, int handle, int code)
     if (code == MPI_SUCCESS)
         return code;
 
-    MPIR_Session *session = mep_find_session(handle);
-    if (session && session->errhandler)
-        return MPIR_Err_return_session(session, function, code);
-
-    /* Since MPI 4.0 the default is MPI_COMM_SELF's handler. MPICH takes MPI_COMM_WORLD's, which
-     * therefore serves the programs that have set no other. */
-    MPIR_Comm *comm = mep_find_comm(handle), *self = MPIR_Process.comm_self;
-    if (!comm && self && self->errhandler)
-        comm = self;
-    return MPIR_Err_return_comm(comm, function, code);
+    return mep_find_session(handle) ? mep_hook_raise_in_session(handle, function, code)
+                                    : MPIR_Err_return_comm(mep_find_comm(handle), function, code);
 }
 
 MPIR_Comm *mep_find_comm(MPI_Comm handle)
