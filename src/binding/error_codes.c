@@ -142,16 +142,38 @@ int MPIR_Delete_error_class_impl(int errorclass)
 
 const char *mep_hook_error_class_text(int error_class)
 {
-    switch (error_class) {
-    case MPI_T_ERR_NOT_ACCESSIBLE:
-        return "The tool interface cannot give access now";
-    case MPI_ERR_ERRHANDLER:
-        return "Invalid error handler";
-    case MPI_ERR_ABI:
-        return "The request conflicts with the library's ABI";
-    default:
-        return "Unknown error class";
-    }
+    static const char *const texts[CLASSES] = {
+        [MPI_T_ERR_MEMORY] = "The tool interface is out of memory",
+        [MPI_T_ERR_NOT_INITIALIZED] = "The tool interface is not initialized",
+        [MPI_T_ERR_CANNOT_INIT] = "The tool interface cannot be initialized now",
+        [MPI_T_ERR_INVALID_INDEX] = "Invalid index in the tool interface",
+        [MPI_T_ERR_INVALID_ITEM] = "Invalid item of an enumeration",
+        [MPI_T_ERR_INVALID_HANDLE] = "Invalid handle of the tool interface",
+        [MPI_T_ERR_OUT_OF_HANDLES] = "The tool interface has no handle left",
+        [MPI_T_ERR_OUT_OF_SESSIONS] = "The tool interface has no session left",
+        [MPI_T_ERR_INVALID_SESSION] = "Invalid session of the tool interface",
+        [MPI_T_ERR_CVAR_SET_NOT_NOW] = "The control variable cannot be set now",
+        [MPI_T_ERR_CVAR_SET_NEVER] = "The control variable can no longer be set",
+        [MPI_T_ERR_PVAR_NO_STARTSTOP] = "The performance variable cannot be started or stopped",
+        [MPI_T_ERR_PVAR_NO_WRITE] = "The performance variable cannot be written or reset",
+        [MPI_T_ERR_PVAR_NO_ATOMIC] = "The performance variable cannot be read and reset at once",
+        [MPI_T_ERR_INVALID_NAME] = "The tool interface knows no such name",
+        [MPI_T_ERR_INVALID] = "Invalid use of the tool interface",
+        [MPI_ERR_SESSION] = "Invalid session",
+        [MPI_ERR_PROC_ABORTED] = "A peer has aborted",
+        [MPI_ERR_VALUE_TOO_LARGE] = "The value does not fit its argument",
+        [MPI_T_ERR_NOT_SUPPORTED] = "The tool interface does not support this",
+        [MPI_T_ERR_NOT_ACCESSIBLE] = "The tool interface cannot give access now",
+        [MPI_ERR_ERRHANDLER] = "Invalid error handler",
+        [MPI_ERR_ABI] = "The request conflicts with the library's ABI",
+        [MPIX_ERR_PROC_FAILED] = "A process has failed",
+        [MPIX_ERR_PROC_FAILED_PENDING] = "A process has failed, and the request is still pending",
+        [MPIX_ERR_REVOKED] = "The communicator has been revoked",
+        [MPIX_ERR_EAGAIN] = "The operation cannot be started now",
+        [MPIX_ERR_NOREQ] = "No request is left",
+    };
+    bool known = error_class >= 0 && error_class < CLASSES && texts[error_class];
+    return known ? texts[error_class] : "Unknown error class";
 }
 
 bool mep_hook_error_text(int code, char *text, int room)

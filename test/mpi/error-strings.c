@@ -64,6 +64,8 @@ int main(void)
     for (int error_class = MPI_SUCCESS; error_class <= MPI_ERR_ABI; error_class++)
         if (error_class != 54) /* which MPICH's ABI leaves out */
             expect_text(error_class, "Unknown error class");
+    expect_text(MPI_T_ERR_MEMORY, "revoked");
+    expect_text(MPIX_ERR_PROC_FAILED, "Unknown error class");
     expect_text(MPI_ERR_LASTCODE, NULL);
     expect_text(-1, NULL);
     return MPI_Finalize();
