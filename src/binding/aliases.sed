@@ -1,8 +1,8 @@
 # Turns the names that libmpifort and libmpicxx define, one a line, into a linker script that adds
-# the names under which later releases of MPICH export the same code.
+# the names under which other releases of MPICH export the same code.
 
 # mpi_f08's procedures with a large count
-s/^(.*)_(f08|f08ts)_large_$/\1_c_\2_ = &;/p
+s/^(.*)_c_(f08|f08ts)_$/\1_\2_large_ = &;/p
 
 # The mpi module's procedures that return a C_PTR: the address is passed as an integer would be.
 s/^(p?mpi_(alloc_mem|win_allocate|win_allocate_shared|win_shared_query))(_{0,2})$/\1_cptr\3 = &;/p
@@ -19,8 +19,8 @@ s/^(__mpi_constants_MOD_)comm(n?eq)$/\1stream\2 = &;/p
 s/^(__mpi_f08_types_MOD_)mpi_comm_((f_|f08_)?n?eq.*)$/\1mpix_stream_\2 = &;/p
 
 # Conversions of a status, which has one layout
-s/^(__mpi_f08_types_MOD_)mpi_status_f2f08$/\1pmpi_status_f2f08 = &; \1mpi_status_c2f08 = &; \1pmpi_status_c2f08 = &;/p
-s/^(__mpi_f08_types_MOD_)mpi_status_f082f$/\1pmpi_status_f082f = &; \1mpi_status_f082c = &; \1pmpi_status_f082c = &;/p
+s/^(__mpi_f08_types_MOD_)mpi_status_f2f08$/\1mpi_status_c2f08 = &; \1pmpi_status_c2f08 = &;/p
+s/^(__mpi_f08_types_MOD_)mpi_status_f082f$/\1mpi_status_f082c = &; \1pmpi_status_f082c = &;/p
 
 # MPI::Register_datarep where MPI_Offset is long long, not long
 s/^(_ZN3MPI16Register_datarep.*_)l(S[0-9]_E.*)$/\1x\2 = &;/p

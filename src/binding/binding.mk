@@ -25,7 +25,7 @@ src/binding/fortran/use_mpi_f08/mpi_f08_link_constants.stamp: $(mep_generated)/m
 # MPICH's configure writes most of mpi_f08, and no rule follows a patch to its generator. As an
 # included file, the stamp is made before anything else.
 -include f08-generated
-f08-generated: $(srcdir)/maint/local_python/binding_f08.py
+f08-generated: $(srcdir)/maint/gen_binding_f08.py $(srcdir)/maint/local_python/binding_f08.py
 	./config.status gen_binding_f08
 	@touch $@
 

@@ -1,6 +1,8 @@
 /* Tests of several requests that neither free nor deactivate them. */
 #include "binding/call.h"
 
+#include "mep_sections.h"
+
 enum state { INACTIVE, PENDING, COMPLETE };
 
 static enum state state_of(MPI_Request handle)
@@ -167,5 +169,9 @@ int PMPI_Request_get_status_some(int incount, const MPI_Request array_of_request
 MEP_PROFILED(MPIX_Request_is_complete);
 int PMPIX_Request_is_complete(MPI_Request request)
 {
-    return !mep_raise(MEP_NO_HANDLE, check_requests(1, &request)) && state_of(request) != PENDING;
+    if (mep_raise(MEP_NO_HANDLE, check_requests(1, &request)) || state_of(request) == PENDING)
+        return false;
+    if (request != MPI_REQUEST_NULL)
+        mep_hook_sections_complete(mep_find_request(request));
+    return true;
 }

@@ -161,6 +161,7 @@ contains
         integer(MPI_COUNT_KIND), parameter :: many = 5000000000_MPI_COUNT_KIND, half = n / 2
         integer(MPI_COUNT_KIND) :: count
         type(MPI_Status) :: status
+        type(MPI_Datatype) :: empty
         type(MPI_File) :: file
         type(MPI_Op) :: op
         integer :: ierror
@@ -180,8 +181,11 @@ contains
         call MPI_File_write(file, sent(1:n:2), half, MPI_INTEGER, MPI_STATUS_IGNORE)
         call MPI_File_read_at_all(file, 0_MPI_OFFSET_KIND, got, half, MPI_INTEGER, status)
         if (any(got(:half) /= sent(1:n:2))) error stop 'file'
-        call MPI_File_read(file, got, many, MPI_INTEGER, status, ierror)
-        if (ierror /= MPI_ERR_COUNT) error stop 'count above the limit'
+        call MPI_Type_contiguous(0, MPI_INTEGER, empty)
+        call MPI_Type_commit(empty)
+        call MPI_File_read(file, got, many, empty, status, ierror)
+        if (ierror /= MPI_SUCCESS) error stop 'a count above 2**31'
+        call MPI_Type_free(empty)
         call MPI_File_close(file)
 
         call MPI_Register_datarep_c('mine', MPI_CONVERSION_FN_NULL_C, MPI_CONVERSION_FN_NULL_C, &

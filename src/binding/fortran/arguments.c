@@ -36,12 +36,6 @@ MPI_Status *mep_fortran_status(void *status)
     return status;
 }
 
-void *mep_fortran_array(void *descriptor)
-{
-    /* The address comes first, in the standard's descriptor and in GNU Fortran's own. */
-    return *(void **)descriptor;
-}
-
 char *mep_fortran_string(const char *text, size_t length)
 {
     while (length && text[length - 1] == ' ')
@@ -54,12 +48,4 @@ char *mep_fortran_string(const char *text, size_t length)
 MPI_Datarep_conversion_function_c *mep_fortran_conversion(MPI_Datarep_conversion_function_c *given)
 {
     return given == no_conversion ? MPI_CONVERSION_FN_NULL_C : given;
-}
-
-int mep_fortran_narrow(MPI_Fint file, MPI_Count count, int *small)
-{
-    if (!__builtin_add_overflow(count, 0, small))
-        return MPI_SUCCESS;
-    PMPI_File_call_errhandler(PMPI_File_f2c(file), MPI_ERR_COUNT);
-    return MPI_ERR_COUNT;
 }

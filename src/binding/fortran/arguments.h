@@ -19,15 +19,9 @@ _Static_assert(sizeof(MPI_Fint) == sizeof(int), "integers and handles are passed
 /* A status, or an array of them, from any of the three bindings. */
 MPI_Status *mep_fortran_status(void *status);
 
-/* The start of an array that came with a descriptor, as mpi_f08's buffers do. */
-void *mep_fortran_array(void *descriptor);
-
 /* A copy without the blanks around it, or NULL if memory has run out. The caller frees it. */
 char *mep_fortran_string(const char *text, size_t length);
 
 MPI_Datarep_conversion_function_c *mep_fortran_conversion(MPI_Datarep_conversion_function_c *given);
-
-/* Raises MPI_ERR_COUNT on the file if the count does not fit. */
-int mep_fortran_narrow(MPI_Fint file, MPI_Count count, int *small);
 
 #endif

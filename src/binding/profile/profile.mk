@@ -20,12 +20,3 @@ lib/libmpi.la: lib/joined.o
 lib_libmpi_la_OBJECTS := lib/joined.o
 mep_unjoined := $(filter-out $(mep_library),$(lib_libmpi_la_LIBADD))
 lib_libmpi_la_LIBADD = $(mep_unjoined) $(mep_joined_dependencies)
-
-# mpi_f08 describes an array section with a datatype, by calls that are not the user's.
-mep_sections := $(filter %-cdesc.lo %-f08_cdesc.lo,$(lib_libmpifort_la_OBJECTS))
-lib/sections.o: $(mep_sections) $(mep_generated)/uncounted.txt | lib/$(am__dirstamp)
-	$(AM_V_GEN)$(mep_partial_link) -o $@.new $(call mep_pic,$(mep_sections)) && \
-	    $(OBJCOPY) --redefine-syms=$(mep_generated)/uncounted.txt $@.new && mv $@.new $@
-lib/libmpifort.la: lib/sections.o
-lib_libmpifort_la_OBJECTS := \
-    $(filter-out $(mep_sections),$(lib_libmpifort_la_OBJECTS)) lib/sections.o

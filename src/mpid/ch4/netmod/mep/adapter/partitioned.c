@@ -3,6 +3,7 @@
 #include "adapter/request.h"
 
 #include "mep_requests.h"
+#include "mep_sections.h"
 
 static bool has_room(void)
 {
@@ -77,15 +78,19 @@ int mep_precv_init(void *buffer, int partitions, MPI_Aint count, MPI_Datatype ty
 
 int mep_partitioned_start(MPIR_Request *request)
 {
+    mep_hook_sections_start(request);
     return is_null(request) ? MPI_SUCCESS : MPIDIG_part_start(request);
 }
 
 int mep_pready_range(int low, int high, MPIR_Request *request)
 {
+    mep_hook_sections_ready(request, low, high);
     return is_null(request) ? MPI_SUCCESS : MPIDIG_mpi_pready_range(low, high, request);
 }
 
 int mep_pready_list(int count, int partitions[], MPIR_Request *request)
 {
+    for (int i = 0; i < count; i++)
+        mep_hook_sections_ready(request, partitions[i], partitions[i]);
     return is_null(request) ? MPI_SUCCESS : MPIDIG_mpi_pready_list(count, partitions, request);
 }
