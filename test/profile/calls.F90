@@ -25,10 +25,10 @@ program calls
         call MPI_Isend(out, 2, MPI_INTEGER, rank, 0, MPI_COMM_WORLD, requests(2), error)
         call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE, error)
     end do
-    ! For a section with gaps, mpi_f08 makes a datatype.
+    ! For a section with gaps, mpi_f08 makes a datatype, or in a collective a copy.
     call MPI_Sendrecv(out(1:8:2), 4, MPI_INTEGER, 1 - rank, 0, in(1:8:2), 4, MPI_INTEGER, &
                       1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE, error)
-    call MPI_Allreduce(MPI_IN_PLACE, out, 3, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error)
+    call MPI_Allreduce(MPI_IN_PLACE, out(1:5:2), 3, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error)
     call MPI_Barrier(MPI_COMM_WORLD, error)
     call MPI_Type_contiguous(2, MPI_INTEGER, types(1), error)
     call MPI_Type_commit(types(1), error)
