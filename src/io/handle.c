@@ -118,7 +118,16 @@ int mep_file_raise_in(const char *function, MPI_File file, int error)
     MPIR_ROMIO_Get_file_errhand(file, &handler);
     if (handler == MPI_ERRORS_ARE_FATAL || handler == MPI_ERRORS_ABORT || !mep_is_running())
         MPIR_Handle_fatal_error(NULL, function, error);
-    MPIR_File_call_errhandler_impl(is_file(file) ? file : MPI_FILE_NULL, error);
+    if (HANDLE_IS_BUILTIN(handler))
+        return error;
+    MPIR_Errhandler *object;
+    MPIR_Errhandler_get_ptr(handler, object);
+    file = is_file(file) ? file : MPI_FILE_NULL;
+    /* As in MPICH, a handler in C may change the code that the call returns. */
+    if (object->language == MPIR_LANG__C)
+        object->errfn.C_File_Handler_function(&file, &error);
+    else
+        MPIR_File_call_errhandler_impl(file, error);
     return error;
 }
 

@@ -185,7 +185,7 @@ int PMPI_File_close(MPI_File *fh)
         int cause = !file->rank && unlink(file->name) && errno != ENOENT ? errno : 0;
         error = mep_file_agree(file->comm, error ?: mep_file_error(cause, "delete", file->name));
     }
-    mep_file_raise(file, error);
+    error = mep_file_raise(file, error);
     mep_shared_destroy(&file->shared);
     mep_file_free(file);
     *fh = MPI_FILE_NULL;

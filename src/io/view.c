@@ -61,9 +61,25 @@ static int check_view(MPI_File file, MPI_Offset displacement, MPI_Datatype etype
     return error;
 }
 
+/* Displacements start at 0 or more and never fall. Blocks may overlap only for reading. */
+static int check_order(const char *role, MPI_Datatype type, bool writable)
+{
+    struct mep_span span = mep_span_of(NULL, 1, type);
+    struct mep_map map = {(intptr_t)span.start, span.layout};
+    struct mep_cursor cursor = mep_cursor_at(map, 0, span.bytes);
+    for (int64_t least = 0; cursor.left;) {
+        if (cursor.offset < least)
+            return mep_error(MPI_ERR_IO, "the %s's displacements are negative, or decrease%s", role,
+                             writable ? ", or its blocks overlap" : "");
+        struct mep_run run = mep_cursor_take(&cursor, MEP_NO_OFFSET, SIZE_MAX);
+        least = mep_run_end(&run) - (writable ? 0 : (int64_t)run.block_bytes);
+    }
+    return MPI_SUCCESS;
+}
+
 /* All but the displacement. */
 static int make_view(struct mep_view *view, MPI_Datatype etype, MPI_Datatype filetype,
-                     int representation)
+                     int representation, bool writable)
 {
     MPIR_Datatype_add_ref_if_not_builtin(etype);
     MPIR_Datatype_add_ref_if_not_builtin(filetype);
@@ -83,7 +99,8 @@ static int make_view(struct mep_view *view, MPI_Datatype etype, MPI_Datatype fil
     view->etype_bytes = view->etype_bytes ?: 1;
     view->map = (struct mep_map){(intptr_t)span.start, span.layout};
     view->ascends = mep_map_ascends(view->map);
-    return MPI_SUCCESS;
+    int error = representation == EXTERNAL32 ? MPI_SUCCESS : check_order("etype", etype, writable);
+    return error ?: check_order("filetype", filetype, writable);
 }
 
 MEP_PROFILED(MPI_File_set_view);
@@ -97,7 +114,8 @@ int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Dat
     struct mep_view view = mep_view_of_bytes();
     error = check_view(fh, disp, etype, filetype, datarep) ?: mep_check_info(info);
     if (!error)
-        error = make_view(&view, etype, filetype, find_representation(datarep));
+        error = make_view(&view, etype, filetype, find_representation(datarep),
+                          !(fh->mode & MPI_MODE_RDONLY));
 
     /* Libraries set a view for each access, so the usual call has one collective. */
     struct {

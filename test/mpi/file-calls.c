@@ -173,6 +173,21 @@ static void freed_requests(void)
     MPI_File_close(&file);
 }
 
+static void disordered_views(void)
+{
+    MPI_File file = open_file(name, SCRATCH_MODE, MPI_INFO_NULL);
+    const int places[][2] = {{-1, 2}, {4, 0}, {0, 1}};
+    for (int i = 0; i < LENGTH(places); i++) {
+        MPI_Datatype type;
+        MPI_Type_create_indexed_block(2, 2, places[i], MPI_INT, &type);
+        MPI_Type_commit(&type);
+        expect(class_of(MPI_File_set_view(file, 64, MPI_INT, type, "native", MPI_INFO_NULL)),
+               MPI_ERR_IO);
+        MPI_Type_free(&type);
+    }
+    MPI_File_close(&file);
+}
+
 /* A view for reading may show a byte twice. */
 static void overlapping_view(void)
 {
@@ -210,6 +225,7 @@ int main(void)
     representations();
     progress_in_other_calls();
     freed_requests();
+    disordered_views();
     overlapping_view();
     common_directory();
     return MPI_Finalize();
