@@ -300,22 +300,47 @@ int mep_command_parse(struct mep_command *command, const char *const words[], bo
     return 0;
 }
 
+/* Returns whether the line ends in a backslash, which is then no part of a word, or -EINVAL. The
+ * first word continues `stem`, which holds what stood right before the last line's backslash. */
+static int read_config_line(const char *c, struct mep_words *words, const char **stem)
+{
+    if (**stem && !strcspn(c, BLANKS "#\"'"))
+        mep_words_add(words, *stem), *stem = "";
+    while (*(c += strspn(c, BLANKS)) && *c != '#') {
+        bool quoted = *c == '"' || *c == '\'';
+        size_t length = strcspn(c + quoted, quoted ? (char[]){*c, '\0'} : BLANKS "#");
+        if (quoted && !c[1 + length])
+            return -EINVAL;
+        char *word = mep_keep_text("%s%.*s", *stem, (int)length, c + quoted);
+        *stem = "";
+        c += length + quoted + quoted;
+        if (!quoted && c[-1] == '\\' && strchr("#", c[strspn(c, BLANKS)])) {
+            *stem = mep_keep_prefix(word, strlen(word) - 1);
+            return true;
+        }
+        mep_words_add(words, word);
+    }
+    return false;
+}
+
 int mep_config_words(const char *name, const struct mep_words *lines, struct mep_words *words,
                      struct mep_problem *problem)
 {
+    const char *stem = "";
     for (size_t i = 0; i < lines->count; i++) {
-        const char *c = lines->at[i];
-        while (*(c += strspn(c, BLANKS)) && *c != '#') {
-            bool quoted = *c == '"' || *c == '\'';
-            size_t length = strcspn(c + quoted, quoted ? (char[]){*c, '\0'} : BLANKS "#");
-            if (quoted && !c[1 + length])
-                return mep_problem_set(problem, -EINVAL, "%.200s:%zu: a quote is not closed", name,
-                                       i + 1);
-            mep_words_add(words, mep_keep_prefix(c + quoted, length));
-            c += length + quoted + quoted;
-        }
-        mep_words_add(words, ":");
+        const char *line = lines->at[i];
+        /* So that a comment may stand among the lines of one program. */
+        if (line[strspn(line, BLANKS)] == '#')
+            continue;
+        int continues = read_config_line(line, words, &stem);
+        if (continues < 0)
+            return mep_problem_set(problem, -EINVAL, "%.200s:%zu: a quote is not closed", name,
+                                   i + 1);
+        if (!continues)
+            mep_words_add(words, ":");
     }
+    if (*stem)
+        mep_words_add(words, stem);
     return 0;
 }
 
@@ -348,8 +373,8 @@ static int check_values(const struct mep_command *command, struct mep_problem *p
     const char *host = mep_words_get(&command->for_hydra, "localhost");
     if (host && (!*host || host[strspn(host, MEP_NAME_LETTERS)]))
         return mep_problem_set(problem, -EINVAL, "-localhost '%.100s' is not a host's name", host);
-    if (check_choice("-launcher", options->launcher,
-                     "ssh, rsh, fork, slurm, lsf, sge, ll, manual, persist", problem) ||
+    if (check_choice("-launcher", options->launcher, "ssh, rsh, fork, slurm, lsf, sge, ll, manual",
+                     problem) ||
         check_choice("-rmk", options->rmk, "user, slurm, pbs, lsf, sge, ll, cobalt", problem))
         return -EINVAL;
     return check_choice("--stdin", options->stdin_to, "0, none", problem);

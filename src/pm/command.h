@@ -46,7 +46,8 @@ struct mep_command {
 int mep_command_parse(struct mep_command *command, const char *const words[], bool from_file,
                       const struct mep_words *inherited, struct mep_problem *problem);
 
-/* Makes words of the lines of a -configfile: each line is a program. */
+/* Makes words of the lines of a -configfile: each line is a program, unless a backslash continues
+ * it. */
 int mep_config_words(const char *name, const struct mep_words *lines, struct mep_words *words,
                      struct mep_problem *problem);
 
