@@ -121,6 +121,9 @@ void mep_foreign_variables(struct mep_command *command, const struct mep_words *
             !mep_words_get(&command->hydra_variables, renamed[i][0]))
             mep_words_set(&command->hydra_variables, renamed[i][0], value);
     }
+    const char *universe = value_of(inherited, "MPIEXEC_UNIVERSE_SIZE");
+    if (universe && !mep_words_get(&command->for_hydra, "usize"))
+        mep_words_set(&command->for_hydra, "usize", universe);
     struct mep_job_options *options = &command->options;
     fill(command, &options->default_hostfile, inherited, "HYDRA_HOST_FILE I_MPI_HYDRA_HOST_FILE");
     fill(command, &options->launcher, inherited,

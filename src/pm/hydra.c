@@ -3,14 +3,12 @@
 #include "pm/options.h"
 #include "pm/program.h"
 #include "pm/request.h"
+#include "util/auth.h"
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-/* Hydra keeps a program's words in an array of 1000, with the shim's and a null among them. */
-enum { MAX_PROGRAM_WORDS = 1000 - 2 - MEP_REQUEST_WORDS };
 
 int mep_hydra_exec(const struct mep_words *arguments, struct mep_problem *problem)
 {
@@ -131,6 +129,21 @@ static bool uses_srun(const struct mep_plan *plan)
     return launcher && !strcmp(launcher, "slurm");
 }
 
+/* The job's secret travels on the standard input of ssh, and Slurm sets an option of srun's for
+ * whichever launcher there may be. */
+static void prepare_ssh(void)
+{
+    const char *extra = getenv("HYDRA_LAUNCHER_EXTRA_ARGS");
+    if (!extra)
+        return;
+    struct mep_words given = mep_words_split(extra, " "), kept = {0};
+    for (size_t i = 0; i < given.count; i++) {
+        if (strcmp(given.at[i], "-n") != 0 && strcmp(given.at[i], "--external-launcher") != 0)
+            mep_words_add(&kept, given.at[i]);
+    }
+    setenv("HYDRA_LAUNCHER_EXTRA_ARGS", mep_words_join(&kept, " "), 1);
+}
+
 /* Sets Hydra's own variables, and returns those of all ranks. */
 static struct mep_words prepare_environment(const struct mep_plan *plan,
                                             const struct mep_words *inherited)
@@ -154,12 +167,21 @@ static struct mep_words prepare_environment(const struct mep_plan *plan,
     unsetenv("HYDRA_MAPPING");
     unsetenv("HYDRA_MEMBIND");
     unsetenv("HYDRA_USER_PROVIDED_BINDING");
+    /* If a rank runs mpirun, these are about its own job. */
+    static const char *const outer[] = {"PMI_FD",
+                                        "PMI_PORT",
+                                        "PMI_ID",
+                                        "PMI_RANK",
+                                        "PMI_SIZE",
+                                        "PMI_SPAWNED",
+                                        MEP_PMI_SECRET_VARIABLE};
+    for (size_t i = 0; i < sizeof outer / sizeof *outer; i++)
+        unsetenv(outer[i]);
     return environment;
 }
 
-static int add_program(struct mep_words *arguments, const struct mep_plan *plan,
-                       const struct mep_plan_program *planned, const char *seats,
-                       struct mep_problem *problem)
+static void add_program(struct mep_words *arguments, const struct mep_plan *plan,
+                        const struct mep_plan_program *planned, const char *seats)
 {
     const struct mep_job_options *options = &plan->command->options;
     const struct mep_program *program = planned->program;
@@ -172,9 +194,6 @@ static int add_program(struct mep_words *arguments, const struct mep_plan *plan,
                                   .umask = options->umask ? strtol(options->umask, NULL, 8) : -1,
                                   .within = options->cpu_set ? options->cpu_set : "",
                                   .seats = seats};
-    if (program->argv.count > MAX_PROGRAM_WORDS)
-        return mep_problem_set(problem, -E2BIG, "%.200s has %zu arguments, and the limit is %d",
-                               program->argv.at[0], program->argv.count - 1, MAX_PROGRAM_WORDS - 1);
     if (planned != plan->programs)
         mep_words_add(arguments, ":");
     /* Hydra knows batch systems that the plan does not. */
@@ -186,7 +205,6 @@ static int add_program(struct mep_words *arguments, const struct mep_plan *plan,
     mep_words_add(arguments, mep_program_beside(MEP_BIN_TO_LIBEXEC "/pin"));
     mep_request_write(&request, arguments);
     mep_words_add_all(arguments, &program->argv);
-    return 0;
 }
 
 int mep_hydra_run(const struct mep_plan *plan, const struct mep_words *inherited,
@@ -198,6 +216,8 @@ int mep_hydra_run(const struct mep_plan *plan, const struct mep_words *inherited
     struct mep_words arguments = {0}, environment = prepare_environment(plan, inherited);
     if (uses_srun(plan))
         prepare_srun(plan, &turns, &environment);
+    else
+        prepare_ssh();
     /* mpirun has read the default one. */
     add_option(&arguments, "-configfile", "/dev/null");
     add_option(&arguments, "-launcher", options->launcher);
@@ -210,8 +230,10 @@ int mep_hydra_run(const struct mep_plan *plan, const struct mep_words *inherited
     add_options(&arguments, &command->for_hydra);
     add_variables(&arguments, "-genv", &environment);
     int error = plan->hosts_unsaid ? 0 : add_hostfile(&arguments, plan, &turns, problem);
+    if (error)
+        return error;
     const char *seats = seats_of_proxies(plan, &turns);
-    for (size_t p = 0; !error && p < command->program_count; p++)
-        error = add_program(&arguments, plan, &plan->programs[p], seats, problem);
-    return error ? error : mep_hydra_exec(&arguments, problem);
+    for (size_t p = 0; p < command->program_count; p++)
+        add_program(&arguments, plan, &plan->programs[p], seats);
+    return mep_hydra_exec(&arguments, problem);
 }

@@ -29,6 +29,9 @@ void mep_verdict_start(struct mep_verdict_means means);
 void mep_verdict_mpi_began(void);
 void mep_verdict_rank_ended(bool spawned, int rank, const char *host, enum mep_stage stage,
                             int wait_status);
+/* What the last line would say of that end. The text lasts until the next call. */
+const char *mep_verdict_describe(bool spawned, int rank, const char *host, enum mep_stage stage,
+                                 int wait_status);
 /* The text is empty if the cause has been told already. */
 void mep_verdict_give(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool mep_verdict_is_given(void);
@@ -43,5 +46,56 @@ int mep_wrapped_find(int line, int started);
  * `timeout` is the value of MEP_LINK_TIMEOUT, or NULL. Other descriptors are never cut. */
 void mep_tether_tie(int descriptor, const char *timeout);
 bool mep_tether_is_cut(int descriptor);
+
+/* here.c. Only `look_up` may cause a query to a name server. */
+const char *mep_host_own_name(void);
+bool mep_host_is_here(const char *name, bool look_up);
+
+/* secrets.c. Those that return a secret return NULL if they have said why there is none. */
+/* In mpirun: the job's, before a launcher is started. It is then sent to the launcher's standard
+ * input, which this closes. */
+const char *mep_secret_offer(const char *launcher);
+void mep_secret_send(int input);
+/* In a proxy: the job's, which the ranks must not inherit, and a new one, which they do. */
+const char *mep_secret_receive(const char *launcher);
+void mep_secret_hide(void);
+const char *mep_secret_for_ranks(void);
+/* For a name server, which serves all jobs of one user. */
+const char *mep_secret_of_user(bool make);
+
+/* util/auth.h describes this. */
+int mep_auth_prove(int socket, const char *secret, int attempt);
+
+/* listener.c. The first takes over a listening socket, and returns the descriptor that stands for
+ * it, or a negative errno. When that is readable, the second returns the socket of a caller that
+ * holds the secret, or -EAGAIN, or -EMFILE. */
+int mep_listener_open(int socket, const char *secret);
+int mep_listener_admit(int descriptor);
+void mep_listener_close(int descriptor);
+
+/* parent.c, in mpirun: the connection to the process that it serves in place of rank 0, or -1. The
+ * first call must come before the ranks' environment is listed. A line from it, which the caller
+ * frees, is NULL if it has gone. */
+int mep_parent_connection(void);
+char *mep_parent_receive(void);
+
+/* spawn.c, in mpirun */
+struct mep_spawn {
+    const char *port; /* the parent's */
+    int ranks, program_count, block_count;
+    struct mep_spawn_program {
+        int ranks;
+        const char **argv;
+    } * programs;
+    /* Consecutive ranks. With no block, the job's hosts take them. */
+    struct mep_spawn_block {
+        const char *host, *user, *binding;
+        int ranks, node;
+    } * blocks;
+};
+/* Returns NULL, or why it cannot be. Both results last until the next call. */
+const char *mep_spawn_plan(struct mep_spawn *spawn, char *request);
+/* The line that tells the parent of success, or the cause of a failure. The caller frees it. */
+char *mep_spawn_reply(const char *cause);
 
 #endif

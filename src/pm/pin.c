@@ -120,12 +120,5 @@ int main(int argc, char **argv)
 
     argv += 1 + MEP_REQUEST_WORDS;
     const char *file = mep_program_find(argv[0], getenv("PATH"), NULL, &status, &problem);
-    if (file) {
-        /* Unlike execv, it gives a script without #! to the shell. */
-        execvp(file, argv);
-        status = 126;
-        mep_problem_set(&problem, 0, "cannot run %.300s: %s", file,
-                        errno == ENOENT ? "its interpreter is missing" : strerror(errno));
-    }
-    end_job(rank, status);
+    end_job(rank, file ? mep_program_become(file, argv, &problem) : status);
 }

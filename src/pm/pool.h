@@ -9,7 +9,4 @@
 int mep_pools_choose(struct mep_plan *plan, const struct mep_words *inherited,
                      struct mep_hosts own[], struct mep_problem *problem);
 
-/* Whether the name is one of this host's. Only `look_up` may cause a query to a name server. */
-bool mep_host_is_here(const char *name, bool look_up);
-
 #endif

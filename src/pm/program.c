@@ -47,6 +47,14 @@ const char *mep_program_find(const char *name, const char *path, const char *dir
     return NULL;
 }
 
+int mep_program_become(const char *file, char *const argv[], struct mep_problem *problem)
+{
+    /* Unlike execv, it gives a script without #! to the shell. */
+    execvp(file, argv);
+    return mep_problem_set(problem, 126, "cannot run %.300s: %s", file,
+                           errno == ENOENT ? "its interpreter is missing" : strerror(errno));
+}
+
 const char *mep_program_beside(const char *relative)
 {
     const char *own = (const char *)getauxval(AT_EXECFN);

@@ -10,6 +10,9 @@
 const char *mep_program_find(const char *name, const char *path, const char *directory, int *status,
                              struct mep_problem *problem);
 
+/* Returns only if that file cannot run, and then likewise. */
+int mep_program_become(const char *file, char *const argv[], struct mep_problem *problem);
+
 /* A path from the directory of the running program, so that an installation can be moved. */
 const char *mep_program_beside(const char *relative);
 

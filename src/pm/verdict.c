@@ -93,9 +93,12 @@ void mep_verdict_mpi_began(void)
     give_if_stuck();
 }
 
-static struct verdict judge(const char *who, enum mep_stage stage, int wait_status)
+static struct verdict judge(bool spawned, int rank, const char *host, enum mep_stage stage,
+                            int wait_status)
 {
     struct verdict verdict = {.status = 1};
+    char who[MEP_MESSAGE_BYTES / 2];
+    snprintf(who, sizeof who, "%srank %d on %.200s", spawned ? "spawned " : "", rank, host);
     if (wait_status == MEP_STILL_RUNS) {
         mep_problem_set(&verdict.cause, 0, "%s has left the job without calling MPI_Finalize", who);
     } else if (WIFSIGNALED(wait_status)) {
@@ -105,21 +108,29 @@ static struct verdict judge(const char *who, enum mep_stage stage, int wait_stat
                         WTERMSIG(wait_status), strsignal(WTERMSIG(wait_status)),
                         stage == MEP_AFTER_MPI ? " after MPI_Finalize" : "");
     } else {
+        static const char *const when[] = {
+            [MEP_BEFORE_MPI] = "before MPI_Init, where the others wait for it",
+            [MEP_IN_MPI] = "without calling MPI_Finalize",
+            [MEP_AFTER_MPI] = "in MPI_Init"}; /* a later exit is no failure */
         verdict.status = wait_status ? WEXITSTATUS(wait_status) : 1;
         mep_problem_set(&verdict.cause, 0, "%s exited with status %d %s", who,
-                        WEXITSTATUS(wait_status),
-                        stage == MEP_IN_MPI ? "without calling MPI_Finalize"
-                                            : "before MPI_Init, where the others wait for it");
+                        WEXITSTATUS(wait_status), when[stage]);
     }
     return verdict;
+}
+
+const char *mep_verdict_describe(bool spawned, int rank, const char *host, enum mep_stage stage,
+                                 int wait_status)
+{
+    static struct verdict verdict;
+    verdict = judge(spawned, rank, host, stage, wait_status);
+    return verdict.cause.text;
 }
 
 void mep_verdict_rank_ended(bool spawned, int rank, const char *host, enum mep_stage stage,
                             int wait_status)
 {
-    char who[MEP_MESSAGE_BYTES / 2];
-    snprintf(who, sizeof who, "%srank %d on %.200s", spawned ? "spawned " : "", rank, host);
-    struct verdict verdict = judge(who, stage, wait_status);
+    struct verdict verdict = judge(spawned, rank, host, stage, wait_status);
     if (mep_rank_has_failed(stage, wait_status)) {
         if (hydra.go_on)
             mep_say("%s", verdict.cause.text);

@@ -6,12 +6,15 @@
 
 bool mep_launcher_speaks_pmi(void);
 
-/* Ends the process if an earlier program has used up this rank's line to the launcher. */
-void mep_launcher_check_line(void);
-
-/* Warns, in one task, if several were started together and each will be a job of size 1. They go
- * on, since a farm of such tasks may be what the user wants. */
+/* Ends the process if it is one of several tasks that cannot find each other: each would otherwise
+ * be a job of size 1, and do all the work into the same files. */
 void mep_launcher_check(void);
+
+/* Whether a spawn that names no host is sure to stay on this one. */
+bool mep_launcher_has_one_host(void);
+
+/* The process has started an mpirun of its own, which judges the jobs that it spawns. */
+void mep_launcher_adopt(void);
 
 /* For a rank that has lost a peer. If that has died, the launcher is about to name it and to kill
  * this rank, whose own error would only bury the cause. Returns after some seconds otherwise. */

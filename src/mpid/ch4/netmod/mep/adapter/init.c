@@ -1,5 +1,6 @@
 /* The start and the end of a job. */
 #include "adapter/diagnosis/awaited.h"
+#include "adapter/pmi.h"
 #include "adapter/request.h"
 #include "core/agree.h"
 #include "gpu/driver.h"
@@ -44,7 +45,7 @@ void mep_hook_aborting(void)
 
 void mep_hook_configure(void)
 {
-    mep_launcher_check_line();
+    mep_launcher_check();
     /* A wrong value is reported once the ranks can agree on who says it. */
     problem.text[0] = '\0';
     if (!mep_settings_read(&mep_settings, &problem))
@@ -188,7 +189,6 @@ int mep_hook_join(int thread_level)
                                .transport_count = 1,
                                .transports = {&mep_self_transport}};
     mep_die_setup(MPIR_Process.rank, mep_launcher_speaks_pmi() ? end_job : NULL);
-    mep_launcher_check();
 
     struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
     struct mep_net_card *network = mep_alloc(mep_job.size * sizeof *network);
@@ -303,5 +303,6 @@ int mep_finalize(void)
     mep_gpu_stop();
     mep_notice_setup(mep_job.rank, NULL);
     mep_job_stop();
+    mep_singleton_finalize();
     return MPI_SUCCESS;
 }

@@ -1,0 +1,105 @@
+/* The connection to the launcher, and the names that it keeps for MPI_Publish_name. */
+#include "adapter/pmi.h"
+
+#include "adapter/adapter.h"
+#include "mep_launch.h"
+#include "util/auth.h"
+#include "util/launcher.h"
+#include "util/pmi.h"
+#include <fcntl.h>
+
+/* Of the name of a job that MEP's Hydra has started. */
+#define JOB_PREFIX "mep_"
+
+/* PMI-1 promises no more. */
+enum { MAX_FOREIGN_LINE_BYTES = 1024 };
+
+static int inherited = -1;
+
+int mep_hook_pmi_prove(int connection, int attempt)
+{
+    const char *secret = getenv(MEP_PMI_SECRET_VARIABLE);
+    int error = secret ? mep_auth_prove(connection, secret, attempt) : 0;
+    if (error == -EACCES)
+        exit(1);
+    if (error)
+        close(connection);
+    return !error;
+}
+
+void mep_hook_pmi_begins(int connection)
+{
+    inherited = connection;
+    /* An MPI program that this rank runs would take its answers. */
+    fcntl(connection, F_SETFD, FD_CLOEXEC);
+}
+
+static bool launcher_is_foreign(void)
+{
+    return inherited >= 0 && strncmp(MPIR_pmi_job_id(), JOB_PREFIX, strlen(JOB_PREFIX)) != 0;
+}
+
+int mep_mpirun_connection(bool *is_own, struct mep_problem *problem)
+{
+    *is_own = inherited < 0 || launcher_is_foreign();
+    return *is_own ? mep_singleton_connection(problem) : inherited;
+}
+
+char *mep_launcher_ask(int connection, const char *request)
+{
+    char *reply = mep_pmi_send(connection, request) ? mep_pmi_receive(connection) : NULL;
+    if (!reply)
+        mep_launcher_await_verdict();
+    return reply;
+}
+
+/* The ranks of a job share names, so those stay with its launcher, whichever that is. Returns the
+ * reply, or NULL. */
+static char *ask(const char *request)
+{
+    struct mep_problem problem;
+    if (launcher_is_foreign() && strlen(request) >= MAX_FOREIGN_LINE_BYTES) {
+        mep_say("the name of this service is too long for the launcher; use MEP's mpirun");
+        return NULL;
+    }
+    int connection = inherited >= 0 ? inherited : mep_singleton_connection(&problem);
+    if (connection < 0)
+        mep_say("%s", problem.text);
+    return connection < 0 ? NULL : mep_launcher_ask(connection, request);
+}
+
+static int serve_name(const char *command, const char *service, const char *port, char *found)
+{
+    char *request, code[sizeof "0"];
+    FILE *line = open_memstream(&request, &(size_t){0});
+    if (!line)
+        return -ENOMEM;
+    fprintf(line, "cmd=%s service=", command);
+    mep_pmi_escape(line, service);
+    if (port) {
+        fputs(" port=", line);
+        mep_pmi_escape(line, port);
+    }
+    putc('\n', line);
+    char *reply = fclose(line) ? NULL : ask(request);
+    bool done = reply && mep_pmi_value(reply, "rc", code, sizeof code) && code[0] == '0' &&
+                (!found || mep_pmi_value(reply, "port", found, MPI_MAX_PORT_NAME));
+    free(reply);
+    free(request);
+    return done ? 0 : -ENOENT;
+}
+
+int mep_hook_name_publish(const char *service, const char *port)
+{
+    return serve_name("publish_name", service, port, NULL);
+}
+
+int mep_hook_name_lookup(const char *service, char *port)
+{
+    return serve_name("lookup_name", service, NULL, port);
+}
+
+int mep_hook_name_unpublish(const char *service)
+{
+    return serve_name("unpublish_name", service, NULL, NULL);
+}

@@ -1,0 +1,24 @@
+/* What the patches to MPICH's client of PMI, its name service and its spawn call. The last four are
+ * called under MPICH's mutex for PMI. */
+#ifndef MEP_LAUNCH_H
+#define MEP_LAUNCH_H
+
+struct MPIR_Info;
+
+/* pmi.c: for a new connection to PMI_PORT. Returns whether the launcher has admitted it, and closes
+ * it for another attempt otherwise. */
+int mep_hook_pmi_prove(int connection, int attempt);
+/* The connection to the launcher that has started this process, or -1. */
+void mep_hook_pmi_begins(int connection);
+
+/* pmi.c: each returns 0 on success. */
+int mep_hook_name_publish(const char *service, const char *port);
+int mep_hook_name_lookup(const char *service, char *port);
+int mep_hook_name_unpublish(const char *service);
+
+/* spawn.c: opens `port`, and returns when the new job is about to connect to it. Otherwise it
+ * returns an MPI error, and the port is closed. */
+int mep_hook_spawn(int count, char *commands[], char **arguments[], const int ranks[],
+                   struct MPIR_Info *infos[], char *port);
+
+#endif
