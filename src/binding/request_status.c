@@ -53,15 +53,11 @@ static int advance(int count, const MPI_Request handles[])
 /* Fills the status of a request that is not pending, and returns the error of its operation. */
 static int report(MPI_Request handle, MPI_Status *status)
 {
-    MPIR_Status_set_empty(status);
     if (state_of(handle) == INACTIVE) {
-        if (status != MPI_STATUS_IGNORE)
-            status->MPI_ERROR = MPI_SUCCESS;
+        MPIR_Status_set_empty(status);
         return MPI_SUCCESS;
     }
     MPIR_Request *request = mep_find_request(handle);
-    if (request->kind == MPIR_REQUEST_KIND__PART_RECV)
-        MPIR_Request_extract_status(request, status);
     int complete, error = MPIR_Request_get_status_impl(request, &complete, status);
     return error ? error : request->status.MPI_ERROR;
 }

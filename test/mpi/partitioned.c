@@ -76,6 +76,41 @@ static void with_nobody(void)
     MPI_Request_free(&requests[1]);
 }
 
+static bool has_arrived(MPI_Request request, int partition)
+{
+    int arrived;
+    expect(MPI_Parrived(request, partition, &arrived), MPI_SUCCESS);
+    return arrived;
+}
+
+/* A partition that is marked twice is refused, and does not stand in for one that is not ready. */
+static void marked_twice(struct ring ring)
+{
+    int out[4], in[4];
+    MPI_Request requests[2];
+    MPI_Precv_init(in, 2, 2, MPI_INT, ring.from, TAG, ring.comm, MPI_INFO_NULL, &requests[0]);
+    MPI_Psend_init(out, 4, 1, MPI_INT, ring.to, TAG, ring.comm, MPI_INFO_NULL, &requests[1]);
+    expect(has_arrived(MPI_REQUEST_NULL, 5), true);
+    for (int round = 0; round < ROUNDS; round++) {
+        expect(has_arrived(requests[0], 1), true);
+        memset(out, 0, sizeof out);
+        MPI_Startall(2, requests);
+        expect(MPI_Pready(0, requests[1]), MPI_SUCCESS);
+        expect(class_of(MPI_Pready(0, requests[1])), MPI_ERR_ARG);
+        expect(class_of(MPI_Pready_range(0, 1, requests[1])), MPI_ERR_ARG);
+        expect(class_of(MPI_Pready_list(2, (int[]){2, 2}, requests[1])), MPI_ERR_ARG);
+        MPI_Barrier(MPI_COMM_WORLD);
+        expect(has_arrived(requests[0], 1), false);
+        MPI_Barrier(MPI_COMM_WORLD);
+        out[3] = 1 + round;
+        expect(MPI_Pready(3, requests[1]), MPI_SUCCESS);
+        expect(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE), MPI_SUCCESS);
+        expect(in[3], 1 + round);
+    }
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
 /* The extra communicator gives the two groups different context ids. */
 static void between_groups(void)
 {
@@ -93,5 +128,8 @@ int main(void)
     on_each_ring(small_and_large);
     with_nobody();
     between_groups();
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    on_each_ring(marked_twice);
     return MPI_Finalize();
 }

@@ -24,6 +24,7 @@ int mep_request_endpoint(MPIR_Request *request)
     case MPIR_REQUEST_KIND__PREQUEST_SEND:
     case MPIR_REQUEST_KIND__PREQUEST_COLL:
     case MPIR_REQUEST_KIND__PREQUEST_RECV:
+    case MPIR_REQUEST_KIND__SENDRECV:
     case MPIR_REQUEST_KIND__COLL:
         /* These come from pool 0, but their messages take the communicator's endpoint. That of
          * MPI_Comm_idup is its parent's. */
