@@ -149,6 +149,7 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
     .mpi_win_detach = MPIDIG_mpi_win_detach,
     .mpi_win_set_info = MPIDIG_mpi_win_set_info,
     .mpi_win_get_info = MPIDIG_mpi_win_get_info,
+    .mpi_win_shared_query = mep_window_query,
     .mpi_win_free = MPIDIG_mpi_win_free,
 
     .mpi_put = mep_rma_put,
@@ -171,7 +172,7 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
 
     // clang-format off
     GENERIC(mpi_parrived), GENERIC(mpi_win_complete), GENERIC(mpi_win_fence), GENERIC(mpi_win_lock),
-    GENERIC(mpi_win_lock_all), GENERIC(mpi_win_post), GENERIC(mpi_win_shared_query),
+    GENERIC(mpi_win_lock_all), GENERIC(mpi_win_post),
     GENERIC(mpi_win_unlock), GENERIC(mpi_win_unlock_all), GENERIC(mpi_win_wait),
     GENERIC(mpi_allgather), GENERIC(mpi_allgatherv), GENERIC(mpi_allreduce), GENERIC(mpi_alltoall),
     GENERIC(mpi_alltoallv), GENERIC(mpi_alltoallw), GENERIC(mpi_barrier), GENERIC(mpi_bcast),

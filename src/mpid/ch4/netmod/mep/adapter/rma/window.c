@@ -30,6 +30,7 @@ uint64_t mep_hook_window_add(MPIR_Win *window)
     uint64_t id = MPIR_CONTEXT_READ_FIELD(PREFIX, window->comm_ptr->context_id);
     windows[id] = window;
     MPIR_Object_set_ref(window, 1);
+    window->name[0] = '\0';
     memset(&window->dev.netmod.mep, 0, sizeof window->dev.netmod.mep);
     MPIDI_WIN(window, am_vci) = (int)mep_comm_of(window->comm_ptr)->receiver->index;
     return id;
@@ -146,6 +147,11 @@ int mep_window_created(MPIR_Win *window)
         return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
                                     MPI_ERR_RMA_SHARED, "**fail", "%s",
                                     "the ranks share no memory; see the warning at the start");
+    if (window->create_flavor == MPI_WIN_FLAVOR_SHARED &&
+        comm->local_size != (comm->node_comm ? comm->node_comm->local_size : 1))
+        return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                    MPI_ERR_RMA_SHARED, "**fail", "%s",
+                                    "the ranks are on several nodes; see MPI_Comm_split_type");
     struct mep_window *ours =
         mep_alloc_lines(sizeof *ours + comm->local_size * sizeof *ours->targets);
     memcpy(&window->dev.netmod.mep, &ours, sizeof(void *));
@@ -193,6 +199,29 @@ int mep_window_freed(MPIR_Win *window)
         mep_hook_shared_free(ours->guards);
     free(ours);
     return error;
+}
+
+static uint64_t mapped_bytes(const struct mep_target *target)
+{
+    return target->way == MEP_WAY_MAPPED ? target->bytes : 0;
+}
+
+int mep_window_query(MPIR_Win *window, int rank, MPI_Aint *bytes, int *unit, void *start)
+{
+    if (window->create_flavor == MPI_WIN_FLAVOR_DYNAMIC)
+        return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                    MPI_ERR_RMA_FLAVOR, "**fail", "%s",
+                                    "a dynamic window has no memory to query");
+    const struct mep_target *targets = mep_window_of(window)->targets;
+    if (rank == MPI_PROC_NULL) {
+        rank = 0;
+        while (rank < window->comm_ptr->local_size - 1 && !mapped_bytes(&targets[rank]))
+            rank++;
+    }
+    *bytes = (MPI_Aint)mapped_bytes(&targets[rank]);
+    *unit = targets[rank].unit;
+    *(void **)start = *bytes ? (void *)(uintptr_t)targets[rank].address : NULL;
+    return MPI_SUCCESS;
 }
 
 /* MPICH's test takes the endpoint's lock, since other threads may be changing its table

@@ -97,6 +97,8 @@ void mep_window_keep_from_children(MPIR_Win *window);
 /* window.c */
 int mep_window_created(MPIR_Win *window);
 int mep_window_freed(MPIR_Win *window);
+/* MPI_Win_shared_query. A part that loads and stores cannot reach has no bytes. */
+int mep_window_query(MPIR_Win *window, int rank, MPI_Aint *bytes, int *unit, void *start);
 /* Checks the epoch and the bounds, and gives the place in the target's window, in bytes. */
 int mep_window_admit(MPIR_Win *window, int rank, struct mep_data data, uint64_t *offset);
 
