@@ -11,9 +11,11 @@ void mep_hook_scratch(MPI_Aint count, MPI_Datatype type, MPI_Aint *lb, MPI_Aint 
     if (HANDLE_IS_BUILTIN(type) || !count)
         return;
     MPI_Aint step = mep_type_of(type)->extent;
-    *lb += MPL_MIN((count - 1) * step, 0);
+    MPI_Aint reach = (count - 1) * step;
+    *lb += MPL_MIN(reach, 0);
     /* A user's operation may rely on an origin that is aligned like its own buffers. */
     MPI_Aint padding = *lb & (MPI_Aint)(alignof(max_align_t) - 1);
     *lb -= padding;
-    *extent = MPL_MAX(*extent, labs(step)) + (padding + count - 1) / count;
+    /* Elements that interleave, as the columns of a matrix do, share one span. */
+    *extent = (padding + labs(reach) + *extent + count - 1) / count;
 }
