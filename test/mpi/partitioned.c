@@ -111,6 +111,26 @@ static void marked_twice(struct ring ring)
     MPI_Request_free(&requests[1]);
 }
 
+/* The longer send is never started, and must not match on a communicator that gets the same id. */
+static void unused_send(void)
+{
+    int out[2] = {rank}, in = -1, from = (rank + size - 1) % size, to = (rank + 1) % size;
+    for (int round = 0; round < 40; round++) {
+        MPI_Comm comm = duplicate(MPI_COMM_WORLD);
+        MPI_Request requests[3];
+        MPI_Precv_init(&in, 1, 1, MPI_INT, from, TAG, comm, MPI_INFO_NULL, &requests[0]);
+        MPI_Psend_init(out, 1, 1, MPI_INT, to, TAG, comm, MPI_INFO_NULL, &requests[1]);
+        MPI_Psend_init(out, 1, 2, MPI_INT, to, TAG, comm, MPI_INFO_NULL, &requests[2]);
+        MPI_Startall(2, requests);
+        MPI_Pready(0, requests[1]);
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+        expect(in, from);
+        for (int i = 0; i < LENGTH(requests); i++)
+            MPI_Request_free(&requests[i]);
+        MPI_Comm_free(&comm);
+    }
+}
+
 /* The extra communicator gives the two groups different context ids. */
 static void between_groups(void)
 {
@@ -127,6 +147,7 @@ int main(void)
     start(MPI_THREAD_MULTIPLE);
     on_each_ring(small_and_large);
     with_nobody();
+    unused_send();
     between_groups();
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);

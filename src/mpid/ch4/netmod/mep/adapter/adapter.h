@@ -172,6 +172,8 @@ int mep_precv_init(void *buffer, int partitions, MPI_Aint count, MPI_Datatype ty
                    int tag, MPIR_Comm *comm, MPIR_Info *info, MPIDI_av_entry_t *address,
                    MPIR_Request **request);
 int mep_partitioned_start(MPIR_Request *request);
+/* Forgets the sends that no receive has matched on a communicator that is gone. */
+void mep_partitioned_drop_context(MPIR_Context_id_t id);
 int mep_pready_range(int low, int high, MPIR_Request *request);
 int mep_pready_list(int count, int partitions[], MPIR_Request *request);
 

@@ -120,6 +120,7 @@ static void drop_leftovers(struct mep_endpoint *endpoint, MPIR_Context_id_t id)
     }
     mep_message_drop_context(endpoint, id + MPIR_CONTEXT_INTRA_PT2PT);
     mep_endpoint_leave(endpoint);
+    mep_partitioned_drop_context(id);
 }
 
 MPIR_Context_id_t mep_hook_context_rested(void)

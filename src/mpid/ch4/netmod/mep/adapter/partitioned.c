@@ -126,6 +126,22 @@ int mep_partitioned_start(MPIR_Request *request)
     return error;
 }
 
+void mep_partitioned_drop_context(MPIR_Context_id_t id)
+{
+    /* The list is nearly always empty, and endpoint 0 may be another thread's. */
+    if (!__atomic_load_n(&MPIDI_global.part_unexp_list, __ATOMIC_RELAXED))
+        return;
+    mep_hook_enter(mep_job.endpoints[0]);
+    for (MPIR_Request *send = MPIDI_global.part_unexp_list, *next; send; send = next) {
+        next = send->next;
+        if (MPIDI_PART_REQUEST(send, u.recv.context_id) == id) {
+            DL_DELETE(MPIDI_global.part_unexp_list, send);
+            MPIDI_CH4_REQUEST_FREE(send);
+        }
+    }
+    mep_hook_leave(mep_job.endpoints[0]);
+}
+
 /* Marks the partitions of `list`, or if that is NULL those from `first` on. One that is ready
  * already is an error, and the others still count. */
 static int mark_ready(MPIR_Request *request, const int list[], int first, int count)
