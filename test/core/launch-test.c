@@ -6,6 +6,9 @@
 #include "pm/mapping.h"
 #include "pm/options.h"
 #include "pm/text.h"
+#include "util/auth.h"
+#include "util/pmi.h"
+#include <stdlib.h>
 #include <string.h>
 
 enum { ROUNDS = 2000, MAX_HOSTS = 6, MAX_RANKS = 40 };
@@ -242,6 +245,33 @@ static void any_command_gives_programs_or_a_message(void)
     }
 }
 
+static void any_text_survives_a_line_of_pmi(void)
+{
+    struct random random = random_stream(9);
+    for (int round = 0; round < ROUNDS; round++) {
+        char text[16] = "", value[sizeof text], *line;
+        for (int length = between(&random, 0, sizeof text - 1); length--;)
+            text[length] = (char)(random_below(&random, 2) ? between(&random, 1, 255)
+                                                           : "%4a ="[random_below(&random, 5)]);
+        size_t bytes;
+        FILE *stream = open_memstream(&line, &bytes);
+        fputs("cmd=x ports=y port=", stream);
+        mep_pmi_escape(stream, text);
+        fputs(" rc=0", stream);
+        fclose(stream);
+        CHECK(!strpbrk(line, "\n,") && mep_pmi_value(line, "port", value, sizeof value));
+        CHECK_TEXT(value, text);
+        free(line);
+    }
+}
+
+/* The value is from "openssl mac SIPHASH". */
+static void a_signature_is_siphash(void)
+{
+    CHECK(mep_auth_sign("07060504030201000f0e0d0c0b0a0908", MEP_AUTH_SERVER, 2, 3) ==
+          0x2ab768fea5b4d0d3);
+}
+
 int main(int argc, char **argv)
 {
     const struct test_case cases[] = {
@@ -253,6 +283,8 @@ int main(int argc, char **argv)
         CASE(every_spelling_names_its_own_option),
         CASE(any_text_gives_clean_hosts_or_a_message),
         CASE(any_command_gives_programs_or_a_message),
+        CASE(any_text_survives_a_line_of_pmi),
+        CASE(a_signature_is_siphash),
     };
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

@@ -49,8 +49,20 @@ four=('0/4 node1 node=2 .*' '1/4 node1 node=2 .*' '2/4 node2 node=2 .*' '3/4 nod
 
 expect 'srun -Q --mpi=pmi2 -N 2 --ntasks-per-node 2 ./program' "${four[@]}"
 expect 'srun -Q --mpi=pmi2 -N 1 -n 2 --exclusive --cpu-bind=map_cpu:1,0 ./program | cut -d= -f4' 1 0
-expect 'srun -Q -N 2 -n 3 ./program 2>&1 >/dev/null' \
-    'MEP: warning: srun has started the tasks without PMI, so each is an MPI job of size 1; for one job, use srun --mpi=pmi2, or mpirun'
+expect 'srun -Q --mpi=pmi2 -N 2 ./program spawn 1 | sort' '0/2 node1 .*' '1/2 node2 .*' 'child 0/1 .*'
+
+# Tasks that cannot find each other end, but a lone program runs.
+kinds=(none)
+# Slurm's plugin needs libpmix.
+on_node1 'srun --mpi=pmix -n 1 true' && kinds+=(pmix)
+for kind in "${kinds[@]}"; do
+    expect "srun -Q --mpi=$kind -N 2 -n 3 ./program 2>errors; echo \$?; grep ^MEP errors | uniq" 1 \
+        'MEP: MEP cannot join the tasks of srun into one job: use srun --mpi=pmi2, or mpirun; .*'
+    expect "srun -Q --mpi=$kind -n 1 ./program" '0/1 .*'
+done
+expect 'srun -Q -N 2 mpirun -launcher fork -n 1 ./program | sort' '0/1 node1 .*' '0/1 node2 .*'
+expect 'salloc -Q -N 2 -n 4 ./program spawn 3 | sort' \
+    '0/1 node1 .*' 'child 0/3 .*' 'child 1/3 .*' 'child 2/3 .*'
 
 batch '-N 2 --ntasks-per-node 2' "$(sed -n '/^```sh/,/^```/{/^`/!p}' "$tests/../doc/running.md")" \
     "${four[@]}" "${four[@]}"

@@ -8,6 +8,7 @@ hash sshd ssh ssh-keygen || skip "needs OpenSSH's server and client"
 (($(nproc) > 1)) || skip "needs two CPUs"
 make_named_hosts
 build where launch/where.c
+build spawner launch/spawner.c
 
 ssh-keygen -q -t ed25519 -N '' -f host-key
 ssh-keygen -q -t ed25519 -N '' -f user-key
@@ -53,6 +54,9 @@ expect 'mpirun -H node2 ./where : -H node1:2 ./where : -H node2 ./where | cut -d
 expect 'mpirun --map-by node -H node1:1,node2:2 ./where' \
     '0/3 node1 node=1 .*' '1/3 node2 node=2 .*' '2/3 node2 node=2 .*'
 expect 'mpirun -n 1 -f names ./where spawn 1 | sort' '0/1 node1 .*' 'child 0/1 node2 .*'
+expect './spawner host=node2 1 ./where | sort' 'child 0/1 node2 .*' 'spawned 1'
+expect 'mpirun ./spawner host=node2 1 ./absent + host=node2 wdir=/absent 1 true + host=node2 1 ./where 2>/dev/null | sort' \
+    'child 0/1 node2 .*' 'failed: .* on node2 .* status 1 .*' 'failed: .* on node2 .* status 127 .*' 'spawned 1'
 
 printf '%s\n' node1 node1 node2 node2 >pbs-nodes
 expect 'PBS_NODEFILE=pbs-nodes mpirun -n 2 ./where' '0/2 node1 .*' '1/2 node2 .*'

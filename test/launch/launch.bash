@@ -56,3 +56,12 @@ use_two_cpus() {
     first=${cpus[0]} second=${cpus[1]}
     taskset -pc "$first,$second" $$ >/dev/null
 }
+
+# await COMMAND...: until it succeeds, for 30 s at most.
+await() {
+    for _ in {1..1500}; do
+        "$@" && return
+        sleep 0.02
+    done
+    return 1
+}
