@@ -57,13 +57,15 @@ static void travels(const struct type *type)
 
 static void packs_externally(const struct type *type)
 {
-    _Alignas(16) unsigned char value[16], packed[16], back[16];
+    _Alignas(16) unsigned char value[16] = {1}, packed[16], back[16];
     MPI_Aint position = 0;
-    memcpy(value, noise, sizeof value);
+    if (type >= types + LOGICALS)
+        memcpy(value, noise, sizeof value);
     MPI_Pack_external("external32", value, 1, type->handle, packed, sizeof packed, &position);
     expect(position, type->bytes);
     /* The most significant byte comes first, in each part of a complex number. */
     expect(packed[0], value[__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 0 : type->alignment - 1]);
+    expect(packed[type->alignment - 1], value[0]);
     position = 0;
     MPI_Unpack_external("external32", packed, type->bytes, &position, back, 1, type->handle);
     expect(memcmp(back, value, type->bytes), 0);
