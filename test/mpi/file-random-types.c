@@ -1,134 +1,173 @@
-/* Random datatypes select the same items in MPI-IO as in MPI_Pack, as buffers and as views.
- * ranks: 1
+/* Random nested datatypes select what a plain walk of their type maps does in MPI-IO, as buffers
+ * and as views, native and in external32, for one rank and for two together. All ranks draw alike.
+ * ranks: 2
  * configurations: shm
  */
-#include "check.h"
+#include "random-type.h"
 
-enum { CASES = 1500, BYTES = sizeof(int), ITEMS = 1 << 16, ORIGIN = ITEMS / 2, COUNT = 2 };
+enum { TYPES = 800, COUNT = 2, ROOM = 256 * KIB, MARGIN = 64 };
 
-static uint64_t stream = 1;
-static int numbers[ITEMS], packed[ITEMS], got[ITEMS], scattered[ITEMS], zeros[ITEMS];
+static const char *const representations[FORMS] = {"native", "external32"};
+static unsigned char memory[ROOM], model[ROOM], packed[FORMS][ROOM], got[ROOM];
+static MPI_File own_files[2], shared_file, file;
+static int views[FORMS];
 
-static int below(int bound)
+static void view_bytes(void)
 {
-    return (int)(next_random(&stream) % (unsigned)bound);
+    MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, "native", MPI_INFO_NULL);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static MPI_Datatype random_type(int depth)
+/* The file is to hold `model`, so its gaps must have been kept. */
+static void check_file(MPI_Aint bytes)
 {
-    if (!depth)
-        return MPI_INT;
-    MPI_Datatype type, part = random_type(depth - 1);
-    int count = 1 + below(3), lengths[3], places[3];
-    MPI_Aint offsets[3];
-    for (int i = 0; i < 3; i++) {
-        lengths[i] = below(3);
-        places[i] = 3 * i + below(2) - !below(8);
-        offsets[i] = (MPI_Aint)BYTES * (20 * i + below(8) - 4 * !below(8));
-    }
-    switch (below(7)) {
-        // clang-format off
-    case 0: MPI_Type_vector(count, lengths[0], places[1], part, &type); break;
-    case 1: MPI_Type_indexed(count, lengths, places, part, &type); break;
-    case 2: MPI_Type_create_hindexed(count, lengths, offsets, part, &type); break;
-    case 3: MPI_Type_create_indexed_block(count, lengths[0], places, part, &type); break;
-    case 4: MPI_Type_create_resized(part, offsets[0], offsets[1], &type); break;
-    case 5: MPI_Type_create_subarray(1, (int[]){4}, &count, (int[]){1}, MPI_ORDER_C, part, &type); break;
-        // clang-format on
-    default:
-        MPI_Type_create_struct(count, lengths, offsets, (MPI_Datatype[]){part, MPI_INT, part},
-                               &type);
-    }
-    if (part != MPI_INT)
-        MPI_Type_free(&part);
-    return type;
+    view_bytes();
+    memset(got, BLANK, bytes + GUARD_BYTES);
+    MPI_File_read_at(file, 0, got, (int)bytes, MPI_BYTE, MPI_STATUS_IGNORE);
+    expect_received(got, model, bytes);
 }
 
-static void try_as_buffer(MPI_File file, MPI_Datatype type, int items)
+static void blank_file(MPI_Aint bytes)
 {
-    MPI_File_set_view(file, 0, MPI_INT, MPI_INT, "native", MPI_INFO_NULL);
-    (below(2) ? MPI_File_write_at : MPI_File_write_at_all)(file, 0, numbers + ORIGIN, COUNT, type,
-                                                           MPI_STATUS_IGNORE);
-    MPI_File_read_at(file, 0, got, items, MPI_INT, MPI_STATUS_IGNORE);
-    expect(memcmp(got, packed, (size_t)items * BYTES), 0);
-
-    int bytes = 0;
-    MPI_File_read_at(file, 0, scattered + ORIGIN, COUNT, type, MPI_STATUS_IGNORE);
-    MPI_Pack(scattered + ORIGIN, COUNT, type, got, sizeof got, &bytes, MPI_COMM_SELF);
-    expect(memcmp(got, packed, (size_t)items * BYTES), 0);
-    MPI_Unpack(zeros, bytes, &(int){0}, scattered + ORIGIN, COUNT, type, MPI_COMM_SELF);
+    view_bytes();
+    memset(model, BLANK, bytes);
+    MPI_File_write_at(file, 0, model, (int)bytes, MPI_BYTE, MPI_STATUS_IGNORE);
 }
 
-/* It reads in two steps, so the file pointer counts too. */
-static void try_as_view(MPI_File file, MPI_Datatype type, int items)
+/* Writes the values in `packed` from a buffer, and reads them back in two steps. */
+static void transfer(const struct map *map)
 {
-    int first = below(items);
-    MPI_Offset position, place;
-    MPI_File_set_view(file, 0, MPI_INT, type, "native", MPI_INFO_NULL);
-    memset(got, 0, (size_t)items * BYTES);
-    (below(2) ? MPI_File_read : MPI_File_read_all)(file, got, first, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_Status status;
+    struct range data = cover(data_of(map, COUNT, NATIVE), (struct range){0, 0});
+    MPI_Aint origin = MARGIN - data.low, used = origin + data.high + MARGIN;
+    int elements;
+    memset(memory, BLANK, used);
+    scatter(map, NATIVE, COUNT * map->count, packed[NATIVE], memory + origin);
+    (below(2) ? MPI_File_write_at : MPI_File_write_at_all)(file, 0, memory + origin, COUNT,
+                                                           map->type, &status);
+    MPI_Get_elements(&status, map->type, &elements);
+    expect(elements, COUNT * map->count);
+    memset(got, BLANK, used + GUARD_BYTES);
+    for (int i = 0; i < COUNT; i++)
+        (below(2) ? MPI_File_read : MPI_File_read_all)(
+            file, got + origin + i * extent_of(map, NATIVE), 1, map->type, MPI_STATUS_IGNORE);
+    expect_received(got, memory, used);
+}
+
+static void try_as_buffer(const struct map *map, enum form form)
+{
+    MPI_Aint bytes = COUNT * size_of(map, form);
+    blank_file(bytes + MARGIN);
+    MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, representations[form], MPI_INFO_NULL);
+    transfer(map);
+    memcpy(model, packed[form], bytes);
+    check_file(bytes + MARGIN);
+}
+
+static void try_as_view(const struct map *map, enum form form)
+{
+    MPI_Offset start = below(MARGIN), position, place;
+    MPI_Aint bytes = start + data_of(map, COUNT, form).high + MARGIN;
+    bool counts_bytes = form == NATIVE && below(2);
+    blank_file(bytes);
+    MPI_File_set_view(file, start, counts_bytes ? MPI_BYTE : map->type, map->type,
+                      representations[form], MPI_INFO_NULL);
+    transfer(map);
     MPI_File_get_position(file, &position);
-    MPI_File_get_byte_offset(file, first, &place);
-    expect(position, first);
-    expect(place / BYTES, packed[first]);
-    MPI_File_read(file, got + first, items - first, MPI_INT, MPI_STATUS_IGNORE);
-    expect(memcmp(got, packed, (size_t)items * BYTES), 0);
+    expect(position, COUNT * (counts_bytes ? size_of(map, NATIVE) : 1));
+    int nth = counts_bytes ? below(COUNT * map->count) : map->count;
+    MPI_File_get_byte_offset(file, counts_bytes ? gather(map, NATIVE, nth, model + start, got) : 1,
+                             &place);
+    expect(place, start + entry_of(map, nth).at[form]);
+    scatter(map, form, COUNT * map->count, packed[form], model + start);
+    check_file(bytes);
+    views[form]++;
 }
 
-static bool can_be_view(int items)
+/* Each rank writes one element of the view, and reads the other's. */
+static void try_together(const struct map *map, enum form form)
 {
-    for (int i = 0; i < items; i++) {
-        if (packed[i] <= (i ? packed[i - 1] : -1))
+    struct range data = cover(data_of(map, COUNT, NATIVE), (struct range){0, 0});
+    MPI_Aint origin = MARGIN - data.low, used = origin + data.high + MARGIN;
+    MPI_Aint bytes = data_of(map, COUNT, form).high + MARGIN, step = extent_of(map, NATIVE);
+    blank_file(bytes);
+    MPI_File_set_view(file, 0, map->type, map->type, representations[form], MPI_INFO_NULL);
+    memset(memory, BLANK, used);
+    scatter(map, NATIVE, COUNT * map->count, packed[NATIVE], memory + origin);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_File_write_at_all(file, rank, memory + origin + rank * step, 1, map->type,
+                          MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+    memset(got, BLANK, used + GUARD_BYTES);
+    for (int i = 0, nth = 1 - rank; i < COUNT; i++, nth = 1 - nth)
+        MPI_File_read_at_all(file, nth, got + origin + nth * step, 1, map->type, MPI_STATUS_IGNORE);
+    expect_received(got, memory, used);
+    scatter(map, form, COUNT * map->count, packed[form], model);
+    check_file(bytes);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static bool can_be_view(const struct map *map, enum form form)
+{
+    MPI_Aint end = 0;
+    for (int i = 0; i < COUNT * map->count; i++) {
+        struct entry entry = entry_of(map, i);
+        if (entry.at[form] < end)
             return false;
+        end = entry.at[form] + entry.basic->bytes[form];
     }
-    return items > 0;
+    return map->count > 0;
 }
 
-static MPI_File open_file(const char *name)
+static void try_type(const struct map *map)
 {
-    MPI_File file;
+    make_values(map, COUNT * map->count, payload(0, below(KIB)), packed[NATIVE], packed[EXTERNAL]);
+    for (int form = 0; form < FORMS; form++) {
+        MPI_Aint extent;
+        file = own_files[below(LENGTH(own_files))];
+        MPI_File_set_view(file, 0, MPI_BYTE, MPI_BYTE, representations[form], MPI_INFO_NULL);
+        MPI_File_get_type_extent(file, map->type, &extent);
+        expect(extent, extent_of(map, form));
+        if (!is_disjoint(map, COUNT))
+            continue;
+        try_as_buffer(map, form);
+        if (!can_be_view(map, form))
+            continue;
+        try_as_view(map, form);
+        file = shared_file;
+        try_together(map, form);
+    }
+}
+
+static void open_file(MPI_Comm comm, const char *stem, MPI_File *opened)
+{
+    char name[64];
     MPI_Info info;
+    snprintf(name, sizeof name, "%s-%d.data", stem, comm == MPI_COMM_SELF ? rank : 0);
     MPI_Info_create(&info);
     /* With one process, a collective call would otherwise be made an independent one. */
     MPI_Info_set(info, "romio_cb_read", "enable");
     MPI_Info_set(info, "romio_cb_write", "enable");
     MPI_Info_set(info, "cb_buffer_size", "4096");
-    /* So that blocks lie across its end. */
+    /* So that blocks lie across their ends. */
     MPI_Info_set(info, "ind_rd_buffer_size", "20");
-    MPI_File_open(MPI_COMM_SELF, name, MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE,
-                  info, &file);
-    MPI_File_set_errhandler(file, MPI_ERRORS_ARE_FATAL);
+    MPI_Info_set(info, "ind_wr_buffer_size", "50");
+    MPI_File_open(comm, name, MPI_MODE_CREATE | MPI_MODE_RDWR | MPI_MODE_DELETE_ON_CLOSE, info,
+                  opened);
     MPI_Info_free(&info);
-    return file;
 }
 
-static void try_types(MPI_File written, MPI_File viewed)
-{
-    int views = 0;
-    MPI_File_write_at(viewed, 0, numbers + ORIGIN, ORIGIN, MPI_INT, MPI_STATUS_IGNORE);
-    for (int i = 0; i < CASES; i++) {
-        int bytes = 0;
-        MPI_Datatype type = random_type(1 + below(3));
-        MPI_Type_commit(&type);
-        MPI_Pack(numbers + ORIGIN, COUNT, type, packed, sizeof packed, &bytes, MPI_COMM_SELF);
-        try_as_buffer(written, type, bytes / BYTES);
-        if (can_be_view(bytes / BYTES) && ++views)
-            try_as_view(viewed, type, bytes / BYTES);
-        MPI_Type_free(&type);
-    }
-    expect(views > CASES / 4, true);
-    MPI_File_close(&written);
-    MPI_File_close(&viewed);
-}
-
-int main(void)
+int main(int argc, char **argv)
 {
     start(MPI_THREAD_SINGLE);
-    for (int i = 0; i < ITEMS; i++)
-        numbers[i] = i - ORIGIN;
-    try_types(open_file("ufs:random-buffers.data"), open_file("ufs:random-views.data"));
-    /* Its driver has loops of its own, and works on a local file too. */
-    try_types(open_file("nfs:random-buffers.data"), open_file("nfs:random-views.data"));
+    MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
+    open_file(MPI_COMM_SELF, "random-types", &own_files[0]);
+    /* With this prefix, every access takes a lock. */
+    open_file(MPI_COMM_SELF, "nfs:random-types-locked", &own_files[1]);
+    open_file(MPI_COMM_WORLD, "random-types-shared", &shared_file);
+    for_random_types(argv, TYPES, try_type);
+    expect(argc > 1 || (views[NATIVE] > TYPES / 4 && views[EXTERNAL] > TYPES / 4), true);
+    MPI_File_close(&own_files[0]);
+    MPI_File_close(&own_files[1]);
+    MPI_File_close(&shared_file);
     return MPI_Finalize();
 }
