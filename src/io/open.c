@@ -148,7 +148,7 @@ static int open_file(MPI_Comm comm, const char *name, int mode, MPI_Info info, M
     MPI_File file = mep_file_new();
     file->comm = own;
     file->mode = mode;
-    /* MPI_Wait turns to this handler, when the file's has seen the error already. */
+    /* The user's handler is not for our messages. */
     PMPI_Comm_set_errhandler(own, MPI_ERRORS_RETURN);
     PMPI_Comm_rank(own, &file->rank);
     PMPI_Comm_size(own, &file->size);

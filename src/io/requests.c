@@ -2,6 +2,7 @@
  * worker thread. Collective ones advance in order whenever any thread makes progress in MPI. */
 #include "io/access.h"
 
+#include "mep_files.h"
 #include <signal.h>
 
 /* Below this, a copy into the page cache is quicker than the start of a thread and its wait. */
@@ -133,10 +134,21 @@ static void enqueue(struct mep_access *access, bool collective)
         give_to_worker(access);
 }
 
-/* MPICH passes the request's own status, which has been filled in. */
+static _Thread_local bool error_was_handled;
+
+int mep_hook_file_error_was_handled(void)
+{
+    bool was = error_was_handled;
+    error_was_handled = false;
+    return was;
+}
+
+/* MPICH passes the request's own status, which has been filled in. Whichever call gets an error
+ * from here goes on to fail. */
 static int query(void *unused, MPI_Status *status)
 {
     (void)unused;
+    error_was_handled |= status->MPI_ERROR != MPI_SUCCESS;
     return status->MPI_ERROR;
 }
 
@@ -182,8 +194,6 @@ static int start(struct mep_access *access, MPI_Request *handle)
     }
 
     access->request = new_request(handle);
-    access->request->comm = mep_find_comm(access->file->comm);
-    MPIR_Comm_add_ref(access->request->comm);
     enqueue(memcpy(mep_alloc(sizeof *access), access, sizeof *access), collective);
     return collective ? progress(&(int){0}) : MPI_SUCCESS;
 }

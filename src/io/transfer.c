@@ -1,7 +1,8 @@
 /* One rank's reads and writes. Short blocks are sieved: one call moves them with their gaps.
  *
  * A sieving write puts back what it found in the gaps. So while any rank's view has gaps, every
- * write locks its range. */
+ * write locks its range. Otherwise writes take no lock, and rank 0 holds one on MEP_MARKER_OFFSET,
+ * which tells whoever else has opened the file not to sieve. */
 #include "io/file.h"
 
 #include <fcntl.h>
@@ -36,9 +37,43 @@ static int lock(MPI_File file, bool writing, int64_t start, int64_t end)
 
 static int unlock(MPI_File file)
 {
-    int cause = mep_lock_range(file->descriptor, F_UNLCK, 0, 0);
+    int cause = mep_lock_range(file->descriptor, F_UNLCK, 0, MEP_MARKER_OFFSET);
     pthread_mutex_unlock(&file->range_lock);
     return cause;
+}
+
+static bool may_sieve(MPI_File file, bool writing)
+{
+    return file->hints.sieving[writing] != MEP_DISABLE && (!writing || file->view.any_has_gaps);
+}
+
+static int on_marker(MPI_File file, int command, short *type)
+{
+    struct flock marker = {
+        .l_type = *type, .l_whence = SEEK_SET, .l_start = MEP_MARKER_OFFSET, .l_len = 1};
+    int result = fcntl(file->descriptor, command, &marker);
+    *type = marker.l_type;
+    return result;
+}
+
+static bool others_write_unlocked(MPI_File file)
+{
+    short type = F_WRLCK;
+    return on_marker(file, F_OFD_GETLK, &type) || type != F_UNLCK;
+}
+
+bool mep_transfer_update_marker(MPI_File file)
+{
+    bool wanted = !(file->mode & MPI_MODE_RDONLY) && !file->on_nfs && !may_sieve(file, true);
+    if (wanted == file->marked)
+        return false;
+    file->marked = wanted;
+    /* Where this fails, so do the locks that others need for sieving. The second lock waits for
+     * those who looked just before. */
+    if (!file->rank && !on_marker(file, F_OFD_SETLK, &(short){wanted ? F_RDLCK : F_UNLCK}) &&
+        wanted && !lock(file, false, 0, MEP_MARKER_OFFSET))
+        unlock(file);
+    return true;
 }
 
 int mep_file_size(MPI_File file, MPI_Offset *size)
@@ -144,32 +179,43 @@ static size_t move_chunk(MPI_File file, struct mep_transfer *transfer, struct me
     return bytes;
 }
 
+static size_t move_block_by_block(MPI_File file, const struct mep_transfer *transfer,
+                                  struct mep_cursor cursor, size_t bytes, char **sieve, int *cause)
+{
+    struct mep_transfer rest = *transfer;
+    for (cursor.left = bytes; cursor.left && !rest.cause;) {
+        struct mep_cursor before = cursor;
+        rest.done += move_chunk(file, &rest, before, next_chunk(&rest, &cursor, 0), sieve);
+    }
+    *cause = rest.cause;
+    return rest.done - transfer->done;
+}
+
 static void move_chunks(MPI_File file, struct mep_transfer *transfer)
 {
     struct mep_cursor cursor =
         mep_cursor_at(transfer->map, transfer->position, transfer->data.bytes);
-    bool writing = transfer->writing, ended = false;
-    bool sieves =
-        file->hints.sieving[writing] != MEP_DISABLE && (!writing || file->view.any_has_gaps);
+    bool writing = transfer->writing, sieves = may_sieve(file, writing), ended = false;
     /* On NFS a lock also refreshes the client's cache, and its release writes that back. */
     bool locks = !file->atomic && (file->on_nfs || (writing && sieves));
     char *sieve = NULL;
     while (cursor.left && !ended) {
         struct mep_cursor before = cursor;
-        bool lockable = !file->lacks_locks, locked = locks && lockable;
-        bool with_gaps = sieves && file->readable && (!writing || lockable);
-        struct chunk chunk = next_chunk(transfer, &cursor, with_gaps ? MOST_GAP_BYTES : 0);
-        int cause = !chunk.bytes ? EOVERFLOW
-                    : locked     ? lock(file, writing, chunk.start, chunk.end)
-                                 : 0;
-        if (cause && chunk.bytes && file->lacks_locks) {
-            cursor = before;
-            continue;
+        struct chunk chunk =
+            next_chunk(transfer, &cursor, sieves && file->readable ? MOST_GAP_BYTES : 0);
+        int cause =
+            locks && !file->lacks_locks ? lock(file, writing, chunk.start, chunk.end) : ENOLCK;
+        if (cause && locks && !file->lacks_locks) {
+            transfer->cause = cause;
+            break;
         }
-        size_t bytes = cause ? 0 : move_chunk(file, transfer, before, chunk, &sieve);
-        if (!cause && locked && (cause = unlock(file)))
-            bytes = 0;
-        transfer->cause = transfer->cause ?: cause;
+        bool locked = !cause;
+        size_t bytes =
+            writing && has_gaps(chunk) && (!(locked || file->atomic) || others_write_unlocked(file))
+                ? move_block_by_block(file, transfer, before, chunk.bytes, &sieve, &transfer->cause)
+                : move_chunk(file, transfer, before, chunk, &sieve);
+        if (locked && (cause = unlock(file)))
+            transfer->cause = transfer->cause ?: cause;
         transfer->done += bytes;
         ended = transfer->cause || bytes < chunk.bytes;
     }
@@ -183,7 +229,8 @@ void mep_transfer_run(MPI_File file, struct mep_transfer *transfer)
     if (file->atomic) {
         size_t last = transfer->position + transfer->data.bytes - 1;
         int64_t start = file->view.ascends ? mep_map_offset(transfer->map, transfer->position) : 0;
-        int64_t end = file->view.ascends ? mep_map_offset(transfer->map, last) + 1 : 0;
+        int64_t end =
+            file->view.ascends ? mep_map_offset(transfer->map, last) + 1 : MEP_MARKER_OFFSET;
         if ((transfer->cause = lock(file, transfer->writing, start, end)))
             return;
     }

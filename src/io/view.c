@@ -68,7 +68,7 @@ static int check_order(const char *role, MPI_Datatype type, bool writable)
     struct mep_map map = {(intptr_t)span.start, span.layout};
     struct mep_cursor cursor = mep_cursor_at(map, 0, span.bytes);
     for (int64_t least = 0; cursor.left;) {
-        if (cursor.offset < least)
+        if (cursor.offset < least || cursor.offset == MEP_NO_OFFSET)
             return mep_error(MPI_ERR_IO, "the %s's displacements are negative, or decrease%s", role,
                              writable ? ", or its blocks overlap" : "");
         struct mep_run run = mep_cursor_take(&cursor, MEP_NO_OFFSET, SIZE_MAX);
@@ -137,6 +137,8 @@ int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Dat
     fh->view = view;
     fh->pointer = 0;
     fh->shared.base = -sum.added;
+    if (mep_transfer_update_marker(fh))
+        mep_must(PMPI_Barrier(fh->comm));
     return MPI_SUCCESS;
 }
 

@@ -202,6 +202,33 @@ static void overlapping_view(void)
     MPI_File_close(&file);
 }
 
+static long count_system_calls(void)
+{
+    char text[256] = "";
+    FILE *counts = fopen("/proc/self/io", "r");
+    expect(fread(text, 1, sizeof text - 1, counts) > 0, true);
+    fclose(counts);
+    return atol(strstr(text, "syscr:") + 6) + atol(strstr(text, "syscw:") + 6);
+}
+
+/* Aggregation and sieving move thousands of blocks in a call. */
+static void few_system_calls(void)
+{
+    enum { BYTES = 400 * KIB, BLOCK = 8 };
+    char *data = blank(BYTES);
+    MPI_File file = open_file(name, SCRATCH_MODE, MPI_INFO_NULL);
+    set_comb_view(file, rank * BLOCK, BLOCK, 3 * BLOCK);
+    for (int form = 0; form < 2 * SHARED; form++) {
+        struct call call = {form / 2, form % 2 == 0, false, 0, data, BYTES, MPI_BYTE};
+        MPI_File_seek(file, 0, MPI_SEEK_SET);
+        long before = count_system_calls();
+        expect(make_call(file, call, MPI_STATUS_IGNORE), MPI_SUCCESS);
+        expect(count_system_calls() - before < 50, true);
+    }
+    free(data);
+    MPI_File_close(&file);
+}
+
 static void common_directory(void)
 {
     MPI_Info info;
@@ -227,6 +254,8 @@ int main(void)
     freed_requests();
     disordered_views();
     overlapping_view();
+    if (!getenv("MEP_FABRICS")) /* a network's library reads and writes too */
+        few_system_calls();
     common_directory();
     return MPI_Finalize();
 }

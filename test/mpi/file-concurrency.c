@@ -42,10 +42,11 @@ static void own_files(void)
     }
 }
 
-/* Rank 0 sieves over the bytes that rank 1 writes one by one. */
-static void neighbours(void)
+/* Rank 0 would sieve over the bytes that rank 1 writes one by one. */
+static void neighbours(MPI_Comm comm)
 {
-    MPI_File file = open_file(MPI_COMM_WORLD, 0);
+    MPI_File file = open_file(comm, 0);
+    MPI_Barrier(MPI_COMM_WORLD);
     set_comb_view(file, rank, 1, rank ? 1 : 2);
     MPI_Request finished;
     int ended = false;
@@ -65,6 +66,7 @@ static void neighbours(void)
     expect_received(got, noise, BYTES / 8);
     free(got);
     MPI_File_close(&file);
+    MPI_Barrier(MPI_COMM_WORLD);
 }
 
 static void atomic_mode(void)
@@ -89,7 +91,8 @@ int main(void)
     start(MPI_THREAD_MULTIPLE);
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
     own_files();
-    neighbours();
+    neighbours(MPI_COMM_WORLD);
+    neighbours(MPI_COMM_SELF);
     atomic_mode();
     return MPI_Finalize();
 }

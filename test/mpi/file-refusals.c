@@ -59,6 +59,31 @@ static void full_disk(void)
     MPI_File_close(&file);
 }
 
+/* Only the file's handler is called, and MPI_COMM_WORLD's would end the job. */
+static void several_requests(void)
+{
+    MPI_File file = open_file("/dev/full", MPI_MODE_WRONLY);
+    for (int way = 0; way < 4; way++) {
+        MPI_Request requests[2] = {MPI_REQUEST_NULL};
+        MPI_Status statuses[2];
+        int index, count, ended = false, error = MPI_SUCCESS;
+        handled = 0;
+        expect(MPI_File_iwrite_at(file, 0, noise, LONG, MPI_BYTE, &requests[1]), MPI_SUCCESS);
+        if (way == 0)
+            error = MPI_Waitall(2, requests, statuses);
+        while (way == 1 && !ended && !error)
+            error = MPI_Testall(2, requests, &ended, statuses);
+        if (way == 2)
+            error = MPI_Waitsome(2, requests, &count, &index, &statuses[1]);
+        if (way == 3)
+            statuses[1].MPI_ERROR = error = MPI_Waitany(2, requests, &index, statuses);
+        expect(class_of(error), way == 3 ? MPI_ERR_NO_SPACE : MPI_ERR_IN_STATUS);
+        expect(class_of(statuses[1].MPI_ERROR), MPI_ERR_NO_SPACE);
+        expect(handled, 1);
+    }
+    MPI_File_close(&file);
+}
+
 static void size_limit(void)
 {
     MPI_Status status;
@@ -85,6 +110,7 @@ int main(void)
 {
     start(MPI_THREAD_SINGLE);
     full_disk();
+    several_requests();
     signal(SIGXFSZ, SIG_IGN);
     expect(setrlimit(RLIMIT_FSIZE, &(struct rlimit){limit, limit}), 0);
     size_limit();
