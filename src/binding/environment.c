@@ -77,8 +77,7 @@ int mep_hook_describe_process(MPIR_Info *info, int argc, char **argv)
         {"host", system.nodename},
         {"arch", system.machine},
         {"wdir", getcwd(directory, sizeof directory)},
-        {"thread_level",
-         mep_is_running() ? thread_levels[MPIR_ThreadInfo.thread_provided] : NULL},
+        {"thread_level", mep_is_running() ? thread_levels[MPIR_ThreadInfo.thread_provided] : NULL},
     };
     int error = MPI_SUCCESS;
     /* A value that was cut would mislead. */

@@ -31,16 +31,6 @@ static struct made {
     MPIR_Datatype *type;
 } *made_types;
 
-static int free_made_types(void *unused)
-{
-    (void)unused;
-    for (struct made *made; (made = made_types); free(made)) {
-        made_types = made->next;
-        MPIR_Datatype_free(made->type);
-    }
-    return MPI_SUCCESS;
-}
-
 static int make(struct made *made, MPI_Datatype named)
 {
     MPI_Datatype handle;
@@ -68,9 +58,6 @@ static int find_or_make(struct made wanted, MPI_Datatype named, MPI_Datatype *ne
         int error = make(&wanted, named);
         if (error)
             return error;
-        /* This priority comes before MPICH frees its pools. */
-        if (!made_types)
-            MPIR_Add_finalize(free_made_types, NULL, 2);
         wanted.next = made_types;
         made = made_types = mep_alloc(sizeof *made);
         *made = wanted;

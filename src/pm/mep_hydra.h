@@ -36,6 +36,12 @@ const char *mep_verdict_describe(bool spawned, int rank, const char *host, enum 
 void mep_verdict_give(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool mep_verdict_is_given(void);
 
+/* restart.c: sessions after MPI_Finalize. In the proxy, the first sends a rank a spare line, and
+ * returns its other end, or -1. In mpirun, the others end a job of which only some ranks return. */
+int mep_restart_give_line(int line);
+void mep_restart_rank_joined(int number, int size);
+void mep_restart_rank_ended(int number, int rank);
+
 /* wrapped.c, in the proxy: a rank's program may be a descendant of the process that was started.
  * The second call looks at who has written to the rank's line. Unless that is `started`, it returns
  * a descriptor that becomes readable when the writer ends; otherwise, or if it cannot tell, -1. */

@@ -21,7 +21,7 @@ static int copy(int object, int key, void *state, void *value, void *new_value, 
     return MPI_SUCCESS;
 }
 
-static int delete(int object, int key, void *value, void *state)
+static int delete (int object, int key, void *value, void *state)
 {
     (void)object, (void)key, (void)value, (void)state;
     values--;

@@ -41,9 +41,9 @@ static void constructors(MPI_Group world)
     MPI_Group own, other;
     MPI_Comm comm;
     MPI_Comm_create_errhandler(note_error, &handler);
-    expect(class_of(
-               MPI_Comm_create_from_group(world, NULL, MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm)),
-           MPI_ERR_ARG);
+    expect(
+        class_of(MPI_Comm_create_from_group(world, NULL, MPI_INFO_NULL, MPI_ERRORS_RETURN, &comm)),
+        MPI_ERR_ARG);
     expect_raised(MPI_Comm_create_from_group(MPI_GROUP_NULL, "a", MPI_INFO_NULL, handler, &comm),
                   MPI_ERR_GROUP, MPI_COMM_NULL);
     MPI_Comm_create_from_group(world, "a", MPI_INFO_NULL, handler, &comm);

@@ -37,7 +37,7 @@ static int copy(int object, int key, void *state, void *deletions, void *new_val
     return MPI_SUCCESS;
 }
 
-static int delete(int object, int key, void *deletions, void *state)
+static int delete (int object, int key, void *deletions, void *state)
 {
     (void)object, (void)key, (void)state;
     atomic_fetch_add((atomic_int *)deletions, 1);

@@ -48,6 +48,9 @@ static uint64_t all_of(unsigned endpoints)
 
 void mep_context_start(void)
 {
+    /* MPI may have run before. */
+    memset(users, 0, sizeof users);
+    first_resting = ids_out = 0;
     /* MPI_COMM_WORLD, with MPI_COMM_SELF as its guest. */
     users[0] = most_users[0] = 1;
     /* MPICH's first, eager try at an id runs beside those of other threads, which would then all

@@ -5,6 +5,7 @@
 #include "core/agree.h"
 #include "gpu/driver.h"
 #include "gpu/pipeline.h"
+#include "mep_restart.h"
 #include "net/guests.h"
 #include "net/net.h"
 #include "net/pool.h"
@@ -45,7 +46,8 @@ void mep_hook_aborting(void)
 
 void mep_hook_configure(void)
 {
-    mep_launcher_check();
+    if (!mep_hook_restarted())
+        mep_launcher_check();
     /* A wrong value is reported once the ranks can agree on who says it. */
     problem.text[0] = '\0';
     if (!mep_settings_read(&mep_settings, &problem))

@@ -4,6 +4,7 @@
 #include "adapter/adapter.h"
 #include "mep_launch.h"
 #include "util/auth.h"
+#include "util/descriptor.h"
 #include "util/launcher.h"
 #include "util/pmi.h"
 #include <fcntl.h>
@@ -15,6 +16,9 @@
 enum { MAX_FOREIGN_LINE_BYTES = 1024 };
 
 static int inherited = -1;
+/* For a session after MPI_Finalize. */
+static int spare = -1;
+static bool is_taken_back;
 
 int mep_hook_pmi_prove(int connection, int attempt)
 {
@@ -32,11 +36,33 @@ void mep_hook_pmi_begins(int connection)
     inherited = connection;
     /* An MPI program that this rank runs would take its answers. */
     fcntl(connection, F_SETFD, FD_CLOEXEC);
+    if (is_taken_back)
+        mep_pmi_send(connection, "cmd=mep_restart\n");
 }
 
 static bool launcher_is_foreign(void)
 {
     return inherited >= 0 && strncmp(MPIR_pmi_job_id(), JOB_PREFIX, strlen(JOB_PREFIX)) != 0;
+}
+
+void mep_hook_pmi_ends(void)
+{
+    if (launcher_is_foreign() || is_taken_back)
+        return;
+    bool has_port = !getenv("PMI_FD");
+    if (!has_port && mep_pmi_send(inherited, "cmd=mep_spare\n"))
+        spare = mep_descriptor_receive(inherited);
+    is_taken_back = has_port || spare >= 0;
+}
+
+int mep_hook_pmi_spare(void)
+{
+    return spare < 0 ? -1 : spare;
+}
+
+bool mep_pmi_can_restart(void)
+{
+    return inherited < 0 || is_taken_back;
 }
 
 int mep_mpirun_connection(bool *is_own, struct mep_problem *problem)

@@ -12,6 +12,9 @@ int mep_mpirun_connection(bool *is_own, struct mep_problem *problem);
 /* pmi.c: returns the reply to a line, for the caller to free, or NULL if the launcher has gone. */
 char *mep_launcher_ask(int connection, const char *request);
 
+/* pmi.c: whether MPI can start again after MPI_Finalize. Only MEP's mpirun takes a rank back. */
+bool mep_pmi_can_restart(void);
+
 /* singleton.c: that mpirun. The first returns its connection, and starts it if need be, or -1. The
  * second is for MPI_Finalize. */
 int mep_singleton_connection(struct mep_problem *problem);

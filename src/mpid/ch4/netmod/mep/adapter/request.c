@@ -31,7 +31,7 @@ static void start_pool(unsigned index)
     pool->initialized = 1;
     pool->indirect = mep_alloc_lines(REQUEST_NUM_BLOCKS * sizeof *pool->indirect);
     pool->lock = &MPIDI_VCI(guard_of(index)->index).lock;
-    MPIR_Add_finalize(MPIR_Handle_finalize, pool, 0);
+    MPIR_Add_finalize(MPIR_Handle_finalize, pool, MPIR_FINALIZE_CALLBACK_PRIO);
     growing[index].used = BLOCK_REQUESTS;
 }
 

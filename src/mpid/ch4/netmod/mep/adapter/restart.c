@@ -1,9 +1,14 @@
-/* MPI lets a session begin after the last one has ended, but MPICH can start only once. So it stays
- * up then, and ends when the process exits. */
+/* MPI lets a session begin at any time.
+ *
+ * After the last session MPI stays up, and ends when the process exits. MPI_Finalize does end it,
+ * so a later session starts the device anew. */
 #include "adapter/adapter.h"
+#include "adapter/pmi.h"
+#include "binding/call.h"
 #include "core/wait.h"
+#include "mep_restart.h"
 
-static bool started;
+static bool started, restarted;
 static pid_t lingering; /* the process, while it has no session: a forked child is another */
 
 static void end_at_exit(void)
@@ -12,16 +17,32 @@ static void end_at_exit(void)
         MPIR_Finalize_impl();
 }
 
+int mep_hook_restart_prepare(void)
+{
+    if (!started || mep_job.endpoint_count)
+        return MPI_SUCCESS;
+    if (!mep_pmi_can_restart())
+        return mep_error(MPI_ERR_OTHER, "the launcher takes no process back after MPI_Finalize; "
+                                        "begin the session before it, or use MEP's mpirun");
+    restarted = true;
+    MPII_init_request();
+    MPIR_context_id_restart();
+    memset(MPIR_Comm_builtin, 0, MPIR_COMM_N_BUILTIN * sizeof *MPIR_Comm_builtin);
+    memset(&MPIDI_global.avt_mgr, 0, sizeof MPIDI_global.avt_mgr);
+    MPIR_Process.comm_parent = NULL;
+    return MPI_SUCCESS;
+}
+
+int mep_hook_restarted(void)
+{
+    return restarted;
+}
+
 int mep_hook_session_begins(void)
 {
-    bool running = started;
-    if (started && !mep_job.endpoint_count) {
-        mep_say("MPI cannot start again after MPI_Finalize; keep a session open across it");
-        exit(1);
-    }
     started = true;
     lingering = 0;
-    return running;
+    return mep_job.endpoint_count != 0;
 }
 
 static bool awaits_peers(void)

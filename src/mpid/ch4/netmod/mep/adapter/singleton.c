@@ -21,7 +21,7 @@
 static int connection = -1;
 static pid_t mpirun, parent; /* a forked child is another */
 static pthread_t watcher;
-static atomic_bool is_leaving;
+static _Atomic pid_t needed; /* mpirun, until MPI_Finalize or the exit */
 
 /* That of this library's installation: the one in PATH may be another MPI's. */
 static void find_mpirun(char path[PATH_MAX])
@@ -76,8 +76,9 @@ static int run_mpirun(char *path, int its_end)
 static void *watch(void *unused)
 {
     int status = W_EXITCODE(1, 0);
-    waitpid(mpirun, &status, 0);
-    if (!is_leaving)
+    pid_t watched = mpirun;
+    waitpid(watched, &status, 0);
+    if (needed == watched)
         _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 1);
     return unused;
 }
@@ -96,9 +97,11 @@ static int await_mpirun(int own_end, struct mep_problem *problem)
     char *greeting = mep_pmi_receive(own_end);
     bool is_ready = greeting != NULL;
     free(greeting);
+    needed = mpirun;
     int error = is_ready ? mep_thread_start(&watcher, watch) : 0;
     if (is_ready && !error)
         return 0;
+    needed = 0;
     shutdown(own_end, SHUT_RDWR);
     TEMP_FAILURE_RETRY(waitpid(mpirun, NULL, 0));
     return mep_problem_set(problem, -1, "cannot start mpirun: %s",
@@ -109,8 +112,15 @@ int mep_singleton_connection(struct mep_problem *problem)
 {
     char path[PATH_MAX];
     int ends[2];
-    if (connection >= 0)
+    if (needed)
         return connection;
+    /* A session after MPI_Finalize needs another mpirun. The first ends with its jobs. */
+    if (connection >= 0) {
+        close(connection);
+        pthread_detach(watcher);
+        connection = -1;
+        parent = 0;
+    }
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return mep_problem_set(problem, -1, "cannot start mpirun: %s", strerror(errno));
     int own_end = move_up(ends[0]), its_end = move_up(ends[1]);
@@ -130,8 +140,7 @@ int mep_singleton_connection(struct mep_problem *problem)
 
 void mep_singleton_finalize(void)
 {
-    is_leaving = true;
-    if (connection >= 0)
+    if (atomic_exchange(&needed, 0))
         mep_pmi_send(connection, "cmd=finalize\n");
 }
 
@@ -142,7 +151,7 @@ __attribute__((destructor)) static void await_children(void)
 {
     if (parent != getpid())
         return;
-    is_leaving = true;
+    needed = 0;
     shutdown(connection, SHUT_WR);
     pthread_join(watcher, NULL);
 }

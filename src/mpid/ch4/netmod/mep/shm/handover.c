@@ -1,35 +1,15 @@
 #include "shm/handover.h"
 
+#include "util/descriptor.h"
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <stdalign.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
-
-/* A message of one byte and one descriptor. */
-struct parcel {
-    struct msghdr message;
-    struct iovec vector;
-    char byte;
-    alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-};
-
-static struct msghdr *prepare(struct parcel *parcel)
-{
-    *parcel = (struct parcel){.message = {.msg_iov = &parcel->vector,
-                                          .msg_iovlen = 1,
-                                          .msg_control = parcel->control,
-                                          .msg_controllen = sizeof parcel->control},
-                              .vector = {&parcel->byte, 1}};
-    return &parcel->message;
-}
 
 static struct sockaddr_un address_of(enum mep_venue venue, struct mep_invitation invitation,
                                      unsigned door)
@@ -91,16 +71,9 @@ int mep_handover_ask(enum mep_venue venue, struct mep_invitation invitation, uns
 static void answer(int connection, int file, uint64_t secret)
 {
     uint64_t shown = 0;
-    if (!is_same_user(connection) || recv(connection, &shown, sizeof shown, 0) != sizeof shown ||
-        shown != secret)
-        return;
-    struct parcel parcel;
-    struct msghdr *message = prepare(&parcel);
-    struct cmsghdr *header = CMSG_FIRSTHDR(message);
-    *header = (struct cmsghdr){
-        .cmsg_len = CMSG_LEN(sizeof file), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(header), &file, sizeof file);
-    sendmsg(connection, message, MSG_NOSIGNAL);
+    if (is_same_user(connection) && recv(connection, &shown, sizeof shown, 0) == sizeof shown &&
+        shown == secret)
+        mep_descriptor_send(connection, file);
 }
 
 int mep_handover_serve(int listener, enum mep_venue venue, struct mep_invitation invitation,
@@ -129,16 +102,5 @@ int mep_handover_serve(int listener, enum mep_venue venue, struct mep_invitation
 int mep_handover_take(int connection)
 {
     /* The first member answers, or else closes its end. */
-    while (poll(&(struct pollfd){.fd = connection, .events = POLLIN}, 1, -1) < 0 && errno == EINTR)
-        continue;
-    struct parcel parcel;
-    struct msghdr *message = prepare(&parcel);
-    ssize_t bytes = recvmsg(connection, message, MSG_CMSG_CLOEXEC);
-    if (bytes <= 0)
-        return close_with(connection, bytes ? -errno : -ECONNRESET);
-    /* The kernel drops a descriptor for which there is no room. */
-    int file = -EMFILE;
-    if (CMSG_FIRSTHDR(message))
-        memcpy(&file, CMSG_DATA(CMSG_FIRSTHDR(message)), sizeof file);
-    return close_with(connection, file);
+    return close_with(connection, mep_descriptor_receive(connection));
 }

@@ -64,6 +64,8 @@ WAITS_FOR_GROUP(win_wait, MPIDIG_WIN(window, sync).pw.group)
 void mep_awaited_watch_epochs(void)
 {
     MPIDI_NM_native_funcs_t *calls = MPIDI_NM_native_func;
+    if (calls->mpi_win_lock == lock)
+        return;
     inner = *calls;
     calls->mpi_win_lock = lock;
     calls->mpi_win_lock_all = lock_all;

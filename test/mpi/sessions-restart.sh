@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# The launcher takes ranks back for a session after MPI_Finalize, however they are connected, and
+# ends the job if one stays away or dies.
+# shellcheck source-path=SCRIPTDIR source=script.bash
+source "$(dirname "$0")/script.bash"
+
+build restart mpi/helpers/restart.c
+job -pmi-port ./restart nothing
+expect_lines 'nothing: 1'
+job sh -c './restart nothing; true'
+expect_lines 'nothing: 1'
+job MEP_STATS=ipm MEP_REPORT=1 MEP_TIMEOUT=25 ./restart nothing
+expect_lines 'nothing: 1'
+job ./restart spawn
+expect_lines 'spawn: 1' 'nothing: 0'
+
+FI_TCP_IFACE=lo timeout 30 ./restart spawn >output 2>&1 || fail "without mpirun: exit status $?"
+expect_lines 'spawn: 0' 'nothing: 0'
+
+! try_job ./restart leaves || fail "the job succeeded"
+expect_lines 'MEP: rank 1 has ended after MPI_Finalize, but others wait for it .*'
+! try_job ./restart dies || fail "the job succeeded"
+expect_lines 'MEP: rank 1 on .* exited with status 3 .*'
