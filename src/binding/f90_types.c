@@ -29,7 +29,7 @@ static struct made {
     struct made *next;
     int combiner, precision, range;
     MPIR_Datatype *type;
-} *made_types;
+} * made_types;
 
 static int make(struct made *made, MPI_Datatype named)
 {

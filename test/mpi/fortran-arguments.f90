@@ -2,8 +2,44 @@
 ! and touch nothing else.
 ! ranks: 2
 ! configurations: shm
-program arguments
+module callbacks
     use mpi
+    implicit none
+    integer(MPI_ADDRESS_KIND) :: seen
+contains
+    subroutine note_state(comm, key, value, state, ierror)
+        integer :: comm, key, ierror
+        integer(MPI_ADDRESS_KIND) :: value, state
+        seen = state
+        ierror = MPI_SUCCESS
+    end subroutine
+
+    subroutine note_short_state(comm, key, value, state, ierror)
+        integer :: comm, key, value, state, ierror
+        seen = state
+        ierror = MPI_SUCCESS
+    end subroutine
+
+    subroutine note_file(file, code)
+        integer :: file, code
+        seen = file
+    end subroutine
+
+    subroutine fail_query(state, status, ierror)
+        integer(MPI_ADDRESS_KIND) :: state
+        integer :: status(MPI_STATUS_SIZE), ierror
+        ierror = MPI_ERR_IO
+    end subroutine
+
+    subroutine free_nothing(state, ierror)
+        integer(MPI_ADDRESS_KIND) :: state
+        integer :: ierror
+        ierror = MPI_SUCCESS
+    end subroutine
+end module
+
+program arguments
+    use callbacks
     implicit none
     integer, parameter :: world = MPI_COMM_WORLD
     integer :: rank, parent, ierr
@@ -19,6 +55,8 @@ program arguments
         call no_copies()
         call spawns()
         call failed_calls()
+        call extra_states()
+        call errors_in_callbacks()
     else
         call MPI_Send(command_argument_count(), 1, MPI_INTEGER, 0, 0, parent, ierr)
         call MPI_Comm_disconnect(parent, ierr)
@@ -64,12 +102,16 @@ contains
 
     subroutine stray_writes()
         integer, save :: pool(1000)
-        integer :: words(2), bytes, graph, sources(1), targets(1), weight
+        integer :: words(2), bytes, graph, sources(1), targets(1), weight, requests(1)
         words = 7
         call MPI_Buffer_attach(pool, 4000, ierr)
         call MPI_Buffer_detach(words(1), bytes, ierr)
         call MPI_F_sync_reg(words)
         if (bytes /= 4000 .or. any(words /= 7)) error stop 'MPI_Buffer_detach'
+
+        call MPI_Irecv(words, 1, MPI_INTEGER, MPI_PROC_NULL, 0, world, requests(1), ierr)
+        call MPI_Waitall(1, requests, MPI_STATUS_IGNORE, ierr)
+        if (any(MPI_STATUS_IGNORE /= 0)) error stop 'MPI_STATUS_IGNORE for an array'
 
         weight = MPI_UNWEIGHTED(1)
         call MPI_Dist_graph_create_adjacent(world, 1, [1 - rank], [5], 1, [1 - rank], [5], MPI_INFO_NULL, &
@@ -140,5 +182,40 @@ contains
         if (ierr == MPI_SUCCESS .or. indices(1) /= 5) error stop 'an invalid count'
         call MPI_File_open(MPI_COMM_SELF, 'none', 0, MPI_INFO_NULL, file, ierr)
         if (ierr == MPI_SUCCESS .or. file /= MPI_FILE_NULL) error stop 'a file that did not open'
+    end subroutine
+
+    subroutine extra_states()
+        integer(MPI_ADDRESS_KIND), volatile :: state
+        integer, volatile :: short
+        integer :: keys(2)
+        state = 2_MPI_ADDRESS_KIND**40
+        short = -3
+        call MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_state, keys(1), state, ierr)
+        call MPI_Keyval_create(MPI_NULL_COPY_FN, note_short_state, keys(2), short, ierr)
+        state = 0
+        short = 0
+        call MPI_Comm_set_attr(world, keys(1), state, ierr)
+        call MPI_Comm_delete_attr(world, keys(1), ierr)
+        if (seen /= 2_MPI_ADDRESS_KIND**40) error stop 'the extra state of a key'
+        call MPI_Attr_put(world, keys(2), short, ierr)
+        call MPI_Attr_delete(world, keys(2), ierr)
+        if (seen /= -3) error stop 'the extra state of an old key'
+    end subroutine
+
+    subroutine errors_in_callbacks()
+        integer :: handler, file, request, code, class
+        call MPI_File_open(world, 'scratch', MPI_MODE_CREATE + MPI_MODE_RDWR + MPI_MODE_DELETE_ON_CLOSE, &
+                           MPI_INFO_NULL, file, ierr)
+        call MPI_File_create_errhandler(note_file, handler, ierr)
+        call MPI_File_set_errhandler(file, handler, ierr)
+        call MPI_File_write(file, code, -1, MPI_INTEGER, MPI_STATUS_IGNORE, ierr)
+        if (seen /= file) error stop 'the file that a handler got'
+        call MPI_File_close(file, ierr)
+
+        call MPI_Grequest_start(fail_query, free_nothing, free_nothing, seen, request, ierr)
+        call MPI_Grequest_complete(request, ierr)
+        call MPI_Wait(request, MPI_STATUS_IGNORE, code)
+        call MPI_Error_class(code, class, ierr)
+        if (class /= MPI_ERR_IO) error stop 'the error of a query'
     end subroutine
 end program
