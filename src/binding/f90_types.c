@@ -28,23 +28,23 @@ static const struct kind integers[] = {
 static struct made {
     struct made *next;
     int combiner, precision, range;
-    MPIR_Datatype *type;
+    MPI_Datatype handle;
 } * made_types;
 
 static int make(struct made *made, MPI_Datatype named)
 {
-    MPI_Datatype handle;
-    int error = MPIR_Type_contiguous(1, named, &handle);
+    MPIR_Datatype *type;
+    int error = MPIR_Type_contiguous(1, named, &made->handle);
     if (error)
         return error;
-    MPIR_Datatype_get_ptr(handle, made->type);
+    MPIR_Datatype_get_ptr(made->handle, type);
     /* It is predefined, and so outlives a program's attempt to free it. */
-    MPIR_Object_set_ref(made->type, INT_MAX / 2);
+    MPIR_Object_set_ref(type, INT_MAX / 2);
     int arguments[] = {made->precision, made->range};
     int skipped = made->combiner == MPI_COMBINER_F90_INTEGER;
-    error = MPIR_Datatype_set_contents(made->type, made->combiner, 2 - skipped, 0, 0, 0,
+    error = MPIR_Datatype_set_contents(type, made->combiner, 2 - skipped, 0, 0, 0,
                                        arguments + skipped, NULL, NULL, NULL);
-    return error ? error : MPIR_Type_commit_impl(&handle);
+    return error ? error : MPIR_Type_commit_impl(&made->handle);
 }
 
 static int find_or_make(struct made wanted, MPI_Datatype named, MPI_Datatype *newtype)
@@ -62,7 +62,7 @@ static int find_or_make(struct made wanted, MPI_Datatype named, MPI_Datatype *ne
         made = made_types = mep_alloc(sizeof *made);
         *made = wanted;
     }
-    *newtype = made->type->handle;
+    *newtype = made->handle;
     return MPI_SUCCESS;
 }
 
@@ -77,7 +77,7 @@ static int select_kind(int combiner, int precision, int range, MPI_Datatype *new
         kind++;
     MPI_Datatype named = combiner == MPI_COMBINER_F90_COMPLEX ? kind->complex_type : kind->type;
     if (named != MPI_DATATYPE_NULL)
-        return find_or_make((struct made){NULL, combiner, precision, range, NULL}, named, newtype);
+        return find_or_make((struct made){NULL, combiner, precision, range, 0}, named, newtype);
     *newtype = MPI_DATATYPE_NULL;
     if (combiner == MPI_COMBINER_F90_INTEGER)
         return mep_error(MPI_ERR_ARG, "Fortran has no integer of range %d", range);
