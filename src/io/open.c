@@ -122,8 +122,8 @@ static int open_all(MPI_File file, const char *given, MPI_Info info)
         return error;
 
     file->on_nfs = found.on_nfs;
-    file->shared.counter_name =
-        strcpy(mep_alloc(strlen(found.counter_name) + 1), found.counter_name);
+    size_t name_bytes = strlen(found.counter_name) + 1;
+    file->shared.counter_name = memcpy(mep_alloc(name_bytes), found.counter_name, name_bytes);
     if (file->mode & MPI_MODE_APPEND)
         file->pointer = file->shared.base = found.bytes;
     mep_hints_start(file, info, found.block_bytes);

@@ -3,7 +3,7 @@
 
 #include "datatype/type.h"
 
-static const char *const representations[] = {"native", "internal", "external32"};
+static const char *const representations[] = {"native", "internal", "external32", NULL};
 enum { NATIVE, EXTERNAL32 = 2, REPRESENTATIONS };
 
 static int find_representation(const char *name)

@@ -209,7 +209,8 @@ static void check_read(MPI_File file, int first, int slots)
 int main(void)
 {
     start(MPI_THREAD_SINGLE);
-    common = getenv("TEST_SEED") ? strtoull(getenv("TEST_SEED"), NULL, 10) : 1;
+    const char *seed = getenv("TEST_SEED");
+    common = seed ? strtoull(seed, NULL, 10) : 1;
     MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
     for (int round = 0; round < ROUNDS * FORMS; round++) {
         make_plan(round % FORMS);
