@@ -4,9 +4,7 @@
 #include "pm/options.h"
 #include "pm/program.h"
 #include "pm/text.h"
-#include "util/parse.h"
 #include "util/pmi.h"
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -148,25 +146,12 @@ static int run(const struct mep_plan *plan)
     return refuse(1);
 }
 
-/* A program that starts mpirun in order to spawn may wait for one of its own pipes to close. */
-static void close_files_above(int last)
-{
-    DIR *files = opendir("/proc/self/fd");
-    for (struct dirent *entry; files && (entry = readdir(files));) {
-        int file = (int)mep_parse_count(entry->d_name);
-        if (file > last && file != dirfd(files))
-            close(file);
-    }
-    if (files)
-        closedir(files);
-}
-
 int main(int argc, char **argv)
 {
     struct mep_command command = {0};
     struct mep_plan plan;
     if (getenv(MEP_PARENT_VARIABLE))
-        close_files_above(MEP_PARENT_CONNECTION);
+        mep_program_close_above(MEP_PARENT_CONNECTION);
     for (char **variable = environ; *variable; variable++)
         mep_words_add(&inherited, *variable);
     if (mep_command_parse(&command, (const char **)argv + (argc > 0), false, &inherited, &problem))

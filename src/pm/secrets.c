@@ -105,7 +105,7 @@ const char *mep_secret_receive(const char *launcher)
     if (is_manual(launcher))
         return mep_secret_of_user(false);
     if (inherited && mep_auth_is_secret(inherited))
-        return strcpy(of_job, inherited);
+        return memcpy(of_job, inherited, sizeof of_job);
     if (read_secret(STDIN_FILENO, of_job))
         return of_job;
     mep_say("the job's secret has not reached this host: the launcher must pass on its standard "

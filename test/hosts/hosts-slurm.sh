@@ -8,6 +8,7 @@ hash munged slurmctld slurmd srun sbatch || skip "needs Slurm's daemons and comm
 (($(nproc) > 1)) || skip "needs two CPUs"
 make_named_hosts
 build program launch/where.c
+build victim faults/victim.c
 
 mkdir state munge
 cat >slurm.conf <<END
@@ -51,14 +52,19 @@ expect 'srun -Q --mpi=pmi2 -N 2 --ntasks-per-node 2 ./program' "${four[@]}"
 expect 'srun -Q --mpi=pmi2 -N 1 -n 2 --exclusive --cpu-bind=map_cpu:1,0 ./program | cut -d= -f4' 1 0
 expect 'srun -Q --mpi=pmi2 -N 2 ./program spawn 1 | sort' '0/2 node1 .*' '1/2 node2 .*' 'child 0/1 .*'
 
+# A dead rank ends the step, also if it is alone on its node.
+for job in '-N 1 -O -n 3 ./victim end KILL' '-N 2 -n 3 -m cyclic ./victim offering 0'; do
+    expect "srun -Q --mpi=pmi2 $job 2>/dev/null; echo \$?" 137
+done
+
 # Tasks that cannot find each other end, but a lone program runs.
-kinds=(none)
+kinds=('none -N 2 -n 3')
 # Slurm's plugin needs libpmix.
-on_node1 'srun --mpi=pmix -n 1 true' && kinds+=(pmix)
+on_node1 'srun --mpi=pmix -n 1 true' && kinds+=('pmix -N 1 -n 2')
 for kind in "${kinds[@]}"; do
-    expect "srun -Q --mpi=$kind -N 2 -n 3 ./program 2>errors; echo \$?; grep ^MEP errors | uniq" 1 \
+    expect "srun -Q --mpi=$kind ./program 2>errors; echo \$?; grep ^MEP errors | uniq" 1 \
         'MEP: MEP cannot join the tasks of srun into one job: use srun --mpi=pmi2, or mpirun; .*'
-    expect "srun -Q --mpi=$kind -n 1 ./program" '0/1 .*'
+    expect "srun -Q --mpi=${kind%% *} -n 1 ./program" '0/1 .*'
 done
 expect 'srun -Q -N 2 mpirun -launcher fork -n 1 ./program | sort' '0/1 node1 .*' '0/1 node2 .*'
 expect 'salloc -Q -N 2 -n 4 ./program spawn 3 | sort' \

@@ -23,6 +23,7 @@ alone() {
     PATH=/usr/bin:/bin timeout -k 5 30 "$@"
 }
 
+# shellcheck disable=SC2034 # the transcript uses it
 for parent in alone mpirun; do
     (replay <"$tests/launch/spawn.txt")
 done

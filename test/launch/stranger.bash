@@ -12,7 +12,7 @@ pester() {
         exec {line}<>"/dev/tcp/$1/$2"
         # shellcheck disable=SC2059 # the words are the format
         printf "$words" >&"$line"
-        bytes=$({ timeout 20 cat <&"$line" 2>/dev/null || (($? != 124)) || printf %99s; } | wc -c)
+        bytes=$({ timeout 20 cat <&"$line" 2>/dev/null || (($? != 124)) || seq 99; } | wc -c)
         # A challenge and a refusal.
         ((bytes <= 16)) && echo refused || echo "heard $bytes bytes, or was not hung up on"
     done

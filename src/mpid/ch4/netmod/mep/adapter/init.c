@@ -191,6 +191,7 @@ int mep_hook_join(int thread_level)
                                .transport_count = 1,
                                .transports = {&mep_self_transport}};
     mep_die_setup(MPIR_Process.rank, mep_launcher_speaks_pmi() ? end_job : NULL);
+    mep_launcher_join();
 
     struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
     struct mep_net_card *network = mep_alloc(mep_job.size * sizeof *network);
@@ -305,6 +306,6 @@ int mep_finalize(void)
     mep_gpu_stop();
     mep_notice_setup(mep_job.rank, NULL);
     mep_job_stop();
-    mep_singleton_finalize();
+    mep_launcher_leave();
     return MPI_SUCCESS;
 }

@@ -7,7 +7,9 @@
 #include "util/descriptor.h"
 #include "util/launcher.h"
 #include "util/pmi.h"
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <libgen.h>
 
 /* Of the name of a job that MEP's Hydra has started. */
 #define JOB_PREFIX "mep_"
@@ -63,6 +65,27 @@ int mep_hook_pmi_spare(void)
 bool mep_pmi_can_restart(void)
 {
     return inherited < 0 || is_taken_back;
+}
+
+void mep_path_from_library(const char *relative, char path[PATH_MAX])
+{
+    Dl_info library = {0};
+    char real[PATH_MAX];
+    bool found = dladdr(&inherited, &library) && realpath(library.dli_fname, real);
+    snprintf(path, PATH_MAX, "%s/%s", found ? dirname(real) : "", relative);
+}
+
+void mep_launcher_join(void)
+{
+    /* Only Slurm sets that. Other launchers see a rank's death themselves. */
+    if (MPIR_Process.size > 1 && launcher_is_foreign() && getenv("PMI_JOBID"))
+        mep_watchdog_start(inherited);
+}
+
+void mep_launcher_leave(void)
+{
+    mep_watchdog_stop();
+    mep_singleton_finalize();
 }
 
 int mep_mpirun_connection(bool *is_own, struct mep_problem *problem)

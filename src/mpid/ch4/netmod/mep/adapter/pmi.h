@@ -1,9 +1,22 @@
-/* Requests to a launcher that carry users' text. One thread at a time may make them. */
+/* What a rank does with its launcher, beyond MPICH's client of PMI. One thread at a time may call.
+ */
 #ifndef MEP_ADAPTER_PMI_H
 #define MEP_ADAPTER_PMI_H
 
 #include "util/message.h"
+#include <limits.h>
 #include <stdbool.h>
+
+/* pmi.c: at the start and at the end of MPI. */
+void mep_launcher_join(void);
+void mep_launcher_leave(void);
+
+/* pmi.c: a file of this installation, wherever that has been moved. */
+void mep_path_from_library(const char *relative, char path[PATH_MAX]);
+
+/* watchdog.c: if the process ends between these, the job is aborted through that connection. */
+void mep_watchdog_start(int launcher);
+void mep_watchdog_stop(void);
 
 /* pmi.c: the connection to an mpirun of MEP's, or -1. `is_own` tells that this process has had to
  * start one, because another launcher or none has started it. */

@@ -5,11 +5,8 @@
 #include "util/pmi.h"
 #include "util/system.h"
 #include "util/thread.h"
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -22,15 +19,6 @@ static int connection = -1;
 static pid_t mpirun, parent; /* a forked child is another */
 static pthread_t watcher;
 static _Atomic pid_t needed; /* mpirun, until MPI_Finalize or the exit */
-
-/* That of this library's installation: the one in PATH may be another MPI's. */
-static void find_mpirun(char path[PATH_MAX])
-{
-    Dl_info library = {0};
-    char real[PATH_MAX];
-    bool found = dladdr(&connection, &library) && realpath(library.dli_fname, real);
-    snprintf(path, PATH_MAX, "%s/%s/mpirun", found ? dirname(real) : "", MEP_LIB_TO_BIN);
-}
 
 static char **environment_for_mpirun(void)
 {
@@ -124,7 +112,8 @@ int mep_singleton_connection(struct mep_problem *problem)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return mep_problem_set(problem, -1, "cannot start mpirun: %s", strerror(errno));
     int own_end = move_up(ends[0]), its_end = move_up(ends[1]);
-    find_mpirun(path);
+    /* The one in PATH may be another MPI's. */
+    mep_path_from_library(MEP_LIB_TO_BIN "/mpirun", path);
     int error = own_end < 0 || its_end < 0 ? EMFILE : run_mpirun(path, its_end);
     close(its_end);
     if (error)
