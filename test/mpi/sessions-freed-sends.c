@@ -1,4 +1,5 @@
-/* The buffers of sends whose requests were freed are the program's again after its last session.
+/* The buffers of sends whose requests were freed are the program's again after their session, or
+ * after MPI_Finalize, whether or not another session stays open.
  * ranks: 2
  * configurations: shm shm-pipeline ofi
  */
@@ -27,20 +28,38 @@ static void receive_late(unsigned char *data, int bytes, MPI_Comm comm)
     }
 }
 
-int main(void)
+static unsigned char buffer[ALL_BYTES];
+
+static void exchange(int bytes, MPI_Comm comm)
 {
-    static unsigned char data[ALL_BYTES];
+    MPI_Comm_rank(comm, &rank);
+    (rank == 0 ? send_and_forget : receive_late)(buffer, bytes, comm);
+}
+
+static void in_sessions(void)
+{
     /* The first wait in a queue, and the second for their receives. */
     const int sizes[] = {4000, MIB};
     for (int i = 0; i < LENGTH(sizes); i++) {
         MPI_Session session;
         MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
         MPI_Comm comm = comm_of(session, "mpi://WORLD");
-        MPI_Comm_rank(comm, &rank);
-        (rank == 0 ? send_and_forget : receive_late)(data, sizes[i], comm);
+        exchange(sizes[i], comm);
         MPI_Comm_free(&comm);
         MPI_Session_finalize(&session);
-        memset(data, 0, sizeof data);
+        memset(buffer, 0, sizeof buffer);
     }
-    return 0;
+}
+
+int main(void)
+{
+    MPI_Session other;
+    in_sessions();
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &other);
+    in_sessions();
+    MPI_Init(NULL, NULL);
+    exchange(MIB, MPI_COMM_WORLD);
+    MPI_Finalize();
+    memset(buffer, 0, sizeof buffer);
+    return MPI_Session_finalize(&other);
 }

@@ -6,6 +6,8 @@
 /* disconnect.c: waits for the operations on a communicator, and deletes its attributes. Requests
  * that are complete or inactive stay valid until the user frees them. */
 int mep_hook_comm_settle(MPIR_Comm *comm);
+/* Waits for the sends whose requests were freed, in a session or, with NULL, in the world model. */
+int mep_hook_session_settle(const MPIR_Session *session);
 
 /* generalized.c: the first takes the user's reference and returns true if the request is pending.
  * The second then frees it. */
