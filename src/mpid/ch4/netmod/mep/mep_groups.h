@@ -1,5 +1,4 @@
-/* Calls that the patches add to MPICH's constructors of intercommunicators. See adapter/groups.c.
- */
+/* Calls that the patches add to MPICH's constructors of communicators. See adapter/groups.c. */
 #ifndef MEP_GROUPS_H
 #define MEP_GROUPS_H
 
@@ -13,5 +12,9 @@ int mep_hook_groups_leader(const MPIR_Group *local, int leader, const MPIR_Group
  * failed needs no `local`, if only its leader names the other. */
 int mep_hook_groups_agree(int error, const MPIR_Context_id_t *id, MPIR_Comm *local, int leader,
                           MPIR_Comm *bridge, int remote_leader, int tag);
+
+/* context.c: makes all resting ids due, for a constructor whose ranks have no free one in common.
+ */
+void mep_hook_context_end_rest(void);
 
 #endif

@@ -8,6 +8,7 @@
 
 #include "core/ballot.h"
 #include "core/message.h"
+#include "mep_groups.h"
 #include <pthread.h>
 
 enum {
@@ -144,6 +145,13 @@ MPIR_Context_id_t mep_hook_context_rested(void)
     if (prefix)
         drop_leftovers(mep_job.endpoints[rest.endpoint], prefix << MPIR_CONTEXT_PREFIX_SHIFT);
     return prefix << MPIR_CONTEXT_PREFIX_SHIFT;
+}
+
+void mep_hook_context_end_rest(void)
+{
+    pthread_mutex_lock(&mutex);
+    constructors += REST_CONSTRUCTORS;
+    pthread_mutex_unlock(&mutex);
 }
 
 void mep_hook_context_expect(MPIR_Info *info)
