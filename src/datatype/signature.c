@@ -122,8 +122,9 @@ static struct length longest(MPI_Datatype type, struct length limit)
         struct mep_repeat part = walk.parts[--walk.count];
         bool is_basic = HANDLE_IS_BUILTIN(part.type);
         struct length each = {size_of(part.type), is_basic ? 1 : mep_signature_sum(part.type, one)};
-        MPI_Aint fit = MPL_MIN((limit.bytes - length.bytes) / each.bytes,
-                               (limit.elements - length.elements) / each.elements);
+        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every part has data */
+        MPI_Aint fit = (limit.elements - length.elements) / each.elements;
+        fit = MPL_MIN(fit, (limit.bytes - length.bytes) / each.bytes);
         length.bytes += MPL_MIN(fit, part.count) * each.bytes;
         length.elements += MPL_MIN(fit, part.count) * each.elements;
         if (fit < part.count) {

@@ -351,8 +351,8 @@ static inline struct map random_map(int depth)
     if (!depth)
         return random_predefined();
     struct call call = {.combiner = combiners[below(LENGTH(combiners))], .is_large = below(2)};
-    struct map map = {.is_derived = true, .is_uniform = true}, parts[MAX_BLOCKS];
-    bool is_repeated[MAX_BLOCKS];
+    struct map map = {.is_derived = true, .is_uniform = true}, parts[MAX_BLOCKS] = {0};
+    bool is_repeated[MAX_BLOCKS] = {0};
     call.type_count = call.combiner == MPI_COMBINER_STRUCT ? random_length() + below(2) : 1;
     for (int i = 0; i < call.type_count; i++) {
         is_repeated[i] = i && !below(4);
