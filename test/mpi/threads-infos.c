@@ -8,6 +8,8 @@
 
 enum { ROUNDS = 3000, FILE_ROUNDS = 100, SPAWNS = 2, KEYS = 20 };
 
+static atomic_bool done;
+
 static void change(MPI_Info info)
 {
     static const char *const hints[][2] = {{"no_locks", "true"},
@@ -74,7 +76,6 @@ int main(int argc, char **argv)
 {
     MPI_Comm parent;
     MPI_Info info;
-    atomic_bool done = false;
     (void)argc;
     start(MPI_THREAD_MULTIPLE);
     MPI_Comm_get_parent(&parent);

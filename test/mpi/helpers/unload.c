@@ -1,6 +1,5 @@
 /* Loads MPI as a plug-in does, in a thread, and unloads it before that thread and the process end.
  * Arguments: the library, and "world" or "session". */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
 #include <pthread.h>
