@@ -111,7 +111,7 @@ const char *mep_spawn_plan(struct mep_spawn *spawn, char *request)
         for (size_t h = 0; h < own[p].count; h++)
             mep_hosts_add(&all, &own[p].at[h]);
     }
-    if (!spawn->ranks || spawn->ranks > MEP_MAX_RANKS)
+    if (!own || !spawn->ranks || spawn->ranks > MEP_MAX_RANKS)
         return mep_keep_text("a spawn needs from 1 to %d ranks", MEP_MAX_RANKS);
     /* A program that names no host shares those of the others. */
     for (int p = 0; p < spawn->program_count; p++)
