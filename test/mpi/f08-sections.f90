@@ -313,6 +313,10 @@ contains
         call expect_error(code, MPI_ERR_COUNT, '')
         call MPI_Allreduce(table(1, :), table(2, :), 2, MPI_INTEGER, MPI_SUM, MPI_COMM_NULL, code)
         call expect_error(code, MPI_ERR_COMM, '')
+        call MPI_Gather(table(1, :), 2, MPI_INTEGER, table(2, :), 2, MPI_INTEGER, 0, MPI_Comm(0), code)
+        call expect_error(code, MPI_ERR_COMM, '')
+        call MPI_Alltoall(table(1, :), 2, MPI_INTEGER, table(2, :), 2, MPI_INTEGER, MPI_Comm(0), code)
+        call expect_error(code, MPI_ERR_COMM, '')
 
         call MPI_Buffer_attach(table(1, :), 400, code)
         call expect_error(code, MPI_ERR_BUFFER, 'must be contiguous')

@@ -74,7 +74,7 @@ static bool is_inter(const MPIR_Comm *comm)
 
 static bool is_root(const struct mep_f08_call *call, const MPIR_Comm *comm)
 {
-    return call->root == (is_inter(comm) ? MPI_ROOT : comm->rank);
+    return comm && call->root == (is_inter(comm) ? MPI_ROOT : comm->rank);
 }
 
 static bool is_used(const struct mep_f08_call *call, const struct mep_f08_buffer *buffer,
@@ -92,9 +92,12 @@ static bool is_used(const struct mep_f08_call *call, const struct mep_f08_buffer
     }
 }
 
+/* None, if they depend on a communicator that is invalid. */
 static int count_blocks(enum mep_block_count blocks, MPIR_Comm *comm)
 {
     int sources = 0, targets = 0, weighted;
+    if (!comm)
+        return blocks < MEP_PER_PEER || blocks > MEP_OWN_BLOCK;
     switch (blocks) {
     case MEP_PER_PEER:
         return is_inter(comm) ? comm->remote_size : comm->local_size;
@@ -129,7 +132,7 @@ static struct block packed(const struct mep_f08_buffer *buffer, struct block blo
 static int find_footprint(const struct mep_f08_buffer *buffer, MPIR_Comm *comm,
                           const struct mep_section *section, struct mep_footprint *footprint)
 {
-    int first = buffer->blocks == MEP_OWN_BLOCK ? comm->rank : 0;
+    int first = comm && buffer->blocks == MEP_OWN_BLOCK ? comm->rank : 0;
     int end = first + count_blocks(buffer->blocks, comm);
     MPI_Count next = 0;
     for (int i = first; i < end; i++) {
@@ -245,9 +248,9 @@ static int raise_error(const struct mep_f08_call *call, int error)
 
 int mep_f08_begin(struct mep_f08_call *call)
 {
-    MPIR_Comm *comm = mep_find_comm(call->comm);
-    if (!mep_is_running() || (call->comm && !comm && !mep_find_session(call->comm)))
+    if (!mep_is_running())
         return MPI_SUCCESS;
+    MPIR_Comm *comm = mep_find_comm(call->comm);
     for (int i = 0; i < MEP_MAX_CALL_BUFFERS; i++) {
         int error = prepare(call, &call->buffers[i], comm);
         if (error && error != INVALID)

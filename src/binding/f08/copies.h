@@ -15,9 +15,9 @@ struct mep_f08_copy {
     bool written;
 };
 
-/* Adds a copy, and takes over its footprint. `*copies` starts as NULL. An operation that is not
+/* Adds a copy, and takes over its footprint. `*where` starts as NULL. An operation that is not
  * partitioned has one partition. Returns the copy's address, or NULL if memory has run out. */
-void *mep_copies_add(struct mep_f08_copies **copies, struct mep_f08_copy copy, int partitions);
+void *mep_copies_add(struct mep_f08_copies **where, struct mep_f08_copy copy, int partitions);
 
 /* These take over the copies: of an operation that is over, and of one that has a request. */
 void mep_copies_finish(struct mep_f08_copies *copies);

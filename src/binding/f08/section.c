@@ -28,7 +28,7 @@ static void add_piece(struct mep_footprint *footprint, ptrdiff_t offset, ptrdiff
         last->bytes += bytes;
         return;
     }
-    if (footprint->count == footprint->room) {
+    if (!footprint->pieces || footprint->count == footprint->room) {
         footprint->room = 2 * footprint->room + 4;
         footprint->pieces =
             mep_realloc(footprint->pieces, footprint->room * sizeof *footprint->pieces);
