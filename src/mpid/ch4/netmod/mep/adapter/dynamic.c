@@ -1,12 +1,15 @@
 /* Meeting other jobs: spawn, connect and accept. MPICH runs the protocol, and asks here for the
  * names of processes and for a way to reach one before any communicator does. */
+#include "adapter/pmi.h"
 #include "adapter/request.h"
 #include "core/receive.h"
 #include "core/send.h"
 #include "core/wait.h"
 #include "net/net.h"
+#include "net/rails.h"
 #include "net/referral.h"
 #include <pthread.h>
+#include <unistd.h>
 
 /* No communicator has this context. */
 #define PORT_CONTEXT UINT32_MAX
@@ -21,10 +24,17 @@ struct name {
     char text[MEP_MAX_NAME_BYTES];
 };
 
+/* A short name that only its own host can reach begins with a plus and a hash of the host's name.
+ */
+enum { MARK_LENGTH = 9 };
 /* What the other parts of a port's name leave for ours. */
 enum { MAX_PORT_BYTES = MPI_MAX_PORT_NAME - sizeof "tag#99999$connentry#$" };
+/* What the leaders of two groups tell each other, and then their groups. */
+enum { HAS_GUESTS = 1, IS_HERE = 2 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+/* The network was opened for a spawn on this host, or for a process that had done so. */
+static atomic_bool is_here;
 /* What mep_hook_groups_meet has collected on a leader, for the call of MPICH's that follows. */
 static _Thread_local struct name *group_names;
 static _Thread_local int group_tag;
@@ -36,12 +46,14 @@ static int port_error(const char *reason)
 }
 
 /* A job on one node has done without the network so far. */
-static int open_network(void)
+static int open_network(bool here)
 {
     struct mep_problem problem;
     int error = 0, table;
     pthread_mutex_lock(&mutex);
-    if (!mep_net_is_started() && !(error = mep_net_start(MPIR_pmi_job_id(), 1, NULL, &problem))) {
+    if (!mep_net_is_started() &&
+        !(error = mep_net_start_for_guests(MPIR_pmi_job_id(), here, &problem))) {
+        is_here = here && !mep_rails.named;
         mep_endpoint_enter(mep_job.endpoints[0]);
         mep_job_add_transport(&mep_net_transport);
         mep_endpoint_leave(mep_job.endpoints[0]);
@@ -67,6 +79,7 @@ static int leaders_compare(MPIR_Comm *local, MPIR_Comm *bridge, int remote_leade
 {
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
     int ours = mep_comm_has_guests(local) || mep_is_guest(mep_comm_peer(bridge, remote_leader));
+    ours = (ours ? HAS_GUESTS : 0) | (is_here ? IS_HERE : 0);
     int error = MPIC_Sendrecv(&ours, 1, MPI_INT, remote_leader, group_tag, mixed, 1, MPI_INT,
                               remote_leader, group_tag, bridge, MPI_STATUS_IGNORE, &errflag);
     *mixed |= ours;
@@ -88,11 +101,11 @@ int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int re
     int error = leads ? leaders_compare(local, bridge, remote_leader, &mixed) : MPI_SUCCESS;
     if (!error)
         error = MPIR_Bcast(&mixed, 1, MPI_INT, leader, local, &errflag);
-    if (error || !mixed)
+    if (error || !(mixed & HAS_GUESTS))
         return error;
 
     /* The other group is waiting by now, and has no way to learn of an error. */
-    if ((error = open_network()))
+    if ((error = open_network(mixed & IS_HERE)))
         MPID_Abort(MPIR_Process.comm_world, error, 1, "MEP cannot reach another job");
     struct name own = own_name();
     if (leads)
@@ -101,27 +114,39 @@ int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int re
                        &errflag);
 }
 
+static void write_mark(char mark[MARK_LENGTH + 1])
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host);
+    snprintf(mark, MARK_LENGTH + 1, "+%08x", (uint32_t)mep_hash(host));
+}
+
 /* This process's name where there is little room: in a port's name, and in a call to one. */
 static int short_name(struct name *name)
 {
     struct mep_problem problem;
-    *name = own_name();
-    if (strlen(name->text) < MAX_PORT_BYTES)
-        return MPI_SUCCESS;
+    struct name own = own_name();
+    bool refers = strlen(own.text) + (mep_rails.confined ? MARK_LENGTH : 0) >= MAX_PORT_BYTES;
     pthread_mutex_lock(&mutex);
-    int error = mep_referral_make(name->text, &problem);
+    int error = refers ? mep_referral_make(own.text, is_here, &problem) : 0;
     pthread_mutex_unlock(&mutex);
-    /* A spawn drops the text of an error. */
-    if (error)
+    if (error) {
+        /* A spawn drops the text of an error. */
         mep_say("%s", problem.text);
-    return error ? port_error(problem.text) : MPI_SUCCESS;
+        return port_error(problem.text);
+    }
+    char mark[MARK_LENGTH + 1] = "";
+    if (mep_rails.confined || (refers && is_here))
+        write_mark(mark);
+    snprintf(name->text, sizeof name->text, "%s%.*s", mark, (int)MAX_PORT_BYTES, own.text);
+    return MPI_SUCCESS;
 }
 
 /* MPICH asks for a group only after mep_hook_groups_meet, and otherwise for the caller alone. */
 int mep_dynamic_names(MPIR_Comm *comm, int **lengths, char **names)
 {
     struct name own;
-    int error = open_network();
+    int error = open_network(mep_spawn_stays_here());
     *lengths = NULL;
     *names = NULL;
     if (error || (!group_names && (error = short_name(&own))))
@@ -144,7 +169,16 @@ static int learn(const char *text, int bytes, uint64_t *id)
     struct name name;
     if (bytes <= 0 || bytes > MEP_MAX_NAME_BYTES || strnlen(text, bytes) + 1 != (size_t)bytes)
         return port_error("the name of the other job's process is damaged");
-    memcpy(name.text, text, bytes);
+    char mark[MARK_LENGTH + 1];
+    write_mark(mark);
+    bool marked = text[0] == mark[0];
+    if (marked && strncmp(text, mark, MARK_LENGTH) != 0)
+        return port_error("the other job listens only to its own host, since it first spawned "
+                          "there; start it with MEP_NIC naming a NIC");
+    int error = open_network(marked);
+    if (error)
+        return error;
+    snprintf(name.text, sizeof name.text, "%s", text + (marked ? MARK_LENGTH : 0));
     if (mep_referral_follow(name.text, &problem))
         return port_error(problem.text);
     mep_endpoint_enter(mep_job.endpoints[0]);
@@ -158,7 +192,7 @@ static int learn(const char *text, int bytes, uint64_t *id)
 
 int mep_dynamic_learn(int count, int *lengths, char *names, uint64_t *ids)
 {
-    int error = open_network();
+    int error = MPI_SUCCESS;
     for (int i = 0; i < count && !error; i++) {
         if (!(error = learn(names, lengths[i], &ids[i])))
             names += lengths[i];

@@ -12,8 +12,7 @@ typedef void *mep_gather_fn(const void *own, size_t bytes);
 int mep_net_load(const struct mep_driver *driver, const char *job, struct mep_problem *problem);
 
 /* Starts the driver that the settings name. `job` is the same on all ranks, and `peers` counts
- * those on other nodes. `card` is NULL if there are only guests to reach. Returns 0 or a negative
- * number. */
+ * those on other nodes. Returns 0 or a negative number. */
 int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
                   struct mep_problem *problem);
 /* All ranks call this next, with all their cards. */
@@ -22,6 +21,10 @@ void mep_net_meet(const struct mep_net_card cards[], mep_gather_fn *gather);
  * not reach each other. If it returns true, others need this rank's polls until all
  * have returned. */
 bool mep_net_call_roll(const int nodes[]);
+
+/* In the place of those three, if there are only guests to reach. If they are `here`, on this host,
+ * no socket listens to others. */
+int mep_net_start_for_guests(const char *job, bool here, struct mep_problem *problem);
 
 bool mep_net_is_started(void);
 /* The NICs in use, with commas between them, and that of port 0 first. */

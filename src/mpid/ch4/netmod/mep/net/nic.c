@@ -110,12 +110,17 @@ bool mep_nic_shares_subnet(const struct mep_nic *a, const struct mep_nic *b)
     return a->prefix_bits == b->prefix_bits && share_bits(&a->ip, &b->ip, a->prefix_bits);
 }
 
-static bool stays_local(const union mep_ip *ip)
+bool mep_ip_is_loopback(const union mep_ip *ip)
 {
     if (ip->any.sa_family == AF_INET)
         return ntohl(ip->v4.sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
-    return ip->any.sa_family == AF_INET6 &&
-           (IN6_IS_ADDR_LOOPBACK(&ip->v6.sin6_addr) || IN6_IS_ADDR_LINKLOCAL(&ip->v6.sin6_addr));
+    return ip->any.sa_family == AF_INET6 && IN6_IS_ADDR_LOOPBACK(&ip->v6.sin6_addr);
+}
+
+static bool stays_local(const union mep_ip *ip)
+{
+    return mep_ip_is_loopback(ip) ||
+           (ip->any.sa_family == AF_INET6 && IN6_IS_ADDR_LINKLOCAL(&ip->v6.sin6_addr));
 }
 
 uint32_t mep_nics_usable(const struct mep_nic nics[], unsigned count, const char *list,

@@ -33,6 +33,7 @@ void mep_nic_inspect(struct mep_nic *nic);
 
 /* Whether a list such as "eth0,1" names the NIC or its unit. */
 bool mep_nic_is_listed(const char *name, const char *list, bool by_unit);
+bool mep_ip_is_loopback(const union mep_ip *ip);
 /* Whether both are on one IP network, or both on none. */
 bool mep_nic_shares_subnet(const struct mep_nic *a, const struct mep_nic *b);
 

@@ -62,6 +62,16 @@ int mep_rails_find(struct mep_problem *problem)
     return 0;
 }
 
+void mep_rails_confine(void)
+{
+    for (unsigned n = 0; n < mep_network.nic_count && !mep_rails.named && !mep_rails.confined;
+         n++) {
+        uint32_t set = mep_nic_bit(n);
+        if (!mep_network.nics[n].down && mep_ip_is_loopback(&mep_network.nics[n].ip))
+            mep_rails = (struct mep_rails){1, {set}, set, .confined = true};
+    }
+}
+
 unsigned mep_rails_gpu_nic(unsigned endpoint, int ordinal)
 {
     const struct mep_nic *nics = mep_network.nics;

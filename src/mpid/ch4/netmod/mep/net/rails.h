@@ -25,6 +25,7 @@ struct mep_rails {
     uint32_t usable;                  /* before speed and distance count */
     unsigned place;                   /* among the host's ranks that have the same ones */
     bool named;                       /* by the user */
+    bool confined;                    /* to loopback, though the host may have other NICs */
 };
 
 extern struct mep_rails mep_rails;
@@ -32,6 +33,8 @@ extern struct mep_rails mep_rails;
 /* Makes a plane of each subnet, with the fastest of its NICs and of those the nearest, unless
  * MEP_NIC says otherwise. Returns 0 or a negative errno. */
 int mep_rails_find(struct mep_problem *problem);
+/* Keeps only the loopback interface, if the driver has it and MEP_NIC names nothing. */
+void mep_rails_confine(void);
 
 static inline uint32_t mep_rails_nics(void)
 {

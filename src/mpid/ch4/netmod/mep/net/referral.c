@@ -92,9 +92,10 @@ static union mep_ip own_ip(void)
     return nic.ip;
 }
 
-static int start(void)
+static int start(bool here)
 {
-    union mep_ip ip = own_ip();
+    union mep_ip ip =
+        here ? (union mep_ip){.v4 = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}} : own_ip();
     if ((listener = ip.any.sa_family ? mep_knock_listen(&ip) : -EADDRNOTAVAIL) < 0)
         return listener;
     char host[HOST_BYTES] = "", port[PORT_BYTES] = "";
@@ -109,12 +110,12 @@ static int start(void)
     return -error;
 }
 
-int mep_referral_make(char name[MEP_MAX_NAME_BYTES], struct mep_problem *problem)
+int mep_referral_make(char name[MEP_MAX_NAME_BYTES], bool here, struct mep_problem *problem)
 {
     int error = 0;
     if (listener < 0) {
         memcpy(own_name, name, sizeof own_name);
-        error = start();
+        error = start(here);
     }
     if (error)
         return mep_problem_set(problem, error,

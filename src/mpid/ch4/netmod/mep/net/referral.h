@@ -7,8 +7,9 @@
 #include "net/guests.h"
 
 /* Replaces the process's own name, which is the same at each call. One thread at a time calls this.
- * Returns 0 or a negative errno, as does the next. */
-int mep_referral_make(char name[MEP_MAX_NAME_BYTES], struct mep_problem *problem);
+ * With `here` at the first call, only this host can ask. Returns 0 or a negative errno, as does the
+ * next. */
+int mep_referral_make(char name[MEP_MAX_NAME_BYTES], bool here, struct mep_problem *problem);
 /* Replaces a referral by the name. It leaves any other text as it is. */
 int mep_referral_follow(char name[MEP_MAX_NAME_BYTES], struct mep_problem *problem);
 

@@ -35,28 +35,48 @@ static void write_address(struct mep_net_card *card)
     memcpy(card->address, address->name, sizeof card->address);
 }
 
-int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
-                  struct mep_problem *problem)
+static int start(const char *job, size_t peers, struct mep_problem *problem)
 {
     bool ucx =
         mep_settings.fabrics == MEP_FABRICS_SHM_UCX || mep_settings.fabrics == MEP_FABRICS_UCX;
     mep_port_expect_departures(false);
     int error = mep_net_load(ucx ? &mep_ucx_driver : &mep_ofi_driver, job, problem);
+    if (!error)
+        mep_pool_start(peers);
+    return error;
+}
+
+static int open_first(struct mep_problem *problem)
+{
+    int error = mep_pool_open_first(problem);
     if (error)
-        return error;
-    mep_pool_start(peers);
-    if (!card) {
-        mep_rails.plane_count = 1;
-        mep_rails.place = mep_job.rank;
-    } else if (mep_nics_count(mep_rails_nics()) > 1) {
-        *card = (struct mep_net_card){.nics = digest_of_nics(), .subnets = mep_rails.plane_count};
-        return 0;
-    }
-    if ((error = mep_pool_open_first(problem)))
         mep_network.driver->stop();
-    else if (card)
+    return error;
+}
+
+int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
+                  struct mep_problem *problem)
+{
+    int error = start(job, peers, problem);
+    if (!error && mep_nics_count(mep_rails_nics()) > 1)
+        *card = (struct mep_net_card){.nics = digest_of_nics(), .subnets = mep_rails.plane_count};
+    else if (!error && !(error = open_first(problem)))
         write_address(card);
     return error;
+}
+
+int mep_net_start_for_guests(const char *job, bool here, struct mep_problem *problem)
+{
+    int error = start(job, 1, problem);
+    if (error)
+        return error;
+    /* Without shared memory, a job of several ranks has taken its NICs at start, and UCX does not
+     * reach those from loopback. */
+    if (here && mep_settings.fabrics != MEP_FABRICS_OFI && mep_settings.fabrics != MEP_FABRICS_UCX)
+        mep_rails_confine();
+    mep_rails.plane_count = 1;
+    mep_rails.place = mep_job.rank;
+    return open_first(problem);
 }
 
 static void learn_addresses(const struct mep_net_card cards[], mep_gather_fn *gather)
