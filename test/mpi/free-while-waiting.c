@@ -6,6 +6,7 @@
 #include "check.h"
 #include <pthread.h>
 #include <stdatomic.h>
+#include <time.h>
 #include <unistd.h>
 
 enum call { RECEIVE, TRUNCATED_RECEIVE, PROBE, MATCHED_PROBE, CALLS };
@@ -48,16 +49,19 @@ static void *wait_for_message(void *unused)
     return unused;
 }
 
-/* Once it has named itself, it sleeps only inside its call. */
-static bool waiter_sleeps(void)
+/* Once it has named itself, it can sleep or spin only inside its call. */
+static bool is_waiting(pthread_t waiter)
 {
+    clockid_t clock;
+    struct timespec used;
+    expect(pthread_getcpuclockid(waiter, &clock) || clock_gettime(clock, &used), 0);
     char path[64], text[512] = "";
     snprintf(path, sizeof path, "/proc/self/task/%d/stat", waiter_id);
     FILE *file = fopen(path, "r");
     bool sleeps = file && fgets(text, sizeof text, file) && strstr(text, ") S ");
     if (file)
         fclose(file);
-    return sleeps;
+    return sleeps || used.tv_sec || used.tv_nsec > 50000000;
 }
 
 int main(void)
@@ -73,7 +77,7 @@ int main(void)
         if (rank == 0) {
             waiter_id = 0;
             expect(pthread_create(&waiter, NULL, wait_for_message, NULL), 0);
-            while (!waiter_sleeps())
+            while (!is_waiting(waiter))
                 usleep(100);
             MPI_Comm_free(&comm);
         }

@@ -6,7 +6,7 @@
 #include <poll.h>
 #include <unistd.h>
 
-enum { MAX_DESCRIPTORS = 256, PUT_REQUEST = 33 };
+enum { MAX_DESCRIPTORS = 256, OTHERS = 20, PUT_REQUEST = 33 };
 
 static volatile uint64_t target;
 
@@ -52,6 +52,9 @@ int main(void)
         call(fd);
         struct pollfd caller = {call(fd), POLLIN, 0};
         ask_for_write(caller.fd);
+        /* The first is let go when enough others have come. */
+        for (int i = 0; i < OTHERS; i++)
+            ask_for_write(call(fd));
         while (!target && !poll(&caller, 1, 1))
             MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &found, MPI_STATUS_IGNORE);
         expect(target, 0);

@@ -18,7 +18,9 @@ bool mep_hook_error_text(int code, char *text, int room);
 /* extensions.c: an error code. */
 int mep_hook_no_fault_tolerance(void);
 
-/* adapter/failed.c: a communicator's error handler has returned. */
+/* adapter/failed.c: the communicator whose handler gets an error of MPI_Waitall or its like, or
+ * NULL. The second is called when any communicator's has returned. */
+MPIR_Comm *mep_hook_failed_comm(int error_class);
 void mep_hook_error_handled(void);
 
 /* resources.c: the guided kinds and neighbourhoods. The last kind is new since MPICH 4.0.2. */

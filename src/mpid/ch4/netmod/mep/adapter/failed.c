@@ -1,7 +1,8 @@
-/* Communicators that were freed before one of their requests failed. The thread that frees the
- * request goes on to their error handler, and so keeps them until that has returned. */
+/* The communicators of failed requests. The thread that frees such a request goes on to its
+ * communicator's error handler, and so keeps a freed one until that has returned. */
 #include "adapter/adapter.h"
 
+#include "binding/call.h"
 #include "mep_binding.h"
 
 struct kept {
@@ -10,9 +11,11 @@ struct kept {
 };
 
 static _Thread_local struct kept *all_kept;
+static _Thread_local MPI_Comm last_failed = MPI_COMM_NULL;
 
 void mep_hook_release_after_error(MPIR_Comm *comm)
 {
+    last_failed = comm->handle;
     if (mep_comm_of(comm)->state != MEP_COMM_RETIRED) {
         MPIR_Comm_release(comm);
         return;
@@ -22,8 +25,16 @@ void mep_hook_release_after_error(MPIR_Comm *comm)
     all_kept = kept;
 }
 
+MPIR_Comm *mep_hook_failed_comm(int error_class)
+{
+    /* Any other class may be that of a later call, if the request's error was never reported. */
+    bool is_of_request = error_class == MPI_ERR_IN_STATUS || error_class == MPI_ERR_TRUNCATE;
+    return is_of_request ? mep_find_comm(last_failed) : NULL;
+}
+
 void mep_hook_error_handled(void)
 {
+    last_failed = MPI_COMM_NULL;
     while (all_kept) {
         struct kept kept = *all_kept;
         free(all_kept);
