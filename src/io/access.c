@@ -67,8 +67,8 @@ static int place(const struct mep_access *access, size_t bytes, size_t *position
 static int stage(struct mep_access *access, size_t bytes)
 {
     struct mep_transfer *transfer = &access->transfer;
-    if (mep_map_offset(transfer->map, transfer->position) >= MEP_MARKER_OFFSET ||
-        mep_map_offset(transfer->map, transfer->position + bytes - 1) >= MEP_MARKER_OFFSET)
+    if (mep_map_offset(transfer->map, transfer->position) == MEP_NO_OFFSET ||
+        mep_map_offset(transfer->map, transfer->position + bytes - 1) == MEP_NO_OFFSET)
         return EOVERFLOW;
     if (mep_gpu_suspected())
         access->shadow =

@@ -7,6 +7,7 @@
 
 #include "binding/call.h"
 #include "io/map.h"
+#include "io/sieving.h"
 #include "mep_guard.h"
 #include "util/list.h"
 
@@ -62,7 +63,8 @@ struct ADIOI_FileD {
     int descriptor;
     bool readable; /* the descriptor is, whatever the mode */
     bool on_nfs, atomic;
-    bool marked; /* see transfer.c */
+    struct mep_markers markers;
+    bool has_markers; /* as rank 0 has found */
     /* A range lock belongs to the descriptor, so it does not keep our own threads apart. */
     pthread_mutex_t range_lock;
     _Atomic bool lacks_locks, unsynced;
@@ -131,11 +133,6 @@ struct mep_transfer {
     int cause;
 };
 void mep_transfer_run(MPI_File file, struct mep_transfer *transfer);
-/* No data lies here or later. */
-#define MEP_MARKER_OFFSET (INT64_MAX - 1)
-/* All ranks call it when the hints or the view have changed. If it returns true, they must wait for
- * rank 0 before they write. */
-bool mep_transfer_update_marker(MPI_File file);
 int mep_file_size(MPI_File file, MPI_Offset *size);
 /* `type` is F_RDLCK, F_WRLCK or F_UNLCK, and 0 bytes are all. Returns a cause. */
 int mep_lock_range(int descriptor, int type, int64_t offset, int64_t bytes);

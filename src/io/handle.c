@@ -42,6 +42,7 @@ void mep_file_free(MPI_File file)
     PMPI_Comm_free(&file->comm);
     mep_view_destroy(&file->view);
     mep_exchange_free(file->exchange);
+    mep_sieving_close(file);
     free(file->aggregators);
     free(file->name);
     explicit_bzero(&file->magic, sizeof file->magic);
@@ -123,12 +124,14 @@ int mep_file_raise_in(const char *function, MPI_File file, int error)
     MPIR_Errhandler *object;
     MPIR_Errhandler_get_ptr(handler, object);
     file = is_file(file) ? file : MPI_FILE_NULL;
+    bool is_cxx = object->language == MPIR_LANG__CXX;
     /* As in MPICH, a handler in C may change the code that the call returns. */
     if (object->language == MPIR_LANG__C)
         object->errfn.C_File_Handler_function(&file, &error);
     else
         MPIR_File_call_errhandler_impl(file, error);
-    return error;
+    /* The binding for C++ would call its handler again. */
+    return is_cxx ? MPI_SUCCESS : error;
 }
 
 static int class_of(int cause)

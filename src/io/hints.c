@@ -139,7 +139,7 @@ void mep_hints_start(MPI_File file, MPI_Info info, int64_t block_bytes)
         choose_aggregators(file);
     }
     mep_must(PMPI_Bcast(hints, sizeof *hints, MPI_BYTE, 0, file->comm));
-    mep_transfer_update_marker(file);
+    mep_sieving_update(file);
     if (file->rank)
         file->aggregators = mep_alloc(hints->aggregators * sizeof(int));
     mep_must(PMPI_Bcast(file->aggregators, (int)hints->aggregators, MPI_INT, 0, file->comm));
@@ -170,7 +170,7 @@ int PMPI_File_set_info(MPI_File fh, MPI_Info info)
     /* No rank may stop locking while another still sieves. */
     if (!(error = mep_file_agree(fh->comm, mep_check_info(info))))
         mep_hints_update(fh, info);
-    if (mep_transfer_update_marker(fh))
+    if (mep_sieving_update(fh))
         mep_must(PMPI_Barrier(fh->comm));
     return mep_file_raise(fh, error);
 }

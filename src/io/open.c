@@ -11,7 +11,7 @@
 /* What rank 0 tells the others. */
 struct findings {
     int64_t bytes, block_bytes;
-    bool on_nfs;
+    bool on_nfs, can_mark;
     char counter_name[PATH_MAX + 64];
 };
 
@@ -97,6 +97,8 @@ static int open_first(MPI_File file, const char *name, struct findings *found)
     found->bytes = status.st_size;
     found->block_bytes = status.st_blksize;
     found->on_nfs = system.f_type == NFS_SUPER_MAGIC;
+    mep_sieving_open(file);
+    found->can_mark = file->markers.directory;
     if (file->size > 1)
         name_counter(file, found);
     return mep_file_error(S_ISDIR(status.st_mode) ? EISDIR : 0, "open", name);
@@ -122,6 +124,9 @@ static int open_all(MPI_File file, const char *given, MPI_Info info)
         return error;
 
     file->on_nfs = found.on_nfs;
+    file->has_markers = found.can_mark;
+    if (file->rank && found.can_mark)
+        mep_sieving_open(file);
     size_t name_bytes = strlen(found.counter_name) + 1;
     file->shared.counter_name = memcpy(mep_alloc(name_bytes), found.counter_name, name_bytes);
     if (file->mode & MPI_MODE_APPEND)

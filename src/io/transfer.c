@@ -1,8 +1,4 @@
-/* One rank's reads and writes. Short blocks are sieved: one call moves them with their gaps.
- *
- * A sieving write puts back what it found in the gaps. So while any rank's view has gaps, every
- * write locks its range. Otherwise writes take no lock, and rank 0 holds one on MEP_MARKER_OFFSET,
- * which tells whoever else has opened the file not to sieve. */
+/* One rank's reads and writes. Short blocks are sieved: one call moves them with their gaps. */
 #include "io/file.h"
 
 #include <fcntl.h>
@@ -37,43 +33,9 @@ static int lock(MPI_File file, bool writing, int64_t start, int64_t end)
 
 static int unlock(MPI_File file)
 {
-    int cause = mep_lock_range(file->descriptor, F_UNLCK, 0, MEP_MARKER_OFFSET);
+    int cause = mep_lock_range(file->descriptor, F_UNLCK, 0, 0);
     pthread_mutex_unlock(&file->range_lock);
     return cause;
-}
-
-static bool may_sieve(MPI_File file, bool writing)
-{
-    return file->hints.sieving[writing] != MEP_DISABLE && (!writing || file->view.any_has_gaps);
-}
-
-static int on_marker(MPI_File file, int command, short *type)
-{
-    struct flock marker = {
-        .l_type = *type, .l_whence = SEEK_SET, .l_start = MEP_MARKER_OFFSET, .l_len = 1};
-    int result = fcntl(file->descriptor, command, &marker);
-    *type = marker.l_type;
-    return result;
-}
-
-static bool others_write_unlocked(MPI_File file)
-{
-    short type = F_WRLCK;
-    return on_marker(file, F_OFD_GETLK, &type) || type != F_UNLCK;
-}
-
-bool mep_transfer_update_marker(MPI_File file)
-{
-    bool wanted = !(file->mode & MPI_MODE_RDONLY) && !file->on_nfs && !may_sieve(file, true);
-    if (wanted == file->marked)
-        return false;
-    file->marked = wanted;
-    /* Where this fails, so do the locks that others need for sieving. The second lock waits for
-     * those who looked just before. */
-    if (!file->rank && !on_marker(file, F_OFD_SETLK, &(short){wanted ? F_RDLCK : F_UNLCK}) &&
-        wanted && !lock(file, false, 0, MEP_MARKER_OFFSET))
-        unlock(file);
-    return true;
 }
 
 int mep_file_size(MPI_File file, MPI_Offset *size)
@@ -195,7 +157,7 @@ static void move_chunks(MPI_File file, struct mep_transfer *transfer)
 {
     struct mep_cursor cursor =
         mep_cursor_at(transfer->map, transfer->position, transfer->data.bytes);
-    bool writing = transfer->writing, sieves = may_sieve(file, writing), ended = false;
+    bool writing = transfer->writing, sieves = mep_sieving_is_on(file, writing), ended = false;
     /* On NFS a lock also refreshes the client's cache, and its release writes that back. */
     bool locks = !file->atomic && (file->on_nfs || (writing && sieves));
     char *sieve = NULL;
@@ -210,10 +172,13 @@ static void move_chunks(MPI_File file, struct mep_transfer *transfer)
             break;
         }
         bool locked = !cause;
+        int marker = 0;
         size_t bytes =
-            writing && has_gaps(chunk) && (!(locked || file->atomic) || others_write_unlocked(file))
+            writing && has_gaps(chunk) &&
+                    !((locked || file->atomic) && mep_sieving_begin(file, &marker))
                 ? move_block_by_block(file, transfer, before, chunk.bytes, &sieve, &transfer->cause)
                 : move_chunk(file, transfer, before, chunk, &sieve);
+        mep_sieving_end(marker);
         if (locked && (cause = unlock(file)))
             transfer->cause = transfer->cause ?: cause;
         transfer->done += bytes;
@@ -229,8 +194,7 @@ void mep_transfer_run(MPI_File file, struct mep_transfer *transfer)
     if (file->atomic) {
         size_t last = transfer->position + transfer->data.bytes - 1;
         int64_t start = file->view.ascends ? mep_map_offset(transfer->map, transfer->position) : 0;
-        int64_t end =
-            file->view.ascends ? mep_map_offset(transfer->map, last) + 1 : MEP_MARKER_OFFSET;
+        int64_t end = file->view.ascends ? mep_map_offset(transfer->map, last) + 1 : 0;
         if ((transfer->cause = lock(file, transfer->writing, start, end)))
             return;
     }

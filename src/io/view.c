@@ -137,7 +137,7 @@ int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Dat
     fh->view = view;
     fh->pointer = 0;
     fh->shared.base = -sum.added;
-    if (mep_transfer_update_marker(fh))
+    if (mep_sieving_update(fh))
         mep_must(PMPI_Barrier(fh->comm));
     return MPI_SUCCESS;
 }

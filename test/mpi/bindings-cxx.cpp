@@ -16,6 +16,13 @@ static void expect(const char *what, int actual, int expected)
     }
 }
 
+static int file_errors;
+
+static void count_error(MPI::File & /* file */, int * /* code */, ...) // NOLINT
+{
+    file_errors++;
+}
+
 int main()
 {
     const int count = 100000, tag = 3;
@@ -48,6 +55,16 @@ int main()
         error_class = exception.Get_error_class();
     }
     expect("the error class", error_class, MPI::ERR_RANK);
+
+    MPI::File file = MPI::File::Open(
+        comm, "cxx.dat", MPI::MODE_CREATE | MPI::MODE_WRONLY | MPI::MODE_DELETE_ON_CLOSE,
+        MPI::INFO_NULL);
+    MPI::Errhandler counting = MPI::File::Create_errhandler(count_error);
+    file.Set_errhandler(counting);
+    file.Read(in.data(), 1, MPI::INT);
+    expect("the calls of a file's handler", file_errors, 1);
+    file.Close();
+    counting.Free();
 
     comm.Free();
     MPI::Finalize();
