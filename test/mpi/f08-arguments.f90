@@ -6,6 +6,7 @@ module handlers
     implicit none
     type(MPI_File) :: seen = MPI_File(-1)
     integer :: calls = 0
+    integer(MPI_ADDRESS_KIND) :: seen_state = 0
 contains
     subroutine note_file(file, code)
         type(MPI_File) :: file
@@ -14,6 +15,41 @@ contains
         if (code == MPI_SUCCESS) error stop 'a handler without an error'
         seen = file
         calls = calls + 1
+    end subroutine
+
+    subroutine note_delete(comm, key, value, state, ierror)
+        type(MPI_Comm) :: comm
+        integer :: key, ierror
+        integer(MPI_ADDRESS_KIND) :: value, state
+
+        seen_state = state
+        ierror = MPI_SUCCESS
+    end subroutine
+
+    subroutine note_query(state, status, ierror)
+        integer(MPI_ADDRESS_KIND) :: state
+        type(MPI_Status) :: status
+        integer :: ierror
+
+        seen_state = state
+        ierror = MPI_SUCCESS
+    end subroutine
+
+    subroutine count_free(state, ierror)
+        integer(MPI_ADDRESS_KIND) :: state
+        integer :: ierror
+
+        state = state + 1
+        ierror = MPI_SUCCESS
+    end subroutine
+
+    subroutine note_cancel(state, complete, ierror)
+        integer(MPI_ADDRESS_KIND) :: state
+        logical :: complete
+        integer :: ierror
+
+        seen_state = merge(state, -state, complete)
+        ierror = MPI_SUCCESS
     end subroutine
 end module
 
@@ -27,6 +63,7 @@ program f08_arguments
     call environment()
     call no_topology()
     call file_handler()
+    call extra_states()
     call MPI_Finalize()
 
 contains
@@ -102,5 +139,26 @@ contains
         call MPI_File_call_errhandler(file, MPI_ERR_IO)
         if (calls /= 3 .or. seen /= file) error stop 'MPI_File_call_errhandler'
         call MPI_File_close(file)
+    end subroutine
+
+    subroutine extra_states()
+        integer(MPI_ADDRESS_KIND), parameter :: given = 2_MPI_ADDRESS_KIND**40
+        integer(MPI_ADDRESS_KIND), volatile :: state
+        type(MPI_Request) :: request
+        integer :: key
+
+        state = given
+        call MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_delete, key, state)
+        call MPI_Grequest_start(note_query, count_free, note_cancel, state, request)
+        state = 0
+        call MPI_Comm_set_attr(MPI_COMM_SELF, key, state)
+        call MPI_Comm_delete_attr(MPI_COMM_SELF, key)
+        if (seen_state /= given) error stop 'the extra state of a key'
+        call MPI_Cancel(request)
+        if (seen_state /= -given) error stop 'the extra state of a cancellation'
+        call MPI_Grequest_complete(request)
+        call MPI_Wait(request, MPI_STATUS_IGNORE)
+        if (seen_state /= given) error stop 'the extra state of a query'
+        if (state /= given + 1) error stop 'the change that a callback made'
     end subroutine
 end program

@@ -31,6 +31,13 @@ contains
         ierror = MPI_ERR_IO
     end subroutine
 
+    subroutine note_query(state, status, ierror)
+        integer(MPI_ADDRESS_KIND) :: state
+        integer :: status(MPI_STATUS_SIZE), ierror
+        seen = state
+        ierror = MPI_SUCCESS
+    end subroutine
+
     subroutine free_nothing(state, ierror)
         integer(MPI_ADDRESS_KIND) :: state
         integer :: ierror
@@ -187,11 +194,12 @@ contains
     subroutine extra_states()
         integer(MPI_ADDRESS_KIND), volatile :: state
         integer, volatile :: short
-        integer :: keys(2)
+        integer :: keys(2), request
         state = 2_MPI_ADDRESS_KIND**40
         short = -3
         call MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_state, keys(1), state, ierr)
         call MPI_Keyval_create(MPI_NULL_COPY_FN, note_short_state, keys(2), short, ierr)
+        call MPI_Grequest_start(note_query, free_nothing, free_nothing, state, request, ierr)
         state = 0
         short = 0
         call MPI_Comm_set_attr(world, keys(1), state, ierr)
@@ -200,6 +208,9 @@ contains
         call MPI_Attr_put(world, keys(2), short, ierr)
         call MPI_Attr_delete(world, keys(2), ierr)
         if (seen /= -3) error stop 'the extra state of an old key'
+        call MPI_Grequest_complete(request, ierr)
+        call MPI_Wait(request, MPI_STATUS_IGNORE, ierr)
+        if (seen /= 2_MPI_ADDRESS_KIND**40) error stop 'the extra state of a request'
     end subroutine
 
     subroutine errors_in_callbacks()
