@@ -36,11 +36,12 @@ const char *mep_verdict_describe(bool spawned, int rank, const char *host, enum 
 void mep_verdict_give(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool mep_verdict_is_given(void);
 
-/* restart.c: sessions after MPI_Finalize. In the proxy, the first sends a rank a spare line, and
- * returns its other end, or -1. In mpirun, the others end a job of which only some ranks return. */
-int mep_restart_give_line(int line);
+/* restart.c, in mpirun: these end a job of which only some ranks return after MPI_Finalize. */
 void mep_restart_rank_joined(int number, int size);
-void mep_restart_rank_ended(int number, int rank);
+void mep_restart_rank_ended(int number, int rank, int wait_status);
+
+/* For the shim: the CPUs of -bind-to user: to which the proxy could not pin the rank. */
+#define MEP_REFUSED_CPUS_VARIABLE "HYDI_MEP_REFUSED_CPUS"
 
 /* wrapped.c, in the proxy: a rank's program may be a descendant of the process that was started.
  * The second call looks at who has written to the rank's line. Unless that is `started`, it returns

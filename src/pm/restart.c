@@ -1,24 +1,12 @@
-/* A session that begins after MPI_Finalize starts MPI anew, which takes all ranks of the job and a
- * line from each to its proxy. */
+/* A session that begins after MPI_Finalize, or the next program of a rank's script, starts MPI
+ * anew, which takes all ranks of the job. */
 #include "pm/mep_hydra.h"
-#include "util/descriptor.h"
 #include "util/system.h"
-#include <sys/socket.h>
-#include <unistd.h>
-
-int mep_restart_give_line(int line)
-{
-    int ends[2] = {-1, -1};
-    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends);
-    mep_descriptor_send(line, ends[1]);
-    if (ends[1] >= 0)
-        close(ends[1]);
-    return ends[0];
-}
+#include <sys/wait.h>
 
 struct job {
-    int size, restarted; /* in ranks */
-    int ended_rank;      /* or -1 */
+    int restarting;              /* ranks that wait for the others */
+    int ended_rank, exit_status; /* the first is -1 while none has ended */
 };
 
 static struct job *jobs;
@@ -36,24 +24,25 @@ static struct job *find_job(int number)
 /* No rank that has restarted ends well before all have. */
 static void end_if_stuck(const struct job *job)
 {
-    if (job->restarted < job->size && job->ended_rank >= 0)
-        mep_verdict_give(1,
+    if (job->restarting && job->ended_rank >= 0)
+        mep_verdict_give(job->exit_status ? job->exit_status : 1,
                          "%srank %d has ended after MPI_Finalize, but others wait for it in "
-                         "MPI_Session_init; begin the session on all ranks, or before MPI_Finalize",
+                         "MPI_Session_init or in their next program; all ranks must start MPI "
+                         "equally often",
                          job == jobs ? "" : "spawned ", job->ended_rank);
 }
 
 void mep_restart_rank_joined(int number, int size)
 {
     struct job *job = find_job(number);
-    job->size = size;
-    job->restarted++;
+    job->restarting = (job->restarting + 1) % size;
     end_if_stuck(job);
 }
 
-void mep_restart_rank_ended(int number, int rank)
+void mep_restart_rank_ended(int number, int rank, int wait_status)
 {
     struct job *job = find_job(number);
     job->ended_rank = rank;
+    job->exit_status = WEXITSTATUS(wait_status);
     end_if_stuck(job);
 }

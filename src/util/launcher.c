@@ -81,8 +81,8 @@ static void check_connection(int descriptor)
         exit(1);
     }
     if (poll(&connection, 1, 0) == 1 && connection.revents & POLLHUP) {
-        mep_say("the launcher has hung up on this rank; a rank can run only one MPI program, so "
-                "give each its own mpirun");
+        mep_say("the launcher has hung up on this rank; to run a second MPI program in it, use "
+                "MEP's mpirun");
         exit(1);
     }
 }

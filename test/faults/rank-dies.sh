@@ -65,11 +65,23 @@ for settings in '' FI_PROVIDER=net; do
     expect_only 'last words' "MEP: rank 1 on $host has left the job without calling MPI_Finalize"
 done
 
-# A second program in one script has no launcher to talk to.
+# Programs in turn, of which the last dies, or has a rank missing.
 build empty ../bench/empty.c
-start job '' -np 1 sh -c './empty; sleep 0.1; ./empty'
+# shellcheck disable=SC2016
+in_turn=(sh -c './empty && ./empty && "$@"' -)
+start job FI_PROVIDER=net "${apart[@]}" "${in_turn[@]}" ./empty
+finish job 0
+expect_death '' barrier 3 "${here[@]}" "${in_turn[@]}"
+expect_death FI_PROVIDER=net receiving 3 "${apart[@]}" "${in_turn[@]}"
+start job '' "${here[@]}" sh -c './empty; ./victim barrier 3; sleep 60'
 finish job 1
-expect_only 'MEP: the launcher has hung up on this rank; a rank can run only one MPI program, .*'
+expect_quick_end
+expect_only 'last words' "MEP: rank 1 on $HOSTNAME has left the job without calling MPI_Finalize"
+for status in 0 4; do
+    start job FI_PROVIDER=net "${apart[@]}" sh -c "./empty; [ \$PMI_RANK != 1 ] || exit $status; ./empty"
+    finish job $((status ? status : 1))
+    expect_only 'MEP: rank 1 has ended after MPI_Finalize, but others wait for it .*'
+done
 
 # The others may be left to go on.
 # shellcheck disable=SC2016

@@ -10,9 +10,9 @@ struct MPIR_Info;
 int mep_hook_pmi_prove(int connection, int attempt);
 /* The connection to the launcher that has started this process, or -1. */
 void mep_hook_pmi_begins(int connection);
-/* Before that is closed, the first asks for a spare connection. The second returns it, or -1. */
-void mep_hook_pmi_ends(void);
-int mep_hook_pmi_spare(void);
+/* In MPI_Finalize: whether that stays open. If it did, the second returns it, and else -1. */
+int mep_hook_pmi_ends(void);
+int mep_hook_pmi_kept(void);
 
 /* pmi.c: each returns 0 on success. */
 int mep_hook_name_publish(const char *service, const char *port);

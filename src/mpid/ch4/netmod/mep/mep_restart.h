@@ -7,6 +7,8 @@
 int mep_hook_restart_prepare(void);
 /* Whether this is the start after MPI_Finalize. There is no third. */
 int mep_hook_restarted(void);
+/* In adapter/pmi.c: false if the rank's script has run an MPI program before this one. */
+int mep_hook_is_first_program(void);
 
 /* In MPICH's contextid.c: makes all ids free. */
 void MPIR_context_id_restart(void);

@@ -3,8 +3,8 @@
 
 #include "adapter/adapter.h"
 #include "mep_launch.h"
+#include "mep_restart.h"
 #include "util/auth.h"
-#include "util/descriptor.h"
 #include "util/launcher.h"
 #include "util/pmi.h"
 #include <dlfcn.h>
@@ -18,9 +18,8 @@
 enum { MAX_FOREIGN_LINE_BYTES = 1024 };
 
 static int inherited = -1;
-/* For a session after MPI_Finalize. */
-static int spare = -1;
-static bool is_taken_back;
+/* For a session after MPI_Finalize, or the next program of the rank's script. */
+static bool is_kept, is_taken_back;
 
 int mep_hook_pmi_prove(int connection, int attempt)
 {
@@ -38,8 +37,6 @@ void mep_hook_pmi_begins(int connection)
     inherited = connection;
     /* An MPI program that this rank runs would take its answers. */
     fcntl(connection, F_SETFD, FD_CLOEXEC);
-    if (is_taken_back)
-        mep_pmi_send(connection, "cmd=mep_restart\n");
 }
 
 static bool launcher_is_foreign(void)
@@ -47,19 +44,27 @@ static bool launcher_is_foreign(void)
     return inherited >= 0 && strncmp(MPIR_pmi_job_id(), JOB_PREFIX, strlen(JOB_PREFIX)) != 0;
 }
 
-void mep_hook_pmi_ends(void)
+int mep_hook_pmi_ends(void)
 {
-    if (launcher_is_foreign() || is_taken_back)
-        return;
-    bool has_port = !getenv("PMI_FD");
-    if (!has_port && mep_pmi_send(inherited, "cmd=mep_spare\n"))
-        spare = mep_descriptor_receive(inherited);
-    is_taken_back = has_port || spare >= 0;
+    is_taken_back = !launcher_is_foreign();
+    is_kept |= is_taken_back && getenv("PMI_FD");
+    return is_kept;
 }
 
-int mep_hook_pmi_spare(void)
+int mep_hook_pmi_kept(void)
 {
-    return spare < 0 ? -1 : spare;
+    return is_kept ? inherited : -1;
+}
+
+int mep_hook_is_first_program(void)
+{
+    if (launcher_is_foreign())
+        return true;
+    char answer[sizeof "0"], *reply = mep_launcher_ask(inherited, "cmd=mep_is_first\n");
+    bool is_later =
+        reply && mep_pmi_value(reply, "answer", answer, sizeof answer) && answer[0] == '0';
+    free(reply);
+    return !is_later;
 }
 
 bool mep_pmi_can_restart(void)
