@@ -1,6 +1,7 @@
 /* The shim: pins one rank and becomes its program, so that the OpenMP runtime starts within the
  * right CPUs. It needs nothing but the C library, to start fast. */
 #include "pm/domain.h"
+#include "pm/mep_hydra.h"
 #include "pm/program.h"
 #include "pm/request.h"
 #include "util/parse.h"
@@ -111,6 +112,11 @@ int main(int argc, char **argv)
     int rank = number_in("PMI_ID") >= 0 ? number_in("PMI_ID") : number_in("PMI_RANK"), status = 1;
     struct mep_seat seat = seat_of(&request, rank);
     gethostname(host, sizeof host - 1);
+    const char *refused = getenv(MEP_REFUSED_CPUS_VARIABLE);
+    if (refused) {
+        mep_problem_set(&problem, 0, "cannot pin to CPUs '%.400s' of -bind-to user:", refused);
+        end_job(rank, status);
+    }
     if (take_machine() && !getenv("HYDRA_USER_PROVIDED_BINDING") && pin(&request, seat, rank))
         end_job(rank, status);
     if (request.reports && !sched_getaffinity(0, sizeof bound, (cpu_set_t *)&bound))
