@@ -53,20 +53,6 @@ static int check_within(struct block block, const struct mep_section *section)
         (long long)block.count, (long long)block.offset, section->bytes);
 }
 
-/* Where the length of an element is unknown, it is that of the datatype, unless that only counts
- * bytes: then the elements are taken to be adjacent. */
-static struct mep_section section_of(struct mep_f08_buffer *buffer)
-{
-    struct mep_fortran_array *array = &buffer->array;
-    if (array->polymorphic && array->rank) {
-        MPI_Count extent = is_usable(buffer->type) ? bounds_of(buffer->type).extent : 0;
-        array->element_bytes = labs(array->dimensions[0].stride_bytes);
-        if (extent > 1 && extent < array->element_bytes && buffer->blocks < MEP_PACKED)
-            array->element_bytes = extent;
-    }
-    return mep_section_of(buffer->address, array);
-}
-
 static bool is_inter(const MPIR_Comm *comm)
 {
     return comm->comm_kind == MPIR_COMM_KIND__INTERCOMM;
@@ -208,11 +194,66 @@ static int use_datatype(struct mep_f08_buffer *buffer, const struct mep_section 
     return error;
 }
 
+/* Of all the buffer's blocks. */
+static __int128 total_count(const struct mep_f08_call *call, const struct mep_f08_buffer *buffer,
+                            MPIR_Comm *comm)
+{
+    __int128 count = 0;
+    int first = comm && buffer->blocks == MEP_OWN_BLOCK ? comm->rank : 0;
+    for (int i = first, end = first + count_blocks(buffer->blocks, comm); i < end; i++)
+        count += buffer->counts.values ? value_at(buffer->counts, i) : buffer->count;
+    return buffer->blocks == MEP_PER_PARTITION ? count * call->partitions : count;
+}
+
+/* A nonblocking call gets only the strides of class(*). An element is as long as the datatype,
+ * unless that counts bytes or is too long. Then the elements are adjacent if the data would not fit
+ * otherwise, for a stride with a gap is at least two elements. */
+static int infer_element(const struct mep_f08_call *call, struct mep_f08_buffer *buffer,
+                         MPIR_Comm *comm, MPI_Count extent)
+{
+    struct mep_fortran_array *array = &buffer->array;
+    ptrdiff_t stride = labs(array->dimensions[0].stride_bytes);
+    array->element_bytes = extent > 1 && extent < stride ? extent : stride;
+    if (!extent || stride == 1 || (extent > 1 && extent <= stride))
+        return MPI_SUCCESS;
+    __int128 bytes = total_count(call, buffer, comm) * extent;
+    ptrdiff_t room = mep_section_of(buffer->address, array).bytes;
+    if (bytes <= 1 || room <= stride || (bytes > room / 2 && bytes <= room))
+        return MPI_SUCCESS;
+    return mep_error(MPI_ERR_BUFFER, "gfortran does not pass the length of this class(*) array's "
+                                     "elements; use their own datatype, or select type");
+}
+
+/* GNU Fortran's descriptors do not always say how long an element is. */
+static int settle_element(const struct mep_f08_call *call, struct mep_f08_buffer *buffer,
+                          MPIR_Comm *comm)
+{
+    struct mep_fortran_array *array = &buffer->array;
+    if (!array->rank || (!array->polymorphic && array->dynamic_bytes <= array->element_bytes))
+        return MPI_SUCCESS;
+    MPI_Count extent = is_usable(buffer->type) ? bounds_of(buffer->type).extent : 0;
+    if (!array->polymorphic) {
+        if (extent != array->element_bytes)
+            array->element_bytes = array->dynamic_bytes;
+        return MPI_SUCCESS;
+    }
+    if (!array->element_bytes)
+        return infer_element(call, buffer, comm, extent);
+    if (buffer->type == MPI_CHARACTER && array->element_bytes == 1 &&
+        mep_section_of(buffer->address, array).rank > 1)
+        return mep_error(MPI_ERR_BUFFER, "gfortran does not pass the length of this class(*) "
+                                         "array's strings; use select type");
+    return MPI_SUCCESS;
+}
+
 static int prepare(struct mep_f08_call *call, struct mep_f08_buffer *buffer, MPIR_Comm *comm)
 {
-    struct mep_section section = section_of(buffer);
-    if (section.rank == 1 || !is_used(call, buffer, comm))
+    if (!is_used(call, buffer, comm))
         return MPI_SUCCESS;
+    int error = settle_element(call, buffer, comm);
+    struct mep_section section = mep_section_of(buffer->address, &buffer->array);
+    if (error || section.rank == 1)
+        return error;
     if (buffer->access == MEP_BY_COPY && buffer->blocks != MEP_ONE_BLOCK)
         return use_copy(call, buffer, comm, &section);
 
@@ -226,7 +267,7 @@ static int prepare(struct mep_f08_call *call, struct mep_f08_buffer *buffer, MPI
     if (buffer->access == MEP_BY_COPY ||
         (buffer->access == MEP_BY_SIGNATURE && !tiles(block.type, &section)))
         return use_copy(call, buffer, comm, &section);
-    int error = check_within(block, &section);
+    error = check_within(block, &section);
     return error ? error : use_datatype(buffer, &section);
 }
 

@@ -21,7 +21,8 @@ struct mep_dimension {
 /* An array as Fortran describes it. */
 struct mep_fortran_array {
     ptrdiff_t element_bytes;
-    bool polymorphic; /* then GNU Fortran passes a wrong `element_bytes` */
+    ptrdiff_t dynamic_bytes; /* of an element of class(t), which may be of an extended type */
+    bool polymorphic;        /* class(*): `element_bytes` is 0 if unknown, and 1 for any string */
     int rank;
     struct mep_dimension dimensions[MEP_MAX_FORTRAN_RANK];
 };

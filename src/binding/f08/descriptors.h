@@ -8,34 +8,26 @@
 
 #include <ISO_Fortran_binding.h>
 
-static inline bool mep_has_gaps(const CFI_cdesc_t *array)
+static inline bool mep_has_gaps(const struct mep_gnu_descriptor *array)
 {
-    size_t next = array->elem_len;
-    for (int i = 0; i < array->rank; next *= array->dim[i++].extent)
-        if ((size_t)array->dim[i].sm != next)
+    ptrdiff_t next = mep_gnu_element_bytes(array);
+    for (int i = 0; i < array->rank; i++) {
+        struct mep_dimension dimension = mep_gnu_dimension(array, i);
+        if (dimension.stride_bytes != next)
             return true;
+        next *= dimension.extent;
+    }
     return false;
 }
 
-static inline void *mep_address_of(const CFI_cdesc_t *array)
+static inline void *mep_address_of(const struct mep_gnu_descriptor *array)
 {
-    return array->base_addr == &MPIR_F08_MPI_BOTTOM ? MPI_BOTTOM : array->base_addr;
+    return array->start == &MPIR_F08_MPI_BOTTOM ? MPI_BOTTOM : array->start;
 }
 
-static inline void *mep_address_or_in_place(const CFI_cdesc_t *array)
+static inline void *mep_address_or_in_place(const struct mep_gnu_descriptor *array)
 {
-    return array->base_addr == &MPIR_F08_MPI_IN_PLACE ? MPI_IN_PLACE : mep_address_of(array);
-}
-
-static __attribute__((noinline)) struct mep_fortran_array mep_array_of(const CFI_cdesc_t *given)
-{
-    struct mep_fortran_array array = {.element_bytes = (ptrdiff_t)given->elem_len,
-                                      .polymorphic = given->type == CFI_type_other ||
-                                                     given->type == CFI_type_cptr,
-                                      .rank = given->rank};
-    for (int i = 0; i < given->rank; i++)
-        array.dimensions[i] = (struct mep_dimension){given->dim[i].extent, given->dim[i].sm};
-    return array;
+    return array->start == &MPIR_F08_MPI_IN_PLACE ? MPI_IN_PLACE : mep_address_of(array);
 }
 
 _Static_assert(CFI_type_mask, "only GNU Fortran has this name, and the descriptor of gnu.h");

@@ -1,5 +1,17 @@
 #include "binding/f08/gnu.h"
 
+struct mep_fortran_array mep_array_of(const struct mep_gnu_descriptor *given)
+{
+    struct mep_fortran_array array = {
+        .element_bytes = mep_gnu_element_bytes(given),
+        .dynamic_bytes = given->type == MEP_GNU_DERIVED ? given->stride_unit_bytes : 0,
+        .polymorphic = given->type == MEP_GNU_CLASS || given->type == MEP_GNU_UNKNOWN,
+        .rank = given->rank};
+    for (int i = 0; i < given->rank; i++)
+        array.dimensions[i] = mep_gnu_dimension(given, i);
+    return array;
+}
+
 int mep_gnu_refuse_gaps(const char *function, int handle, const struct mep_gnu_descriptor *array,
                         MPI_Count bytes)
 {
@@ -8,13 +20,7 @@ int mep_gnu_refuse_gaps(const char *function, int handle, const struct mep_gnu_d
     *buffer = (struct mep_f08_buffer){.address = array->start,
                                       .count = bytes,
                                       .type = MPI_BYTE,
-                                      .array = {.element_bytes = (ptrdiff_t)array->element_bytes,
-                                                .polymorphic = array->type == MEP_GNU_CLASS,
-                                                .rank = array->rank},
+                                      .array = mep_array_of(array),
                                       .access = MEP_BY_ADDRESS};
-    for (int i = 0; i < array->rank; i++)
-        buffer->array.dimensions[i] =
-            (struct mep_dimension){array->dimensions[i].upper - array->dimensions[i].lower + 1,
-                                   array->dimensions[i].stride * array->stride_unit_bytes};
     return mep_f08_end(&call, mep_f08_begin(&call));
 }

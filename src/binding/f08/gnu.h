@@ -17,7 +17,23 @@ struct mep_gnu_descriptor {
     } dimensions[MEP_MAX_FORTRAN_RANK];
 };
 
+/* The last is that of class(*) and of type(c_ptr). */
 enum { MEP_GNU_UNKNOWN = 0, MEP_GNU_DERIVED = 5, MEP_GNU_CLASS = 10 };
+
+static inline ptrdiff_t mep_gnu_element_bytes(const struct mep_gnu_descriptor *array)
+{
+    if (array->type == MEP_GNU_CLASS)
+        return array->stride_unit_bytes;
+    return array->type == MEP_GNU_UNKNOWN ? 0 : (ptrdiff_t)array->element_bytes;
+}
+
+static inline struct mep_dimension mep_gnu_dimension(const struct mep_gnu_descriptor *array, int i)
+{
+    return (struct mep_dimension){array->dimensions[i].upper - array->dimensions[i].lower + 1,
+                                  array->dimensions[i].stride * array->stride_unit_bytes};
+}
+
+struct mep_fortran_array mep_array_of(const struct mep_gnu_descriptor *given);
 
 /* If the array has a gap in its first `bytes`, raises an error on a communicator or session, or on
  * the default for 0, and returns it. */
