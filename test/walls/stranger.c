@@ -12,7 +12,7 @@ static volatile uint64_t target;
 
 static int call(int listener)
 {
-    struct sockaddr_in address;
+    struct sockaddr_in address = {0};
     socklen_t bytes = sizeof address;
     expect(getsockname(listener, (struct sockaddr *)&address, &bytes), 0);
     expect(ntohl(address.sin_addr.s_addr), INADDR_LOOPBACK);
