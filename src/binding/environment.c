@@ -48,7 +48,7 @@ static size_t read_words(int argc, char **argv, char words[WORDS_BYTES])
         }
         return bytes;
     }
-    FILE *file = fopen("/proc/self/cmdline", "re");
+    FILE *file = fopen("/proc/thread-self/cmdline", "re");
     if (file) {
         bytes = fread(words, 1, WORDS_BYTES, file);
         fclose(file);
@@ -66,7 +66,9 @@ int mep_hook_describe_process(MPIR_Info *info, int argc, char **argv)
 
     struct utsname system = {0};
     uname(&system);
-    if (mep_is_running())
+    /* MPI_Info_create_env says the same before MPI starts and after. */
+    bool is_world = info->handle == MPI_INFO_ENV && mep_is_running();
+    if (is_world)
         snprintf(ranks, sizeof ranks, "%d", MPIR_Process.size);
 
     const char *const facts[][2] = {
@@ -77,7 +79,7 @@ int mep_hook_describe_process(MPIR_Info *info, int argc, char **argv)
         {"host", system.nodename},
         {"arch", system.machine},
         {"wdir", getcwd(directory, sizeof directory)},
-        {"thread_level", mep_is_running() ? thread_levels[MPIR_ThreadInfo.thread_provided] : NULL},
+        {"thread_level", is_world ? thread_levels[MPIR_ThreadInfo.thread_provided] : NULL},
     };
     int error = MPI_SUCCESS;
     /* A value that was cut would mislead. */
