@@ -35,8 +35,9 @@ static void leave_messages(MPI_Comm parent)
         expect(got, round);
         MPI_Send(left, 1, MPI_INT, next, 0, comm);
         MPI_Send(left, LENGTH(left), MPI_INT, next, 1, comm);
-        /* In the other rounds they may still be under way. */
-        if (round % 2)
+        /* In the other rounds they may still be under way. Another thread's constructors could end
+         * the id's rest before they are even sent: see doc/limits.md. */
+        if (round % 2 || omp_in_parallel())
             MPI_Probe(previous, 1, comm, MPI_STATUS_IGNORE);
         MPI_Comm_free(&comm);
     }
