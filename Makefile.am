@@ -1,7 +1,8 @@
 ACLOCAL_AMFLAGS = -I m4
 netmod = src/mpid/ch4/netmod/mep
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/$(netmod)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(srcdir)/$(netmod) \
+    -I$(srcdir)/$(netmod)/adapter/hooks
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) -fopenmp-simd -fvisibility=hidden \
     -fno-semantic-interposition -fno-plt -ftls-model=initial-exec
 
@@ -30,11 +31,15 @@ destdir_check := $(if $(word 2,$(DESTDIR)),$(error DESTDIR may not hold a space)
 include maint/mpich.am
 include maint/dist.am
 include src/util/util.am
-include src/mpid/ch4/netmod/mep/core/core.am
-include src/mpid/ch4/netmod/mep/shm/shm.am
-include src/mpid/ch4/netmod/mep/net/net.am
+include src/mpid/ch4/netmod/mep/engine/engine.am
+include src/mpid/ch4/netmod/mep/transport/transport.am
+include src/mpid/ch4/netmod/mep/transport/net/net.am
 include src/mpid/ch4/netmod/mep/coll/coll.am
-include src/mpid/ch4/netmod/mep/gpu/gpu.am
+include src/mpid/ch4/netmod/mep/p2p/p2p.am
+include src/mpid/ch4/netmod/mep/rma/rma.am
+include src/mpid/ch4/netmod/mep/boot/boot.am
+include src/mpid/ch4/netmod/mep/diag/diag.am
+include src/mpid/ch4/netmod/mep/memory/memory.am
 include src/mpid/ch4/netmod/mep/adapter/adapter.am
 include src/env/env.am
 include src/env/man.am

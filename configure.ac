@@ -1,5 +1,5 @@
 AC_INIT([MEP], [0.1.0], [], [mep])
-AC_CONFIG_SRCDIR([src/mpid/ch4/netmod/mep/mep_pre.h])
+AC_CONFIG_SRCDIR([src/mpid/ch4/netmod/mep/adapter/hooks/mep_pre.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Wno-portability])

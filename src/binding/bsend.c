@@ -1,7 +1,7 @@
 #include "binding/bsend.h"
 
 #include "binding/session.h"
-#include "gpu/driver.h"
+#include "memory/cuda/driver.h"
 #include "util/list.h"
 
 #include <pthread.h>

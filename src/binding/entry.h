@@ -7,7 +7,7 @@
 
 #include "adapter/objects.h"
 #include "adapter/request.h"
-#include "core/wait.h"
+#include "engine/wait.h"
 #include "mep_gpu_gate.h"
 
 /* Profiling tools replace the MPI_ name and call the PMPI_ one. */

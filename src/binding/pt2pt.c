@@ -1,8 +1,8 @@
 /* MPI_Send, MPI_Isend, MPI_Recv and MPI_Irecv for predefined datatypes. */
 #include "binding/entry.h"
 
-#include "core/receive.h"
-#include "core/send.h"
+#include "p2p/receive.h"
+#include "p2p/send.h"
 
 enum { TAG_UB = (1 << (MEP_TAG_BITS - 1)) - 1 };
 

@@ -1,7 +1,7 @@
 /* MPI_Wait and MPI_Waitall for sends and receives that succeed, in one pass over the requests. */
 #include "binding/entry.h"
 
-#include "core/batch.h"
+#include "engine/batch.h"
 
 /* The live send or receive behind a handle, or NULL. */
 MEP_INLINE MPIR_Request *plain_request(MPI_Request handle)

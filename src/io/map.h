@@ -3,7 +3,7 @@
 #ifndef MEP_IO_MAP_H
 #define MEP_IO_MAP_H
 
-#include "core/layout.h"
+#include "p2p/layout.h"
 #include <stdint.h>
 
 #define MEP_NO_OFFSET INT64_MAX

@@ -1,9 +1,9 @@
 /* mpirun and mpiexec: read any library's command line, plan the job, and become Hydra. */
-#include "pm/hydra.h"
-#include "pm/mep_hydra.h"
-#include "pm/options.h"
-#include "pm/program.h"
-#include "pm/text.h"
+#include "pm/cli/options.h"
+#include "pm/cli/program.h"
+#include "pm/cli/text.h"
+#include "pm/hydra/hydra.h"
+#include "pm/hydra/mep_hydra.h"
 #include "util/pmi.h"
 #include <errno.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "pm/plan.h"
 
-#include "pm/pool.h"
+#include "pm/hosts/pool.h"
 #include "util/openmp.h"
 #include "util/parse.h"
 #include <errno.h>

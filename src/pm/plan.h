@@ -3,8 +3,8 @@
 #ifndef MEP_PLAN_H
 #define MEP_PLAN_H
 
-#include "pm/domain.h"
-#include "pm/mapping.h"
+#include "pm/pinning/domain.h"
+#include "pm/pinning/mapping.h"
 
 struct mep_plan_program {
     const struct mep_program *program;

@@ -1,7 +1,7 @@
 /* Ends a step of srun when a rank dies, which Slurm does only with --kill-on-bad-exit, and never
  * after a status of 0. Standard input is a socket to which the rank writes in MPI_Finalize, and
  * standard output is the rank's connection to Slurm. */
-#include "pm/program.h"
+#include "pm/cli/program.h"
 #include "util/pmi.h"
 #include <signal.h>
 #include <unistd.h>

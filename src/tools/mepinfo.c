@@ -1,8 +1,8 @@
 /* mepinfo: what a job that started here and now would find. It contacts no other host. */
-#include "net/net.h"
-#include "net/rails.h"
-#include "shm/cma.h"
-#include "shm/segment.h"
+#include "transport/net/net.h"
+#include "transport/net/nic/rails.h"
+#include "transport/shm/cma.h"
+#include "transport/shm/segment.h"
 #include "util/cpus.h"
 #include "util/settings.h"
 #include "util/strays.h"

@@ -1,5 +1,5 @@
 /* What the ranks conclude from each other's cards at start. */
-#include "core/agree.h"
+#include "boot/agree.h"
 #include "harness.h"
 #include <stdio.h>
 

@@ -1,5 +1,5 @@
 /* Ballots combined by AND choose the endpoint that all ranks wished for, or the least used. */
-#include "core/ballot.h"
+#include "boot/ballot.h"
 #include "harness.h"
 #include <limits.h>
 

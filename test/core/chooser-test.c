@@ -1,6 +1,6 @@
 /* The chooser finds the faster method on simulated machines. */
 #include "harness.h"
-#include "shm/chooser.h"
+#include "transport/shm/chooser.h"
 
 enum { MIB = 1 << 20 };
 

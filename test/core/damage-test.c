@@ -2,8 +2,8 @@
  */
 #include "job.h"
 #include "mock-network.h"
-#include "shm/conn.h"
-#include "shm/segment.h"
+#include "transport/shm/conn.h"
+#include "transport/shm/segment.h"
 #include <errno.h>
 #include <unistd.h>
 

@@ -1,12 +1,12 @@
 #include "job.h"
 
-#include "core/batch.h"
-#include "core/receive.h"
-#include "core/send.h"
-#include "core/wait.h"
+#include "engine/batch.h"
+#include "engine/wait.h"
 #include "harness.h"
-#include "shm/segment.h"
-#include "shm/shm.h"
+#include "p2p/receive.h"
+#include "p2p/send.h"
+#include "transport/shm/segment.h"
+#include "transport/shm/shm.h"
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>

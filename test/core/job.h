@@ -2,7 +2,7 @@
 #ifndef TEST_JOB_H
 #define TEST_JOB_H
 
-#include "core/endpoint.h"
+#include "engine/endpoint.h"
 
 enum { JOB_MAX_RANKS = 3, JOB_EAGER_BYTES = 32 << 10, JOB_UNRECEIVED_BYTES = 16 << 20 };
 

@@ -2,7 +2,7 @@
 #include "cma-mock.h"
 #include "harness.h"
 #include "job.h"
-#include "shm/chooser.h"
+#include "transport/shm/chooser.h"
 
 enum { SENDER, RECEIVER };
 enum { BYTES = (4 << 20) + 123 };

@@ -1,11 +1,11 @@
 /* What holds for every placement and every pinning, and that no text breaks mpirun's parsers.
  * test/launch has the examples. */
 #include "harness.h"
-#include "pm/batch.h"
-#include "pm/domain.h"
-#include "pm/mapping.h"
-#include "pm/options.h"
-#include "pm/text.h"
+#include "pm/cli/options.h"
+#include "pm/cli/text.h"
+#include "pm/hosts/batch.h"
+#include "pm/pinning/domain.h"
+#include "pm/pinning/mapping.h"
 #include "util/auth.h"
 #include "util/pmi.h"
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Layouts and copies against a plain list of byte positions. */
-#include "core/layout.h"
-#include "gpu/rows.h"
 #include "harness.h"
+#include "memory/cuda/rows.h"
+#include "p2p/layout.h"
 #include "util/copy.h"
 
 enum { MAX_BYTES = 1 << 14, ELEMENTS = 3, MEMORY_BYTES = 1 << 18 };

@@ -4,7 +4,7 @@
  * decides who enters, and still does so under the sanitizer. The data is ordered by release and
  * acquire, which it does see, so any report is a real fault. Whether the barrier is in the right
  * place is beyond it: that is for the run at full speed to find. */
-#include "core/lock.h"
+#include "engine/lock.h"
 #include "harness.h"
 #include <linux/membarrier.h>
 #include <pthread.h>

@@ -2,9 +2,9 @@
 
 #include "harness.h"
 #include "job.h"
-#include "net/conn.h"
-#include "net/net.h"
-#include "net/pool.h"
+#include "transport/net/conn.h"
+#include "transport/net/net.h"
+#include "transport/net/pool.h"
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>

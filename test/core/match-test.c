@@ -1,6 +1,6 @@
 /* The matcher gives the answers of a list that is searched from its oldest entry. */
-#include "core/match.h"
 #include "harness.h"
+#include "p2p/match.h"
 #include <stdlib.h>
 
 enum { MAX_LENGTH = 3000 };

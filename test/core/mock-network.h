@@ -3,13 +3,13 @@
 #ifndef TEST_MOCK_NETWORK_H
 #define TEST_MOCK_NETWORK_H
 
-#include "core/receive.h"
-#include "core/rendezvous.h"
-#include "core/send.h"
 #include "harness.h"
-#include "net/conn.h"
-#include "net/net.h"
-#include "net/pool.h"
+#include "p2p/receive.h"
+#include "p2p/rendezvous.h"
+#include "p2p/send.h"
+#include "transport/net/conn.h"
+#include "transport/net/net.h"
+#include "transport/net/pool.h"
 #include <sanitizer/asan_interface.h>
 #include <setjmp.h>
 #include <stdio.h>

@@ -2,8 +2,8 @@
  * mlx5_1, node 1 has mlx5_2, and node 3 has mlx5_3. Node 2 is nearer to 1 than to 0. A fifth node
  * of memory spans them all. One GPU shares a bridge with mlx5_1, and one is on node 3. */
 #include "harness.h"
-#include "net/near.h"
-#include "net/rails.h"
+#include "transport/net/nic/near.h"
+#include "transport/net/nic/rails.h"
 #include <arpa/inet.h>
 #include <stdlib.h>
 

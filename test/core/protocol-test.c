@@ -1,7 +1,7 @@
 /* Messages between processes: sizes, order, truncation, cancellation and back-pressure. */
 #include "harness.h"
 #include "job.h"
-#include "shm/conn.h"
+#include "transport/shm/conn.h"
 
 enum { SENDER, RECEIVER };
 enum { MIB = 1 << 20, PACKET_BYTES = MEP_RECORD_BYTES - sizeof(struct mep_record) };

@@ -1,6 +1,6 @@
 /* The set of ranges, against a plain list. */
-#include "core/ranges.h"
 #include "harness.h"
+#include "rma/ranges.h"
 #include <stdlib.h>
 
 enum { ADDRESSES = 64, MAX_RANGES = 12, ROUNDS = 3000 };

@@ -1,5 +1,5 @@
 /* The report and its advice, for jobs that this machine cannot run. */
-#include "core/report.h"
+#include "diag/report.h"
 #include "harness.h"
 #include "util/settings.h"
 #include <stdio.h>

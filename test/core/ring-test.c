@@ -1,6 +1,6 @@
 /* Lanes and inboxes deliver each packet once, whole and in its sender's order. */
 #include "harness.h"
-#include "shm/ring.h"
+#include "transport/shm/ring.h"
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The trees, plans and steps of the collectives, on machines that nobody has at hand. */
-#include "coll/plan.h"
-#include "coll/steps.h"
-#include "coll/tree.h"
+#include "coll/internode/plan.h"
+#include "coll/internode/steps.h"
+#include "coll/node/tree.h"
 #include "harness.h"
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Every algorithm of MEP's own for collectives, with threads, for the sanitizers above all. */
+#include "coll/internode/wire.h"
 #include "coll/team.h"
-#include "coll/wire.h"
 #include "harness.h"
 #include "job.h"
 #include <pthread.h>

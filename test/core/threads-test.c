@@ -1,7 +1,7 @@
 /* Threads on real endpoints, over each transport: their own and shared ones, helping each other,
  * and beside the thread that sends held batches. It is there for the sanitizers above all. */
-#include "core/batch.h"
-#include "core/wait.h"
+#include "engine/batch.h"
+#include "engine/wait.h"
 #include "harness.h"
 #include "job.h"
 #include "loop.h"

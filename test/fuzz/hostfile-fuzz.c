@@ -1,7 +1,7 @@
 /* The input is a hostfile. Its first two lines are also what a batch system says of its hosts. */
 #include "input.h"
-#include "pm/batch.h"
-#include "pm/text.h"
+#include "pm/cli/text.h"
+#include "pm/hosts/batch.h"
 #include <string.h>
 
 static struct mep_problem problem;

@@ -1,6 +1,6 @@
 #include "input.h"
 
-#include "pm/hosts.h"
+#include "pm/hosts/hosts.h"
 #include <ctype.h>
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #define TEST_FUZZ_INPUT_H
 
 #include "core/harness.h"
-#include "pm/words.h"
+#include "pm/cli/words.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,7 +1,7 @@
 /* Each function that MEP calls has the symbol and the type that cuda.h gives it. */
 #include <cuda.h>
 
-#include "../../src/mpid/ch4/netmod/mep/gpu/cuda_calls.h"
+#include "../../src/mpid/ch4/netmod/mep/memory/cuda/cuda_calls.h"
 #include <stdio.h>
 #include <string.h>
 

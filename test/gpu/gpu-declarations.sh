@@ -7,7 +7,7 @@ cc "${cuda_flags[@]}" "$tests/gpu/declarations.c" -o functions
 ./functions >output || fail "a function has another symbol"
 
 # One program prints every constant, size and field that MEP declares, with either header.
-ours=$tests/../src/mpid/ch4/netmod/mep/gpu/cuda_types.h
+ours=$tests/../src/mpid/ch4/netmod/mep/memory/cuda/cuda_types.h
 {
     cat <<'END'
 #include <stddef.h>

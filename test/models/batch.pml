@@ -1,4 +1,4 @@
-/* core/batch.c: the thread that sends what others have held back, and that parks once they stop.
+/* engine/batch.c: the thread that sends what others have held back, and that parks once they stop.
  * No wake-up is lost: with no further call of the program, every batch leaves and the thread parks.
  * It also ends whenever it is told to.
  *

@@ -1,4 +1,4 @@
-/* core/lock.c and core/lock.h: threads enter an endpoint as its owner, by waiting or by trying, and
+/* engine/lock.c and engine/lock.h: threads enter an endpoint as its owner, by waiting or by trying, and
  * take the ownership from each other. One at a time is inside, and it sees what the last one wrote.
  *
  * Stores wait in a buffer of their thread. Those to different words leave it in any order, as on

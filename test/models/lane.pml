@@ -1,4 +1,4 @@
-/* shm/ring.h and shm/shm.c: senders share an inbox, claim lanes and move to them, and one endpoint
+/* transport/shm/ring.h and transport/shm/shm.c: senders share an inbox, claim lanes and move to them, and one endpoint
  * reads. Every packet arrives once, whole, and in its sender's order, and nobody waits for ever.
  *
  * Positions count lines. Each access to shared memory is one step, and they take effect in the

@@ -1,4 +1,4 @@
-/* core/wait.c: threads wait on one endpoint, for an answer that comes only once another endpoint
+/* engine/wait.c: threads wait on one endpoint, for an answer that comes only once another endpoint
  * has received a message and has sent what it had queued. That endpoint's user leaves MPI at any
  * moment. Nobody wakes a sleeper, so it is for timed sleeps and for help to end every wait.
  *

@@ -1,7 +1,7 @@
 #include "adapter/adapter.h"
 
 #include "binding/f08/section.h"
-#include "gpu/driver.h"
+#include "memory/cuda/driver.h"
 
 struct mep_section mep_section_of(void *start, const struct mep_fortran_array *array)
 {

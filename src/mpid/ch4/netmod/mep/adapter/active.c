@@ -3,8 +3,8 @@
 #include "adapter/request.h"
 
 #include "adapter/rma/window.h"
-#include "core/send.h"
-#include "gpu/driver.h"
+#include "memory/cuda/driver.h"
+#include "p2p/send.h"
 
 struct outgoing {
     MPIR_Request *request;

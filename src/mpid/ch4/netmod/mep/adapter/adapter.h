@@ -6,7 +6,7 @@
 
 #include <mpidimpl.h>
 
-#include "core/endpoint.h"
+#include "engine/endpoint.h"
 #include "mep_hooks.h"
 
 _Static_assert(MEP_ANY_SOURCE == MPI_ANY_SOURCE && MEP_ANY_TAG == MPI_ANY_TAG, "passed unchanged");

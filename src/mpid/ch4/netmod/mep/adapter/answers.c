@@ -4,7 +4,7 @@
 #include "adapter/adapter.h"
 
 #include "adapter/objects.h"
-#include "core/damage.h"
+#include "p2p/damage.h"
 
 /* A request of ours that awaits an answer. */
 struct exchange {

@@ -2,7 +2,7 @@
  * inside progress. */
 #include "adapter/adapter.h"
 
-#include "core/owner.h"
+#include "engine/owner.h"
 
 void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver)
 {

@@ -6,9 +6,9 @@
  * communicator so have time to arrive, and are dropped before the next one could get them. */
 #include "adapter/adapter.h"
 
-#include "core/ballot.h"
-#include "core/message.h"
+#include "boot/ballot.h"
 #include "mep_groups.h"
+#include "p2p/message.h"
 #include <pthread.h>
 
 enum {

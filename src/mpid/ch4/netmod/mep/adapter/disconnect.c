@@ -3,7 +3,7 @@
 #include "adapter/request.h"
 
 #include "binding/session.h"
-#include "core/wait.h"
+#include "engine/wait.h"
 #include "mep_completion.h"
 
 /* Says whether a pending request is one to wait for, on behalf of the object with this handle. */

@@ -2,12 +2,12 @@
  * names of processes and for a way to reach one before any communicator does. */
 #include "adapter/pmi.h"
 #include "adapter/request.h"
-#include "core/receive.h"
-#include "core/send.h"
-#include "core/wait.h"
-#include "net/net.h"
-#include "net/rails.h"
-#include "net/referral.h"
+#include "boot/lookup.h"
+#include "engine/wait.h"
+#include "p2p/receive.h"
+#include "p2p/send.h"
+#include "transport/net/net.h"
+#include "transport/net/nic/rails.h"
 #include <pthread.h>
 #include <unistd.h>
 

@@ -4,8 +4,8 @@
  * ranks of a node share out the reading of what all need. */
 #include "adapter/adapter.h"
 
-#include "shm/region.h"
-#include "shm/segment.h"
+#include "transport/shm/region.h"
+#include "transport/shm/segment.h"
 #include <inttypes.h>
 #include <sys/mman.h>
 

@@ -3,7 +3,7 @@
 
 #include "adapter/rma/calls.h"
 #include "adapter/rma/window.h"
-#include "shm/arena.h"
+#include "memory/arena.h"
 #include <mep_generic.h>
 
 /* MPICH's own implementation over point-to-point and active messages. */

@@ -3,7 +3,7 @@
 #include "adapter/adapter.h"
 
 #include "coll/team.h"
-#include "net/net.h"
+#include "transport/net/net.h"
 #include "util/parse.h"
 
 int mep_info_wish(MPIR_Info *info)

@@ -2,8 +2,8 @@
  * each, for MPICH as well, and so talk through the network. */
 #include "adapter/adapter.h"
 
-#include "shm/handover.h"
-#include "shm/segment.h"
+#include "boot/handover.h"
+#include "transport/shm/segment.h"
 
 /* In place of an errno, which it outweighs. */
 enum { WANTS_TO_BE_APART = 1 << 16 };

@@ -1,9 +1,9 @@
 /* Point-to-point in every form. The common cases of the user's own calls take src/binding. */
 #include "adapter/diagnosis/awaited.h"
 #include "adapter/request.h"
-#include "core/receive.h"
-#include "core/send.h"
-#include "gpu/message.h"
+#include "memory/cuda/message.h"
+#include "p2p/receive.h"
+#include "p2p/send.h"
 
 bool mep_only_thread_blocks;
 

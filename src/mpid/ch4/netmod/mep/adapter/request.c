@@ -1,6 +1,6 @@
 #include "adapter/request.h"
 
-#include "core/owner.h"
+#include "engine/owner.h"
 #include "mep_requests.h"
 
 /* MPICH would touch a whole block of requests at once, and fill only a quarter of the handles.

@@ -5,7 +5,7 @@
 #include "adapter/adapter.h"
 #include "adapter/pmi.h"
 #include "binding/call.h"
-#include "core/wait.h"
+#include "engine/wait.h"
 #include "mep_restart.h"
 
 static bool started, restarted;

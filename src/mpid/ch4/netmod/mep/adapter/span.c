@@ -1,7 +1,7 @@
 /* Datatypes. One with gaps gets a layout when it is first communicated. */
 #include "adapter/adapter.h"
 
-#include "gpu/copy.h"
+#include "memory/cuda/copy.h"
 #include <../mpi/datatype/typerep/dataloop/dataloop_internal.h>
 
 _Static_assert(sizeof(void *) <= sizeof(MPIDI_MEP_dt_t), "see mep_pre.h");

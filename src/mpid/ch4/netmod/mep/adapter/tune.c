@@ -1,8 +1,8 @@
 #include "mep_tune.h"
 
-#include "core/endpoint.h"
-#include "core/send.h"
-#include "shm/shm.h"
+#include "engine/endpoint.h"
+#include "p2p/send.h"
+#include "transport/shm/shm.h"
 
 void mep_tune_set_threshold(bool within_node, size_t bytes)
 {

@@ -2,7 +2,7 @@
 #ifndef MEP_COLL_BLOCKS_H
 #define MEP_COLL_BLOCKS_H
 
-#include "core/layout.h"
+#include "p2p/layout.h"
 #include "util/copy.h"
 
 /* Without the arrays, block i is `unit` moved by i strides. With them, it is counts[i] units, moved

@@ -1,8 +1,8 @@
 /* Finds the algorithm for a call. What decides that is the same on every rank. */
 #include "coll/team.h"
 
-#include "coll/direct.h"
-#include "core/batch.h"
+#include "coll/node/direct.h"
+#include "engine/batch.h"
 #include <errno.h>
 #include <stdlib.h>
 

@@ -3,9 +3,9 @@
 #ifndef MEP_COLL_TEAM_H
 #define MEP_COLL_TEAM_H
 
-#include "coll/fold.h"
 #include "coll/map.h"
-#include "coll/move.h"
+#include "coll/node/move.h"
+#include "coll/node/reduce.h"
 #include "util/tuning.h"
 
 struct mep_team {

@@ -2,7 +2,7 @@
 #ifndef MEP_COLL_WAITER_H
 #define MEP_COLL_WAITER_H
 
-#include "core/wait.h"
+#include "engine/wait.h"
 
 struct mep_waiter {
     struct mep_endpoint *endpoint; /* the communicator's */

@@ -1,7 +1,7 @@
 /* Gives a communicator its state for MEP's collectives, and takes it back. */
 #include "adapter/coll/collectives.h"
 
-#include "coll/wire.h"
+#include "coll/internode/wire.h"
 
 /* Boards cost some tens of microseconds, which a short-lived communicator would not win back. */
 enum { CALLS_TO_EARN = 8 };

@@ -1,7 +1,7 @@
 #include "adapter/diagnosis/awaited.h"
 
 #include "adapter/request.h"
-#include "core/message.h"
+#include "p2p/message.h"
 #include "util/openmp.h"
 #include "util/stack.h"
 

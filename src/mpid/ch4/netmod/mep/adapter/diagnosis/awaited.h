@@ -6,7 +6,7 @@
 #define MEP_AWAITED_H
 
 #include "adapter/adapter.h"
-#include "core/watch.h"
+#include "diag/watch.h"
 
 void mep_awaited_note_request(MPIR_Request *request);
 /* A probe has found nothing. */

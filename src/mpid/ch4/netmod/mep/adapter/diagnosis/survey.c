@@ -1,10 +1,10 @@
 /* Finds this rank's facts for MEP_REPORT, and has rank 0 report those of all. */
 #include "adapter/adapter.h"
 
-#include "core/report.h"
-#include "net/net.h"
-#include "shm/cma.h"
-#include "shm/segment.h"
+#include "diag/report.h"
+#include "transport/net/net.h"
+#include "transport/shm/cma.h"
+#include "transport/shm/segment.h"
 #include "util/notice.h"
 #include "util/openmp.h"
 

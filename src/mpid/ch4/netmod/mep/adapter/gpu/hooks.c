@@ -3,7 +3,7 @@
  * to these. */
 #include "adapter/gpu/staging.h"
 
-#include "gpu/copy.h"
+#include "memory/cuda/copy.h"
 #include "mep_gpu.h"
 
 /* Returns how many bytes there are from the offset on. */

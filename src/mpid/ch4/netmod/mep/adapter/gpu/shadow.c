@@ -1,6 +1,6 @@
 #include "adapter/gpu/shadow.h"
 
-#include "gpu/gdr.h"
+#include "memory/cuda/gdr.h"
 #include <sys/mman.h>
 
 /* Above this the memory is only reserved: the gaps may be far larger than the data, as between two

@@ -1,7 +1,7 @@
 /* Accumulates and compare-and-swap on a window that every rank has mapped. */
 #include "adapter/rma/window.h"
 
-#include "gpu/driver.h"
+#include "memory/cuda/driver.h"
 
 union word {
     uint32_t narrow;

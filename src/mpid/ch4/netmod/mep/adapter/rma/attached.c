@@ -6,8 +6,8 @@
 #include "adapter/rma/window.h"
 
 #include "adapter/rma/device.h"
-#include "shm/cma.h"
-#include "shm/segment.h"
+#include "transport/shm/cma.h"
+#include "transport/shm/segment.h"
 
 static void begin_change(struct mep_window *ours)
 {

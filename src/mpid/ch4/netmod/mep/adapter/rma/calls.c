@@ -2,7 +2,7 @@
 #include "adapter/rma/calls.h"
 
 #include "adapter/rma/window.h"
-#include "core/wait.h"
+#include "engine/wait.h"
 
 /* ch4 passes each call the target's address and hints, which MEP keeps itself. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -1,7 +1,7 @@
 #include "adapter/rma/device.h"
 
-#include "gpu/copy.h"
-#include "shm/segment.h"
+#include "memory/cuda/copy.h"
+#include "transport/shm/segment.h"
 
 static bool find_own_part(const MPIR_Win *window, struct mep_gpu_buffer *buffer)
 {

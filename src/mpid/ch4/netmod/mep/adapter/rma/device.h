@@ -3,7 +3,7 @@
 #define MEP_RMA_DEVICE_H
 
 #include "adapter/rma/window.h"
-#include "gpu/ipc.h"
+#include "memory/cuda/ipc.h"
 
 /* Whether the rank's own part is on a device. If so, `offer` tells its node how to map it. */
 bool mep_window_offer_device(const MPIR_Win *window, struct mep_ipc_offer *offer);

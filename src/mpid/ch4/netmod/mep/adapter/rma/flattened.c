@@ -2,7 +2,7 @@
  * addresses in it. MPICH would follow all of them unchecked. */
 #include "adapter/rma/window.h"
 
-#include "core/damage.h"
+#include "p2p/damage.h"
 #include <../mpi/datatype/typerep/dataloop/dataloop_internal.h>
 
 struct flattened {

@@ -3,9 +3,9 @@
 #include "adapter/adapter.h"
 
 #include "adapter/rma/window.h"
-#include "shm/fork.h"
-#include "shm/region.h"
-#include "shm/segment.h"
+#include "memory/fork.h"
+#include "transport/shm/region.h"
+#include "transport/shm/segment.h"
 #include "util/notice.h"
 #include "util/resources.h"
 #include <sys/mman.h>

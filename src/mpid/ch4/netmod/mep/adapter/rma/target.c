@@ -2,7 +2,7 @@
  * every field. */
 #include "adapter/rma/window.h"
 
-#include "core/damage.h"
+#include "p2p/damage.h"
 #include <inttypes.h>
 
 /* The target's side of an operation. */

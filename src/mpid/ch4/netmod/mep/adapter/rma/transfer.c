@@ -2,8 +2,8 @@
 #include "adapter/rma/window.h"
 
 #include "adapter/rma/device.h"
-#include "shm/cma.h"
-#include "shm/segment.h"
+#include "transport/shm/cma.h"
+#include "transport/shm/segment.h"
 
 /* For data with gaps on both sides. It stays in the first-level cache. */
 enum { STAGE_BYTES = 8192 };

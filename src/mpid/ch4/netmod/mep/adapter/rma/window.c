@@ -2,8 +2,8 @@
 #include "adapter/rma/window.h"
 
 #include "adapter/rma/device.h"
-#include "shm/cma.h"
-#include "shm/segment.h"
+#include "transport/shm/cma.h"
+#include "transport/shm/segment.h"
 #include <sys/mman.h>
 
 enum { MAX_WINDOWS = MPIR_MAX_CONTEXT_MASK * MPIR_CONTEXT_INT_BITS };

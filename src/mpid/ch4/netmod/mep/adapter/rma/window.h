@@ -6,9 +6,9 @@
 #define MEP_RMA_WINDOW_H
 
 #include "adapter/adapter.h"
-#include "core/ranges.h"
-#include "net/remote.h"
-#include "shm/guard.h"
+#include "rma/ranges.h"
+#include "rma/remote.h"
+#include "transport/shm/guard.h"
 
 enum mep_way { MEP_WAY_MESSAGES, MEP_WAY_MAPPED, MEP_WAY_CMA, MEP_WAY_FABRIC, MEP_WAY_DEVICE };
 

@@ -1,0 +1,84 @@
+/* Later on, a peer that is out of reach looks like one that computes, unless it has a TCP socket to
+ * knock at. Only at start are all ranks known to be inside MPI, so each then sends the next one a
+ * message. One ring through all ranks shows that their NICs are on one network. */
+#include "engine/wait.h"
+#include "p2p/receive.h"
+#include "p2p/send.h"
+#include "transport/net/net.h"
+#include "transport/net/nic/rails.h"
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { ROOM_BYTES = MEP_MAX_RAILS * MEP_MIN_STRIPE_BYTES };
+
+struct call {
+    struct mep_op op;
+    uint32_t peer;
+    atomic_bool ended;
+};
+
+/* The ring passes the first rank of every node, then the second, and so on. */
+static void find_neighbours(const int nodes[], uint32_t *before, uint32_t *after)
+{
+    uint32_t size = mep_job.size, *seen = mep_alloc_lines(2 * (size_t)size * sizeof *seen);
+    uint32_t *turn = seen + size;
+    for (uint32_t rank = 0; rank < size; rank++)
+        turn[rank] = seen[nodes[rank]]++;
+    uint64_t own = (uint64_t)turn[mep_job.rank] << 32 | mep_job.rank, least = UINT64_MAX, most = 0;
+    for (uint32_t rank = 0; rank < size; rank++) {
+        uint64_t ahead = ((uint64_t)turn[rank] << 32 | rank) - own;
+        least = ahead && ahead < least ? ahead : least;
+        most = ahead > most ? ahead : most;
+    }
+    *before = (uint32_t)(own + most);
+    *after = (uint32_t)(own + least);
+    free(seen);
+}
+
+static void note_end(struct mep_op *op)
+{
+    atomic_store(&MEP_CONTAINER(op, struct call, op)->ended, true);
+}
+
+static void await(const struct call *call, uint64_t deadline_ns)
+{
+    struct mep_wait wait = {0};
+    while (!atomic_load(&call->ended) && mep_now_ns() < deadline_ns)
+        mep_wait_round(&wait, mep_endpoint_bit(0), 0);
+    if (atomic_load(&call->ended))
+        return;
+    char nics[MEP_MESSAGE_BYTES / 2];
+    mep_net_nic_names(nics, sizeof nics);
+    mep_die("rank %u cannot be reached through %s (%s): no answer in %d s; MEP_NIC chooses other "
+            "NICs",
+            call->peer, nics, mep_network.title, (int)mep_settings.connect_timeout);
+}
+
+bool mep_net_call_roll(const int nodes[])
+{
+    if (mep_network.uses_sockets)
+        return false;
+    unsigned rails[MEP_MAX_RAILS], stripes = mep_rails_list(0, rails);
+    struct mep_key key = {MEP_ROLL_CONTEXT, 0, 0};
+    char *room = mep_alloc_pages(2 * (size_t)ROOM_BYTES);
+    struct call in = {.op = {.data = room, .bytes = ROOM_BYTES, .done = note_end}};
+    /* With several rails it is long enough to try each. */
+    struct call out = {.op = {.entry.key = key,
+                              .data = room + ROOM_BYTES,
+                              .bytes = stripes > 1 ? (size_t)stripes * MEP_MIN_STRIPE_BYTES : 0,
+                              .done = note_end,
+                              .synchronous = true}};
+    find_neighbours(nodes, &in.peer, &out.peer);
+
+    struct mep_endpoint *endpoint = mep_job.endpoints[0];
+    mep_endpoint_enter(endpoint);
+    mep_receive(endpoint, &in.op, key);
+    mep_send(endpoint, out.peer, &out.op);
+    endpoint->bytes_sent -= out.op.bytes;
+    mep_endpoint_leave(endpoint);
+    uint64_t deadline_ns = mep_now_ns() + (uint64_t)mep_settings.connect_timeout * MEP_SECOND_NS;
+    await(&out, deadline_ns);
+    await(&in, deadline_ns);
+    munmap(room, 2 * (size_t)ROOM_BYTES);
+    return true;
+}

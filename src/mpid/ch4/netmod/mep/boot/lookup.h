@@ -1,0 +1,18 @@
+/* An MPI port's name has 256 characters, and a process's name may need more. A referral then takes
+ * its place: a secret, and a TCP socket on which a thread tells the name to those who show that.
+ * Only a process with such a name opens the socket, when it first meets another job. */
+#ifndef MEP_BOOT_LOOKUP_H
+#define MEP_BOOT_LOOKUP_H
+
+#include "transport/net/dynamic.h"
+
+/* Replaces the process's own name, which is the same at each call. One thread at a time calls this.
+ * With `here` at the first call, only this host can ask. Returns 0 or a negative errno, as does the
+ * next. */
+int mep_referral_make(char name[MEP_MAX_NAME_BYTES], bool here, struct mep_problem *problem);
+/* Replaces a referral by the name. It leaves any other text as it is. */
+int mep_referral_follow(char name[MEP_MAX_NAME_BYTES], struct mep_problem *problem);
+
+void mep_referral_stop(void);
+
+#endif

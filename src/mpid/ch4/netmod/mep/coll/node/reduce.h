@@ -1,0 +1,59 @@
+/* Reductions within a node, through the boards. Each piece is reduced while it is in the cache.
+ *
+ * The terms are folded from the right, in the members' order: x0 op (x1 op (x2 op ...)). Only the
+ * tree groups them otherwise, so all other ways give the same result, to the last bit. */
+#ifndef MEP_NODE_REDUCE_H
+#define MEP_NODE_REDUCE_H
+
+#include "coll/kernel.h"
+#include "coll/node/node.h"
+
+/* An operation on elements that have no gaps. */
+struct mep_operation {
+    mep_kernel_fn *kernel;
+    /* If there is no kernel: right = left op right. */
+    void (*apply)(const struct mep_operation *operation, const void *left, void *right,
+                  size_t bytes);
+    size_t element_bytes;
+    bool commutes;
+};
+
+/* In place of a member: each gets the part of the result that it owns. */
+enum { MEP_OWNERS = -2 };
+
+struct mep_fold {
+    const char *in;
+    /* May be `in`. For MEP_OWNERS it is the own part, and may start before that in `in`. */
+    char *out;
+    size_t bytes;
+    const struct mep_operation *operation;
+    int to;
+    /* For MEP_OWNERS: member i, below this number, owns from node->bounds[i] to the next bound. */
+    unsigned owners;
+};
+
+/* Reduces `count` terms, at least two, into `out`, which may overlap `own` and no other term.
+ * `scratch` has room for the result. */
+void mep_fold_terms(const struct mep_operation *operation, const char *const terms[],
+                    unsigned count, size_t bytes, char *out, const char *own, char *scratch);
+
+/* Gives `owners` members equal parts of the elements. */
+void mep_fold_divide(struct mep_node *node, size_t bytes, size_t element_bytes, unsigned owners);
+
+/* Whether the elements are short enough for all of the following. */
+MEP_INLINE bool mep_fold_fits(unsigned members, size_t element_bytes)
+{
+    return element_bytes * members <= MEP_PIECE_BYTES;
+}
+
+/* Whoever gets the result reduces all terms. It takes one phase, and is not for MEP_OWNERS. */
+int mep_fold_flat(struct mep_node *node, const struct mep_fold *fold);
+/* Each member reduces a part. It takes one phase. */
+int mep_fold_split(struct mep_node *node, const struct mep_fold *fold);
+/* Each member reduces its subtree. It takes two phases, and is not for MEP_OWNERS. */
+int mep_fold_tree(struct mep_node *node, const struct mep_fold *fold);
+
+/* The one of those that suits the node and the length. */
+int mep_fold_suitably(struct mep_node *node, const struct mep_fold *fold);
+
+#endif

@@ -1,0 +1,214 @@
+#include "diag/report.h"
+
+#include "util/settings.h"
+#include "util/system.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LIST_BYTES = 120 };
+
+/* The ranks to which one piece of advice applies. It is given once, with the first as
+ * the example. */
+struct group {
+    bool *members;
+    uint32_t size;
+    int64_t first; /* or -1 */
+    char list[LIST_BYTES + sizeof "ranks "];
+};
+
+static struct group new_group(uint32_t size)
+{
+    return (struct group){.members = mep_alloc_lines(size), .size = size, .first = -1};
+}
+
+static void add_if(struct group *group, uint32_t rank, bool applies)
+{
+    group->members[rank] = applies;
+    if (applies && group->first < 0)
+        group->first = rank;
+}
+
+/* Writes the list and frees the rest. Returns whether the group has any member. */
+static bool close_group(struct group *group)
+{
+    char ranks[LIST_BYTES];
+    size_t count = mep_list_ranges(group->members, group->size, ranks, sizeof ranks);
+    snprintf(group->list, sizeof group->list, "%s %s", count > 1 ? "ranks" : "rank", ranks);
+    free(group->members);
+    return count > 0;
+}
+
+static int wider(int width, const char *text)
+{
+    return (int)strlen(text) > width ? (int)strlen(text) : width;
+}
+
+static void say_table(const struct mep_outset ranks[], uint32_t count)
+{
+    char cpus[LIST_BYTES];
+    int rank_width = snprintf(NULL, 0, "%4u", count - 1);
+    int host_width = wider(0, "host"), cpus_width = wider(0, "CPUs"), nic_width = wider(0, "NIC");
+    for (const struct mep_outset *rank = ranks; rank < ranks + count; rank++) {
+        mep_cpus_list(&rank->cpus, cpus, sizeof cpus);
+        host_width = wider(host_width, rank->host);
+        cpus_width = wider(cpus_width, cpus);
+        nic_width = wider(nic_width, rank->nic);
+    }
+    mep_say("%*s  %-*s  %-*s  threads  endpoints  %-*s  transport", rank_width, "rank", host_width,
+            "host", cpus_width, "CPUs", nic_width, "NIC");
+    for (uint32_t i = 0; i < count; i++) {
+        const struct mep_outset *rank = &ranks[i];
+        mep_cpus_list(&rank->cpus, cpus, sizeof cpus);
+        mep_say("%*u  %-*s  %-*s  %7u  %9u  %-*s  %s", rank_width, i, host_width, rank->host,
+                cpus_width, cpus, rank->threads, rank->endpoints, nic_width,
+                rank->nic[0] ? rank->nic : "-", rank->transport);
+    }
+}
+
+static void say_settings(void)
+{
+    char buffer[MEP_NAME_BYTES];
+    for (const struct mep_setting *setting = mep_setting_table; setting->name; setting++) {
+        const char *origin = mep_setting_origin(&mep_settings, setting->name);
+        if (!origin)
+            continue;
+        bool own = !strcmp(origin, setting->name);
+        mep_say("setting: %s=%s%s%s", setting->name,
+                mep_setting_value(&mep_settings, setting, buffer), own ? "" : ", from ",
+                own ? "" : origin);
+    }
+}
+
+/* What the ranks of one host have together. */
+struct host {
+    const struct mep_outset *first;
+    cpu_set_t cpus, contested;
+    uint32_t threads;
+    bool several_nodes;
+};
+
+/* Returns the hosts, and in `host_of` that of each rank. */
+static struct host *sum_up_hosts(const struct mep_outset ranks[], uint32_t count,
+                                 uint32_t host_of[])
+{
+    struct host *hosts = mep_alloc_lines(count * sizeof *hosts);
+    uint32_t host_count = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        /* Backwards, since ranks come in blocks. */
+        uint32_t after = host_count;
+        while (after && strcmp(hosts[after - 1].first->host, ranks[i].host) != 0)
+            after--;
+        host_of[i] = after ? after - 1 : host_count++;
+        struct host *host = &hosts[host_of[i]];
+        cpu_set_t again;
+        host->first = after ? host->first : &ranks[i];
+        CPU_AND(&again, &host->cpus, &ranks[i].cpus);
+        CPU_OR(&host->contested, &host->contested, &again);
+        CPU_OR(&host->cpus, &host->cpus, &ranks[i].cpus);
+        host->threads += ranks[i].threads;
+        host->several_nodes |= host->first->node != ranks[i].node;
+    }
+    return hosts;
+}
+
+static bool exceeds(uint32_t threads, const cpu_set_t *cpus)
+{
+    return CPU_COUNT(cpus) && threads > (uint32_t)CPU_COUNT(cpus);
+}
+
+static void advise_on_hosts(const struct mep_outset ranks[], uint32_t count)
+{
+    uint32_t *host_of = mep_alloc(count * sizeof *host_of);
+    struct host *hosts = sum_up_hosts(ranks, count, host_of);
+    bool ucx = mep_settings.fabrics == MEP_FABRICS_UCX;
+    bool without_shm = ucx || mep_settings.fabrics == MEP_FABRICS_OFI;
+    struct group cramped = new_group(count), crowded = new_group(count), loose = new_group(count),
+                 split = new_group(count);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct host *host = &hosts[host_of[i]];
+        cpu_set_t contested;
+        CPU_AND(&contested, &host->contested, &ranks[i].cpus);
+        bool shares = CPU_COUNT(&contested) > 0;
+        add_if(&crowded, i, shares && exceeds(host->threads, &host->cpus));
+        add_if(&cramped, i, !crowded.members[i] && exceeds(ranks[i].threads, &ranks[i].cpus));
+        add_if(&loose, i, shares && !crowded.members[i]);
+        add_if(&split, i, host->several_nodes && without_shm);
+    }
+    if (close_group(&cramped))
+        mep_say("advice for %s: more threads than CPUs (%u on %d); lower OMP_NUM_THREADS, start "
+                "fewer ranks on each host or widen the binding",
+                cramped.list, ranks[cramped.first].threads, CPU_COUNT(&ranks[cramped.first].cpus));
+    if (close_group(&crowded)) {
+        const struct host *host = &hosts[host_of[crowded.first]];
+        mep_say("advice for %s: more threads than CPUs (%u on %d of %s); lower OMP_NUM_THREADS or "
+                "start fewer ranks on each host",
+                crowded.list, host->threads, CPU_COUNT(&host->cpus), host->first->host);
+    }
+    if (close_group(&loose))
+        mep_say("advice for %s: ranks may run on each other's CPUs; pin them apart, as mpirun "
+                "does by default",
+                loose.list);
+    if (close_group(&split))
+        mep_say("advice for %s: ranks of one host talk through the network; MEP_FABRICS=shm:%s "
+                "gives them shared memory",
+                split.list, ucx ? "ucx" : "ofi");
+    free(hosts);
+    free(host_of);
+}
+
+void mep_report_outset(const struct mep_outset ranks[], uint32_t count)
+{
+    say_table(ranks, count);
+    say_settings();
+    advise_on_hosts(ranks, count);
+    struct group denied = new_group(count);
+    for (uint32_t i = 0; i < count; i++)
+        add_if(&denied, i, ranks[i].cma_denied);
+    if (close_group(&denied))
+        mep_say("advice for %s: CMA is denied, so large messages are copied twice; it needs "
+                "kernel.yama.ptrace_scope below 2 and, in a container, process_vm_readv allowed "
+                "and one PID namespace for the ranks",
+                denied.list);
+}
+
+static const char *list_endpoints(uint64_t set, char text[LIST_BYTES])
+{
+    bool members[MEP_MAX_ENDPOINTS];
+    for (int i = 0; i < MEP_MAX_ENDPOINTS; i++)
+        members[i] = set >> i & 1;
+    int used = snprintf(text, LIST_BYTES, "%s ", set & (set - 1) ? "endpoints" : "endpoint");
+    mep_list_ranges(members, MEP_MAX_ENDPOINTS, text + used, LIST_BYTES - used);
+    return text;
+}
+
+void mep_report_outcome(const struct mep_outcome ranks[], uint32_t count)
+{
+    char text[LIST_BYTES];
+    struct group by_comms = new_group(count), comm = new_group(count), broken = new_group(count);
+    for (uint32_t i = 0; i < count; i++) {
+        add_if(&by_comms, i, ranks[i].shared_by_comms);
+        add_if(&comm, i, ranks[i].shared_comm);
+        add_if(&broken, i, ranks[i].broken_promise);
+    }
+    if (close_group(&by_comms)) {
+        const struct mep_outcome *rank = &ranks[by_comms.first];
+        bool room = rank->most_comms > rank->endpoints && rank->most_comms <= MEP_MAX_ENDPOINTS;
+        char remedy[LIST_BYTES] = "choose the busy ones' endpoints with the info key thread_id";
+        if (room)
+            snprintf(remedy, sizeof remedy, "set MEP_ENDPOINTS=%u", rank->most_comms);
+        mep_say("advice for %s: threads shared %s, which served several communicators (%u on %u "
+                "in all); %s",
+                by_comms.list, list_endpoints(rank->shared_by_comms, text), rank->most_comms,
+                rank->endpoints, remedy);
+    }
+    if (close_group(&comm))
+        mep_say("advice for %s: threads shared a communicator, and so %s; give each thread a "
+                "duplicate of its own",
+                comm.list, list_endpoints(ranks[comm.first].shared_comm, text));
+    if (close_group(&broken))
+        mep_say("advice for %s: the promise of thread split was broken: threads used the "
+                "communicator on %s at the same time, which cost speed but no results; give each "
+                "thread a duplicate of its own",
+                broken.list, list_endpoints(ranks[broken.first].broken_promise, text));
+}

@@ -1,0 +1,125 @@
+#include "diag/watch.h"
+
+#include "p2p/send.h"
+#include <inttypes.h>
+
+enum {
+    /* For the alarm to travel, new connections included, and for the launcher to pass on lines. */
+    GRACE_S = 2,
+    /* A rank tells this many of those after it, and then ever farther ones. The alarm so gets past
+     * ranks that are outside MPI, and no rank needs a connection to all. */
+    NEAR_RANKS = 16,
+    /* Tests that are further apart are no loop. */
+    MAX_TEST_GAP_S = 2,
+};
+
+atomic_bool mep_watching;
+static mep_describe_fn *describe_wait;
+/* The lowest rank known to have raised the alarm. The lock of endpoint 0 guards changes. */
+static _Atomic uint32_t first_origin = UINT32_MAX;
+static _Thread_local bool described; /* for the alarm */
+/* The thread's present run of tests in vain. */
+static _Thread_local struct {
+    uint64_t first_ns, last_ns;
+    bool described;
+} tests;
+
+void mep_watch_start(mep_describe_fn *describe, bool for_report)
+{
+    describe_wait = describe;
+    atomic_store(&mep_watching, for_report || mep_settings.timeout_s > 0);
+}
+
+void mep_watch_alarm(uint32_t origin)
+{
+    if (origin >= atomic_load(&first_origin))
+        return;
+    atomic_store(&first_origin, origin);
+    atomic_store(&mep_watching, true);
+    for (uint64_t step = 1; step < mep_job.size; step += step < NEAR_RANKS ? 1 : step) {
+        uint32_t peer = (mep_job.rank + step) % mep_job.size;
+        mep_send_control(mep_endpoint_conn(mep_job.endpoints[0], peer), MEP_PACKET_ALARM,
+                         (struct mep_control){.header.source = (int32_t)origin});
+    }
+}
+
+/* Returns whether the caller was the first, and so is to end the job. */
+static bool raise_alarm(void)
+{
+    struct mep_endpoint *endpoint = mep_job.endpoints[0];
+    mep_lock_acquire(&endpoint->lock);
+    bool first = atomic_load(&first_origin) == UINT32_MAX;
+    if (first)
+        mep_watch_alarm(mep_job.rank);
+    mep_lock_release(&endpoint->lock);
+    return first;
+}
+
+/* Ranks that ran out of time together leave the last word to the lowest, unless it fails to. */
+static _Noreturn void end_job(uint64_t since)
+{
+    struct mep_wait wait = {0};
+    for (;;) {
+        uint64_t grace_s = atomic_load(&first_origin) == mep_job.rank ? GRACE_S : 2 * GRACE_S;
+        if (mep_now_ns() - since > grace_s * MEP_SECOND_NS)
+            mep_die("a call has waited longer than %s=%" PRId64 " allows, so the job ends; "
+                    "a rank with no line above is outside MPI or cannot be reached",
+                    mep_setting_origin(&mep_settings, "MEP_TIMEOUT"), mep_settings.timeout_s);
+        mep_wait_round(&wait, mep_endpoint_bit(0), 0);
+    }
+}
+
+/* If the endpoint went to another thread and came back during one wait, two calls overlapped. */
+static void count_overlap(const struct mep_wait *wait, struct mep_endpoint *endpoint)
+{
+    static _Thread_local uint64_t began_ns;
+    static _Thread_local unsigned seen;
+    unsigned handovers = atomic_load_explicit(&endpoint->handovers, memory_order_relaxed);
+    if (began_ns != wait->began_ns) {
+        began_ns = wait->began_ns;
+        seen = handovers;
+    } else if (handovers - seen >= 2) {
+        atomic_store_explicit(&endpoint->overlapped, true, memory_order_relaxed);
+    }
+}
+
+static bool is_late(uint64_t waited_ns)
+{
+    return mep_settings.timeout_s > 0 &&
+           waited_ns / MEP_SECOND_NS >= (uint64_t)mep_settings.timeout_s;
+}
+
+static bool is_alarmed(void)
+{
+    return atomic_load(&first_origin) != UINT32_MAX;
+}
+
+void mep_watch_look(const struct mep_wait *wait, uint64_t endpoints, uint64_t now)
+{
+    if (endpoints && !(endpoints & (endpoints - 1)))
+        count_overlap(wait, mep_job.endpoints[__builtin_ctzll(endpoints)]);
+
+    tests.last_ns = 0;
+    bool late = is_late(now - wait->began_ns);
+    if (described || (!late && !is_alarmed()))
+        return;
+    described = true;
+    describe_wait(wait, endpoints, now - wait->began_ns);
+    if (late && raise_alarm())
+        end_job(now);
+}
+
+void mep_watch_test(uint64_t endpoints, uint64_t now, bool in_vain)
+{
+    if (!is_alarmed() && (!in_vain || now - tests.last_ns > MAX_TEST_GAP_S * MEP_SECOND_NS)) {
+        tests.first_ns = now;
+        tests.described = false;
+    }
+    tests.last_ns = now;
+    if (described || tests.described)
+        return;
+    if (is_alarmed())
+        described = describe_wait(NULL, endpoints, 0);
+    else if (is_late(now - tests.first_ns))
+        tests.described = describe_wait(NULL, endpoints, now - tests.first_ns);
+}

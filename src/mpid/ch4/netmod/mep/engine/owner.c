@@ -1,0 +1,86 @@
+#include "engine/owner.h"
+
+#include "util/openmp.h"
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Uses in a row that show, with no promise from the user, that a thread has an endpoint alone. */
+enum { PATIENCE = 256 };
+
+struct mep_owned_memory {
+    struct mep_owned_memory *next;
+    void *start;
+    size_t bytes;
+};
+
+void mep_owner_init(struct mep_endpoint *endpoint)
+{
+    endpoint->thread_number = -1;
+    endpoint->numa_node = -1;
+}
+
+void mep_owner_destroy(struct mep_endpoint *endpoint)
+{
+    while (endpoint->memories) {
+        struct mep_owned_memory *memory = endpoint->memories;
+        endpoint->memories = memory->next;
+        free(memory);
+    }
+}
+
+void mep_owner_add_memory(struct mep_endpoint *endpoint, void *start, size_t bytes)
+{
+    struct mep_owned_memory *memory = mep_alloc(sizeof *memory);
+    *memory = (struct mep_owned_memory){endpoint->memories, start,
+                                        mep_round_up(bytes, (size_t)sysconf(_SC_PAGESIZE))};
+    endpoint->memories = memory;
+    if (endpoint->numa_node >= 0)
+        mep_numa_move(memory->start, memory->bytes, endpoint->numa_node);
+}
+
+static void place_memory(struct mep_endpoint *endpoint)
+{
+    int node = mep_numa_node();
+    if (node == endpoint->numa_node)
+        return;
+    endpoint->numa_node = node;
+    for (const struct mep_owned_memory *memory = endpoint->memories; memory; memory = memory->next)
+        mep_numa_move(memory->start, memory->bytes, node);
+}
+
+/* The first OpenMP thread to use an endpoint is tied to it by its number, and is believed at once
+ * whenever it comes back. Set-up in serial code, and visits by other threads, must prove more. */
+static bool claim_for_openmp_thread(struct mep_endpoint *endpoint)
+{
+    int number = mep_openmp_thread();
+    bool entitled =
+        number >= 0 && (endpoint->thread_number < 0 || endpoint->thread_number == number);
+    if (!mep_lock_claim(&endpoint->lock, entitled ? 0 : PATIENCE))
+        return false;
+    endpoint->thread_number = number < 0 ? 0 : number;
+    return true;
+}
+
+void mep_owner_consider(struct mep_endpoint *endpoint)
+{
+    if (!mep_lock_is_mine(&endpoint->lock)) {
+        unsigned handovers = atomic_load_explicit(&endpoint->handovers, memory_order_relaxed);
+        atomic_store_explicit(&endpoint->handovers, handovers + (handovers < UINT32_MAX),
+                              memory_order_relaxed);
+    }
+    if (!mep_job.threaded || !mep_settings.thread_split) {
+        mep_lock_claim(&endpoint->lock, mep_job.threaded ? PATIENCE : 0);
+        return;
+    }
+    if (mep_settings.thread_runtime == MEP_RUNTIME_OPENMP ? claim_for_openmp_thread(endpoint)
+                                                          : mep_lock_claim(&endpoint->lock, 0))
+        place_memory(endpoint);
+}
+
+void mep_owner_reset(struct mep_endpoint *endpoint)
+{
+    mep_lock_acquire(&endpoint->lock);
+    mep_lock_disown(&endpoint->lock);
+    endpoint->thread_number = -1;
+    mep_lock_release(&endpoint->lock);
+}

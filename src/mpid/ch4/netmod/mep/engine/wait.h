@@ -1,0 +1,50 @@
+/* How a thread waits. The caller holds no lock.
+ *
+ * A thread polls the endpoints that it waits for. When they are idle it helps any other endpoint
+ * that has work and nobody to do it, which keeps MPI's progress rule across communicators. Then it
+ * yields its CPU, and in the end it sleeps. test/models/wait.pml is the model of this. */
+#ifndef MEP_ENGINE_WAIT_H
+#define MEP_ENGINE_WAIT_H
+
+#include "engine/endpoint.h"
+
+/* A set of endpoints has one bit for each. */
+static inline uint64_t mep_endpoint_bit(unsigned index)
+{
+    return (uint64_t)1 << index;
+}
+
+/* One blocking call's wait. It starts zeroed, but for what MEP_TIMEOUT is to say about it: a send
+ * or receive, or else a communicator and the rank in it that has yet to do its part of a
+ * collective.
+ *
+ *     struct mep_wait wait = {.comm = comm, .rank = peer};    or MEP_ANY_SOURCE */
+struct mep_wait {
+    const struct mep_op *op;
+    void *comm; /* the adapter's */
+    int rank;
+
+    unsigned polls;
+    uint64_t began_ns;      /* when the clock was first read */
+    uint64_t idle_since_ns; /* 0 if something has happened since the clock was last read */
+    uint64_t looked_ns;     /* when it was last read */
+    uint64_t next_help_ns;
+    uint64_t helping; /* other endpoints on which help was of use */
+};
+
+/* For a wait on shared memory, in place of a round. If other threads are in line for the CPU, it
+ * mostly yields at once, and then returns true. */
+bool mep_wait_give_way(void);
+
+/* One round of a wait: the caller checks its condition between rounds. `events` counts what it has
+ * seen happen elsewhere, which shows that it is not idle. */
+void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events);
+
+/* The same for a call that must return at once, and that may be made in a loop or once an hour. */
+void mep_wait_test(uint64_t endpoints);
+
+/* One round on all endpoints. Returns whether any has sends queued, or data or a guest's receipt on
+ * its way. */
+bool mep_wait_drain(struct mep_wait *wait);
+
+#endif

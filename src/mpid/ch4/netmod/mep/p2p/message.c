@@ -1,0 +1,148 @@
+#include "p2p/message.h"
+
+#include "p2p/send.h"
+#include <stdlib.h>
+
+/* Short messages are recycled, because malloc would cost more than the rest of their way. */
+enum { MAX_SPARES = 1024 };
+enum { GUEST_EXCESS_BYTES = 1 << 20 };
+
+/* MEP_AUTO, which stands for no limit, becomes the largest size. */
+static size_t limit_bytes(void)
+{
+    return (size_t)mep_settings.unreceived_limit;
+}
+
+/* A process of another job may exit once it has sent its last message, and a packet for it would
+ * then wait for ever. So it is paused only if it floods, and resumed only while it awaits an
+ * answer. */
+static void pause_sender(struct mep_conn *conn, size_t bytes)
+{
+    if (!mep_is_guest(conn->peer))
+        conn->endpoint->paused_peers++;
+    else if ((conn->excess_bytes += mep_min(bytes, GUEST_EXCESS_BYTES)) < GUEST_EXCESS_BYTES)
+        return;
+    mep_send_set_pausing(conn, true);
+}
+
+static bool has_room_again(const struct mep_endpoint *endpoint)
+{
+    return endpoint->held_bytes <= limit_bytes() / 2;
+}
+
+static void resume_senders(struct mep_endpoint *endpoint)
+{
+    for (struct mep_conn *conn = endpoint->first_conn; conn; conn = conn->next) {
+        if (conn->pausing && !mep_is_guest(conn->peer)) {
+            endpoint->paused_peers--;
+            mep_send_set_pausing(conn, false);
+        }
+    }
+}
+
+void mep_message_note_offer(struct mep_conn *conn)
+{
+    if (conn->pausing && mep_is_guest(conn->peer) && has_room_again(conn->endpoint)) {
+        conn->excess_bytes = 0;
+        mep_send_set_pausing(conn, false);
+    }
+}
+
+static struct mep_message *take_spare(struct mep_endpoint *endpoint)
+{
+    struct mep_message *message = endpoint->spare_messages;
+    endpoint->spare_messages = (struct mep_message *)(void *)message->entry.link.next;
+    endpoint->spare_count--;
+    return message;
+}
+
+static struct mep_message *allocate(const struct mep_conn *conn, size_t room)
+{
+    struct mep_message *message = malloc(sizeof *message + room);
+    if (!message)
+        mep_die("out of memory for a message from rank %u, with %zu MiB of messages that have not "
+                "been received; receive them sooner, or lower MEP_UNRECEIVED_LIMIT",
+                conn->peer, conn->endpoint->held_bytes >> 20);
+    return message;
+}
+
+struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t marks,
+                                     size_t total, size_t room)
+{
+    struct mep_endpoint *endpoint = conn->endpoint;
+    room = room < MEP_ENVELOPE_ROOM ? MEP_ENVELOPE_ROOM : room;
+    struct mep_message *message = room == MEP_ENVELOPE_ROOM && endpoint->spare_count
+                                      ? take_spare(endpoint)
+                                      : allocate(conn, room);
+    message->entry.key = key;
+    message->conn = conn;
+    message->total = total;
+    message->room = room;
+    message->held = 0;
+    message->offer.sender_op = 0;
+    message->marks = marks;
+    mep_queue_append(&endpoint->unexpected, &message->entry);
+
+    endpoint->held_bytes += sizeof *message + room;
+    if (MEP_UNLIKELY(endpoint->held_bytes > limit_bytes()) && !conn->pausing)
+        pause_sender(conn, sizeof *message + room);
+    return message;
+}
+
+void mep_message_free(struct mep_message *message)
+{
+    struct mep_endpoint *endpoint = message->conn->endpoint;
+    endpoint->held_bytes -= sizeof *message + message->room;
+    if (message->room == MEP_ENVELOPE_ROOM && endpoint->spare_count < MAX_SPARES) {
+        message->entry.link.next = (struct mep_list *)(void *)endpoint->spare_messages;
+        endpoint->spare_messages = message;
+        endpoint->spare_count++;
+    } else {
+        free(message);
+    }
+    if (MEP_UNLIKELY(endpoint->paused_peers) && has_room_again(endpoint))
+        resume_senders(endpoint);
+}
+
+/* From both ends at once, because programs cancel their oldest or their newest sends. */
+struct mep_message *mep_message_find_offer(const struct mep_conn *conn, uint64_t sender_op)
+{
+    struct mep_list *end = &conn->endpoint->unexpected.entries;
+    for (struct mep_list *links[] = {end->next, end->prev}; links[0] != end;
+         links[0] = links[0]->next, links[1] = links[1]->prev) {
+        for (int i = 0; i < 2; i++) {
+            struct mep_message *message = MEP_CONTAINER(links[i], struct mep_message, entry.link);
+            if (message->conn == conn && message->offer.sender_op == sender_op)
+                return message;
+        }
+    }
+    return NULL;
+}
+
+void mep_message_drop_context(struct mep_endpoint *endpoint, uint32_t context)
+{
+    struct mep_key any = {context, MEP_ANY_SOURCE, MEP_ANY_TAG};
+    for (struct mep_message *message; (message = mep_message_find(endpoint, any));) {
+        mep_message_claim(endpoint, message);
+        /* An offer may yet be withdrawn, and the rest of a message needs its place. */
+        if (message->offer.sender_op || message->held < message->total) {
+            message->entry.key.context = MEP_DEAD_CONTEXT;
+            mep_queue_append(&endpoint->unexpected, &message->entry);
+        } else {
+            mep_message_free(message);
+        }
+    }
+}
+
+void mep_message_drop_all(struct mep_endpoint *endpoint)
+{
+    struct mep_list *end = &endpoint->unexpected.entries;
+    for (struct mep_list *link = end->next, *next; link != end; link = next) {
+        struct mep_message *message = MEP_CONTAINER(link, struct mep_message, entry.link);
+        next = link->next;
+        mep_message_claim(endpoint, message);
+        free(message);
+    }
+    while (endpoint->spare_count)
+        free(take_spare(endpoint));
+}

@@ -1,0 +1,66 @@
+/* A message that arrived before its receive. The endpoint's lock guards it.
+ *
+ * Past MEP_UNRECEIVED_LIMIT on an endpoint, those who send more are paused: they offer their
+ * messages instead, so that the data stays where it is and a blocking send waits. Envelopes are
+ * never refused, because the receiver may be waiting for the last of them. */
+#ifndef MEP_P2P_MESSAGE_H
+#define MEP_P2P_MESSAGE_H
+
+#include "engine/endpoint.h"
+
+/* Every message has room for this much data, so an offer may bring it along even in a pause. */
+enum { MEP_ENVELOPE_ROOM = 64 };
+
+/* How to get the data of a message that was offered: see struct mep_control. */
+struct mep_offer {
+    uint64_t sender_op, address, ticket;
+    struct mep_op **taker; /* if the data is being fetched already: where its receive is to wait */
+};
+
+struct mep_message {
+    struct mep_entry entry;
+    struct mep_conn *conn;
+    size_t total;
+    size_t room, held;      /* bytes of `data`, and how many have arrived */
+    struct mep_offer offer; /* its sender_op is 0 if the message is eager */
+    uint16_t marks;
+    char data[];
+};
+
+/* Queues a message with room for `room` bytes of data, of which it has none yet. */
+struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t marks,
+                                     size_t total, size_t room);
+
+/* For a message that has left the queue. */
+void mep_message_free(struct mep_message *message);
+
+/* An offer has come, so its sender is still there. */
+void mep_message_note_offer(struct mep_conn *conn);
+
+/* The queued message that was offered so, or NULL. */
+struct mep_message *mep_message_find_offer(const struct mep_conn *conn, uint64_t sender_op);
+
+/* Sees to it that no receive gets the messages that are queued in this context now. */
+void mep_message_drop_context(struct mep_endpoint *endpoint, uint32_t context);
+void mep_message_drop_all(struct mep_endpoint *endpoint);
+
+static inline void mep_message_fill(struct mep_message *message, const void *data, size_t bytes)
+{
+    mep_copy(message->data + message->held, data, bytes);
+    message->held += bytes;
+}
+
+/* The oldest message that a receive with this key would match, or NULL. */
+MEP_INLINE struct mep_message *mep_message_find(struct mep_endpoint *endpoint, struct mep_key key)
+{
+    struct mep_entry *entry = mep_queue_find_message(&endpoint->unexpected, key);
+    return entry ? MEP_CONTAINER(entry, struct mep_message, entry) : NULL;
+}
+
+/* Takes it from the queue, so that no other receive can match it. */
+MEP_INLINE void mep_message_claim(struct mep_endpoint *endpoint, struct mep_message *message)
+{
+    mep_queue_remove(&endpoint->unexpected, &message->entry);
+}
+
+#endif

@@ -1,0 +1,91 @@
+/* One send or receive in flight. The caller provides its memory, which stays put until `done` has
+ * been called. The endpoint's lock guards it. */
+#ifndef MEP_P2P_OP_H
+#define MEP_P2P_OP_H
+
+#include "p2p/layout.h"
+#include "p2p/match.h"
+#include "util/copy.h"
+
+enum mep_op_state {
+    MEP_OP_POSTED,    /* a receive that waits for its message */
+    MEP_OP_RECEIVING, /* and that has found it */
+    MEP_OP_EAGER,     /* a send that is queued to go out whole */
+    MEP_OP_PARCEL,    /* likewise, with a header of its own */
+    MEP_OP_MORE,      /* and of which a part has left */
+    MEP_OP_OFFER,     /* a send whose offer is queued */
+    MEP_OP_OFFERED,   /* and has left, so that the receiver is to act next */
+    MEP_OP_STREAMING, /* a send whose pieces are queued */
+    MEP_OP_POURING,   /* a send whose data the transport moves outside of packets */
+    MEP_OP_CANCELLED,
+};
+
+struct mep_op {
+    /* The caller sets entry.key and the next four. A receive ends with the message's key. */
+    struct mep_entry entry;
+    char *data;
+    size_t bytes;                    /* the length of a send, the room of a receive */
+    const struct mep_layout *layout; /* NULL if the data is in host memory and has no gaps */
+    void (*done)(struct mep_op *op);
+
+    size_t total; /* the length of the message received; above `bytes` if it was truncated */
+    uint16_t marks;
+    uint16_t state;
+    bool synchronous;
+    bool unanswerable; /* a short synchronous send from a stranger, which cannot be fetched */
+    bool past_cache;   /* a send that is to be copied with streaming stores */
+    uint8_t method;    /* for the transport */
+
+    /* Only for messages that take more than one packet. */
+    size_t moved;
+    struct mep_conn *conn;
+    union {
+        uint64_t handle;  /* of a send that is offered, or 0 */
+        uint64_t peer_op; /* in a receive, the same */
+    };
+    union {
+        uint64_t peer_address;
+        size_t asked; /* of a send that is pouring, so far */
+    };
+    uint64_t ticket;
+    union { /* the transport's */
+        uint64_t started_ns;
+        void *exposure; /* what lets the receiver read a send's data; NULL if it needs nothing */
+    };
+};
+
+MEP_INLINE struct mep_op *mep_op_of(struct mep_list *link)
+{
+    return MEP_CONTAINER(link, struct mep_op, entry.link);
+}
+
+/* NULL if the data is in host memory. */
+MEP_INLINE const struct mep_device_data *mep_op_device(const struct mep_op *op)
+{
+    return MEP_UNLIKELY(op->layout) ? op->layout->device : NULL;
+}
+
+/* Whether a transport may take a send's data straight from its buffer. */
+MEP_INLINE bool mep_op_is_exposable(const struct mep_op *op)
+{
+    return !op->layout || (op->layout->device && op->layout->device->direct);
+}
+
+/* How much of its message a receive takes. */
+MEP_INLINE size_t mep_op_accepted(const struct mep_op *op)
+{
+    return mep_min(op->total, op->bytes);
+}
+
+/* Copies the next `bytes` of a send's message, which starts at `moved`. */
+MEP_INLINE void mep_op_read(const struct mep_op *op, void *to, size_t bytes)
+{
+    if (MEP_UNLIKELY(op->layout))
+        mep_layout_pack(op->layout, op->data, op->moved, to, bytes);
+    else if (op->past_cache)
+        mep_copy_streaming(to, op->data + op->moved, bytes);
+    else if (bytes)
+        mep_copy(to, op->data + op->moved, bytes);
+}
+
+#endif

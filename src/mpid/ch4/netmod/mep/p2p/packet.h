@@ -1,0 +1,100 @@
+/* The packets that endpoints exchange, on every transport. All ranks have one byte order.
+ *
+ *   eager        EAGER, or FIRST and then MORE ... if it needs several packets
+ *   active       ACTIVE and then MORE ...
+ *   rendezvous   OFFER, then as the receiver chooses once it has matched:
+ *                  FINISH                      the OFFER carried the data, or it was read
+ *                  STREAM, PIECE ..., FINISH   a pipelined copy
+ *                  SHARE, SHARED, FINISH       both sides copy
+ *                  BULK ...                    the data moves outside of packets
+ *                  WINDOW ..., FINISH          a device, or gaps to be striped: see
+ * memory/cuda/pipeline.c LOCATE, FINISH              both ends are devices, on one node cancel
+ * WITHDRAW, and WITHDRAWN if the offer was still unmatched pressure     PAUSE makes the sender
+ * offer every message, until RESUME INQUIRY, and whichever of the two holds, with a ticket of 1:
+ * see allowance.h */
+#ifndef MEP_P2P_PACKET_H
+#define MEP_P2P_PACKET_H
+
+#include <stdint.h>
+
+/* Ranks compare this at start. Raise it with any change to what they exchange or share. */
+enum { MEP_PROTOCOL_VERSION = 7 };
+
+enum mep_packet_kind {
+    MEP_PACKET_EAGER = 1,
+    MEP_PACKET_FIRST,
+    MEP_PACKET_MORE,
+    MEP_PACKET_ACTIVE,
+    MEP_PACKET_OFFER,
+    MEP_PACKET_STREAM,
+    MEP_PACKET_PIECE,
+    MEP_PACKET_FINISH,
+    MEP_PACKET_WITHDRAW,
+    MEP_PACKET_WITHDRAWN,
+    MEP_PACKET_PAUSE,
+    MEP_PACKET_RESUME,
+    MEP_PACKET_ALARM, /* its source is the rank that ran out of time */
+    MEP_PACKET_WINDOW,
+    MEP_PACKET_LOCATE,
+    /* These three are the transports' own. */
+    MEP_PACKET_SHARE,
+    MEP_PACKET_SHARED,
+    MEP_PACKET_BULK,
+    MEP_PACKET_INQUIRY,
+};
+
+/* The ticket of an OFFER that has no address because its data is on a device. */
+#define MEP_TICKET_DEVICE UINT64_MAX
+/* WINDOW and LOCATE are answered by a message in this context, with their ticket as its tag. */
+#define MEP_WINDOW_CONTEXT (UINT32_MAX - 1)
+/* Of the messages that try the network at start. */
+#define MEP_ROLL_CONTEXT (UINT32_MAX - 2)
+
+/* Of messages that nobody can receive any more. It never travels. */
+#define MEP_DEAD_CONTEXT (UINT32_MAX - 3)
+
+/* No address space holds a longer message, and sums of such lengths do not wrap. */
+#define MEP_MAX_MESSAGE_BYTES (UINT64_C(1) << 57)
+
+/* Starts every packet. In EAGER and MORE the data follows at once. */
+struct mep_header {
+    uint16_t kind;
+    uint16_t marks; /* travel with a message, but take no part in matching; in STREAM, past_cache */
+    /* In BULK, `marks` is the rail, and this the length of its address if that follows. */
+    uint32_t context;
+    int32_t source; /* the sender's rank in the communicator */
+    int32_t tag;
+};
+
+/* FIRST. In ACTIVE, the handler's own header comes before the data, padded to 8 bytes. */
+struct mep_opening {
+    struct mep_header header;
+    uint64_t total;
+    uint32_t handler;
+    uint32_t handler_bytes;
+};
+
+/* Every other kind. An operation is named by a handle of its own process: see handle.h. */
+struct mep_control {
+    struct mep_header header;
+    uint64_t sender_op;
+    uint64_t bytes;
+    union {
+        struct {
+            uint64_t receiver_op;
+            uint64_t address; /* of the buffer, or 0 if it has gaps or is out of the peer's reach */
+        };
+        uint64_t eager; /* OFFER: the data is to be fetched at once, with or without a receive */
+        struct {        /* BULK and WINDOW: the part of the message that is wanted now */
+            uint64_t offset;
+            uint64_t length;
+        };
+    };
+    uint64_t ticket; /* tells one transfer from another; in an OFFER, the transport's */
+};
+
+_Static_assert(sizeof(struct mep_header) == 16, "wire format");
+_Static_assert(sizeof(struct mep_opening) == 32, "wire format");
+_Static_assert(sizeof(struct mep_control) == 56, "wire format");
+
+#endif

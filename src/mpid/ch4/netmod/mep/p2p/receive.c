@@ -1,0 +1,182 @@
+#include "p2p/receive.h"
+
+#include "diag/watch.h"
+#include "p2p/damage.h"
+#include "p2p/rendezvous.h"
+#include "p2p/send.h"
+
+void mep_receive_fill(struct mep_op *op, const void *data, size_t bytes)
+{
+    size_t fitting = op->moved < op->bytes ? mep_min(bytes, op->bytes - op->moved) : 0;
+    if (op->layout)
+        mep_layout_unpack(op->layout, op->data, op->moved, data, fitting);
+    else if (fitting)
+        mep_copy_part(op->data + op->moved, data, fitting, op->total);
+    op->moved += bytes;
+}
+
+/* Gives a receive the start of an eager message, and has any further parts go to it. */
+static void begin_filling(struct mep_conn *conn, struct mep_op *op, const void *data, size_t bytes)
+{
+    op->moved = 0;
+    mep_receive_fill(op, data, bytes);
+    if (op->moved == op->total) {
+        op->done(op);
+    } else {
+        conn->filling_op = op;
+        conn->filling_message = NULL;
+    }
+}
+
+void mep_receive_message(struct mep_op *op, struct mep_message *message)
+{
+    mep_receive_pair(op, message->entry.key, message->marks, message->total);
+    if (!message->offer.sender_op) {
+        begin_filling(message->conn, op, message->data, message->held);
+    } else if (!message->offer.taker) {
+        mep_rendezvous_accept(message->conn, op, message->offer, message->data, message->held);
+    } else {
+        *message->offer.taker = op;
+        return;
+    }
+    mep_message_free(message);
+}
+
+void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op)
+{
+    if (op->state != MEP_OP_POSTED)
+        return;
+    mep_queue_remove(&endpoint->posted, &op->entry);
+    op->state = MEP_OP_CANCELLED;
+    op->total = 0;
+    op->marks = 0;
+    op->done(op);
+}
+
+static void check_opening(struct mep_conn *conn, const struct mep_opening *opening, size_t bytes)
+{
+    mep_require(conn, !conn->filling_op && !conn->filling_message,
+                "it begins a message before the last one has ended");
+    mep_require(conn, bytes <= opening->total && opening->total <= MEP_MAX_MESSAGE_BYTES,
+                "the length of its message is wrong");
+}
+
+static void first_arrived(struct mep_conn *conn, const struct mep_opening *first, size_t bytes)
+{
+    /* At least one byte is still to come. */
+    check_opening(conn, first, bytes + 1);
+    struct mep_key key = mep_key_of(&first->header);
+    uint16_t marks = first->header.marks;
+    struct mep_op *op = mep_receive_match(conn->endpoint, key, marks, first->total);
+    if (op) {
+        begin_filling(conn, op, first + 1, bytes);
+    } else {
+        conn->filling_message = mep_message_keep(conn, key, marks, first->total, first->total);
+        mep_message_fill(conn->filling_message, first + 1, bytes);
+    }
+}
+
+static void more_arrived(struct mep_conn *conn, const void *data, size_t bytes)
+{
+    struct mep_op *op = conn->filling_op;
+    struct mep_message *message = conn->filling_message;
+    mep_require(conn, op || message, "it continues no message");
+    mep_require(conn, bytes <= (op ? op->total - op->moved : message->total - message->held),
+                "it runs past the end of its message");
+    if (!op) {
+        mep_message_fill(message, data, bytes);
+        if (message->held == message->total)
+            conn->filling_message = NULL;
+        return;
+    }
+    mep_receive_fill(op, data, bytes);
+    if (op->moved == op->total) {
+        conn->filling_op = NULL;
+        op->done(op);
+    }
+}
+
+static void active_arrived(struct mep_conn *conn, struct mep_opening *opening, size_t bytes)
+{
+    size_t header_bytes = opening->handler_bytes, present = bytes - header_bytes;
+    mep_require(conn,
+                header_bytes <= mep_min(bytes, MEP_MAX_HANDLER_BYTES) && header_bytes % 8 == 0,
+                "the length of its handler's header is wrong");
+    check_opening(conn, opening, present);
+    struct mep_op *op = mep_job.deliver_active(conn, opening, present);
+    if (present < opening->total) {
+        op->total = opening->total;
+        begin_filling(conn, op, (char *)(opening + 1) + header_bytes, present);
+    }
+}
+
+static void window_asked(struct mep_conn *conn, const struct mep_control *request)
+{
+    struct mep_op *op = mep_send_asked_for(conn, request, 0);
+    mep_require(conn,
+                request->header.kind == MEP_PACKET_LOCATE ||
+                    mep_lies_within(request->offset, request->length, op->bytes),
+                "it asks for more than was offered");
+    mep_job.serve_window(op, request);
+}
+
+static size_t head_bytes(enum mep_packet_kind kind)
+{
+    if (kind == MEP_PACKET_MORE)
+        return sizeof(struct mep_header);
+    return kind == MEP_PACKET_FIRST || kind == MEP_PACKET_ACTIVE ? sizeof(struct mep_opening)
+                                                                 : sizeof(struct mep_control);
+}
+
+void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_t bytes)
+{
+    struct mep_opening *opening = (struct mep_opening *)(void *)packet;
+    const struct mep_control *control = (const struct mep_control *)(void *)packet;
+    mep_require(conn, bytes >= head_bytes(packet->kind), "it is cut short");
+    bytes -= head_bytes(packet->kind);
+    switch (packet->kind) {
+    case MEP_PACKET_FIRST:
+        first_arrived(conn, opening, bytes);
+        break;
+    case MEP_PACKET_MORE:
+        more_arrived(conn, packet + 1, bytes);
+        break;
+    case MEP_PACKET_ACTIVE:
+        active_arrived(conn, opening, bytes);
+        break;
+    case MEP_PACKET_OFFER:
+        mep_rendezvous_offered(conn, control, bytes);
+        break;
+    case MEP_PACKET_PIECE:
+        mep_rendezvous_piece(conn, control, bytes);
+        break;
+    case MEP_PACKET_WITHDRAW:
+        mep_rendezvous_withdraw(conn, control->sender_op);
+        break;
+    case MEP_PACKET_STREAM:
+    case MEP_PACKET_FINISH:
+    case MEP_PACKET_WITHDRAWN:
+    case MEP_PACKET_PAUSE:
+    case MEP_PACKET_RESUME:
+        mep_send_answered(conn, control);
+        break;
+    case MEP_PACKET_INQUIRY:
+        mep_send_inquired(conn);
+        break;
+    case MEP_PACKET_ALARM:
+        mep_require(conn, conn->endpoint->index == 0, "an alarm belongs on endpoint 0");
+        mep_watch_alarm((uint32_t)packet->source);
+        break;
+    case MEP_PACKET_WINDOW:
+    case MEP_PACKET_LOCATE:
+        window_asked(conn, control);
+        break;
+    case MEP_PACKET_SHARE:
+    case MEP_PACKET_SHARED:
+    case MEP_PACKET_BULK:
+        conn->link->transport->control(conn, control, bytes);
+        break;
+    default:
+        mep_damage_report(conn, "its kind is unknown");
+    }
+}

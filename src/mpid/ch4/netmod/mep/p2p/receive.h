@@ -1,0 +1,85 @@
+/* Everything that reaches an endpoint: receives from above, packets from below. The caller holds
+ * the endpoint's lock. */
+#ifndef MEP_P2P_RECEIVE_H
+#define MEP_P2P_RECEIVE_H
+
+#include "p2p/message.h"
+
+/* Receives a message that has been claimed. It may complete before this returns. */
+void mep_receive_message(struct mep_op *op, struct mep_message *message);
+
+/* Completes the receive as cancelled, unless it has found its message. */
+void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op);
+
+void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_t bytes);
+
+/* Starts a receive. It may complete before this returns. */
+MEP_INLINE void mep_receive(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key)
+{
+    struct mep_message *message = mep_message_find(endpoint, key);
+    if (message) {
+        mep_message_claim(endpoint, message);
+        mep_receive_message(op, message);
+    } else {
+        op->entry.key = key;
+        op->state = MEP_OP_POSTED;
+        mep_queue_append(&endpoint->posted, &op->entry);
+    }
+}
+
+MEP_INLINE void mep_receive_pair(struct mep_op *op, struct mep_key key, uint16_t marks,
+                                 size_t total)
+{
+    op->entry.key = key;
+    op->total = total;
+    op->marks = marks;
+    op->state = MEP_OP_RECEIVING;
+}
+
+/* The posted receive that gets a message with this key, or NULL. */
+MEP_INLINE struct mep_op *mep_receive_match(struct mep_endpoint *endpoint, struct mep_key key,
+                                            uint16_t marks, size_t total)
+{
+    struct mep_entry *entry = mep_queue_find_receive(&endpoint->posted, key);
+    if (!entry)
+        return NULL;
+    struct mep_op *op = MEP_CONTAINER(entry, struct mep_op, entry);
+    mep_queue_remove(&endpoint->posted, entry);
+    mep_receive_pair(op, key, marks, total);
+    return op;
+}
+
+MEP_INLINE void mep_eager_arrived(struct mep_conn *conn, struct mep_key key, uint16_t marks,
+                                  const void *data, size_t bytes)
+{
+    struct mep_op *op = mep_receive_match(conn->endpoint, key, marks, bytes);
+    if (MEP_LIKELY(op)) {
+        if (MEP_UNLIKELY(op->layout))
+            mep_layout_unpack(op->layout, op->data, 0, data, mep_min(bytes, op->bytes));
+        else
+            mep_copy(op->data, data, mep_min(bytes, op->bytes));
+        op->done(op);
+    } else {
+        mep_message_fill(mep_message_keep(conn, key, marks, bytes, bytes), data, bytes);
+    }
+}
+
+MEP_INLINE struct mep_key mep_key_of(const struct mep_header *header)
+{
+    return (struct mep_key){header->context, header->source, header->tag};
+}
+
+/* Transports call this for each packet, which is theirs again when it returns. */
+MEP_INLINE void mep_packet_arrived(struct mep_conn *conn, struct mep_header *packet, size_t bytes)
+{
+    if (MEP_LIKELY(packet->kind == MEP_PACKET_EAGER))
+        mep_eager_arrived(conn, mep_key_of(packet), packet->marks, packet + 1,
+                          bytes - sizeof *packet);
+    else
+        mep_packet_dispatch(conn, packet, bytes);
+}
+
+/* Adds the next part of its message to a receive, dropping what does not fit. */
+void mep_receive_fill(struct mep_op *op, const void *data, size_t bytes);
+
+#endif

@@ -1,0 +1,144 @@
+#include "p2p/rendezvous.h"
+
+#include "p2p/damage.h"
+#include "p2p/receive.h"
+#include "p2p/send.h"
+#include <stdlib.h>
+
+/* Fetches a message whose sender must not wait for the receive. */
+struct advance {
+    struct mep_op op;
+    struct mep_message *message;
+    struct mep_op *taker;
+};
+
+static void release_sender(struct mep_op *op)
+{
+    mep_send_control(op->conn, MEP_PACKET_FINISH, (struct mep_control){.sender_op = op->peer_op});
+}
+
+void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_offer offer,
+                           const void *data, size_t bytes)
+{
+    op->conn = conn;
+    op->peer_op = offer.sender_op;
+    op->peer_address = offer.address;
+    op->ticket = offer.ticket;
+    op->started_ns = 0;
+    op->moved = 0;
+    if (bytes >= mep_op_accepted(op)) {
+        mep_receive_fill(op, data, bytes);
+        release_sender(op);
+        op->done(op);
+        return;
+    }
+    conn->endpoint->fetches++;
+    /* Packed into windows, data with gaps can be striped too. */
+    bool striped = conn->striped_bytes && mep_op_accepted(op) >= conn->striped_bytes;
+    if (offer.address && !op->layout)
+        conn->link->transport->fetch(op);
+    else if (striped || mep_op_device(op) || (!offer.address && offer.ticket == MEP_TICKET_DEVICE))
+        mep_job.fetch_windows(op);
+    else
+        mep_rendezvous_stream(op, false);
+}
+
+static void fetched_in_advance(struct mep_op *op)
+{
+    struct advance *advance = MEP_CONTAINER(op, struct advance, op);
+    struct mep_message *message = advance->message;
+    message->held = message->total;
+    message->offer.sender_op = 0;
+    if (advance->taker)
+        mep_receive_message(advance->taker, message);
+    free(advance);
+}
+
+static void fetch_in_advance(struct mep_message *message)
+{
+    struct advance *advance = mep_alloc(sizeof *advance);
+    *advance = (struct advance){
+        .op = {.data = message->data, .bytes = message->total, .done = fetched_in_advance},
+        .message = message};
+    message->offer.taker = &advance->taker;
+    mep_receive_pair(&advance->op, message->entry.key, message->marks, message->total);
+    mep_rendezvous_accept(message->conn, &advance->op, message->offer, NULL, 0);
+}
+
+void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
+{
+    mep_require(conn, packet->sender_op, "its offer has no handle");
+    mep_require(conn, packet->bytes <= MEP_MAX_MESSAGE_BYTES && (!bytes || bytes == packet->bytes),
+                "the length of its message is wrong");
+    mep_message_note_offer(conn);
+    struct mep_key key = mep_key_of(&packet->header);
+    struct mep_offer offer = {packet->sender_op, packet->address, packet->ticket, NULL};
+    struct mep_op *op = mep_receive_match(conn->endpoint, key, packet->header.marks, packet->bytes);
+    if (op) {
+        mep_rendezvous_accept(conn, op, offer, packet + 1, bytes);
+        return;
+    }
+    struct mep_message *message = mep_message_keep(conn, key, packet->header.marks, packet->bytes,
+                                                   packet->eager ? packet->bytes : bytes);
+    message->offer = offer;
+    if (packet->eager)
+        fetch_in_advance(message);
+    else
+        mep_message_fill(message, packet + 1, bytes);
+}
+
+void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
+{
+    mep_require(conn, sender_op, "its offer has no handle");
+    struct mep_message *message = mep_message_find_offer(conn, sender_op);
+    if (!message || message->offer.taker)
+        return;
+    mep_message_claim(conn->endpoint, message);
+    mep_message_free(message);
+    mep_send_control(conn, MEP_PACKET_WITHDRAWN, (struct mep_control){.sender_op = sender_op});
+}
+
+void mep_rendezvous_stream(struct mep_op *op, bool past_cache)
+{
+    struct mep_conn *conn = op->conn;
+    op->moved = 0;
+    op->ticket = ++conn->last_ticket;
+    mep_list_append(&conn->arriving, &op->entry.link);
+    mep_send_control(conn, MEP_PACKET_STREAM,
+                     (struct mep_control){.header.marks = past_cache,
+                                          .sender_op = op->peer_op,
+                                          .bytes = mep_op_accepted(op),
+                                          .ticket = op->ticket});
+}
+
+void mep_rendezvous_piece(struct mep_conn *conn, const struct mep_control *piece, size_t bytes)
+{
+    /* Pieces of a receive that was finished another way are dropped. */
+    if (mep_list_empty(&conn->arriving))
+        return;
+    struct mep_op *op = mep_op_of(conn->arriving.next);
+    if (op->ticket != piece->ticket)
+        return;
+    mep_require(conn, bytes <= mep_op_accepted(op) - op->moved,
+                "it runs past the end of its message");
+    mep_receive_fill(op, piece + 1, bytes);
+    if (op->moved == mep_op_accepted(op)) {
+        mep_list_remove(&op->entry.link);
+        mep_rendezvous_finish(op);
+    }
+}
+
+void mep_rendezvous_finish(struct mep_op *op)
+{
+    release_sender(op);
+    mep_rendezvous_end(op);
+}
+
+void mep_rendezvous_end(struct mep_op *op)
+{
+    const struct mep_transport *transport = op->conn->link->transport;
+    if (transport->fetched)
+        transport->fetched(op);
+    op->conn->endpoint->fetches--;
+    op->done(op);
+}

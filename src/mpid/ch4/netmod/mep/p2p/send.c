@@ -1,0 +1,425 @@
+#include "p2p/send.h"
+
+#include "p2p/damage.h"
+#include "p2p/message.h"
+#include <errno.h>
+#include <stdlib.h>
+
+/* A poll sends no more than this many packets on one connection, so that it also gets
+ * to receive. */
+enum { BURST_PACKETS = 16 };
+enum { OVERLAPPED_PARTS = 8 };
+/* Enough to reach a PAUSE behind a ring that is full of short messages. */
+enum { LISTENING_POLLS = 64 };
+
+/* A control packet or an active message that had to be queued, with its header. */
+struct parcel {
+    struct mep_op op;
+    void (*done)(void *argument);
+    void *argument;
+    size_t head_bytes;
+    char head[];
+};
+
+/* Sends `head` with `bytes` of data: the next of `op`, or else those at `data`. */
+MEP_INLINE int put_packet(struct mep_conn *conn, const void *head, size_t head_bytes,
+                          const struct mep_op *op, const void *data, size_t bytes)
+{
+    const struct mep_transport *transport = conn->link->transport;
+    char *packet = transport->reserve(conn, head_bytes + bytes);
+    if (!packet)
+        return -EAGAIN;
+    if (op)
+        mep_op_read(op, packet + head_bytes, bytes);
+    else
+        mep_copy(packet + head_bytes, data, bytes);
+    memcpy(packet, head, head_bytes);
+    return transport->commit(conn, head_bytes + bytes);
+}
+
+static int put(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
+               size_t bytes)
+{
+    return put_packet(conn, head, head_bytes, NULL, data, bytes);
+}
+
+static int put_from(const struct mep_op *op, const void *head, size_t head_bytes, size_t bytes)
+{
+    return put_packet(op->conn, head, head_bytes, op, NULL, bytes);
+}
+
+/* How much of a message goes into one packet with this much of a header. */
+static size_t part_bytes(const struct mep_conn *conn, size_t total, size_t head_bytes)
+{
+    size_t room = conn->packet_bytes - head_bytes, least = conn->overlap_bytes;
+    if (!least || total <= 2 * least)
+        return room;
+    size_t part = mep_round_up(total / OVERLAPPED_PARTS, MEP_LINE_BYTES);
+    return mep_min(room, part > least ? part : least);
+}
+
+/* Sends `head` with the operation's next part, which then counts as moved. */
+static int put_part(struct mep_op *op, const void *head, size_t head_bytes)
+{
+    /* Streaming stores end in a fence, and a parcel is never cut where it need not be. */
+    bool whole = op->past_cache || op->state == MEP_OP_PARCEL;
+    size_t bytes =
+        mep_min(op->total - op->moved, part_bytes(op->conn, whole ? 0 : op->total, head_bytes));
+    int error = put_from(op, head, head_bytes, bytes);
+    if (!error)
+        op->moved += bytes;
+    return error;
+}
+
+static struct mep_header header_of(const struct mep_op *op, enum mep_packet_kind kind)
+{
+    const struct mep_key *key = &op->entry.key;
+    return (struct mep_header){kind, op->marks, key->context, key->source, key->tag};
+}
+
+static int put_offer(struct mep_op *op)
+{
+    struct mep_conn *conn = op->conn;
+    if (!op->handle)
+        op->handle = mep_handle_open(conn, MEP_HANDLE_SEND, op);
+    struct mep_control offer = {
+        .header = header_of(op, MEP_PACKET_OFFER), .sender_op = op->handle, .bytes = op->bytes};
+    const struct mep_device_data *device = mep_op_device(op);
+    /* A short synchronous send needs only the answer, so its data goes along. */
+    bool is_short = op->bytes <= conn->eager_threshold;
+    bool welcome = !conn->paused || op->bytes <= MEP_ENVELOPE_ROOM;
+    if (!device && (op->unanswerable || (is_short && welcome)) &&
+        op->bytes <= conn->packet_bytes - sizeof offer)
+        return put_from(op, &offer, sizeof offer, op->bytes);
+    /* A flood must not take a registration and a transfer of the network's for each message. */
+    bool in_pieces = is_short && !welcome && conn->link->transport->costly;
+    if (mep_op_is_exposable(op) && (device || !in_pieces))
+        conn->link->transport->expose(op, &offer);
+    if (device && !offer.address)
+        offer.ticket = MEP_TICKET_DEVICE;
+    if (device && device->eager)
+        offer.eager = !conn->paused;
+    return put_from(op, &offer, sizeof offer, 0);
+}
+
+void mep_send_end(struct mep_op *op)
+{
+    if (op->handle)
+        mep_handle_close(op->conn, op->handle);
+    if (op->exposure)
+        op->conn->link->transport->conceal(op);
+    op->done(op);
+}
+
+static int put_opening(struct mep_op *op)
+{
+    if (op->state == MEP_OP_PARCEL) {
+        const struct parcel *parcel = MEP_CONTAINER(op, struct parcel, op);
+        return put_part(op, parcel->head, parcel->head_bytes);
+    }
+    struct mep_opening opening = {.header = header_of(op, MEP_PACKET_FIRST), .total = op->total};
+    if (op->total > part_bytes(op->conn, op->total, sizeof opening.header))
+        return put_part(op, &opening, sizeof opening);
+    opening.header.kind = MEP_PACKET_EAGER;
+    return put_part(op, &opening.header, sizeof opening.header);
+}
+
+static void update_quick_bytes(struct mep_conn *conn)
+{
+    size_t largest = mep_min(conn->eager_threshold, conn->packet_bytes - sizeof(struct mep_header));
+    if (conn->overlap_bytes)
+        largest = mep_min(largest, 2 * conn->overlap_bytes);
+    conn->quick_bytes = conn->paused || !mep_list_empty(&conn->messages) ? 0 : largest + 1;
+}
+
+static bool may_begin_message(struct mep_conn *conn)
+{
+    static const struct mep_control inquiry = {.header.kind = MEP_PACKET_INQUIRY};
+    if (mep_allowance_needs_inquiry(conn) && !put(conn, &inquiry, sizeof inquiry, NULL, 0))
+        mep_allowance_note_inquiry(conn);
+    return conn->allowance_bytes > 0;
+}
+
+/* Sends the next packet of the oldest queued message. Returns 0 or -EAGAIN. */
+static int advance_message(struct mep_conn *conn)
+{
+    static const struct mep_header more = {.kind = MEP_PACKET_MORE};
+    struct mep_op *op = mep_op_of(conn->messages.next);
+    bool begins = op->state == MEP_OP_EAGER || op->state == MEP_OP_OFFER;
+    if (begins && !may_begin_message(conn))
+        return -EAGAIN;
+    if (begins && conn->paused)
+        op->state = MEP_OP_OFFER;
+    if (op->state == MEP_OP_OFFER) {
+        if (put_offer(op))
+            return -EAGAIN;
+        /* The data of a short one may have gone along, or be fetched at once. */
+        bool kept = op->bytes <= conn->eager_threshold && !conn->paused;
+        mep_allowance_charge(conn, kept ? op->bytes : 0);
+        mep_list_remove(&op->entry.link);
+        op->state = MEP_OP_OFFERED;
+        return 0;
+    }
+    if (op->state == MEP_OP_MORE ? put_part(op, &more, sizeof more) : put_opening(op))
+        return -EAGAIN;
+    if (begins)
+        mep_allowance_charge(conn, op->bytes);
+    op->state = MEP_OP_MORE;
+    if (op->moved == op->total) {
+        mep_list_remove(&op->entry.link);
+        op->done(op);
+    }
+    return 0;
+}
+
+static int advance_stream(struct mep_conn *conn)
+{
+    struct mep_op *op = mep_op_of(conn->streams.next);
+    struct mep_control piece = {.header.kind = MEP_PACKET_PIECE, .ticket = op->ticket};
+    if (put_part(op, &piece, sizeof piece))
+        return -EAGAIN;
+    if (op->moved == op->total) {
+        mep_list_remove(&op->entry.link);
+        op->state = MEP_OP_OFFERED;
+    }
+    return 0;
+}
+
+static bool owes_pressure(const struct mep_conn *conn)
+{
+    return conn->pausing != conn->told_pausing || conn->inquired;
+}
+
+/* It overtakes the queues, in which a flood of our own may wait. */
+static int put_pressure(struct mep_conn *conn)
+{
+    struct mep_control packet = {.header.kind =
+                                     conn->pausing ? MEP_PACKET_PAUSE : MEP_PACKET_RESUME,
+                                 .ticket = conn->inquired};
+    int error = put(conn, &packet, sizeof packet, NULL, 0);
+    if (!error) {
+        conn->told_pausing = conn->pausing;
+        conn->inquired = false;
+    }
+    return error;
+}
+
+static int flush(struct mep_conn *conn)
+{
+    int packets = owes_pressure(conn) && !put_pressure(conn);
+    while (!mep_list_empty(&conn->messages) && !advance_message(conn))
+        packets++;
+    while (packets < BURST_PACKETS && !mep_list_empty(&conn->streams) && !advance_stream(conn))
+        packets++;
+
+    bool backlogged =
+        !mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams) || owes_pressure(conn);
+    if (backlogged && !conn->backlogged)
+        mep_list_append(&conn->endpoint->backlog, &conn->backlog);
+    else if (!backlogged && conn->backlogged)
+        mep_list_remove(&conn->backlog);
+    conn->backlogged = backlogged;
+    if (backlogged)
+        mep_endpoint_note_chores(conn->endpoint);
+    update_quick_bytes(conn);
+    return packets;
+}
+
+int mep_send_backlog(struct mep_endpoint *endpoint)
+{
+    struct mep_list *list = &endpoint->backlog;
+    int turns = 0, packets = 0;
+    for (const struct mep_list *node = list->next; node != list; node = node->next)
+        turns++;
+    /* Flushing puts a connection that stays backlogged at the end, and may change others too. */
+    for (; turns && !mep_list_empty(list); turns--) {
+        struct mep_conn *conn = MEP_CONTAINER(list->next, struct mep_conn, backlog);
+        mep_list_remove(&conn->backlog);
+        conn->backlogged = false;
+        mep_allowance_renew(conn);
+        packets += flush(conn);
+    }
+    return packets;
+}
+
+static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state state)
+{
+    op->conn = conn;
+    op->state = state;
+    op->total = op->bytes;
+    op->moved = 0;
+    op->handle = 0;
+    op->exposure = NULL;
+    op->past_cache = false;
+    mep_list_append(&conn->messages, &op->entry.link);
+    flush(conn);
+}
+
+void mep_send_set_threshold(struct mep_conn *conn, size_t eager_bytes)
+{
+    conn->eager_threshold = eager_bytes;
+    update_quick_bytes(conn);
+}
+
+void mep_send_init(struct mep_conn *conn)
+{
+    const struct mep_transport *transport = conn->link->transport;
+    mep_list_init(&conn->messages);
+    mep_list_init(&conn->streams);
+    conn->send_eager = transport->send_eager;
+    conn->send_soon = transport->send_soon ? transport->send_soon : conn->send_eager;
+    mep_allowance_init(conn);
+    update_quick_bytes(conn);
+}
+
+void mep_send_set_pausing(struct mep_conn *conn, bool pausing)
+{
+    conn->pausing = pausing;
+    flush(conn);
+}
+
+void mep_send_inquired(struct mep_conn *conn)
+{
+    conn->inquired = true;
+    flush(conn);
+}
+
+void mep_send_listen(struct mep_endpoint *endpoint, uint32_t peer)
+{
+    struct mep_conn *conn = endpoint->conns[peer];
+    if (!conn || conn->allowance_bytes > 0)
+        return;
+    for (int i = 0; i < LISTENING_POLLS; i++) {
+        if (!mep_endpoint_poll(endpoint, conn->link->transport->costly))
+            break;
+    }
+    mep_allowance_renew(conn);
+}
+
+void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op)
+{
+    struct mep_conn *conn = mep_endpoint_conn(endpoint, peer);
+    bool eager = !op->synchronous && op->bytes <= conn->eager_threshold;
+    endpoint->bytes_sent += op->bytes;
+    enqueue(conn, op, eager ? MEP_OP_EAGER : MEP_OP_OFFER);
+}
+
+void mep_send_despite_pause(struct mep_endpoint *endpoint, struct mep_op *op)
+{
+    struct mep_conn *conn = mep_endpoint_conn(endpoint, mep_job.rank);
+    bool paused = conn->paused;
+    conn->paused = false;
+    mep_send(endpoint, mep_job.rank, op);
+    conn->paused = paused;
+    update_quick_bytes(conn);
+}
+
+static void parcel_done(struct mep_op *op)
+{
+    struct parcel *parcel = MEP_CONTAINER(op, struct parcel, op);
+    if (parcel->done)
+        parcel->done(parcel->argument);
+    free(parcel);
+}
+
+void mep_send_parcel(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
+                     size_t bytes, void (*done)(void *argument), void *argument)
+{
+    if (mep_list_empty(&conn->messages) && head_bytes + bytes <= conn->packet_bytes &&
+        !put(conn, head, head_bytes, data, bytes)) {
+        if (done)
+            done(argument);
+        return;
+    }
+    struct parcel *parcel = mep_alloc(sizeof *parcel + head_bytes);
+    *parcel = (struct parcel){.op = {.data = (char *)data, .bytes = bytes, .done = parcel_done},
+                              .done = done,
+                              .argument = argument,
+                              .head_bytes = head_bytes};
+    memcpy(parcel->head, head, head_bytes);
+    enqueue(conn, &parcel->op, MEP_OP_PARCEL);
+}
+
+void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet)
+{
+    packet.header.kind = kind;
+    mep_send_parcel(conn, &packet, sizeof packet, NULL, 0, NULL, NULL);
+}
+
+void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header,
+                     size_t header_bytes, const void *data, size_t bytes,
+                     void (*done)(void *argument), void *argument)
+{
+    struct {
+        struct mep_opening opening;
+        char header[MEP_MAX_HANDLER_BYTES];
+    } head;
+    size_t padded = mep_round_up(header_bytes, 8);
+    if (header_bytes > sizeof head.header)
+        mep_die("an active message has a header of %zu bytes", header_bytes);
+    head.opening = (struct mep_opening){{.kind = MEP_PACKET_ACTIVE}, bytes, handler, padded};
+    mep_copy(head.header, header, header_bytes);
+    memset(head.header + header_bytes, 0, padded - header_bytes);
+    conn->endpoint->bytes_sent += bytes;
+    mep_send_parcel(conn, &head, sizeof head.opening + padded, data, bytes, done, argument);
+}
+
+void mep_send_cancel(struct mep_op *op)
+{
+    if (op->state == MEP_OP_OFFERED) {
+        mep_send_control(op->conn, MEP_PACKET_WITHDRAW,
+                         (struct mep_control){.sender_op = op->handle});
+    } else if (op->state == MEP_OP_EAGER || op->state == MEP_OP_OFFER) {
+        mep_list_remove(&op->entry.link);
+        op->state = MEP_OP_CANCELLED;
+        mep_send_end(op);
+    }
+}
+
+struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_control *packet,
+                                  uint64_t bytes)
+{
+    enum mep_packet_kind kind = packet->header.kind;
+    struct mep_op *op = mep_handle_follow(conn, MEP_HANDLE_SEND, packet->sender_op);
+    mep_require(conn,
+                op->state == MEP_OP_OFFERED ||
+                    (op->state == MEP_OP_STREAMING && kind == MEP_PACKET_FINISH) ||
+                    (op->state == MEP_OP_POURING && kind == MEP_PACKET_BULK),
+                "it comes out of turn for the send that it names");
+    mep_require(conn, bytes <= op->bytes, "it asks for more than was offered");
+    return op;
+}
+
+void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
+{
+    struct mep_op *op;
+    switch (packet->header.kind) {
+    case MEP_PACKET_STREAM:
+        op = mep_send_asked_for(conn, packet, packet->bytes);
+        op->state = MEP_OP_STREAMING;
+        op->moved = 0;
+        op->total = packet->bytes;
+        op->ticket = packet->ticket;
+        op->past_cache = packet->header.marks;
+        mep_list_append(&conn->streams, &op->entry.link);
+        flush(conn);
+        break;
+    case MEP_PACKET_FINISH:
+        op = mep_send_asked_for(conn, packet, 0);
+        /* The receiver may have grown tired of waiting for pieces, and read the rest itself. */
+        if (op->state == MEP_OP_STREAMING)
+            mep_list_remove(&op->entry.link);
+        mep_send_end(op);
+        break;
+    case MEP_PACKET_WITHDRAWN:
+        op = mep_send_asked_for(conn, packet, 0);
+        op->state = MEP_OP_CANCELLED;
+        mep_send_end(op);
+        break;
+    default:
+        conn->paused = packet->header.kind == MEP_PACKET_PAUSE;
+        if (packet->ticket)
+            mep_allowance_note_answer(conn);
+        update_quick_bytes(conn);
+    }
+}

@@ -1,0 +1,67 @@
+/* Everything that leaves an endpoint. What finds no room waits in its connection's queues, and
+ * polls send it on. The caller holds the endpoint's lock. */
+#ifndef MEP_P2P_SEND_H
+#define MEP_P2P_SEND_H
+
+#include "engine/endpoint.h"
+#include "p2p/allowance.h"
+
+void mep_send_init(struct mep_conn *conn);
+void mep_send_set_threshold(struct mep_conn *conn, size_t eager_bytes);
+
+/* Tells the peer to offer every message, or that it may stop that. */
+void mep_send_set_pausing(struct mep_conn *conn, bool pausing);
+
+/* Answers an INQUIRY. */
+void mep_send_inquired(struct mep_conn *conn);
+
+/* Polls if the connection's allowance is used up, since a sender that never waits would else never
+ * get another. Call it before a send, but not from within a poll. */
+void mep_send_listen(struct mep_endpoint *endpoint, uint32_t peer);
+
+/* Starts a send whose `marks` and two flags are set too. It may complete before this returns. */
+void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op);
+/* The same to this process, for a caller that would otherwise wait for itself. */
+void mep_send_despite_pause(struct mep_endpoint *endpoint, struct mep_op *op);
+
+/* Asks that a send which has not completed be cancelled. It completes either way. */
+void mep_send_cancel(struct mep_op *op);
+
+/* Sends an active message. The header is copied; `data` is in use until done(argument). */
+void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header,
+                     size_t header_bytes, const void *data, size_t bytes,
+                     void (*done)(void *argument), void *argument);
+
+void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet);
+/* Sends any packet, in one piece if it fits. `head` is copied, and `done` may be NULL. */
+void mep_send_parcel(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
+                     size_t bytes, void (*done)(void *argument), void *argument);
+
+/* The send that a packet asks to read from, up to `bytes`. It reports any other as damaged. */
+struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_control *packet,
+                                  uint64_t bytes);
+/* Completes a send that was offered. Its buffer is out of the peer's reach from now on. */
+void mep_send_end(struct mep_op *op);
+
+/* Handles STREAM, FINISH, WITHDRAWN, PAUSE and RESUME. */
+void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);
+
+/* Sends on what is queued. Returns how many packets left. */
+int mep_send_backlog(struct mep_endpoint *endpoint);
+
+/* Sends a short standard-mode message at once. If that cannot be done, it returns false and the
+ * caller turns to mep_send. With `nonblocking`, it may be held back for a moment: see batch.h. */
+MEP_INLINE bool mep_send_quick(struct mep_endpoint *endpoint, uint32_t peer, struct mep_key key,
+                               const void *data, size_t bytes, bool nonblocking)
+{
+    struct mep_conn *conn = endpoint->conns[peer];
+    if (MEP_UNLIKELY(!conn || bytes >= conn->quick_bytes || conn->allowance_bytes <= 0 ||
+                     (nonblocking ? conn->send_soon : conn->send_eager)(
+                         conn, key.context, key.source, key.tag, data, bytes)))
+        return false;
+    mep_allowance_charge(conn, bytes);
+    endpoint->bytes_sent += bytes;
+    return true;
+}
+
+#endif

@@ -1,0 +1,180 @@
+/* What comes in on a link's ports. A frame is checked, passed to its endpoint if another one found
+ * it, and delivered in the order in which it was sent. */
+#include "p2p/damage.h"
+#include "p2p/receive.h"
+#include "transport/net/conn.h"
+#include "transport/net/net.h"
+#include "transport/net/pool.h"
+#include <stdlib.h>
+
+/* A rail without stripes may still owe the peer a word, but must not slow the frames. */
+enum { AFTER_STRIPE_POLLS = 64, IDLE_RAIL_POLLS = 256 };
+
+static struct mep_transfer *copy_of(const struct mep_transfer *frame)
+{
+    return memcpy(mep_alloc(sizeof *frame + frame->bytes), frame, sizeof *frame + frame->bytes);
+}
+
+static void deliver(struct mep_net_conn *conn, struct mep_transfer *frame)
+{
+    size_t bytes = frame->bytes - sizeof(struct mep_frame);
+    conn->next_expected++;
+    if (frame->frame->kind == MEP_FRAME_PACKET) {
+        mep_packet_arrived(&conn->base, (struct mep_header *)(void *)(frame->frame + 1), bytes);
+    } else {
+        mep_require(&conn->base, frame->frame->kind == MEP_FRAME_BURST,
+                    "its frame's kind is unknown");
+        mep_burst_arrived(conn, (char *)(frame->frame + 1), bytes);
+    }
+}
+
+static void keep_early(struct mep_net_conn *conn, const struct mep_transfer *frame)
+{
+    uint32_t sequence = frame->frame->sequence;
+    struct mep_transfer **place = &conn->early;
+    while (*place && (int32_t)((*place)->frame->sequence - sequence) < 0)
+        place = &(*place)->next;
+    mep_require(&conn->base,
+                (int32_t)(sequence - conn->next_expected) > 0 &&
+                    !(*place && (*place)->frame->sequence == sequence),
+                "its frame has come before");
+    struct mep_transfer *copy = copy_of(frame);
+    copy->next = *place;
+    *place = copy;
+}
+
+static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *frame)
+{
+    uint64_t sender = frame->frame->sender;
+    int64_t peer = sender & MEP_GUEST_BIT ? mep_guests_peer(sender) : (int64_t)sender;
+    if (MEP_UNLIKELY(peer < 0))
+        mep_die("more than %d processes of other jobs have sent to this one", MEP_MAX_GUESTS);
+    struct mep_conn *base = mep_endpoint_conn(endpoint, (uint32_t)peer);
+    mep_require(base, base->link->transport == &mep_net_transport,
+                "that rank does not use the network");
+    struct mep_net_conn *conn = mep_net_conn_of(base);
+    if (MEP_UNLIKELY(frame->frame->kind == MEP_FRAME_GREETING)) {
+        mep_greet_arrived(conn, frame->frame);
+        return;
+    }
+    if (MEP_UNLIKELY(frame->frame->sequence != conn->next_expected)) {
+        keep_early(conn, frame);
+        return;
+    }
+    deliver(conn, frame);
+    while (conn->early && conn->early->frame->sequence == conn->next_expected) {
+        struct mep_transfer *early = conn->early;
+        conn->early = early->next;
+        deliver(conn, early);
+        free(early);
+    }
+}
+
+static void mail(unsigned endpoint, struct mep_transfer *item)
+{
+    _Atomic(struct mep_transfer *) *box = &mep_net_links[endpoint]->mail;
+    item->next = atomic_load_explicit(box, memory_order_relaxed);
+    /* Release, paired with the acquire in read_mail, for the item's contents. */
+    while (!atomic_compare_exchange_weak_explicit(box, &item->next, item, memory_order_release,
+                                                  memory_order_relaxed))
+        continue;
+}
+
+static int read_mail(struct mep_net_link *link)
+{
+    struct mep_transfer *newest = atomic_exchange_explicit(&link->mail, NULL, memory_order_acquire);
+    struct mep_transfer *oldest = NULL, *next;
+    for (; newest; newest = next) {
+        next = newest->next;
+        newest->next = oldest;
+        oldest = newest;
+    }
+    int count = 0;
+    for (; oldest; oldest = next, count++) {
+        next = oldest->next;
+        if (oldest->kind == MEP_POSTED_FRAME) {
+            frame_arrived(link->base.endpoint, oldest);
+            free(oldest);
+        } else {
+            mep_bulk_ended(oldest);
+        }
+    }
+    return count;
+}
+
+static void route_frame(struct mep_endpoint *endpoint, struct mep_transfer *transfer)
+{
+    const struct mep_frame *frame = transfer->frame;
+    /* A process that has ended may have had this address. */
+    if (MEP_UNLIKELY(transfer->bytes < sizeof *frame || frame->key != mep_job.key))
+        return;
+    bool known = frame->sender & MEP_GUEST_BIT
+                     ? frame->endpoint == 0
+                     : frame->sender < mep_job.size && frame->endpoint < mep_job.endpoint_count;
+    if (MEP_UNLIKELY(!known || !mep_net_links[frame->endpoint]))
+        mep_die("a damaged frame came from the network: its sender or endpoint is unknown");
+    if (MEP_UNLIKELY(transfer->bytes != frame->bytes ||
+                     frame->bytes < sizeof *frame + sizeof(struct mep_header)))
+        mep_die("a damaged frame came from the network: it has %zu bytes, and states %u",
+                transfer->bytes, (unsigned)frame->bytes);
+    if (MEP_LIKELY(frame->endpoint == endpoint->index))
+        frame_arrived(endpoint, transfer);
+    else
+        mail(frame->endpoint, copy_of(transfer));
+}
+
+static int poll_port(struct mep_endpoint *endpoint, struct mep_port *port)
+{
+    struct mep_transfer *done[MEP_MAX_COLLECTED];
+    int sent = 0, count = mep_port_poll(port, done, &sent);
+    for (int i = 0; i < count; i++) {
+        if (done[i]->kind == MEP_POSTED_FRAME) {
+            route_frame(endpoint, done[i]);
+            mep_port_repost(port, done[i]);
+        } else if (done[i]->endpoint == endpoint->index) {
+            mep_bulk_ended(done[i]);
+        } else {
+            mail(done[i]->endpoint, done[i]);
+        }
+    }
+    return count + sent;
+}
+
+static int poll_rails(struct mep_net_link *link)
+{
+    int events = 0;
+    link->quiet_polls = link->stripes ? 0 : link->quiet_polls + 1;
+    if (link->quiet_polls > AFTER_STRIPE_POLLS && link->quiet_polls % IDLE_RAIL_POLLS)
+        return 0;
+    for (unsigned rails = link->open_rails; rails; rails &= rails - 1)
+        events += poll_port(link->base.endpoint, link->rail_ports[__builtin_ctz(rails)]);
+    return events;
+}
+
+int mep_net_poll(struct mep_link *base)
+{
+    struct mep_net_link *link = mep_net_link_of(base);
+    int events = 0;
+    if (MEP_UNLIKELY(!mep_list_empty(&link->strangers)))
+        events += poll_port(base->endpoint, mep_pool_first());
+    if (MEP_UNLIKELY(atomic_load_explicit(&link->mail, memory_order_relaxed)))
+        events += read_mail(link);
+    if (mep_net_port(base))
+        events += poll_port(base->endpoint, mep_net_port(base));
+    if (MEP_UNLIKELY(link->open_rails))
+        events += poll_rails(link);
+    if (MEP_UNLIKELY(link->refused))
+        mep_bulk_retry(link);
+    if (MEP_UNLIKELY(!mep_list_empty(&link->strangers))) {
+        events += mep_greet_strangers(link);
+        mep_endpoint_note_chores(base->endpoint);
+    }
+    return events;
+}
+
+enum mep_work mep_net_peek(const struct mep_link *link)
+{
+    if (atomic_load_explicit(&mep_net_link_of(link)->mail, memory_order_relaxed))
+        return MEP_WORK_WAITING;
+    return mep_net_port(link) ? MEP_WORK_UNKNOWN : MEP_WORK_NONE;
+}

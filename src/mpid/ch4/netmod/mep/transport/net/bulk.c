@@ -1,0 +1,243 @@
+/* If the sender has exposed its buffer, the receiver reads it by RMA. Otherwise the receiver posts
+ * a tagged receive and only then names the tag to the sender, since a message that nobody expects
+ * would block the connection on some providers. With several rails it asks so for one stripe on
+ * each. A stripe above the driver's limit takes several rounds. */
+#include "p2p/damage.h"
+#include "p2p/rendezvous.h"
+#include "p2p/send.h"
+#include "transport/net/conn.h"
+#include <stdlib.h>
+
+enum { STRIPE_UNIT_BYTES = 4096 };
+/* The address in an offer with no ticket, if its data is on a GPU: which rail it will
+ * come through. */
+enum { FROM_HOME_RAIL = 2, FROM_GPU_RAIL };
+
+static bool is_home(const struct mep_conn *conn, unsigned rail)
+{
+    return rail == mep_rail_home(conn->endpoint->index);
+}
+
+/* Whether a transfer takes the route of the connection's frames. */
+static bool needs_no_address(const struct mep_conn *conn, unsigned rail, bool from_gpu)
+{
+    return is_home(conn, rail) && !from_gpu;
+}
+
+/* The rail of its own that our end of an operation has, or 0. */
+static unsigned gpu_rail(const struct mep_op *op)
+{
+    return mep_op_device(op) && !mep_is_guest(op->conn->peer)
+               ? mep_net_link_of(op->conn->link)->gpu_rail
+               : 0;
+}
+
+static unsigned rails_for(const struct mep_conn *conn, size_t bytes, unsigned rails[MEP_MAX_RAILS])
+{
+    unsigned count = mep_rails_list(conn->endpoint->index, rails);
+    if (mep_is_guest(conn->peer) || bytes < MEP_MIN_STRIPE_BYTES)
+        return 1;
+    return mep_min(count, bytes / MEP_MIN_STRIPE_BYTES);
+}
+
+/* An offer's ticket is the key plus one, or 0 for none. Its address is then plus one too, since a
+ * provider may call the start 0. */
+void mep_bulk_expose(struct mep_op *op, struct mep_control *offer)
+{
+    struct mep_exposure fresh;
+    unsigned rails[MEP_MAX_RAILS];
+    if (mep_network.rma_for_messages && !op->exposure && !mep_op_device(op) &&
+        rails_for(op->conn, op->bytes, rails) == 1 &&
+        mep_port_expose(mep_net_port(op->conn->link), op->data, op->bytes, false, &fresh))
+        op->exposure = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);
+    const struct mep_exposure *exposure = op->exposure;
+    if (mep_op_device(op))
+        offer->address = gpu_rail(op) ? FROM_GPU_RAIL : FROM_HOME_RAIL;
+    else
+        offer->address = 1 + (exposure ? exposure->address : 0);
+    offer->ticket = exposure ? 1 + exposure->key : 0;
+}
+
+void mep_bulk_conceal(struct mep_op *op)
+{
+    mep_port_conceal(mep_net_port(op->conn->link), op->exposure);
+    free(op->exposure);
+}
+
+/* Our rail for a transfer on one of the receiver's. */
+static unsigned own_rail(const struct mep_op *op, bool sending, unsigned rail)
+{
+    return !sending ? rail : gpu_rail(op) ? gpu_rail(op) : mep_rail_facing(rail);
+}
+
+/* The first request on a rail brings the address of its port along. */
+static void request(struct mep_net_conn *conn, struct mep_port *port, bool from_gpu,
+                    struct mep_control packet)
+{
+    const struct mep_address *address = mep_port_address(port);
+    unsigned rail = packet.header.marks;
+    bool known =
+        needs_no_address(&conn->base, rail, from_gpu) || conn->rails_told[from_gpu] & 1U << rail;
+    conn->rails_told[from_gpu] |= 1U << rail;
+    packet.header.kind = MEP_PACKET_BULK;
+    packet.header.context = known ? 0 : mep_address_bytes(address);
+    mep_send_parcel(&conn->base, &packet, sizeof packet, address, packet.header.context, NULL,
+                    NULL);
+}
+
+static void post(struct mep_transfer *bulk)
+{
+    struct mep_op *op = bulk->op;
+    struct mep_net_conn *conn = mep_net_conn_of(op->conn);
+    struct mep_net_link *link = mep_net_link_of(op->conn->link);
+    /* Once the driver has the transfer, another thread that shares the port may collect it. */
+    bool receiving = bulk->kind == MEP_BULK_RECEIVE, sending = bulk->kind == MEP_BULK_SEND;
+    bool from_gpu = sending ? gpu_rail(op) : op->peer_address == FROM_GPU_RAIL;
+    struct mep_port *port = mep_net_rail_port(link, own_rail(op, sending, bulk->rail));
+    mep_route to = !sending || needs_no_address(op->conn, bulk->rail, from_gpu)
+                       ? conn->route
+                       : conn->rail_routes[from_gpu][bulk->rail];
+    struct mep_refusal refusal = bulk->refusal;
+    struct mep_control packet = {.header.marks = bulk->rail,
+                                 .sender_op = op->peer_op,
+                                 .bytes = mep_op_accepted(op),
+                                 .offset = bulk->data - op->data,
+                                 .length = bulk->bytes,
+                                 .ticket = bulk->tag};
+    /* An offer may overtake the greeting that brings the route. */
+    bool routed = to != MEP_NO_ROUTE;
+    bool refused = !(routed || receiving) || mep_port_post_bulk(port, bulk, to);
+    mep_refusal_note(&refusal, refused && routed && !receiving, port, op->conn->peer, to);
+    if (refused) {
+        bulk->refusal = refusal;
+        bulk->next = link->refused;
+        link->refused = bulk;
+        mep_endpoint_note_chores(op->conn->endpoint);
+    } else if (receiving) {
+        request(conn, port, from_gpu, packet);
+    }
+}
+
+/* Begins to move a stripe, or what is left of one. */
+static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned rail,
+                        size_t offset, size_t bytes, uint64_t tag)
+{
+    struct mep_conn *conn = op->conn;
+    struct mep_net_link *link = mep_net_link_of(conn->link);
+    size_t now = kind == MEP_BULK_SEND ? bytes : mep_min(bytes, mep_network.largest_transfer);
+    if (kind == MEP_BULK_RECEIVE)
+        tag = mep_port_next_tag(mep_net_rail_port(link, rail));
+    struct mep_transfer *bulk = mep_alloc(sizeof *bulk);
+    *bulk = (struct mep_transfer){.kind = kind,
+                                  .peer = conn->peer,
+                                  .to_guest = kind == MEP_BULK_SEND && mep_is_guest(conn->peer),
+                                  .rail = rail,
+                                  .bytes = now,
+                                  .bytes_after = bytes - now,
+                                  .op = op,
+                                  .data = op->data + offset,
+                                  .endpoint = conn->endpoint->index,
+                                  .tag = tag,
+                                  .remote_address = op->peer_address - 1 + offset};
+    conn->endpoint->pumping++;
+    link->stripes += !is_home(conn, own_rail(op, kind == MEP_BULK_SEND, rail));
+    post(bulk);
+}
+
+void mep_bulk_fetch(struct mep_op *op)
+{
+    size_t bytes = mep_op_accepted(op);
+    unsigned rails[MEP_MAX_RAILS], count = rails_for(op->conn, bytes, rails);
+    if (gpu_rail(op)) {
+        /* The sender's memory is exposed only to our home. */
+        op->peer_address = op->ticket ? 1 : op->peer_address;
+        op->ticket = 0;
+        rails[0] = gpu_rail(op);
+    }
+    if (mep_op_device(op) || op->peer_address >= FROM_HOME_RAIL)
+        count = 1;
+    if (op->ticket) {
+        /* Such a driver's keys are addresses, and no offer has one. */
+        mep_require(op->conn, !mep_network.driver->make_key, "it has a key that cannot be");
+        begin_round(op, MEP_BULK_READ, rails[0], 0, bytes, op->ticket - 1);
+        return;
+    }
+    size_t stripe = bytes / count / STRIPE_UNIT_BYTES * STRIPE_UNIT_BYTES;
+    for (unsigned n = 0; n < count; n++)
+        begin_round(op, MEP_BULK_RECEIVE, rails[n], n * stripe,
+                    n + 1 < count ? stripe : bytes - n * stripe, 0);
+}
+
+static void learn_rail(struct mep_op *op, const struct mep_control *packet, size_t address_bytes)
+{
+    struct mep_net_conn *conn = mep_net_conn_of(op->conn);
+    unsigned rail = packet->header.marks;
+    bool from_gpu = gpu_rail(op);
+    mep_require(op->conn, rail < mep_rails.plane_count * MEP_PLANE_RAILS, "it names no rail");
+    mep_require(op->conn, address_bytes == packet->header.context, "it is cut short");
+    if (address_bytes) {
+        struct mep_port *port =
+            mep_net_rail_port(mep_net_link_of(op->conn->link), own_rail(op, true, rail));
+        conn->rail_routes[from_gpu][rail] =
+            mep_net_learn_address(conn, port, packet + 1, address_bytes);
+        conn->rails_heard[from_gpu] |= 1U << rail;
+    }
+    mep_require(op->conn,
+                needs_no_address(op->conn, rail, from_gpu) ||
+                    conn->rails_heard[from_gpu] & 1U << rail,
+                "it names a rail without its address");
+}
+
+void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
+{
+    mep_require(conn, packet->header.kind == MEP_PACKET_BULK && packet->ticket <= UINT32_MAX,
+                "it does not belong on the network");
+    struct mep_op *op = mep_send_asked_for(conn, packet, packet->bytes);
+    mep_require(conn, mep_op_is_exposable(op), "it asks for data that was not exposed");
+    if (op->state == MEP_OP_OFFERED) {
+        op->state = MEP_OP_POURING;
+        op->total = packet->bytes;
+        op->moved = op->asked = 0;
+    }
+    /* The send ends with its last byte, so no part may still be on its way then. */
+    mep_require(conn,
+                packet->length && mep_lies_within(packet->offset, packet->length, op->total) &&
+                    mep_lies_within(op->asked, packet->length, op->total),
+                "it asks for more than was offered");
+    op->asked += packet->length;
+    learn_rail(op, packet, bytes);
+    begin_round(op, MEP_BULK_SEND, packet->header.marks, packet->offset, packet->length,
+                packet->ticket);
+}
+
+void mep_bulk_ended(struct mep_transfer *bulk)
+{
+    struct mep_op *op = bulk->op;
+    bool sending = bulk->kind == MEP_BULK_SEND;
+    op->moved += bulk->bytes;
+    op->conn->endpoint->pumping--;
+    mep_net_link_of(op->conn->link)->stripes -=
+        !is_home(op->conn, own_rail(op, sending, bulk->rail));
+    if (bulk->bytes_after)
+        begin_round(op, bulk->kind, bulk->rail, bulk->data + bulk->bytes - op->data,
+                    bulk->bytes_after, bulk->tag);
+    free(bulk);
+    if (op->moved < mep_op_accepted(op))
+        return;
+    if (sending)
+        mep_send_end(op);
+    else if (op->ticket)
+        mep_rendezvous_finish(op);
+    else
+        mep_rendezvous_end(op);
+}
+
+void mep_bulk_retry(struct mep_net_link *link)
+{
+    struct mep_transfer *bulk = link->refused;
+    link->refused = NULL;
+    for (struct mep_transfer *next; bulk; bulk = next) {
+        next = bulk->next;
+        post(bulk);
+    }
+}

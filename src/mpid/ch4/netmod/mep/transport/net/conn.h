@@ -1,0 +1,123 @@
+/* The links and connections of the network transport, which the endpoint's lock guards. */
+#ifndef MEP_NET_CONN_H
+#define MEP_NET_CONN_H
+
+#include "engine/endpoint.h"
+#include "transport/net/nic/rails.h"
+#include "transport/net/port.h"
+
+struct mep_net_conn {
+    struct mep_conn base;
+    mep_route route; /* MEP_NO_ROUTE until the peer has told it */
+    struct mep_frame next_frame;
+    uint32_t next_expected;
+    struct mep_transfer *early; /* copies of frames that came out of turn */
+    struct mep_refusal refusal;
+    atomic_uint bytes_in_flight; /* whoever polls the port counts them off */
+
+    /* burst.c */
+    struct mep_transfer *burst; /* the frame that is being filled, or NULL */
+    struct mep_list bursting;   /* in the link's list while there is one */
+    uint64_t last_soon_ns;
+
+    /* greet.c */
+    bool greeted;
+    struct mep_list stranger; /* in the link's list until both have greeted */
+
+    /* bulk.c */
+    /* Both have a second half for what a sender sends through its GPU's rail. */
+    unsigned rails_told[2];                  /* sets of ours, whose addresses the peer has */
+    unsigned rails_heard[2];                 /* and of the peer's, whose addresses we have */
+    mep_route rail_routes[2][MEP_MAX_RAILS]; /* to those */
+};
+
+struct mep_net_link {
+    struct mep_link base;
+    _Atomic(struct mep_port *) port; /* NULL until first use; helpers read it without the lock */
+    struct mep_transfer *frame;      /* the next to be sent */
+    struct mep_transfer *refused;    /* bulk transfers that the driver had no room for */
+    struct mep_list strangers;
+    struct mep_list bursts;
+    unsigned burst_count;
+    /* The ports of its other rails, which carry only stripes. */
+    struct mep_port *rail_ports[MEP_MAX_RAILS];
+    unsigned open_rails; /* a set */
+    unsigned stripes;    /* that are on their way through them */
+    unsigned quiet_polls;
+    bool knows_gpu;
+    unsigned gpu_rail; /* for the first GPU that it met; 0 if that needs none of its own */
+    /* What other endpoints found for this one on a port, newest first. They write it. */
+    alignas(MEP_LINE_BYTES) _Atomic(struct mep_transfer *) mail;
+};
+
+/* By endpoint; NULL for one that has no link to the network. */
+extern struct mep_net_link *mep_net_links[MEP_MAX_ENDPOINTS];
+
+static inline struct mep_net_conn *mep_net_conn_of(struct mep_conn *conn)
+{
+    return MEP_CONTAINER(conn, struct mep_net_conn, base);
+}
+
+static inline struct mep_net_link *mep_net_link_of(const struct mep_link *link)
+{
+    return MEP_CONTAINER(link, struct mep_net_link, base);
+}
+
+static inline struct mep_port *mep_net_port(const struct mep_link *link)
+{
+    return atomic_load_explicit(&mep_net_link_of(link)->port, memory_order_relaxed);
+}
+
+static inline bool mep_net_is_choked(const struct mep_net_conn *conn)
+{
+    return atomic_load_explicit(&conn->bytes_in_flight, memory_order_relaxed) >=
+           MEP_PEER_BYTES_IN_FLIGHT;
+}
+
+/* The endpoint's port, which is opened at the first call. */
+struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint);
+/* Likewise for any of its rails. */
+struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail);
+
+/* Returns the route from a port to the address in `bytes` that a peer has sent. */
+mep_route mep_net_learn_address(struct mep_net_conn *conn, struct mep_port *port, const void *sent,
+                                size_t bytes);
+
+/* Stamps a filled frame and sends it, as mep_port_send_frame does. */
+int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
+                       enum mep_frame_kind kind);
+
+/* arrive.c */
+int mep_net_poll(struct mep_link *base);
+enum mep_work mep_net_peek(const struct mep_link *link);
+
+/* burst.c: several short packets in one frame. */
+mep_send_fn mep_burst_send;
+/* Sends the connection's frame, which must go before any other. Returns 0 or -EAGAIN. */
+int mep_burst_close(struct mep_net_conn *conn);
+bool mep_burst_close_all(struct mep_link *link);
+void mep_burst_arrived(struct mep_net_conn *conn, char *packets, size_t bytes);
+
+/* greet.c: how two endpoints learn each other's address. */
+/* Takes over the addresses of all ranks' ports 0, which came from malloc and lie `stride` apart. */
+void mep_greet_start(void *addresses, size_t stride);
+void mep_greet_stop(void);
+/* Has a new connection look for its peer's address. */
+void mep_greet_begin(struct mep_net_conn *conn);
+void mep_greet_arrived(struct mep_net_conn *conn, const struct mep_frame *frame);
+/* Sends the greetings that are owed. Returns how many left. */
+int mep_greet_strangers(struct mep_net_link *link);
+
+/* guests.c: the peer that a frame's `sender` stands for, or -1 if there is no room for more. */
+int64_t mep_guests_peer(uint64_t sender);
+void mep_guests_stop(void);
+
+/* bulk.c: the data of large messages, straight between the users' buffers. */
+void mep_bulk_expose(struct mep_op *op, struct mep_control *offer);
+void mep_bulk_conceal(struct mep_op *op);
+void mep_bulk_fetch(struct mep_op *op);
+void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
+void mep_bulk_ended(struct mep_transfer *bulk);
+void mep_bulk_retry(struct mep_net_link *link);
+
+#endif

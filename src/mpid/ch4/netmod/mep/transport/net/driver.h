@@ -1,0 +1,129 @@
+/* What the network transport asks of a library such as libfabric or UCX.
+ *
+ * A driver opens devices. A device has an address, and moves transfers reliably but in any order.
+ * One thread at a time calls on a device. Results are 0, -EAGAIN, -ECONNRESET if the peer has gone,
+ * -EMSGSIZE if a receive gets too much or a bulk receive too little, or another negative number
+ * that `strerror` knows. */
+#ifndef MEP_NET_DRIVER_H
+#define MEP_NET_DRIVER_H
+
+#include "p2p/op.h"
+#include "transport/net/frame.h"
+#include "transport/net/nic/nic.h"
+#include "transport/net/sockets/refusal.h"
+#include <stdatomic.h>
+
+/* What a device calls another. */
+typedef uint64_t mep_route;
+#define MEP_NO_ROUTE UINT64_MAX
+
+enum mep_transfer_kind {
+    MEP_POSTED_FRAME,
+    MEP_SENT_FRAME,
+    MEP_BULK_RECEIVE,
+    MEP_BULK_SEND,
+    MEP_BULK_READ,
+    MEP_BULK_WRITE, /* ends once the data is in the target's memory */
+};
+
+/* An operation that the driver holds. */
+struct mep_transfer {
+    void *scratch[15]; /* the driver's; zeroed in a new bulk transfer */
+    enum mep_transfer_kind kind;
+    int error;     /* when it has ended */
+    uint32_t peer; /* unless it is a posted frame */
+    /* A send to another job, which must not end while our exit could still cut it off. */
+    bool to_guest;
+    size_t bytes; /* the driver sets those of a frame that arrives */
+    struct mep_transfer *next;
+    atomic_uint
+        *pending; /* counts it while the driver holds it: a sent frame, or one for a window */
+    /* Bulk only. One for a window has no operation, and the port frees it. */
+    struct mep_op *op;
+    char *data;
+    size_t bytes_after; /* in its stripe */
+    struct mep_refusal refusal;
+    unsigned endpoint;
+    unsigned rail; /* the receiver's */
+    uint64_t tag;  /* of 32 bits; or the key of a read or write */
+    uint64_t remote_address;
+    /* Frames only. */
+    struct mep_frame frame[];
+};
+
+/* NULL if a bulk transfer's data is in host memory. */
+static inline const struct mep_device_data *mep_transfer_gpu(const struct mep_transfer *bulk)
+{
+    return bulk->op ? mep_op_device(bulk->op) : NULL;
+}
+
+/* Memory that peers may read or write. They name its start by `address` and `key`, or by the key
+ * that they make of `permit`. */
+struct mep_exposure {
+    void *registration;
+    uint64_t address, key;
+    struct mep_permit permit;
+};
+
+struct mep_device;
+
+enum { MEP_FRAME_KEPT = 1 };
+
+struct mep_driver {
+    /* Loads the library and fills in mep_network. `job` is the same on all ranks of a job. */
+    int (*start)(const char *job, struct mep_problem *problem);
+    void (*stop)(void);
+    const char *(*strerror)(int error);
+
+    /* All the frames that the device will be given lie in `frames`. Returns NULL on failure. One
+     * thread at a time calls this. */
+    struct mep_device *(*open)(unsigned nic, void *frames, size_t bytes,
+                               struct mep_address *address, struct mep_problem *problem);
+    void (*close)(struct mep_device *device);
+    int (*insert)(struct mep_device *device, const struct mep_address *address, mep_route *route);
+    /* Optional: whether a TCP socket listens for the peer, and where. */
+    bool (*locate)(struct mep_device *device, mep_route route, union mep_ip *ip);
+
+    /* Returns MEP_FRAME_KEPT if `collect` will give the frame back, and 0 if it is free now. */
+    int (*send)(struct mep_device *device, struct mep_transfer *frame, mep_route to);
+    /* Starts a transfer of any other kind. */
+    int (*post)(struct mep_device *device, struct mep_transfer *transfer, mep_route to);
+    /* Whether such a transfer may have this memory of a CUDA device: see mep_transfer_gpu. */
+    bool (*takes_gpu)(struct mep_device *device, void *start, size_t bytes, int ordinal);
+    /* Lets the device work. Returns how many transfers have ended, up to `room`, which may be 0,
+     * or a failure that is of no transfer. */
+    int (*collect)(struct mep_device *device, struct mep_transfer *ended[], int room);
+
+    int (*expose)(struct mep_device *device, void *start, size_t bytes, bool writable,
+                  struct mep_exposure *exposure);
+    void (*conceal)(struct mep_device *device, struct mep_exposure *exposure);
+    /* Only for a driver whose exposures have permits. Such a key is never 0. */
+    int (*make_key)(mep_route to, const struct mep_permit *permit, uint64_t *key);
+    void (*drop_key)(uint64_t key);
+};
+
+enum { MEP_MAX_COLLECTED = 16 };
+
+/* Between start and stop nothing here changes, and any thread may read it. */
+struct mep_network {
+    const struct mep_driver *driver;
+    char provider[24]; /* which all that talk must share */
+    char title[96];    /* for messages */
+    bool uses_sockets; /* and so a descriptor for each peer of each port */
+    bool one_device;   /* a second must not even be tried */
+    bool rma_for_windows, rma_for_messages;
+    size_t frame_bytes;
+    size_t largest_transfer;
+    unsigned nic_count;
+    struct mep_nic nics[MEP_MAX_NICS];
+};
+
+extern struct mep_network mep_network;
+extern const struct mep_driver mep_ofi_driver, mep_ucx_driver;
+
+/* For a driver's start. The list of NICs that the user asks for, or NULL. */
+const char *mep_network_wish(void);
+/* Returns a new NIC to fill in, or NULL if the name is known or there is no room. */
+struct mep_nic *mep_network_add_nic(const char *name);
+
+#endif

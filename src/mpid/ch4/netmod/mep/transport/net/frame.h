@@ -1,0 +1,85 @@
+/* What goes before each packet on the network. */
+#ifndef MEP_NET_FRAME_H
+#define MEP_NET_FRAME_H
+
+#include "transport/net/nic/nic.h"
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    /* With its frame a packet fills one of rxm's buffers, so it needs no rendezvous of rxm's. */
+    MEP_FRAME_BYTES = 16 << 10,
+    /* Straight over TCP each frame is a system call. This holds 64 KiB with its headers. */
+    MEP_SOCKET_FRAME_BYTES = (64 << 10) + 256,
+    /* For the longest packet that must not be cut. */
+    MEP_MIN_FRAME_BYTES = 4 << 10,
+    /* Some providers count a transfer in 32 signed bits, whatever limit they state. */
+    MEP_MAX_TRANSFER_BYTES = 1 << 30,
+};
+
+enum mep_frame_kind {
+    MEP_FRAME_PACKET,
+    /* Carries the address of the sender's endpoint between the two ports 0. */
+    MEP_FRAME_GREETING,
+    /* Carries several packets, each after its length in a uint64_t and padded to 8 bytes. */
+    MEP_FRAME_BURST,
+};
+
+/* The sender of a frame to another job is this bit, with the sum of its job's key and its rank. */
+#define MEP_GUEST_BIT (UINT64_C(1) << 63)
+
+struct mep_frame {
+    uint64_t key;          /* of the receiver's job, which drops any frame without it */
+    uint64_t sender;       /* within a job, its rank */
+    uint32_t sequence;     /* of frames on this connection: completions may come in any order */
+    uint32_t bytes : 20;   /* with this header, so that a frame that was cut short is noticed */
+    uint32_t endpoint : 8; /* several may share a port */
+    uint32_t kind : 4;
+};
+
+/* It travels, and is stored, without its unused end. */
+struct mep_address {
+    uint32_t bytes;
+    union mep_ip door; /* see vigil.h */
+    char name[1016];
+};
+
+static inline size_t mep_address_bytes(const struct mep_address *address)
+{
+    return offsetof(struct mep_address, name) + address->bytes;
+}
+
+/* What a rank tells all others at start. A longer address takes a second round. */
+struct mep_net_card {
+    uint32_t address_bytes; /* 0 if the rank has several NICs, and opens its port later */
+    union mep_ip door;
+    union {
+        char address[120];
+        struct {
+            uint64_t nics; /* a digest */
+            uint32_t subnets;
+        };
+    };
+};
+
+/* What a driver makes a key from, if a number is not enough. */
+struct mep_permit {
+    char bytes[128];
+};
+
+/* What another job must know to reach a process. The name of its address follows. */
+struct mep_name {
+    uint64_t key;
+    uint32_t rank;
+    uint16_t dialect; /* stands for the protocol's version and the provider */
+    uint16_t address_bytes;
+};
+
+_Static_assert(sizeof(struct mep_frame) == 24, "wire format");
+_Static_assert(sizeof(struct mep_address) == 1048, "wire format");
+_Static_assert(sizeof(struct mep_net_card) == 152, "wire format");
+_Static_assert(offsetof(struct mep_net_card, address) == offsetof(struct mep_address, name),
+               "a card is read as an address");
+_Static_assert(sizeof(struct mep_name) == 16, "wire format");
+
+#endif

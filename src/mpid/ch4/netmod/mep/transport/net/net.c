@@ -1,0 +1,231 @@
+/* The links and connections of the network, and the frames that leave through them. */
+#include "transport/net/net.h"
+
+#include "boot/lookup.h"
+#include "engine/owner.h"
+#include "p2p/damage.h"
+#include "transport/net/conn.h"
+#include "transport/net/pool.h"
+#include <errno.h>
+#include <stdlib.h>
+
+enum { EAGER_FRAMES = 2 };
+
+struct mep_net_link *mep_net_links[MEP_MAX_ENDPOINTS];
+
+bool mep_net_is_started(void)
+{
+    return mep_net_links[0] != NULL;
+}
+
+void mep_net_expect_departures(void)
+{
+    mep_port_expect_departures(true);
+}
+
+int mep_net_port_index(const struct mep_endpoint *endpoint)
+{
+    struct mep_net_link *link = mep_net_links[endpoint->index];
+    struct mep_port *port = link ? mep_net_port(&link->base) : NULL;
+    return port ? (int)mep_port_index(port) : -1;
+}
+
+static void stop(void)
+{
+    mep_pool_stop();
+    mep_greet_stop();
+    mep_guests_stop();
+    mep_referral_stop();
+    mep_network.driver->stop();
+}
+
+static bool reaches(uint32_t peer)
+{
+    (void)peer;
+    return true;
+}
+
+static struct mep_link *attach(struct mep_endpoint *endpoint)
+{
+    struct mep_net_link *link = mep_alloc_lines(sizeof *link);
+    mep_list_init(&link->strangers);
+    mep_list_init(&link->bursts);
+    atomic_init(&link->port, endpoint->index == 0 ? mep_pool_first() : NULL);
+    mep_net_links[endpoint->index] = link;
+    return &link->base;
+}
+
+static void free_chain(struct mep_transfer *transfer)
+{
+    for (struct mep_transfer *next; transfer; transfer = next) {
+        next = transfer->next;
+        free(transfer);
+    }
+}
+
+static void detach(struct mep_link *base)
+{
+    struct mep_net_link *link = mep_net_link_of(base);
+    mep_net_links[base->endpoint->index] = NULL;
+    for (struct mep_conn *conn = base->endpoint->first_conn; conn; conn = conn->next) {
+        if (conn->link != base)
+            continue;
+        free_chain(mep_net_conn_of(conn)->early);
+        mep_refusal_clear(&mep_net_conn_of(conn)->refusal);
+    }
+    free_chain(link->refused);
+    free_chain(atomic_load(&link->mail));
+    free(link);
+}
+
+struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
+{
+    struct mep_net_link *link = mep_net_links[endpoint->index];
+    if (mep_net_port(&link->base))
+        return mep_net_port(&link->base);
+    unsigned home = mep_rail_home(endpoint->index);
+    struct mep_port *port =
+        mep_pool_assign(endpoint->index, home, mep_rail_nic(endpoint->index, home));
+    atomic_store_explicit(&link->port, port, memory_order_relaxed);
+    if (mep_port_index(port) == endpoint->index) {
+        size_t bytes;
+        void *frames = mep_port_memory(port, &bytes);
+        mep_owner_add_memory(endpoint, frames, bytes);
+    }
+    return port;
+}
+
+static void open_rail(struct mep_net_link *link, unsigned rail, unsigned nic)
+{
+    link->rail_ports[rail] = mep_pool_assign(link->base.endpoint->index, rail, nic);
+    link->open_rails |= 1U << rail;
+}
+
+struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail)
+{
+    unsigned endpoint = link->base.endpoint->index;
+    if (rail == mep_rail_home(endpoint))
+        return mep_net_port(&link->base);
+    if (!link->rail_ports[rail])
+        open_rail(link, rail, mep_rail_nic(endpoint, rail));
+    return link->rail_ports[rail];
+}
+
+static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
+{
+    mep_net_open_port(link->endpoint);
+    int64_t threshold = mep_settings.eager_threshold;
+    struct mep_net_conn *conn = mep_alloc_lines(sizeof *conn);
+    conn->base.link = link;
+    conn->base.peer = peer;
+    conn->base.eager_threshold =
+        threshold == MEP_AUTO ? EAGER_FRAMES * mep_network.frame_bytes : (size_t)threshold;
+    conn->base.packet_bytes = mep_network.frame_bytes - sizeof(struct mep_frame);
+    unsigned rails[MEP_MAX_RAILS];
+    if (!mep_is_guest(peer) && mep_rails_list(link->endpoint->index, rails) > 1)
+        conn->base.striped_bytes = (size_t)2 * MEP_MIN_STRIPE_BYTES;
+    conn->next_frame = (struct mep_frame){
+        .key = mep_job.key, .sender = mep_job.rank, .endpoint = link->endpoint->index};
+    mep_greet_begin(conn);
+    return &conn->base;
+}
+
+mep_route mep_net_learn_address(struct mep_net_conn *conn, struct mep_port *port, const void *sent,
+                                size_t bytes)
+{
+    /* A driver reads as much as it expects an address to have. */
+    struct mep_address address = {0};
+    memcpy(&address, sent, mep_min(bytes, sizeof address));
+    mep_require(&conn->base,
+                address.bytes && address.bytes <= sizeof address.name &&
+                    mep_address_bytes(&address) == bytes,
+                "its address has the wrong length");
+    return mep_port_insert(port, conn->base.peer, &address);
+}
+
+int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
+                       enum mep_frame_kind kind)
+{
+    (*frame)->frame[0] = conn->next_frame;
+    (*frame)->frame->kind = kind;
+    struct mep_port *port = mep_net_port(conn->base.link);
+    int error =
+        mep_port_send_frame(port, frame, conn->base.peer, conn->route, &conn->bytes_in_flight);
+    mep_refusal_note(&conn->refusal, error, port, conn->base.peer, conn->route);
+    conn->next_frame.sequence += !error;
+    return error;
+}
+
+static void *reserve(struct mep_conn *base, size_t bytes)
+{
+    (void)bytes;
+    struct mep_net_conn *conn = mep_net_conn_of(base);
+    struct mep_net_link *link = mep_net_link_of(base->link);
+    if (MEP_UNLIKELY(conn->route == MEP_NO_ROUTE || (conn->burst && mep_burst_close(conn)) ||
+                     mep_net_is_choked(conn)))
+        return NULL;
+    if (!link->frame)
+        link->frame = mep_port_take_frame(mep_net_port(base->link));
+    return link->frame ? link->frame->frame + 1 : NULL;
+}
+
+static int commit(struct mep_conn *conn, size_t bytes)
+{
+    struct mep_net_link *link = mep_net_link_of(conn->link);
+    link->frame->bytes = sizeof(struct mep_frame) + bytes;
+    return mep_net_send_frame(mep_net_conn_of(conn), &link->frame, MEP_FRAME_PACKET);
+}
+
+/* The core would do the same, through pointers. */
+static __attribute__((flatten)) int send_eager(struct mep_conn *conn, uint32_t context,
+                                               int32_t source, int32_t tag, const void *data,
+                                               size_t bytes)
+{
+    struct mep_header *packet = reserve(conn, sizeof *packet + bytes);
+    if (!packet)
+        return -EAGAIN;
+    *packet = (struct mep_header){MEP_PACKET_EAGER, 0, context, source, tag};
+    mep_copy(packet + 1, data, bytes);
+    return commit(conn, sizeof *packet + bytes);
+}
+
+static bool takes_device(struct mep_conn *conn, void *start, size_t bytes, int ordinal)
+{
+    struct mep_net_link *link = mep_net_link_of(conn->link);
+    struct mep_port *home = mep_net_port(conn->link);
+    unsigned endpoint = conn->endpoint->index;
+    if (!link->knows_gpu) {
+        if (!mep_port_takes_gpu(home, start, bytes, ordinal))
+            return false;
+        link->knows_gpu = true;
+        unsigned nic = mep_rails_gpu_nic(endpoint, ordinal);
+        if (nic == mep_rail_nic(endpoint, mep_rail_home(endpoint)))
+            return true;
+        link->gpu_rail = mep_rail_home(endpoint) + MEP_STRIPE_RAILS;
+        open_rail(link, link->gpu_rail, nic);
+    }
+    bool apart = link->gpu_rail && !mep_is_guest(conn->peer);
+    return mep_port_takes_gpu(apart ? link->rail_ports[link->gpu_rail] : home, start, bytes,
+                              ordinal);
+}
+
+const struct mep_transport mep_net_transport = {
+    .costly = true,
+    .reaches = reaches,
+    .attach = attach,
+    .connect = connect_to,
+    .reserve = reserve,
+    .commit = commit,
+    .send_eager = send_eager,
+    .send_soon = mep_burst_send,
+    .release = mep_burst_close_all,
+    .expose = mep_bulk_expose,
+    .conceal = mep_bulk_conceal,
+    .fetch = mep_bulk_fetch,
+    .takes_device = takes_device,
+    .control = mep_bulk_control,
+    .poll = mep_net_poll,
+    .peek = mep_net_peek,
+    .detach = detach,
+    .stop = stop,
+};

@@ -1,0 +1,13 @@
+/* Which IP subnets join all the hosts. A host has others too: for its containers, its management
+ * controller, or a cable that leads nowhere. */
+#ifndef MEP_NIC_SUBNETS_H
+#define MEP_NIC_SUBNETS_H
+
+#include "transport/net/net.h"
+
+/* All ranks call this. Each knocks at the next host on each of rank 0's subnets. It leaves in
+ * mep_rails the fastest of those on which all were answered or, if there is none, each rank's
+ * first. */
+void mep_subnets_agree(mep_gather_fn *gather);
+
+#endif

@@ -1,0 +1,18 @@
+/* libfabric itself: loaded only when a job needs it, since that takes a third of a second. */
+#ifndef MEP_OFI_FABRIC_H
+#define MEP_OFI_FABRIC_H
+
+#include "transport/net/driver.h"
+#include "transport/net/ofi/providers.h"
+
+/* These are the driver's. */
+int mep_fabric_start(const char *job, struct mep_problem *problem);
+void mep_fabric_stop(void);
+const char *mep_fabric_strerror(int error);
+
+/* What the provider offers on a NIC. */
+struct fi_info *mep_fabric_offer(unsigned nic);
+/* Its fabric is opened at the first call, which one thread at a time may make. */
+int mep_fabric_open(unsigned nic, struct fid_fabric **fabric);
+
+#endif

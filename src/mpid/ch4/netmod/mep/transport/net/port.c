@@ -1,0 +1,383 @@
+#include "transport/net/port.h"
+
+#include "engine/endpoint.h"
+#include "transport/net/sockets/keepalive.h"
+#include "util/launcher.h"
+#include "util/notice.h"
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum {
+    RECEIVE_FRAMES = 32,
+    /* More than the endpoints that can share a port, since each may keep one in hand. */
+    SEND_FRAMES = MEP_MAX_ENDPOINTS + 32,
+    /* Long frames that queue behind peers that do not read would else touch them all. */
+    MAX_BYTES_IN_FLIGHT = 4 * MEP_PEER_BYTES_IN_FLIGHT,
+    /* What a frame counts for at least, so that one peer never has them all. */
+    LEAST_FRAME_BYTES = MEP_PEER_BYTES_IN_FLIGHT / 64,
+    PATIENCE = 64,
+};
+
+struct mep_port {
+    struct mep_lock lock;
+    unsigned index, nic;
+    struct mep_device *device;
+    char *frames;
+    unsigned frames_used; /* the rest have never been touched */
+    unsigned bytes_in_flight;
+    struct mep_transfer *free_frames;
+    struct mep_transfer *unposted;
+    uint32_t last_tag;
+    struct mep_vigil vigil;
+    struct mep_address address;
+};
+
+static bool departures_expected;
+
+void mep_port_expect_departures(bool expect)
+{
+    departures_expected = expect;
+}
+
+bool mep_port_expects_departures(void)
+{
+    return departures_expected;
+}
+
+static void fail(const struct mep_port *port, const char *what, int error)
+{
+    if (departures_expected)
+        return;
+    mep_launcher_await_verdict();
+    mep_die("%s failed on %s (%s): %s", what, mep_network.title, mep_network.nics[port->nic].name,
+            mep_network.driver->strerror(error));
+}
+
+static void fail_with(const struct mep_port *port, uint32_t peer, int error)
+{
+    char what[64] = "a transfer with another job";
+    if (!mep_is_guest(peer))
+        snprintf(what, sizeof what, "a transfer with rank %u", peer);
+    fail(port, what, error);
+}
+
+/* A guest is free to exit once it has what we sent, and its acknowledgement may then be lost. */
+static bool is_farewell(const struct mep_transfer *transfer, int error)
+{
+    return transfer->to_guest && error == -ECONNRESET;
+}
+
+/* Returns -EAGAIN for a transfer that was not started or has failed, if the job goes on. */
+static int refusal(const struct mep_port *port, const struct mep_transfer *transfer, int error)
+{
+    if (error == -EAGAIN)
+        return error;
+    if (transfer->kind == MEP_POSTED_FRAME)
+        fail(port, "a receive", error);
+    else
+        fail_with(port, transfer->peer, error);
+    return -EAGAIN;
+}
+
+static void enter(struct mep_port *port)
+{
+    if (mep_lock_enter_owned(&port->lock))
+        return;
+    mep_lock_acquire(&port->lock);
+    mep_lock_claim(&port->lock, PATIENCE);
+}
+
+static bool try_enter(struct mep_port *port)
+{
+    if (mep_lock_enter_owned(&port->lock))
+        return true;
+    if (!mep_lock_try(&port->lock))
+        return false;
+    mep_lock_claim(&port->lock, PATIENCE);
+    return true;
+}
+
+static void leave(struct mep_port *port)
+{
+    mep_lock_release(&port->lock);
+}
+
+static void push(struct mep_transfer **stack, struct mep_transfer *frame)
+{
+    frame->next = *stack;
+    *stack = frame;
+}
+
+static size_t frame_stride(void)
+{
+    return mep_round_up(sizeof(struct mep_transfer) + mep_network.frame_bytes, MEP_LINE_BYTES);
+}
+
+static size_t frames_bytes(void)
+{
+    return (RECEIVE_FRAMES + SEND_FRAMES) * frame_stride();
+}
+
+static struct mep_transfer *fresh_frame(struct mep_port *port, enum mep_transfer_kind kind)
+{
+    struct mep_transfer *frame = (void *)(port->frames + port->frames_used++ * frame_stride());
+    frame->kind = kind;
+    return frame;
+}
+
+static void post_frames(struct mep_port *port)
+{
+    while (port->unposted) {
+        struct mep_transfer *frame = port->unposted;
+        int error = mep_network.driver->post(port->device, frame, MEP_NO_ROUTE);
+        if (MEP_UNLIKELY(error && refusal(port, frame, error)))
+            return;
+        port->unposted = frame->next;
+    }
+}
+
+struct mep_port *mep_port_open(unsigned index, unsigned nic, struct mep_problem *problem)
+{
+    struct mep_port *port = mep_alloc_lines(sizeof *port);
+    mep_lock_init(&port->lock, MEP_MAX_ENDPOINTS + index);
+    port->index = index;
+    port->nic = nic;
+    /* Data that was meant for an earlier owner of the address must not find its tag here. */
+    port->last_tag = (uint32_t)mep_random();
+    port->frames = mep_alloc_pages(frames_bytes());
+    port->device =
+        mep_network.driver->open(nic, port->frames, frames_bytes(), &port->address, problem);
+    if (!port->device) {
+        mep_port_close(port);
+        return NULL;
+    }
+    mep_vigil_start(&port->vigil, &mep_network.nics[nic], &port->address.door);
+    for (int i = 0; i < RECEIVE_FRAMES; i++)
+        push(&port->unposted, fresh_frame(port, MEP_POSTED_FRAME));
+    post_frames(port);
+    return port;
+}
+
+void mep_port_close(struct mep_port *port)
+{
+    if (port->device)
+        mep_network.driver->close(port->device);
+    mep_vigil_stop(&port->vigil);
+    munmap(port->frames, frames_bytes());
+    free(port);
+}
+
+unsigned mep_port_index(const struct mep_port *port)
+{
+    return port->index;
+}
+
+unsigned mep_port_nic(const struct mep_port *port)
+{
+    return port->nic;
+}
+
+const struct mep_address *mep_port_address(const struct mep_port *port)
+{
+    return &port->address;
+}
+
+void *mep_port_memory(const struct mep_port *port, size_t *bytes)
+{
+    *bytes = frames_bytes();
+    return port->frames;
+}
+
+mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep_address *address)
+{
+    mep_route route;
+    enter(port);
+    int error = mep_network.driver->insert(port->device, address, &route);
+    if (!mep_is_guest(peer))
+        mep_vigil_add(&port->vigil, peer, &address->door);
+    leave(port);
+    if (error && !mep_is_guest(peer))
+        fail_with(port, peer, error);
+    return error ? MEP_NO_ROUTE : route;
+}
+
+bool mep_port_locate(struct mep_port *port, mep_route route, union mep_ip *ip)
+{
+    enter(port);
+    bool found = mep_network.driver->locate && mep_network.driver->locate(port->device, route, ip);
+    leave(port);
+    return found;
+}
+
+struct mep_transfer *mep_port_take_frame(struct mep_port *port)
+{
+    enter(port);
+    struct mep_transfer *frame = port->free_frames;
+    if (frame)
+        port->free_frames = frame->next;
+    else if (port->frames_used < RECEIVE_FRAMES + SEND_FRAMES &&
+             port->bytes_in_flight < MAX_BYTES_IN_FLIGHT)
+        frame = fresh_frame(port, MEP_SENT_FRAME);
+    leave(port);
+    return frame;
+}
+
+void mep_port_return_frame(struct mep_port *port, struct mep_transfer *frame)
+{
+    enter(port);
+    push(&port->free_frames, frame);
+    leave(port);
+}
+
+static unsigned weight_of(const struct mep_transfer *frame)
+{
+    return frame->frame->bytes > LEAST_FRAME_BYTES ? frame->frame->bytes : LEAST_FRAME_BYTES;
+}
+
+int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint32_t peer,
+                        mep_route to, atomic_uint *in_flight)
+{
+    struct mep_transfer *sent = *frame;
+    sent->frame->bytes = sent->bytes;
+    sent->peer = peer;
+    sent->to_guest = mep_is_guest(peer);
+    enter(port);
+    int result = mep_network.driver->send(port->device, sent, to);
+    if (result == MEP_FRAME_KEPT) {
+        port->bytes_in_flight += weight_of(sent);
+        atomic_fetch_add_explicit(sent->pending = in_flight, weight_of(sent), memory_order_relaxed);
+        *frame = NULL;
+    }
+    leave(port);
+    return MEP_LIKELY(result >= 0) || is_farewell(sent, result) ? 0 : refusal(port, sent, result);
+}
+
+bool mep_port_is_sending(struct mep_port *port)
+{
+    enter(port);
+    bool sending = port->bytes_in_flight != 0;
+    leave(port);
+    return sending;
+}
+
+uint64_t mep_port_next_tag(struct mep_port *port)
+{
+    enter(port);
+    uint32_t tag = ++port->last_tag;
+    leave(port);
+    return tag;
+}
+
+int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_route to)
+{
+    enter(port);
+    int error = mep_network.driver->post(port->device, bulk, to);
+    leave(port);
+    return error ? refusal(port, bulk, error) : 0;
+}
+
+bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal)
+{
+    enter(port);
+    bool takes = mep_network.driver->takes_gpu(port->device, start, bytes, ordinal);
+    leave(port);
+    return takes;
+}
+
+bool mep_port_expose(struct mep_port *port, void *start, size_t bytes, bool writable,
+                     struct mep_exposure *exposure)
+{
+    enter(port);
+    int error = mep_network.driver->expose(port->device, start, bytes, writable, exposure);
+    leave(port);
+    if (error == -ENOMEM)
+        mep_notice(MEP_NOTICE_LOCKED_MEMORY);
+    return !error;
+}
+
+void mep_port_conceal(struct mep_port *port, struct mep_exposure *exposure)
+{
+    enter(port);
+    mep_network.driver->conceal(port->device, exposure);
+    leave(port);
+}
+
+bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_permit *permit,
+                       uint64_t *key)
+{
+    enter(port);
+    int error = mep_network.driver->make_key(to, permit, key);
+    leave(port);
+    return !error;
+}
+
+void mep_port_drop_key(struct mep_port *port, uint64_t key)
+{
+    enter(port);
+    mep_network.driver->drop_key(key);
+    leave(port);
+}
+
+void mep_port_progress(struct mep_port *port)
+{
+    enter(port);
+    mep_network.driver->collect(port->device, NULL, 0);
+    leave(port);
+}
+
+/* Whether a transfer that has failed is to count as ended. */
+static bool excuse(const struct mep_port *port, struct mep_transfer *transfer)
+{
+    /* No rank of ours sends a frame that is too long. An empty one is dropped. */
+    if (transfer->kind == MEP_POSTED_FRAME && transfer->error == -EMSGSIZE) {
+        transfer->bytes = 0;
+        return true;
+    }
+    if (is_farewell(transfer, transfer->error))
+        return true;
+    refusal(port, transfer, transfer->error);
+    return transfer->kind == MEP_SENT_FRAME;
+}
+
+int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLECTED], int *sent)
+{
+    if (!try_enter(port))
+        return 0;
+    post_frames(port);
+    int found = mep_network.driver->collect(port->device, done, MEP_MAX_COLLECTED), count = 0;
+    if (MEP_UNLIKELY(found < 0))
+        fail(port, "a transfer", found);
+    mep_vigil_note_poll(&port->vigil, found <= 0);
+    for (int i = 0; i < found; i++) {
+        struct mep_transfer *transfer = done[i];
+        if (MEP_UNLIKELY(transfer->error) && !excuse(port, transfer))
+            continue;
+        if (transfer->kind == MEP_SENT_FRAME) {
+            push(&port->free_frames, transfer);
+            port->bytes_in_flight -= weight_of(transfer);
+            atomic_fetch_sub_explicit(transfer->pending, weight_of(transfer), memory_order_relaxed);
+            ++*sent;
+            continue;
+        }
+        if (transfer->pending) {
+            /* Release, paired with the acquire in the window's flush, for the data of a read. */
+            atomic_fetch_sub_explicit(transfer->pending, 1, memory_order_release);
+            free(transfer);
+            ++*sent;
+            continue;
+        }
+        done[count++] = transfer;
+    }
+    leave(port);
+    return count;
+}
+
+/* The next poll posts it, which keeps that work off the path to the reply. */
+void mep_port_repost(struct mep_port *port, struct mep_transfer *frame)
+{
+    enter(port);
+    push(&port->unposted, frame);
+    leave(port);
+}

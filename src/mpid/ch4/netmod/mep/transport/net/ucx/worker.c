@@ -1,0 +1,429 @@
+/* The driver for UCX. A device is one worker, and frames are tagged messages like bulk data. */
+#include "transport/net/ucx/admission.h"
+#include "transport/net/ucx/library.h"
+#include "util/notice.h"
+#include <errno.h>
+#include <stdlib.h>
+
+/* No bulk transfer has it. */
+#define FRAME_TAG (UINT64_C(1) << 32)
+
+/* An address of ours is this, and then UCX's. */
+struct preamble {
+    uint64_t password; /* see admission.h */
+};
+
+/* A route is the address of one of these. */
+struct peer {
+    ucp_ep_h ep;
+    void *connecting; /* a flush that ends once it is connected, and then NULL */
+    int error;
+    struct peer *next;
+};
+
+struct mep_device {
+    ucp_context_h context;
+    ucp_worker_h worker;
+    struct preamble preamble;
+    struct peer *peers;
+    struct mep_list held, ended; /* of transfers */
+};
+
+struct scratch {
+    struct mep_list link;
+    struct mep_device *device;
+    void *requests[2]; /* the operation, and perhaps a flush behind it */
+    unsigned unfinished;
+};
+
+_Static_assert(sizeof(struct scratch) <= offsetof(struct mep_transfer, kind), "scratch must fit");
+
+static struct scratch *scratch_of(struct mep_transfer *transfer)
+{
+    return (struct scratch *)(void *)transfer;
+}
+
+static struct peer *peer_at(mep_route route)
+{
+    return (struct peer *)(uintptr_t)route;
+}
+
+static void hold(struct mep_device *device, struct mep_transfer *transfer, unsigned steps)
+{
+    *scratch_of(transfer) = (struct scratch){.device = device, .unfinished = steps};
+    transfer->error = 0;
+    mep_list_append(&device->held, &scratch_of(transfer)->link);
+}
+
+static void step_ended(void *request, ucs_status_t status, void *argument)
+{
+    (void)request;
+    struct mep_transfer *transfer = argument;
+    struct scratch *scratch = scratch_of(transfer);
+    if (MEP_UNLIKELY(status != UCS_OK && !transfer->error))
+        transfer->error = mep_ucp_result(status);
+    if (--scratch->unfinished == 0) {
+        mep_list_remove(&scratch->link);
+        mep_list_append(&scratch->device->ended, &scratch->link);
+    }
+}
+
+static void received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info,
+                     void *argument)
+{
+    struct mep_transfer *transfer = argument;
+    if (transfer->kind == MEP_POSTED_FRAME && status == UCS_OK)
+        transfer->bytes = info->length;
+    else if (status == UCS_ERR_MESSAGE_TRUNCATED ||
+             (status == UCS_OK && info->length != transfer->bytes))
+        transfer->error = -EMSGSIZE;
+    step_ended(request, status, transfer);
+}
+
+/* Notes what a call returned. Unless that is a request, no callback follows. */
+static void step_began(struct mep_transfer *transfer, unsigned step, ucs_status_ptr_t result)
+{
+    if (UCS_PTR_IS_PTR(result))
+        scratch_of(transfer)->requests[step] = result;
+    else
+        step_ended(NULL, UCS_PTR_STATUS(result), transfer);
+}
+
+static ucp_request_param_t reporting_to(struct mep_transfer *transfer)
+{
+    /* A UCX with CUDA would otherwise look up where each buffer lies. */
+    return (ucp_request_param_t){.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
+                                                 UCP_OP_ATTR_FIELD_USER_DATA |
+                                                 UCP_OP_ATTR_FIELD_MEMORY_TYPE,
+                                 .memory_type = UCS_MEMORY_TYPE_HOST,
+                                 .cb.send = step_ended,
+                                 .user_data = transfer};
+}
+
+static void note_memory(const struct mep_transfer *bulk, ucp_request_param_t *params)
+{
+    if (mep_transfer_gpu(bulk))
+        params->memory_type = UCS_MEMORY_TYPE_CUDA;
+}
+
+/* If its NIC cannot reach the memory, UCX copies it by itself. */
+static bool takes_gpu(struct mep_device *device, void *start, size_t bytes, int ordinal)
+{
+    (void)start, (void)bytes, (void)ordinal;
+    ucp_context_attr_t facts = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+    return mep_ucp.context_query(device->context, &facts) == UCS_OK &&
+           facts.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA);
+}
+
+static void free_requests(struct scratch *scratch)
+{
+    for (unsigned step = 0; step < 2; step++) {
+        if (scratch->requests[step])
+            mep_ucp.request_free(scratch->requests[step]);
+    }
+}
+
+static int collect(struct mep_device *device, struct mep_transfer *ended[], int room)
+{
+    /* What UCX has read and we have not is held in memory without a limit. */
+    if (!room || mep_list_empty(&device->ended))
+        mep_ucp.worker_progress(device->worker);
+    int count = 0;
+    for (; count < room && !mep_list_empty(&device->ended); count++) {
+        struct scratch *scratch = MEP_CONTAINER(device->ended.next, struct scratch, link);
+        mep_list_remove(&scratch->link);
+        free_requests(scratch);
+        ended[count] = (struct mep_transfer *)(void *)scratch;
+    }
+    return count;
+}
+
+static void peer_failed(void *argument, ucp_ep_h ep, ucs_status_t status)
+{
+    (void)ep;
+    ((struct peer *)argument)->error = mep_ucp_result(status);
+}
+
+static int insert(struct mep_device *device, const struct mep_address *address, mep_route *route)
+{
+    struct preamble preamble;
+    memcpy(&preamble, address->name, sizeof preamble);
+    if (preamble.password && !device->preamble.password)
+        return -EACCES;
+    struct peer *peer = mep_alloc_lines(sizeof *peer);
+    ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
+                                            UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                                            UCP_EP_PARAM_FIELD_ERR_HANDLER,
+                              .address = (const void *)(address->name + sizeof preamble),
+                              .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+                              .err_handler = {peer_failed, peer}};
+    int error = mep_ucp_result(
+        mep_admission_create_ep(device->worker, &params, preamble.password, &peer->ep));
+    if (error) {
+        free(peer);
+        return error;
+    }
+    ucs_status_ptr_t flush = mep_ucp.ep_flush_nbx(peer->ep, &(ucp_request_param_t){0});
+    if (UCS_PTR_IS_PTR(flush))
+        peer->connecting = flush;
+    else
+        peer->error = mep_ucp_result(UCS_PTR_STATUS(flush));
+    peer->next = device->peers;
+    device->peers = peer;
+    *route = (uintptr_t)peer;
+    return 0;
+}
+
+/* UCX would queue a send until it is connected, but by then the sender may have left MPI. */
+static int readiness(struct peer *peer)
+{
+    if (MEP_UNLIKELY(peer->connecting && !peer->error)) {
+        ucs_status_t status = mep_ucp.request_check_status(peer->connecting);
+        if (status == UCS_INPROGRESS)
+            return -EAGAIN;
+        mep_ucp.request_free(peer->connecting);
+        peer->connecting = NULL;
+        peer->error = mep_ucp_result(status);
+    }
+    return peer->error;
+}
+
+static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep_route to)
+{
+    struct peer *peer = peer_at(to);
+    int error = readiness(peer);
+    if (MEP_UNLIKELY(error))
+        return error;
+    ucp_request_param_t params = reporting_to(frame);
+    ucs_status_ptr_t result =
+        mep_ucp.tag_send_nbx(peer->ep, frame->frame, frame->bytes, FRAME_TAG, &params);
+    if (MEP_LIKELY(!result && !frame->to_guest))
+        return 0;
+    if (UCS_PTR_IS_ERR(result))
+        return mep_ucp_result(UCS_PTR_STATUS(result));
+    hold(device, frame, 1 + frame->to_guest);
+    step_began(frame, 0, result);
+    if (frame->to_guest)
+        step_began(frame, 1, mep_ucp.ep_flush_nbx(peer->ep, &params));
+    return MEP_FRAME_KEPT;
+}
+
+static void post_receive(struct mep_device *device, struct mep_transfer *transfer, void *buffer,
+                         size_t bytes, ucp_tag_t tag)
+{
+    ucp_request_param_t params = reporting_to(transfer);
+    params.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
+    params.cb.recv = received;
+    if (transfer->kind == MEP_BULK_RECEIVE)
+        note_memory(transfer, &params);
+    hold(device, transfer, 1);
+    step_began(transfer, 0,
+               mep_ucp.tag_recv_nbx(device->worker, buffer, bytes, tag, UINT64_MAX, &params));
+}
+
+static ucs_status_ptr_t start_bulk(ucp_ep_h ep, const struct mep_transfer *bulk,
+                                   ucp_request_param_t params)
+{
+    note_memory(bulk, &params);
+    ucp_rkey_h key = (ucp_rkey_h)(uintptr_t)bulk->tag;
+    if (bulk->kind == MEP_BULK_SEND)
+        return mep_ucp.tag_send_nbx(ep, bulk->data, bulk->bytes, bulk->tag, &params);
+    if (bulk->kind == MEP_BULK_READ)
+        return mep_ucp.get_nbx(ep, bulk->data, bulk->bytes, bulk->remote_address, key, &params);
+    return mep_ucp.put_nbx(ep, bulk->data, bulk->bytes, bulk->remote_address, key, &params);
+}
+
+static int post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
+{
+    if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME)) {
+        post_receive(device, transfer, transfer->frame, mep_network.frame_bytes, FRAME_TAG);
+        return 0;
+    }
+    if (transfer->kind == MEP_BULK_RECEIVE) {
+        post_receive(device, transfer, transfer->data, transfer->bytes, transfer->tag);
+        return 0;
+    }
+    struct peer *peer = peer_at(to);
+    int error = readiness(peer);
+    if (error)
+        return error;
+    bool flushed = transfer->kind == MEP_BULK_WRITE || transfer->to_guest;
+    ucp_request_param_t params = reporting_to(transfer);
+    hold(device, transfer, 1 + flushed);
+    step_began(transfer, 0, start_bulk(peer->ep, transfer, params));
+    if (flushed)
+        step_began(transfer, 1, mep_ucp.ep_flush_nbx(peer->ep, &params));
+    return 0;
+}
+
+static void disconnect(struct mep_device *device, struct peer *peer)
+{
+    /* By force, since the peer may have left. */
+    ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                  .flags = UCP_EP_CLOSE_FLAG_FORCE};
+    ucs_status_ptr_t closing = mep_ucp.ep_close_nbx(peer->ep, &params);
+    if (UCS_PTR_IS_PTR(closing)) {
+        while (mep_ucp.request_check_status(closing) == UCS_INPROGRESS)
+            mep_ucp.worker_progress(device->worker);
+        mep_ucp.request_free(closing);
+    }
+    if (peer->connecting)
+        mep_ucp.request_free(peer->connecting);
+    free(peer);
+}
+
+static void close_device(struct mep_device *device)
+{
+    for (struct peer *peer = device->peers, *next; peer; peer = next) {
+        next = peer->next;
+        disconnect(device, peer);
+    }
+    /* UCX warns of each request that has not come back. */
+    for (struct mep_list *node = device->held.next, *next; node != &device->held; node = next) {
+        struct mep_transfer *transfer = (struct mep_transfer *)(void *)node;
+        next = node->next;
+        if (transfer->kind == MEP_POSTED_FRAME || transfer->kind == MEP_BULK_RECEIVE)
+            mep_ucp.request_cancel(device->worker, scratch_of(transfer)->requests[0]);
+    }
+    for (struct mep_list *node = device->ended.next; node != &device->ended; node = node->next)
+        free_requests(MEP_CONTAINER(node, struct scratch, link));
+    for (struct mep_list *node = device->held.next; node != &device->held; node = node->next)
+        free_requests(MEP_CONTAINER(node, struct scratch, link));
+    mep_ucp.worker_destroy(device->worker);
+    free(device);
+}
+
+static int describe(ucp_worker_h worker, struct preamble preamble, struct mep_address *address,
+                    struct mep_problem *problem)
+{
+    /* The shared memory of UCX would only double ours. */
+    ucp_worker_attr_t facts = {
+        .field_mask = UCP_WORKER_ATTR_FIELD_THREAD_MODE | UCP_WORKER_ATTR_FIELD_ADDRESS |
+                      UCP_WORKER_ATTR_FIELD_ADDRESS_FLAGS,
+        .address_flags = mep_ucp.has_nic ? UCP_WORKER_ADDRESS_FLAG_NET_ONLY : 0};
+    int error = mep_ucp_result(mep_ucp.worker_query(worker, &facts));
+    if (error)
+        return mep_problem_set(problem, error, "a worker of %s has no address: %s",
+                               mep_network.title, mep_ucp_strerror(error));
+    size_t room = sizeof address->name - sizeof preamble;
+    address->bytes = sizeof preamble + facts.address_length;
+    memcpy(mempcpy(address->name, &preamble, sizeof preamble), facts.address,
+           mep_min(facts.address_length, room));
+    mep_ucp.worker_release_address(worker, facts.address);
+    if (facts.thread_mode == UCS_THREAD_MODE_SINGLE)
+        return mep_problem_set(problem, -ENOTSUP, "%s lets only one thread use a worker",
+                               mep_network.title);
+    if (facts.address_length > room)
+        return mep_problem_set(problem, -EMSGSIZE,
+                               "an address of %s takes %zu bytes, and the limit is %zu: name fewer "
+                               "transports in UCX_TLS",
+                               mep_network.title, facts.address_length, room);
+    return 0;
+}
+
+static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
+                                      struct mep_address *address, struct mep_problem *problem)
+{
+    /* UCX registers memory when it needs to. */
+    (void)frames;
+    (void)bytes;
+    ucp_context_h context;
+    ucp_worker_h worker;
+    struct preamble preamble;
+    ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
+                                  .thread_mode = UCS_THREAD_MODE_SERIALIZED};
+    int error = mep_ucp_open(nic, &context);
+    if (!error)
+        error = mep_ucp_result(
+            mep_admission_create_worker(context, &params, &worker, &preamble.password));
+    if (error) {
+        mep_problem_set(problem, error, "cannot open a worker of %s (%s): %s", mep_network.title,
+                        mep_network.nics[nic].name, mep_ucp_strerror(error));
+        return NULL;
+    }
+    if (describe(worker, preamble, address, problem)) {
+        mep_ucp.worker_destroy(worker);
+        return NULL;
+    }
+    struct mep_device *device = mep_alloc_lines(sizeof *device);
+    device->context = context;
+    device->worker = worker;
+    device->preamble = preamble;
+    if (mep_network.uses_sockets && !preamble.password)
+        mep_notice(MEP_NOTICE_UCX_UNGUARDED);
+    mep_list_init(&device->held);
+    mep_list_init(&device->ended);
+    return device;
+}
+
+static int write_permit(struct mep_device *device, ucp_mem_h memory, struct mep_permit *permit)
+{
+    void *packed;
+    size_t bytes;
+    int error = mep_ucp_result(mep_ucp.rkey_pack(device->context, memory, &packed, &bytes));
+    if (error)
+        return error;
+    memcpy(permit->bytes, packed, mep_min(bytes, sizeof permit->bytes));
+    mep_ucp.rkey_buffer_release(packed);
+    return bytes > sizeof permit->bytes ? -EMSGSIZE : 0;
+}
+
+static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
+                  struct mep_exposure *exposure)
+{
+    (void)writable; /* only windows come here */
+    ucp_mem_h memory;
+    ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
+                                                 UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+                                   .address = start,
+                                   .length = bytes};
+    int error = mep_ucp_result(mep_ucp.mem_map(device->context, &params, &memory));
+    if (error)
+        return error;
+    if ((error = write_permit(device, memory, &exposure->permit))) {
+        mep_ucp.mem_unmap(device->context, memory);
+        return error;
+    }
+    exposure->registration = memory;
+    exposure->address = (uintptr_t)start;
+    exposure->key = 0;
+    return 0;
+}
+
+static void conceal(struct mep_device *device, struct mep_exposure *exposure)
+{
+    mep_ucp.mem_unmap(device->context, exposure->registration);
+}
+
+static int make_key(mep_route to, const struct mep_permit *permit, uint64_t *key)
+{
+    ucp_rkey_h unpacked;
+    int error = readiness(peer_at(to));
+    if (!error)
+        error = mep_ucp_result(mep_ucp.ep_rkey_unpack(peer_at(to)->ep, permit->bytes, &unpacked));
+    if (!error)
+        *key = (uintptr_t)unpacked;
+    return error;
+}
+
+static void drop_key(uint64_t key)
+{
+    mep_ucp.rkey_destroy((ucp_rkey_h)(uintptr_t)key);
+}
+
+const struct mep_driver mep_ucx_driver = {
+    .start = mep_ucp_start,
+    .stop = mep_ucp_stop,
+    .strerror = mep_ucp_strerror,
+    .open = open_device,
+    .close = close_device,
+    .insert = insert,
+    .send = send_frame,
+    .post = post,
+    .takes_gpu = takes_gpu,
+    .collect = collect,
+    .expose = expose,
+    .conceal = conceal,
+    .make_key = make_key,
+    .drop_key = drop_key,
+};

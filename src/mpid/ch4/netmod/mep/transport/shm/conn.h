@@ -1,0 +1,66 @@
+/* The links and connections of the shared-memory transport, which the endpoint's lock guards. */
+#ifndef MEP_SHM_CONN_H
+#define MEP_SHM_CONN_H
+
+#include "engine/endpoint.h"
+#include "transport/shm/chooser.h"
+#include "transport/shm/ring.h"
+
+enum mep_cma_state { MEP_CMA_UNTRIED, MEP_CMA_WORKS, MEP_CMA_DENIED };
+
+struct mep_shm_conn {
+    struct mep_conn base;
+    struct mep_writer writer; /* to the peer's inbox, and later to a lane */
+    bool in_lane;
+    int lane;          /* claimed but perhaps not announced yet, or -1 */
+    size_t lane_merit; /* grows with use of the inbox */
+    unsigned member;
+
+    /* large.c */
+    enum mep_cma_state cma;
+    struct mep_chooser *chooser;
+    uint64_t last_fetched_ns;
+    bool watched;
+    struct mep_list watch; /* in the link's list while a pipeline from the peer may stall */
+    uint64_t seen_ticket, seen_moved, seen_ns;
+};
+
+struct mep_shm_link {
+    struct mep_link base;
+    struct mep_reader inbox; /* its ring is NULL until a sender has opened it */
+    struct mep_list watched;
+    uint32_t last_share;
+    atomic_uint lane_count; /* helpers read the rings of this many lanes without the lock */
+    struct mep_shm_lane {
+        struct mep_reader reader;
+        struct mep_conn *conn;
+    } lanes[MEP_MAX_LANES];
+};
+
+MEP_INLINE struct mep_shm_conn *mep_shm_conn_of(struct mep_conn *conn)
+{
+    return MEP_CONTAINER(conn, struct mep_shm_conn, base);
+}
+
+MEP_INLINE struct mep_shm_link *mep_shm_link_of(const struct mep_link *link)
+{
+    return MEP_CONTAINER(link, struct mep_shm_link, base);
+}
+
+/* large.c: the choice between the two ways of moving a large message. */
+void mep_shm_fetch(struct mep_op *op);
+void mep_shm_fetched(struct mep_op *op);
+/* Reads by CMA what stalled pipelines still lack. Returns how many receives it finished. */
+int mep_shm_rescue(struct mep_shm_link *link);
+
+/* direct.c: the copy by CMA. */
+bool mep_direct_is_allowed(struct mep_shm_conn *conn);
+void mep_direct_expose(struct mep_op *op, struct mep_control *offer);
+/* Whether the sender's data lies in its arena. */
+bool mep_direct_is_mapped(const struct mep_op *op);
+void mep_direct_fetch(struct mep_op *op);
+void mep_direct_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
+/* Reads from `offset` to the end, alone. Returns false if the kernel refuses. */
+bool mep_direct_read_rest(struct mep_op *op, size_t offset);
+
+#endif

@@ -1,0 +1,108 @@
+/* Chooses how each large message moves: by CMA, or by a pipelined copy through the
+ * sender's lane. */
+#include "p2p/rendezvous.h"
+#include "transport/shm/conn.h"
+
+/* A sender inside MPI delivers a piece every microsecond or two. After this long it has left. */
+enum { STALL_NS = 40000, SENDER_CACHE_BYTES = 2 << 20 };
+
+static void watch(struct mep_shm_conn *conn)
+{
+    if (conn->watched)
+        return;
+    conn->watched = true;
+    mep_list_append(&mep_shm_link_of(conn->base.link)->watched, &conn->watch);
+    mep_endpoint_note_chores(conn->base.endpoint);
+}
+
+static void unwatch(struct mep_shm_conn *conn)
+{
+    if (conn->watched)
+        mep_list_remove(&conn->watch);
+    conn->watched = false;
+}
+
+void mep_shm_fetch(struct mep_op *op)
+{
+    struct mep_shm_conn *conn = mep_shm_conn_of(op->conn);
+    if (!mep_direct_is_allowed(conn)) {
+        mep_rendezvous_stream(op, false);
+        return;
+    }
+    if (mep_settings.shm_lmt == MEP_LMT_DIRECT || mep_direct_is_mapped(op)) {
+        mep_direct_fetch(op);
+        return;
+    }
+
+    if (!conn->chooser)
+        conn->chooser = mep_alloc_lines(sizeof *conn->chooser);
+    op->method = mep_chooser_pick(conn->chooser, mep_op_accepted(op));
+    op->started_ns = mep_now_ns();
+    if (op->method == MEP_METHOD_DIRECT) {
+        mep_direct_fetch(op);
+    } else {
+        mep_rendezvous_stream(op, op->method == MEP_METHOD_STREAMING);
+        watch(conn);
+    }
+}
+
+void mep_shm_fetched(struct mep_op *op)
+{
+    struct mep_shm_conn *conn = mep_shm_conn_of(op->conn);
+    if (mep_list_empty(&conn->base.arriving))
+        unwatch(conn);
+    if (!op->started_ns)
+        return;
+    /* Time spent behind the sender's previous message is not this one's. */
+    uint64_t now = mep_now_ns(), start = op->started_ns;
+    if (op->method != MEP_METHOD_DIRECT) {
+        start = start > conn->last_fetched_ns ? start : conn->last_fetched_ns;
+        conn->last_fetched_ns = now;
+    } else if (op->moved && mep_op_accepted(op) <= SENDER_CACHE_BYTES) {
+        /* What the sender wrote lies in its cache, and the program will pay again to read it. With
+         * half written so, that was measured at half as much again. */
+        size_t bytes = mep_op_accepted(op);
+        start -= (uint64_t)((double)(now - start) * (double)(bytes - op->moved) / (double)bytes);
+    }
+    mep_chooser_learn(conn->chooser, mep_op_accepted(op), op->method, now - start);
+}
+
+static bool has_stalled(struct mep_shm_conn *conn, uint64_t now)
+{
+    const struct mep_op *op = mep_op_of(conn->base.arriving.next);
+    if (op->ticket != conn->seen_ticket || op->moved != conn->seen_moved) {
+        conn->seen_ticket = op->ticket;
+        conn->seen_moved = op->moved;
+        conn->seen_ns = now;
+    }
+    return now - conn->seen_ns > STALL_NS;
+}
+
+static int take_over(struct mep_shm_conn *conn)
+{
+    int finished = 0;
+    for (; !mep_list_empty(&conn->base.arriving); finished++) {
+        struct mep_op *op = mep_op_of(conn->base.arriving.next);
+        if (op->layout || !op->peer_address)
+            break;
+        if (!mep_direct_read_rest(op, op->moved)) {
+            unwatch(conn);
+            break;
+        }
+        mep_list_remove(&op->entry.link);
+        mep_rendezvous_finish(op);
+    }
+    return finished;
+}
+
+int mep_shm_rescue(struct mep_shm_link *link)
+{
+    uint64_t now = mep_now_ns();
+    for (struct mep_list *node = link->watched.next; node != &link->watched; node = node->next) {
+        struct mep_shm_conn *conn = MEP_CONTAINER(node, struct mep_shm_conn, watch);
+        int finished = has_stalled(conn, now) ? take_over(conn) : 0;
+        if (finished || !conn->watched)
+            return finished;
+    }
+    return 0;
+}

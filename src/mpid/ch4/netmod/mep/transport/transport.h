@@ -1,0 +1,119 @@
+/* What the core asks of a transport.
+ *
+ * A transport has one link per endpoint, and a link has one connection per peer that it has talked
+ * to, which leads to the peer's endpoint of the same number. A connection delivers packets in
+ * order. All calls but `reaches`, `attach`, `peek`, `detach` and `stop` are made under the
+ * endpoint's lock. */
+#ifndef MEP_TRANSPORT_H
+#define MEP_TRANSPORT_H
+
+#include "p2p/op.h"
+#include "p2p/packet.h"
+
+/* In rising order of urgency. */
+enum mep_work { MEP_WORK_NONE, MEP_WORK_UNKNOWN, MEP_WORK_WAITING };
+
+struct mep_conn;
+
+/* Sends an EAGER packet with no marks. Returns 0 or -EAGAIN. */
+typedef int mep_send_fn(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
+                        const void *data, size_t bytes);
+
+/* Transports embed these two in larger structures. */
+struct mep_link {
+    const struct mep_transport *transport;
+    struct mep_endpoint *endpoint;
+};
+
+struct mep_conn {
+    /* Shorter messages may go straight to the next two. It is 0 while they must not. */
+    size_t quick_bytes;
+    ptrdiff_t allowance_bytes; /* see allowance.h */
+    mep_send_fn *send_eager, *send_soon;
+    struct mep_endpoint *endpoint;
+    struct mep_link *link;
+    uint32_t peer;
+    struct mep_conn *next; /* of the endpoint's */
+
+    /* `connect` sets these four. */
+    size_t eager_threshold;
+    size_t packet_bytes; /* the largest packet, at least MEP_MIN_PACKET_BYTES */
+    /* If not 0, the shortest part worth sending ahead, for the peer to copy while we write more. */
+    size_t overlap_bytes;
+    /* If not 0, the shortest message that several NICs share, provided that it has no gaps. */
+    size_t striped_bytes;
+
+    bool paused;       /* by the peer */
+    bool pausing;      /* the peer */
+    bool told_pausing; /* what the peer will believe */
+    bool inquiring;    /* we await the peer's answer */
+    bool inquired;     /* and it ours */
+    bool backlogged;
+    uint32_t excess_bytes;    /* that a guest has sent past the bound */
+    ptrdiff_t stretch_bytes;  /* that are left after the allowance */
+    struct mep_list backlog;  /* in the endpoint's list while either queue holds anything */
+    struct mep_list messages; /* sends that wait for room, in order */
+    struct mep_list streams;  /* pipelined sends, which others may overtake */
+
+    struct mep_list arriving; /* pipelined receives, in the order in which pieces will come */
+    uint64_t last_ticket;
+    struct mep_list windowed; /* memory/cuda/pipeline.c: receives with windows yet to ask for */
+    unsigned open_windows;
+    /* Where the data of the next MORE goes: one or the other. */
+    struct mep_op *filling_op;
+    struct mep_message *filling_message;
+};
+
+enum { MEP_MAX_HANDLER_BYTES = 1024, MEP_MIN_PACKET_BYTES = 2 * MEP_MAX_HANDLER_BYTES };
+
+struct mep_transport {
+    /* Whether a poll takes a system call, and is worth skipping while other links are busy. */
+    bool costly;
+
+    bool (*reaches)(uint32_t peer);
+    /* Returns a link that holds next to nothing until it is used. */
+    struct mep_link *(*attach)(struct mep_endpoint *endpoint);
+    /* Returns a zeroed connection from mep_alloc_lines, which the core completes and frees. */
+    struct mep_conn *(*connect)(struct mep_link *link, uint32_t peer);
+
+    /* Room for one packet, 8-byte aligned, or NULL if there is none now. */
+    void *(*reserve)(struct mep_conn *conn, size_t bytes);
+    /* Sends what was just reserved. Returns 0, or -EAGAIN and sends nothing. */
+    int (*commit)(struct mep_conn *conn, size_t bytes);
+    /* Faster than `reserve` and `commit`. */
+    mep_send_fn *send_eager;
+    /* Optional: for a nonblocking send, which may be held back to leave with the next ones. */
+    mep_send_fn *send_soon;
+    /* With that: sends what is held. Returns whether all of it left. No operation may complete. */
+    bool (*release)(struct mep_link *link);
+
+    /* Writes into an offer how the receiver can get the data, which has no gaps. If the offer finds
+     * no room, it is called again. Without an address in it, the data will move in pieces. */
+    void (*expose)(struct mep_op *op, struct mep_control *offer);
+    /* Only called if that set op->exposure: the receiver has no more use for it. */
+    void (*conceal)(struct mep_op *op);
+    /* Starts to get the data of a matched offer. It ends in mep_rendezvous_finish or _end. */
+    void (*fetch)(struct mep_op *op);
+    /* Optional: told when that has happened, before the operation completes. */
+    void (*fetched)(struct mep_op *op);
+    /* Optional: whether the NIC can read and write this memory of a CUDA device. If so, `expose`
+     * and `fetch` may get an operation within it, for which mep_op_device is not NULL. Its `data`
+     * has no gaps, and is for the NIC alone. */
+    bool (*takes_device)(struct mep_conn *conn, void *start, size_t bytes, int ordinal);
+    /* Handles a packet of one of the transport's own kinds, which `bytes` more follow. */
+    void (*control)(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
+
+    /* Passes what has arrived to mep_packet_arrived, if it has at least a header. Returns how many
+     * things happened. */
+    int (*poll)(struct mep_link *link);
+    /* Whether a poll would find anything. Any thread may ask, without the lock. */
+    enum mep_work (*peek)(const struct mep_link *link);
+
+    void (*detach)(struct mep_link *link);
+    /* Optional: after the last detach. */
+    void (*stop)(void);
+};
+
+extern const struct mep_transport mep_self_transport;
+
+#endif

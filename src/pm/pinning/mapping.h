@@ -1,0 +1,20 @@
+/* The meaning of --map-by and --bind-to, in Open MPI's and in Hydra's dialect. No I/O. */
+#ifndef MEP_MAPPING_H
+#define MEP_MAPPING_H
+
+#include "pm/cli/command.h"
+#include "pm/pinning/placement.h"
+#include "util/pinning.h"
+
+struct mep_mapping {
+    struct mep_dealing dealing;
+    struct mep_pinning pinning;
+    bool pins;       /* the options say how to pin, and so overrule the settings */
+    bool hydra_pins; /* they ask for what only Hydra does, and go to it as they are */
+};
+
+/* Returns 0 or -EINVAL. */
+int mep_mapping_parse(const struct mep_job_options *options, struct mep_mapping *mapping,
+                      struct mep_problem *problem);
+
+#endif
