@@ -5,8 +5,8 @@
 #include "transport/shm/segment.h"
 #include "util/cpus.h"
 #include "util/settings.h"
-#include "util/strays.h"
 #include "util/tuning.h"
+#include "util/unknown_variables.h"
 #include <ctype.h>
 #include <netdb.h>
 #include <stdio.h>
@@ -290,7 +290,7 @@ int main(int argc, char **argv)
 
     /* Last, where they are seen. */
     fflush(stdout);
-    mep_strays_warn(mep_strays_find());
+    mep_unknown_variables_warn(mep_unknown_variables_find());
     if (error)
         mep_say("%s", problem.text);
     return error ? EXIT_FAILURE : EXIT_SUCCESS;

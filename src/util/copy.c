@@ -44,7 +44,7 @@ static void stream_lines(char *to, const char *from, size_t bytes)
 }
 #endif
 
-void mep_copy_streaming(void *restrict to, const void *restrict from, size_t bytes)
+void mep_copy_non_temporal(void *restrict to, const void *restrict from, size_t bytes)
 {
     size_t head = mep_min(-(uintptr_t)to % MEP_LINE_BYTES, bytes);
     size_t done = bytes - (bytes - head) % MEP_LINE_BYTES;
@@ -68,7 +68,7 @@ void mep_copy_part(void *restrict to, const void *restrict from, size_t bytes, s
 {
     /* The sender's copy of the message takes as much room again. */
     if (total > cache_bytes / 2)
-        mep_copy_streaming(to, from, bytes);
+        mep_copy_non_temporal(to, from, bytes);
     else
         mep_copy(to, from, bytes);
 }

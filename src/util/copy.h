@@ -14,7 +14,7 @@ void mep_copy_setup(void);
 void mep_copy_part(void *restrict to, const void *restrict from, size_t bytes, size_t total);
 
 /* The same with streaming stores whatever the size, in the widest vectors that the CPU has. */
-void mep_copy_streaming(void *restrict to, const void *restrict from, size_t bytes);
+void mep_copy_non_temporal(void *restrict to, const void *restrict from, size_t bytes);
 
 /* memcpy, without the call for the lengths at which the call would be most of the cost. */
 MEP_INLINE void mep_copy(void *restrict to, const void *restrict from, size_t bytes)

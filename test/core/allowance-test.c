@@ -61,7 +61,7 @@ static void pause_in_the_answer_leaves_only_offers(void)
     hear(MEP_PACKET_PAUSE, true);
     CHECK_EQ(count_queued(), 0);
     CHECK_EQ(mock.completions, FLOOD - queued);
-    CHECK_EQ(mock.last_sent.header.kind, MEP_PACKET_OFFER);
+    CHECK_EQ(mock.last_sent.header.kind, MEP_PACKET_RTS);
     mock_stop();
 }
 

@@ -16,7 +16,7 @@ static unsigned transfer(unsigned messages, size_t bytes, uint64_t pipeline_ns, 
         enum mep_method method = mep_chooser_pick(&chooser, bytes);
         direct += method == MEP_METHOD_DIRECT;
         uint64_t costs[] = {pipeline_ns, direct_ns, streaming_ns ? streaming_ns : 2 * pipeline_ns};
-        streamed += method == MEP_METHOD_STREAMING;
+        streamed += method == MEP_METHOD_NON_TEMPORAL;
         mep_chooser_learn(&chooser, bytes, method, costs[method]);
     }
     return direct;

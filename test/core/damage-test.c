@@ -90,14 +90,12 @@ static void messages_in_parts(void)
 
 static void offers(void)
 {
-    struct packet offer =
-        CONTROL(OFFER, 0, .header.tag = GAPPED_TAG, .sender_op = 7, .bytes = WHOLE);
-    REPORTED(PAST_THE_END, offer, CONTROL(PIECE, 100, .ticket = 1),
-             CONTROL(PIECE, 101, .ticket = 1));
-    REPORTED("has no handle", CONTROL(OFFER, 0, .bytes = WHOLE));
+    struct packet offer = CONTROL(RTS, 0, .header.tag = GAPPED_TAG, .sender_op = 7, .bytes = WHOLE);
+    REPORTED(PAST_THE_END, offer, CONTROL(DATA, 100, .ticket = 1), CONTROL(DATA, 101, .ticket = 1));
+    REPORTED("has no handle", CONTROL(RTS, 0, .bytes = WHOLE));
     REPORTED("has no handle", CONTROL(WITHDRAW, 0, .sender_op = 0));
-    REPORTED(WRONG_TOTAL, CONTROL(OFFER, 9, .sender_op = 7, .bytes = 8));
-    REPORTED(WRONG_TOTAL, CONTROL(OFFER, 0, .sender_op = 7, .bytes = UINT64_MAX));
+    REPORTED(WRONG_TOTAL, CONTROL(RTS, 9, .sender_op = 7, .bytes = 8));
+    REPORTED(WRONG_TOTAL, CONTROL(RTS, 0, .sender_op = 7, .bytes = UINT64_MAX));
 }
 
 static void answer_without_inquiry(void)
@@ -106,7 +104,7 @@ static void answer_without_inquiry(void)
     REPORTED("it answers no inquiry", CONTROL(PAUSE, 0, .ticket = 1));
 }
 
-static int never_makes_key(mep_route to, const struct mep_permit *permit, uint64_t *key)
+static int never_makes_key(mep_route to, const struct mep_rkey *permit, uint64_t *key)
 {
     (void)to, (void)permit;
     *key = 0;
@@ -116,7 +114,7 @@ static int never_makes_key(mep_route to, const struct mep_permit *permit, uint64
 /* UCX would follow the key as an address. */
 static void offer_with_a_key(void)
 {
-    struct packet offer = CONTROL(OFFER, 0, .header.tag = PLAIN_TAG, .header.source = 1,
+    struct packet offer = CONTROL(RTS, 0, .header.tag = PLAIN_TAG, .header.source = 1,
                                   .sender_op = 7, .bytes = WHOLE, .address = 4096, .ticket = 9);
     mock_start();
     struct mep_driver with_permits = *mep_network.driver;
@@ -129,7 +127,7 @@ static void offer_with_a_key(void)
 
 static void handles(void)
 {
-    const unsigned kinds[] = {MEP_PACKET_STREAM, MEP_PACKET_FINISH, MEP_PACKET_WITHDRAWN,
+    const unsigned kinds[] = {MEP_PACKET_CTS,    MEP_PACKET_FIN,    MEP_PACKET_WITHDRAWN,
                               MEP_PACKET_WINDOW, MEP_PACKET_LOCATE, MEP_PACKET_BULK};
     const uint64_t wrong[] = {0,
                               OTHERS_SEND,
@@ -144,7 +142,7 @@ static void handles(void)
             REPORTED(NO_OPERATION, answer);
         }
         answer.control.sender_op = PLAIN_SEND;
-        REPORTED(NO_OPERATION, CONTROL(FINISH, 0, .sender_op = PLAIN_SEND), answer);
+        REPORTED(NO_OPERATION, CONTROL(FIN, 0, .sender_op = PLAIN_SEND), answer);
     }
 }
 
@@ -152,17 +150,17 @@ static void handles(void)
 
 static void reads_of_a_send(void)
 {
-    REPORTED(TOO_MUCH, CONTROL(STREAM, 0, .sender_op = GAPPED_SEND, .bytes = WHOLE + 1));
+    REPORTED(TOO_MUCH, CONTROL(CTS, 0, .sender_op = GAPPED_SEND, .bytes = WHOLE + 1));
     REPORTED(TOO_MUCH, CONTROL(WINDOW, 0, .sender_op = PLAIN_SEND, .offset = WHOLE, .length = 1));
     REPORTED(TOO_MUCH, CONTROL(BULK, 0, .sender_op = PLAIN_SEND, .bytes = WHOLE + 1, .length = 1));
     REPORTED(TOO_MUCH, BULK(.offset = 1, .length = WHOLE));
     REPORTED(TOO_MUCH, BULK(.offset = UINT64_MAX, .length = 2));
     REPORTED(TOO_MUCH, BULK(.length = WHOLE), BULK(.length = 1));
-    REPORTED(OUT_OF_TURN, BULK(.length = WHOLE), CONTROL(FINISH, 0, .sender_op = PLAIN_SEND));
+    REPORTED(OUT_OF_TURN, BULK(.length = WHOLE), CONTROL(FIN, 0, .sender_op = PLAIN_SEND));
     REPORTED("was not exposed",
              CONTROL(BULK, 0, .sender_op = GAPPED_SEND, .bytes = 8, .length = 8));
-    REPORTED("it names no rail", BULK(.length = 8, .header.marks = MEP_PLANE_RAILS));
-    REPORTED("without its address", BULK(.length = 8, .header.marks = 1));
+    REPORTED("it names no rail", BULK(.length = 8, .header.error_bits = MEP_PLANE_RAILS));
+    REPORTED("without its address", BULK(.length = 8, .header.error_bits = 1));
     REPORTED("it is cut short", BULK(.length = 8, .header.context = 16));
     REPORTED(
         "its address has the wrong length",
@@ -224,23 +222,24 @@ static void frames(void)
         expect_frame_report(__LINE__, "and states 48", &good, bytes, 1);
     FRAME_REPORTED("sender or endpoint is unknown", 1, m.frame.sender = MOCK_RANKS);
     FRAME_REPORTED("sender or endpoint is unknown", 1, m.frame.endpoint = MOCK_ENDPOINTS);
-    FRAME_REPORTED("sender or endpoint is unknown", 1, m.frame.sender |= MEP_GUEST_BIT,
+    FRAME_REPORTED("sender or endpoint is unknown", 1, m.frame.sender |= MEP_DYNAMIC_BIT,
                    m.frame.endpoint = 1);
     FRAME_REPORTED("does not use the network", 1, m.frame.sender = 0);
     FRAME_REPORTED("its frame's kind is unknown", 1, m.frame.kind = 15);
     FRAME_REPORTED("has come before", 2, m.frame.sequence = 0);
     FRAME_REPORTED("has come before", 2, m.frame.sequence = 5);
     FRAME_REPORTED("does not fit its frame", 1, m.frame.kind = MEP_FRAME_BURST);
-    FRAME_REPORTED("no greeting was due", 1, m.frame.kind = MEP_FRAME_GREETING);
-    FRAME_REPORTED("its address has the wrong length", 1, m.frame.kind = MEP_FRAME_GREETING,
+    FRAME_REPORTED("no greeting was due", 1, m.frame.kind = MEP_FRAME_WIREUP);
+    FRAME_REPORTED("its address has the wrong length", 1, m.frame.kind = MEP_FRAME_WIREUP,
                    m.frame.endpoint = 1);
-    FRAME_REPORTED("came from another job", 1, m.frame.sender |= MEP_GUEST_BIT, m.header.kind = 0);
+    FRAME_REPORTED("came from another job", 1, m.frame.sender |= MEP_DYNAMIC_BIT,
+                   m.header.kind = 0);
 
     struct {
         struct mep_frame frame;
         struct mep_address address;
     } greeting = {good.frame, {.bytes = MOCK_ADDRESS_BYTES}};
-    greeting.frame.kind = MEP_FRAME_GREETING;
+    greeting.frame.kind = MEP_FRAME_WIREUP;
     greeting.frame.endpoint = 1;
     greeting.frame.bytes = sizeof greeting.frame + mep_address_bytes(&greeting.address);
     expect_frame_report(__LINE__, "no greeting was due", &greeting, greeting.frame.bytes, 2);

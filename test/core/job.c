@@ -174,7 +174,7 @@ static struct transfer *send_in_mode(uint32_t peer, int tag, size_t bytes, bool 
         memcpy(send->op.data + at, pattern_of((int)mep_job.rank, tag),
                mep_min(bytes - at, PATTERN_PERIOD));
     send->op.entry.key = (struct mep_key){CONTEXT, (int32_t)mep_job.rank, tag};
-    send->op.marks = marks_of(tag);
+    send->op.error_bits = marks_of(tag);
     send->op.synchronous = synchronous;
     mep_send_listen(enter(), peer);
     mep_send(mep_job.endpoints[job_endpoint], peer, &send->op);
@@ -260,7 +260,7 @@ void finish_receive(struct transfer *receive, int source, int tag, size_t bytes)
     CHECK(op->state != MEP_OP_CANCELLED);
     CHECK_EQ(op->entry.key.source, source);
     CHECK_EQ(op->entry.key.tag, tag);
-    CHECK_EQ(op->marks, marks_of(tag));
+    CHECK_EQ(op->error_bits, marks_of(tag));
     CHECK_EQ(op->total, bytes);
     size_t taken = mep_min(bytes, op->bytes);
     for (size_t at = 0; at < taken; at += PATTERN_PERIOD) {

@@ -185,7 +185,7 @@ static struct transfer *stall_pipeline(uint32_t rank)
     job_meet_idle();
     if (rank == SENDER) {
         poll_once();
-        CHECK_EQ(transfer->op.state, MEP_OP_STREAMING);
+        CHECK_EQ(transfer->op.state, MEP_OP_DATA);
     }
     job_meet_idle();
     return transfer;

@@ -142,7 +142,7 @@ static void streaming_copy_takes_any_alignment(void)
         size_t bytes = random_below(&random, 600);
         scramble(&random, packed, ROOM);
         memcpy(expected + to, packed + from, bytes);
-        mep_copy_streaming(memory + to, packed + from, bytes);
+        mep_copy_non_temporal(memory + to, packed + from, bytes);
         CHECK(memcmp(memory, expected, ROOM) == 0);
     }
 }

@@ -150,14 +150,14 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
 }
 
 static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
-                  struct mep_exposure *exposure)
+                  struct mep_registration *exposure)
 {
     (void)device, (void)bytes, (void)writable;
-    *exposure = (struct mep_exposure){.address = (uintptr_t)start};
+    *exposure = (struct mep_registration){.address = (uintptr_t)start};
     return 0;
 }
 
-static void conceal(struct mep_device *device, struct mep_exposure *exposure)
+static void conceal(struct mep_device *device, struct mep_registration *exposure)
 {
     (void)device, (void)exposure;
 }
@@ -172,8 +172,8 @@ void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
                                              .send = send_frame,
                                              .post = post,
                                              .collect = collect,
-                                             .expose = expose,
-                                             .conceal = conceal};
+                                             .register_memory = expose,
+                                             .deregister_memory = conceal};
     struct mep_problem problem;
     devices_left = devices;
     CHECK(!mep_settings_read(&mep_settings, &problem));
@@ -188,7 +188,7 @@ void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
     CHECK(!mep_pool_open_first(&problem));
     struct mep_address *first = mep_alloc(sizeof *first);
     *first = *mep_port_address(mep_pool_first());
-    mep_greet_start(first, sizeof *first);
+    mep_wireup_start(first, sizeof *first);
     mep_job_start();
     body(0);
     mep_job_stop();

@@ -169,7 +169,7 @@ static void mock_window(struct mep_op *op, const struct mep_control *request)
 
 static void mock_fetch_windows(struct mep_op *op)
 {
-    mep_rendezvous_stream(op, false);
+    mep_rendezvous_cts(op, false);
 }
 
 static void mock_reported(void)
@@ -214,8 +214,8 @@ static void mock_start(void)
     CHECK(!mep_net_load(&driver, "", &problem));
     mep_pool_start(MOCK_RANKS - 1);
     CHECK(!mep_pool_open_first(&problem));
-    mep_greet_start(mep_alloc_lines(MOCK_RANKS * sizeof(struct mep_address)),
-                    sizeof(struct mep_address));
+    mep_wireup_start(mep_alloc_lines(MOCK_RANKS * sizeof(struct mep_address)),
+                     sizeof(struct mep_address));
     mep_job_start();
 
     mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));

@@ -216,7 +216,7 @@ static void flood(uint32_t rank)
     }
     CHECK(!send_quickly(RECEIVER, 0, 8));
     struct transfer *held_back = start_send(RECEIVER, LATE_TAG, MIB);
-    CHECK_EQ(held_back->op.state, MEP_OP_OFFERED);
+    CHECK_EQ(held_back->op.state, MEP_OP_RTS_SENT);
     job_meet();
     finish_send(held_back);
     CHECK(send_quickly(RECEIVER, 0, 8));

@@ -1,7 +1,7 @@
 /* Settings under their own and other libraries' names. */
 #include "harness.h"
 #include "util/settings.h"
-#include "util/strays.h"
+#include "util/unknown_variables.h"
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -183,7 +183,7 @@ static const char *warnings_for(char *entries[])
 {
     environ = entries;
     capture_errors();
-    mep_strays_warn(mep_strays_find());
+    mep_unknown_variables_warn(mep_unknown_variables_find());
     return captured_errors();
 }
 

@@ -82,8 +82,8 @@ static void make_call(struct mep_team *team, enum mep_collective collective, uns
 
     struct mep_operation sum = {mep_kernel_for(MEP_SUM, MEP_UINT32, mep_widest_vectors()),
                                 .element_bytes = sizeof *in, .commutes = true};
-    struct mep_fold fold = {(char *)out, (char *)in, bytes, &sum,
-                            .to = collective == MEP_REDUCE ? (int)root : MEP_EVERYONE};
+    struct mep_node_reduction fold = {(char *)out, (char *)in, bytes, &sum,
+                                      .to = collective == MEP_REDUCE ? (int)root : MEP_EVERYONE};
     struct mep_move move = {MEP_EVERYONE, MEP_EVERYONE, .deals = collective == MEP_ALLTOALL,
                             .out = {{(char *)out, bytes, NULL}, .stride = 0},
                             .in = {{(char *)in, bytes, NULL}, .stride = gathers ? bytes : 0}};

@@ -1,8 +1,8 @@
 /* Each line of the input is a variable of the environment. */
 #include "input.h"
 #include "util/pinning.h"
-#include "util/strays.h"
 #include "util/tuning.h"
+#include "util/unknown_variables.h"
 #include <unistd.h>
 
 /* What mepinfo and MPI_T show of a setting must give the same value when it is typed in. */
@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     CHECK(!mep_settings_read(&settings, &problem) == !problem.text[0]);
     /* Looking for the nearest name takes far longer than all else. */
-    mep_strays_warn(size < 64 ? mep_strays_find() : 0);
+    mep_unknown_variables_warn(size < 64 ? mep_unknown_variables_find() : 0);
     mep_pinning_of(&settings, &pinning);
     CHECK(pinning.kind != MEP_PIN_UNITS || pinning.width > 0);
     check_round_trip(&settings);

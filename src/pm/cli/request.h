@@ -1,7 +1,7 @@
 /* What the shim is told. mpirun puts its request before the program in Hydra's command, and the
  * wrapper of Hydra's proxy hands it the machine. All three come from one installation. */
-#ifndef MEP_REQUEST_H
-#define MEP_REQUEST_H
+#ifndef MEP_PM_REQUEST_H
+#define MEP_PM_REQUEST_H
 
 #include "pm/cli/words.h"
 #include "util/pinning.h"

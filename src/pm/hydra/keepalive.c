@@ -28,7 +28,7 @@ static bool set(int descriptor, int level, int option, int value)
     return !setsockopt(descriptor, level, option, &value, sizeof value);
 }
 
-void mep_tether_tie(int descriptor, const char *timeout)
+void mep_keepalive_enable(int descriptor, const char *timeout)
 {
     /* The kernel's own verdict comes later, for a process that is stuck in a read. */
     if (!set(descriptor, IPPROTO_TCP, TCP_KEEPCNT, PROBES + MARGIN_S))
@@ -44,7 +44,7 @@ void mep_tether_tie(int descriptor, const char *timeout)
                sizeof(struct timeval));
 }
 
-bool mep_tether_is_cut(int descriptor)
+bool mep_keepalive_has_failed(int descriptor)
 {
     struct tcp_info state;
     /* The probes of a full window are minutes apart, so a long silence is not enough. */

@@ -51,8 +51,8 @@ int mep_wrapped_find(int line, int started);
 
 /* tether.c: the connection between mpirun and a proxy on another host, which may be idle for days.
  * `timeout` is the value of MEP_LINK_TIMEOUT, or NULL. Other descriptors are never cut. */
-void mep_tether_tie(int descriptor, const char *timeout);
-bool mep_tether_is_cut(int descriptor);
+void mep_keepalive_enable(int descriptor, const char *timeout);
+bool mep_keepalive_has_failed(int descriptor);
 
 /* here.c. Only `look_up` may cause a query to a name server. */
 const char *mep_host_own_name(void);

@@ -97,7 +97,7 @@ int mep_info_set_hints(MPIR_Comm *comm, MPIR_Info *info);
 /* comm.c */
 int mep_comm_commit(MPIR_Comm *comm);
 /* Whether any process of either group belongs to another job. */
-bool mep_comm_has_guests(MPIR_Comm *comm);
+bool mep_comm_has_dynamic(MPIR_Comm *comm);
 void mep_comm_open(MPIR_Comm *comm);
 void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver);
 

@@ -10,7 +10,7 @@ void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver)
     mep_comm_of(comm)->receiver = mep_job.endpoints[receiver];
 }
 
-static bool map_has_guests(const MPIDI_rank_map_t *map)
+static bool map_has_dynamic(const MPIDI_rank_map_t *map)
 {
     if (map->mode != MPIDI_RANK_MAP_MLUT)
         return map->mode != MPIDI_RANK_MAP_NONE && map->avtid != 0;
@@ -21,9 +21,9 @@ static bool map_has_guests(const MPIDI_rank_map_t *map)
     return false;
 }
 
-bool mep_comm_has_guests(MPIR_Comm *comm)
+bool mep_comm_has_dynamic(MPIR_Comm *comm)
 {
-    return map_has_guests(&MPIDI_COMM(comm, map)) || map_has_guests(&MPIDI_COMM(comm, local_map));
+    return map_has_dynamic(&MPIDI_COMM(comm, map)) || map_has_dynamic(&MPIDI_COMM(comm, local_map));
 }
 
 int mep_comm_commit(MPIR_Comm *comm)
@@ -31,7 +31,7 @@ int mep_comm_commit(MPIR_Comm *comm)
     *mep_comm_of(comm) = (struct mep_comm){.state = MEP_COMM_FRESH,
                                            .ranks_are_peers = MPIDI_COMM(comm, map).mode ==
                                                               MPIDI_RANK_MAP_DIRECT_INTRA};
-    if (mep_comm_has_guests(comm)) {
+    if (mep_comm_has_dynamic(comm)) {
         mep_comm_assign(comm, 0, 0);
         mep_context_move(comm, 0);
     } else {

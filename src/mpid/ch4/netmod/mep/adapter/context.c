@@ -193,7 +193,7 @@ MPIR_Context_id_t mep_hook_context_choose(const uint32_t mask[])
 int mep_context_revote(MPIR_Comm *comm, int wish, bool balance)
 {
     unsigned count = mep_job.endpoint_count, others[MEP_MAX_ENDPOINTS];
-    if (count == 1 || comm->comm_kind != MPIR_COMM_KIND__INTRACOMM || mep_comm_has_guests(comm))
+    if (count == 1 || comm->comm_kind != MPIR_COMM_KIND__INTRACOMM || mep_comm_has_dynamic(comm))
         return MPI_SUCCESS;
     pthread_mutex_lock(&mutex);
     memcpy(others, users, sizeof others);

@@ -30,7 +30,7 @@ enum { MARK_LENGTH = 9 };
 /* What the other parts of a port's name leave for ours. */
 enum { MAX_PORT_BYTES = MPI_MAX_PORT_NAME - sizeof "tag#99999$connentry#$" };
 /* What the leaders of two groups tell each other, and then their groups. */
-enum { HAS_GUESTS = 1, IS_HERE = 2 };
+enum { HAS_DYNAMIC = 1, IS_HERE = 2 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 /* The network was opened for a spawn on this host, or for a process that had done so. */
@@ -52,7 +52,7 @@ static int open_network(bool here)
     int error = 0, table;
     pthread_mutex_lock(&mutex);
     if (!mep_net_is_started() &&
-        !(error = mep_net_start_for_guests(MPIR_pmi_job_id(), here, &problem))) {
+        !(error = mep_net_start_dynamic(MPIR_pmi_job_id(), here, &problem))) {
         is_here = here && !mep_rails.named;
         mep_endpoint_enter(mep_job.endpoints[0]);
         mep_job_add_transport(&mep_net_transport);
@@ -60,7 +60,7 @@ static int open_network(bool here)
     }
     /* The table is never freed, because groups name its entries and hold no reference. */
     if (MPIDIU_get_n_avts() == 1) {
-        MPIDIU_new_avt(MEP_MAX_GUESTS, &table);
+        MPIDIU_new_avt(MEP_MAX_DYNAMIC_PEERS, &table);
         MPIDIU_avt_add_ref(table);
     }
     pthread_mutex_unlock(&mutex);
@@ -70,7 +70,7 @@ static int open_network(bool here)
 static struct name own_name(void)
 {
     struct name name = {0};
-    mep_guests_own_name(name.text);
+    mep_dynamic_own_name(name.text);
     return name;
 }
 
@@ -78,8 +78,8 @@ static struct name own_name(void)
 static int leaders_compare(MPIR_Comm *local, MPIR_Comm *bridge, int remote_leader, int *mixed)
 {
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
-    int ours = mep_comm_has_guests(local) || mep_is_guest(mep_comm_peer(bridge, remote_leader));
-    ours = (ours ? HAS_GUESTS : 0) | (is_here ? IS_HERE : 0);
+    int ours = mep_comm_has_dynamic(local) || mep_is_dynamic(mep_comm_peer(bridge, remote_leader));
+    ours = (ours ? HAS_DYNAMIC : 0) | (is_here ? IS_HERE : 0);
     int error = MPIC_Sendrecv(&ours, 1, MPI_INT, remote_leader, group_tag, mixed, 1, MPI_INT,
                               remote_leader, group_tag, bridge, MPI_STATUS_IGNORE, &errflag);
     *mixed |= ours;
@@ -101,7 +101,7 @@ int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int re
     int error = leads ? leaders_compare(local, bridge, remote_leader, &mixed) : MPI_SUCCESS;
     if (!error)
         error = MPIR_Bcast(&mixed, 1, MPI_INT, leader, local, &errflag);
-    if (error || !(mixed & HAS_GUESTS))
+    if (error || !(mixed & HAS_DYNAMIC))
         return error;
 
     /* The other group is waiting by now, and has no way to learn of an error. */
@@ -128,7 +128,7 @@ static int short_name(struct name *name)
     struct name own = own_name();
     bool refers = strlen(own.text) + (mep_rails.confined ? MARK_LENGTH : 0) >= MAX_PORT_BYTES;
     pthread_mutex_lock(&mutex);
-    int error = refers ? mep_referral_make(own.text, is_here, &problem) : 0;
+    int error = refers ? mep_lookup_make(own.text, is_here, &problem) : 0;
     pthread_mutex_unlock(&mutex);
     if (error) {
         /* A spawn drops the text of an error. */
@@ -179,14 +179,14 @@ static int learn(const char *text, int bytes, uint64_t *id)
     if (error)
         return error;
     snprintf(name.text, sizeof name.text, "%s", text + (marked ? MARK_LENGTH : 0));
-    if (mep_referral_follow(name.text, &problem))
+    if (mep_lookup_follow(name.text, &problem))
         return port_error(problem.text);
     mep_endpoint_enter(mep_job.endpoints[0]);
-    int64_t peer = mep_guests_learn(name.text, &problem);
+    int64_t peer = mep_dynamic_peers_learn(name.text, &problem);
     mep_endpoint_leave(mep_job.endpoints[0]);
     if (peer < 0)
         return port_error(problem.text);
-    *id = !mep_is_guest(peer) ? (uint64_t)peer : MPIDIU_GPID_CREATE(1, peer - mep_job.size);
+    *id = !mep_is_dynamic(peer) ? (uint64_t)peer : MPIDIU_GPID_CREATE(1, peer - mep_job.size);
     return MPI_SUCCESS;
 }
 

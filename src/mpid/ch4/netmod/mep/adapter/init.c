@@ -16,8 +16,8 @@
 #include "util/notice.h"
 #include "util/openmp.h"
 #include "util/resources.h"
-#include "util/strays.h"
 #include "util/tuning.h"
+#include "util/unknown_variables.h"
 #include <pthread.h>
 #include <sys/resource.h>
 
@@ -27,7 +27,7 @@ struct introduction {
 };
 
 static struct mep_problem problem;
-static bool reporting, calling_roll;
+static bool reporting, checks_connectivity;
 
 const char *mep_hook_version(void)
 {
@@ -102,7 +102,7 @@ static struct introduction introduce_self(void)
 {
     struct introduction own = {mep_card_for(&mep_settings, mep_job.threaded, expected_threads()),
                                {0}};
-    own.card.strays = mep_strays_find();
+    own.card.strays = mep_unknown_variables_find();
     own.card.tuning = mep_tuning.digest;
     own.card.key = mep_random();
     if (MPIR_Process.num_nodes > 1 && mep_settings.fabrics != MEP_FABRICS_SHM && !problem.text[0]) {
@@ -199,13 +199,13 @@ int mep_hook_join(int thread_level)
                    mep_settings.fabrics == MEP_FABRICS_UCX);
     start_notices();
     exchange(introduce_self(), cards, network);
-    mep_strays_warn(mep_cards_strays_of(cards, mep_job.rank));
+    mep_unknown_variables_warn(mep_cards_unknown_variables(cards, mep_job.rank));
     mep_job.endpoint_count = agree(cards);
     if (mep_job.rank == 0)
         explain_endpoints(cards);
     mep_job.key = cards[0].key;
     reporting = mep_cards_want_report(cards, mep_job.size);
-    calling_roll = MPIR_Process.num_nodes > 1 && mep_cards_want_roll(cards, mep_job.size);
+    checks_connectivity = MPIR_Process.num_nodes > 1 && mep_cards_want_check(cards, mep_job.size);
     mep_watch_start(mep_awaited_describe, reporting);
 
     if (MPIR_Process.local_size > 1) {
@@ -276,7 +276,7 @@ static void serve_during(void (*barrier)(void), struct mep_wait *wait)
 int mep_init_done(void)
 {
     mep_context_post_init();
-    if (calling_roll && mep_net_call_roll(MPIR_Process.node_map))
+    if (checks_connectivity && mep_net_check_connectivity(MPIR_Process.node_map))
         serve_during(mep_exchange_barrier, &(struct mep_wait){0});
     if (reporting)
         mep_survey_outset();
@@ -294,7 +294,7 @@ int mep_finalize(void)
         continue;
     mep_net_expect_departures();
     /* No barrier tells when guests have all that we sent them. */
-    while (mep_guests_await_data())
+    while (mep_dynamic_peers_await_data())
         mep_wait_drain(&wait);
     if (mep_job.size > 1)
         serve_during(MPIR_Process.num_nodes > 1 ? collect_notices : mep_exchange_barrier, &wait);

@@ -41,7 +41,7 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
     struct mep_span span = mep_span_of(buffer, count, type);
     struct mep_key key = {comm->context_id + context_offset, comm->rank,
                           tag & ((1 << MEP_TAG_BITS) - 1)};
-    uint16_t marks = (uint16_t)(tag >> MEP_TAG_BITS);
+    uint16_t error_bits = (uint16_t)(tag >> MEP_TAG_BITS);
     uint32_t peer = mep_comm_peer(comm, rank);
     struct mep_endpoint *endpoint = mep_comm_of(comm)->sender;
     struct mep_gpu_buffer device;
@@ -50,14 +50,14 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
 
     enter(endpoint, comm, context_offset);
     mep_send_listen(endpoint, peer);
-    bool sent = !synchronous && !marks && !span.layout && !on_device &&
+    bool sent = !synchronous && !error_bits && !span.layout && !on_device &&
                 mep_send_quick(endpoint, peer, key, span.start, span.bytes, false);
     *request = sent ? MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND)
                     : mep_request_new(endpoint, MPIR_REQUEST_KIND__SEND, comm);
     if (!sent && *request) {
         struct mep_op *op = aim(*request, span, type, mep_request_sent, mep_request_sent_with_gaps);
         op->entry.key = key;
-        op->marks = marks;
+        op->error_bits = error_bits;
         op->synchronous = synchronous;
         op->unanswerable = false;
         if (on_device)
@@ -164,7 +164,7 @@ static int probe(int rank, int tag, MPIR_Comm *comm, int context_offset, int *fo
     }
     *found = message && !error;
     if (*found && status != MPI_STATUS_IGNORE)
-        mep_status_set(status, message->entry.key, message->marks, message->total);
+        mep_status_set(status, message->entry.key, message->error_bits, message->total);
     mep_endpoint_leave(endpoint);
     return error;
 }

@@ -183,7 +183,7 @@ int mep_status_truncated(const struct mep_op *op)
 void mep_request_received(struct mep_op *op)
 {
     MPIR_Request *request = mep_request_around(op);
-    mep_status_set(&request->status, op->entry.key, op->marks, mep_op_accepted(op));
+    mep_status_set(&request->status, op->entry.key, op->error_bits, mep_op_accepted(op));
     request->status.count_hi_and_cancelled |= op->state == MEP_OP_CANCELLED;
     if (MEP_UNLIKELY(op->total > op->bytes))
         request->status.MPI_ERROR = mep_status_truncated(op);

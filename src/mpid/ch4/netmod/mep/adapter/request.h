@@ -51,10 +51,11 @@ void mep_request_free_orphans(void);
 int mep_status_truncated(const struct mep_op *op);
 
 /* Sets all but MPI_ERROR, which only some calls may change. */
-MEP_INLINE void mep_status_set(MPI_Status *status, struct mep_key key, unsigned marks, size_t bytes)
+MEP_INLINE void mep_status_set(MPI_Status *status, struct mep_key key, unsigned error_bits,
+                               size_t bytes)
 {
     status->MPI_SOURCE = key.source;
-    status->MPI_TAG = key.tag | (int)(marks << MEP_TAG_BITS);
+    status->MPI_TAG = key.tag | (int)(error_bits << MEP_TAG_BITS);
     status->count_hi_and_cancelled = 0;
     MPIR_STATUS_SET_COUNT(*status, bytes);
 }

@@ -50,7 +50,7 @@ struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded,
     struct mep_card card = {.protocol = MEP_PROTOCOL_VERSION,
                             .settings = digest_of(settings),
                             .wants_report = settings->report,
-                            .skips_roll = settings->connect_timeout == MEP_AUTO,
+                            .skips_check = settings->connect_timeout == MEP_AUTO,
                             .endpoints_allowed = MEP_MAX_ENDPOINTS};
     /* One for each thread, and one for MPI_COMM_WORLD. */
     size_t wanted = threads < MEP_MIN_AUTO_ENDPOINTS ? MEP_MIN_AUTO_ENDPOINTS : (size_t)threads + 1;
@@ -107,14 +107,14 @@ bool mep_cards_want_report(const struct mep_card cards[], uint32_t count)
     return count > 0;
 }
 
-bool mep_cards_want_roll(const struct mep_card cards[], uint32_t count)
+bool mep_cards_want_check(const struct mep_card cards[], uint32_t count)
 {
-    while (count && !cards[count - 1].skips_roll)
+    while (count && !cards[count - 1].skips_check)
         count--;
     return count == 0;
 }
 
-unsigned mep_cards_strays_of(const struct mep_card cards[], uint32_t rank)
+unsigned mep_cards_unknown_variables(const struct mep_card cards[], uint32_t rank)
 {
     unsigned kinds = cards[rank].strays;
     for (uint32_t earlier = 0; kinds && earlier < rank; earlier++)

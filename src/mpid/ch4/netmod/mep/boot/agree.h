@@ -14,9 +14,9 @@ struct mep_card {
     uint8_t endpoints_allowed;
     uint32_t settings; /* a digest of those on which all ranks must agree */
     uint8_t wants_report;
-    uint8_t strays;     /* which kinds its environment has */
-    uint8_t shortage;   /* the notice that explains `endpoints_allowed`, plus one; or 0 */
-    uint8_t skips_roll; /* the call that shows whether the NICs reach each other */
+    uint8_t strays;      /* which kinds its environment has */
+    uint8_t shortage;    /* the notice that explains `endpoints_allowed`, plus one; or 0 */
+    uint8_t skips_check; /* the call that shows whether the NICs reach each other */
     uint8_t unused[12];
     uint64_t tuning;   /* a digest of the tuning file */
     uint64_t key;      /* random; that of rank 0 becomes the job's */
@@ -41,10 +41,10 @@ int mep_cards_agree(const struct mep_card cards[], uint32_t count, uint32_t *rep
 bool mep_cards_want_report(const struct mep_card cards[], uint32_t count);
 
 /* Whether all do. */
-bool mep_cards_want_roll(const struct mep_card cards[], uint32_t count);
+bool mep_cards_want_check(const struct mep_card cards[], uint32_t count);
 
 /* The kinds of strays of which `rank` is to warn: those that no rank before it has. */
-unsigned mep_cards_strays_of(const struct mep_card cards[], uint32_t rank);
+unsigned mep_cards_unknown_variables(const struct mep_card cards[], uint32_t rank);
 
 /* The settings on which ranks must agree, by row. They are sent only if the cards differ. */
 struct mep_terms {

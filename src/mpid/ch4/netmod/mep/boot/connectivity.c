@@ -54,12 +54,12 @@ static void await(const struct call *call, uint64_t deadline_ns)
             call->peer, nics, mep_network.title, (int)mep_settings.connect_timeout);
 }
 
-bool mep_net_call_roll(const int nodes[])
+bool mep_net_check_connectivity(const int nodes[])
 {
     if (mep_network.uses_sockets)
         return false;
     unsigned rails[MEP_MAX_RAILS], stripes = mep_rails_list(0, rails);
-    struct mep_key key = {MEP_ROLL_CONTEXT, 0, 0};
+    struct mep_key key = {MEP_CONNECTIVITY_CONTEXT, 0, 0};
     char *room = mep_alloc_pages(2 * (size_t)ROOM_BYTES);
     struct call in = {.op = {.data = room, .bytes = ROOM_BYTES, .done = note_end}};
     /* With several rails it is long enough to try each. */

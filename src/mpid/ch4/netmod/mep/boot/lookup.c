@@ -96,7 +96,7 @@ static int start(bool here)
 {
     union mep_ip ip =
         here ? (union mep_ip){.v4 = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}} : own_ip();
-    if ((listener = ip.any.sa_family ? mep_knock_listen(&ip) : -EADDRNOTAVAIL) < 0)
+    if ((listener = ip.any.sa_family ? mep_probe_listen(&ip) : -EADDRNOTAVAIL) < 0)
         return listener;
     char host[HOST_BYTES] = "", port[PORT_BYTES] = "";
     getnameinfo(&ip.any, mep_ip_bytes(&ip), host, sizeof host, port, sizeof port,
@@ -110,7 +110,7 @@ static int start(bool here)
     return -error;
 }
 
-int mep_referral_make(char name[MEP_MAX_NAME_BYTES], bool here, struct mep_problem *problem)
+int mep_lookup_make(char name[MEP_MAX_NAME_BYTES], bool here, struct mep_problem *problem)
 {
     int error = 0;
     if (listener < 0) {
@@ -128,10 +128,10 @@ int mep_referral_make(char name[MEP_MAX_NAME_BYTES], bool here, struct mep_probl
 
 static int ask(const union mep_ip *ip, const char *secret, char name[MEP_MAX_NAME_BYTES])
 {
-    int connection = mep_knock_begin(&(union mep_ip){.v6.sin6_family = ip->any.sa_family}, ip);
+    int connection = mep_probe_begin(&(union mep_ip){.v6.sin6_family = ip->any.sa_family}, ip);
     if (connection < 0)
         return connection;
-    ssize_t result = mep_knock_result(connection, PATIENCE_MS);
+    ssize_t result = mep_probe_result(connection, PATIENCE_MS);
     if (!result && send(connection, secret, SECRET_DIGITS, MSG_NOSIGNAL) < 0)
         result = -errno;
     if (!result)
@@ -142,7 +142,7 @@ static int ask(const union mep_ip *ip, const char *secret, char name[MEP_MAX_NAM
     return result && !name[result - 1] ? 0 : -ECONNREFUSED;
 }
 
-int mep_referral_follow(char name[MEP_MAX_NAME_BYTES], struct mep_problem *problem)
+int mep_lookup_follow(char name[MEP_MAX_NAME_BYTES], struct mep_problem *problem)
 {
     char secret[SECRET_DIGITS + 1] = "", host[HOST_BYTES], port[PORT_BYTES];
     union mep_ip ip;
@@ -156,7 +156,7 @@ int mep_referral_follow(char name[MEP_MAX_NAME_BYTES], struct mep_problem *probl
                  : 0;
 }
 
-void mep_referral_stop(void)
+void mep_lookup_stop(void)
 {
     if (listener < 0)
         return;

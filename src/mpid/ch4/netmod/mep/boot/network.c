@@ -65,7 +65,7 @@ int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
     return error;
 }
 
-int mep_net_start_for_guests(const char *job, bool here, struct mep_problem *problem)
+int mep_net_start_dynamic(const char *job, bool here, struct mep_problem *problem)
 {
     int error = start(job, 1, problem);
     if (error)
@@ -86,13 +86,13 @@ static void learn_addresses(const struct mep_net_card cards[], mep_gather_fn *ga
         longest = cards[rank].address_bytes > longest ? cards[rank].address_bytes : longest;
     size_t stride = offsetof(struct mep_address, name) + mep_round_up(longest, 8);
     if (longest > sizeof cards->address) {
-        mep_greet_start(gather(mep_port_address(mep_pool_first()), stride), stride);
+        mep_wireup_start(gather(mep_port_address(mep_pool_first()), stride), stride);
         return;
     }
     char *addresses = mep_alloc(mep_job.size * stride);
     for (uint32_t rank = 0; rank < mep_job.size; rank++)
         memcpy(addresses + rank * stride, &cards[rank], stride);
-    mep_greet_start(addresses, stride);
+    mep_wireup_start(addresses, stride);
 }
 
 void mep_net_meet(const struct mep_net_card cards[], mep_gather_fn *gather)

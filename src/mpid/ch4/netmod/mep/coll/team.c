@@ -32,26 +32,28 @@ static int move_on_node(struct mep_node *node, const struct mep_call *call,
     }
 }
 
-static int fold_on_node(struct mep_node *node, const struct mep_fold *fold,
+static int fold_on_node(struct mep_node *node, const struct mep_node_reduction *fold,
                         enum mep_algorithm algorithm)
 {
     switch (algorithm) {
     case MEP_SHM:
-        return fold->to == MEP_OWNERS ? mep_fold_split(node, fold) : mep_fold_flat(node, fold);
+        return fold->to == MEP_OWNERS ? mep_node_reduce_split(node, fold)
+                                      : mep_node_reduce_flat(node, fold);
     case MEP_SHM_SPLIT:
-        return mep_fold_split(node, fold);
+        return mep_node_reduce_split(node, fold);
     case MEP_SHM_TREE:
-        return mep_fold_tree(node, fold);
+        return mep_node_reduce_tree(node, fold);
     default:
-        return mep_direct_fold(node, fold, algorithm == MEP_ADAPTIVE);
+        return mep_direct_reduce(node, fold, algorithm == MEP_ADAPTIVE);
     }
 }
 
 static bool can_serve(const struct mep_team *team, const struct mep_call *call,
                       enum mep_algorithm algorithm)
 {
-    bool fits = call->move ||
-                (call->fold && mep_fold_fits(team->map.most, call->fold->operation->element_bytes));
+    bool fits =
+        call->move ||
+        (call->fold && mep_node_reduce_fits(team->map.most, call->fold->operation->element_bytes));
     if (!team->ready || !fits)
         return false;
     bool any_order =

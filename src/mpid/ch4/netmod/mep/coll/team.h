@@ -43,7 +43,7 @@ struct mep_call {
     enum mep_collective collective;
     size_t bytes; /* by which rules choose; all ranks have the same */
     const struct mep_move *move;
-    const struct mep_fold
+    const struct mep_node_reduction
         *fold; /* a barrier is one of no bytes; neither, if MEP has no algorithm */
 };
 
@@ -55,7 +55,7 @@ int mep_team_serve(struct mep_team *team, const struct mep_call *call);
 int mep_team_broadcast(struct mep_team *team, struct mep_span data, unsigned root,
                        const struct mep_choice *choice);
 int mep_team_allgather(struct mep_team *team, const struct mep_move *move);
-int mep_team_reduce(struct mep_team *team, const struct mep_fold *fold,
+int mep_team_reduce(struct mep_team *team, const struct mep_node_reduction *fold,
                     const struct mep_choice *choice);
 
 #endif

@@ -11,7 +11,7 @@ struct mep_job mep_job;
 
 static size_t conns_bytes(unsigned index)
 {
-    return ((size_t)mep_job.size + (index == 0 ? MEP_MAX_GUESTS : 0)) * sizeof(void *);
+    return ((size_t)mep_job.size + (index == 0 ? MEP_MAX_DYNAMIC_PEERS : 0)) * sizeof(void *);
 }
 
 static unsigned link_count(const struct mep_endpoint *endpoint)
@@ -128,12 +128,12 @@ int mep_endpoint_poll(struct mep_endpoint *endpoint, bool thorough)
         mep_batch_release(endpoint);
     for (unsigned t = 0; t < link_count(endpoint); t++) {
         struct mep_link *link = endpoint->links[t];
-        bool costly = link->transport->costly;
-        if (costly && !thorough && endpoint->favours_cheap_links)
+        bool poll_is_syscall = link->transport->poll_is_syscall;
+        if (poll_is_syscall && !thorough && endpoint->favours_cheap_links)
             continue;
         int found = link->transport->poll(link);
         if (found)
-            endpoint->favours_cheap_links = !costly;
+            endpoint->favours_cheap_links = !poll_is_syscall;
         events += found;
     }
     if (MEP_UNLIKELY(!mep_list_empty(&endpoint->backlog)))

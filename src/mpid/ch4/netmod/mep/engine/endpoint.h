@@ -12,7 +12,7 @@
 
 enum { MEP_MAX_TRANSPORTS = 3 };
 /* Processes of other jobs. They are reached through endpoint 0, the one that every job has. */
-enum { MEP_MAX_GUESTS = 1 << 20 };
+enum { MEP_MAX_DYNAMIC_PEERS = 1 << 20 };
 
 struct mep_endpoint {
     struct mep_lock lock;
@@ -82,7 +82,7 @@ struct mep_job {
 
 extern struct mep_job mep_job;
 
-static inline bool mep_is_guest(uint32_t peer)
+static inline bool mep_is_dynamic(uint32_t peer)
 {
     return peer >= mep_job.size;
 }

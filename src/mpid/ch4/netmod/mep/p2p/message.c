@@ -18,7 +18,7 @@ static size_t limit_bytes(void)
  * answer. */
 static void pause_sender(struct mep_conn *conn, size_t bytes)
 {
-    if (!mep_is_guest(conn->peer))
+    if (!mep_is_dynamic(conn->peer))
         conn->endpoint->paused_peers++;
     else if ((conn->excess_bytes += mep_min(bytes, GUEST_EXCESS_BYTES)) < GUEST_EXCESS_BYTES)
         return;
@@ -33,16 +33,16 @@ static bool has_room_again(const struct mep_endpoint *endpoint)
 static void resume_senders(struct mep_endpoint *endpoint)
 {
     for (struct mep_conn *conn = endpoint->first_conn; conn; conn = conn->next) {
-        if (conn->pausing && !mep_is_guest(conn->peer)) {
+        if (conn->pausing && !mep_is_dynamic(conn->peer)) {
             endpoint->paused_peers--;
             mep_send_set_pausing(conn, false);
         }
     }
 }
 
-void mep_message_note_offer(struct mep_conn *conn)
+void mep_message_note_rts(struct mep_conn *conn)
 {
-    if (conn->pausing && mep_is_guest(conn->peer) && has_room_again(conn->endpoint)) {
+    if (conn->pausing && mep_is_dynamic(conn->peer) && has_room_again(conn->endpoint)) {
         conn->excess_bytes = 0;
         mep_send_set_pausing(conn, false);
     }
@@ -66,7 +66,7 @@ static struct mep_message *allocate(const struct mep_conn *conn, size_t room)
     return message;
 }
 
-struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t marks,
+struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t error_bits,
                                      size_t total, size_t room)
 {
     struct mep_endpoint *endpoint = conn->endpoint;
@@ -80,7 +80,7 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
     message->room = room;
     message->held = 0;
     message->offer.sender_op = 0;
-    message->marks = marks;
+    message->error_bits = error_bits;
     mep_queue_append(&endpoint->unexpected, &message->entry);
 
     endpoint->held_bytes += sizeof *message + room;
@@ -105,7 +105,7 @@ void mep_message_free(struct mep_message *message)
 }
 
 /* From both ends at once, because programs cancel their oldest or their newest sends. */
-struct mep_message *mep_message_find_offer(const struct mep_conn *conn, uint64_t sender_op)
+struct mep_message *mep_message_find_rts(const struct mep_conn *conn, uint64_t sender_op)
 {
     struct mep_list *end = &conn->endpoint->unexpected.entries;
     for (struct mep_list *links[] = {end->next, end->prev}; links[0] != end;

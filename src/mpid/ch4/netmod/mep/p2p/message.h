@@ -23,22 +23,22 @@ struct mep_message {
     size_t total;
     size_t room, held;      /* bytes of `data`, and how many have arrived */
     struct mep_offer offer; /* its sender_op is 0 if the message is eager */
-    uint16_t marks;
+    uint16_t error_bits;
     char data[];
 };
 
 /* Queues a message with room for `room` bytes of data, of which it has none yet. */
-struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t marks,
+struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t error_bits,
                                      size_t total, size_t room);
 
 /* For a message that has left the queue. */
 void mep_message_free(struct mep_message *message);
 
 /* An offer has come, so its sender is still there. */
-void mep_message_note_offer(struct mep_conn *conn);
+void mep_message_note_rts(struct mep_conn *conn);
 
 /* The queued message that was offered so, or NULL. */
-struct mep_message *mep_message_find_offer(const struct mep_conn *conn, uint64_t sender_op);
+struct mep_message *mep_message_find_rts(const struct mep_conn *conn, uint64_t sender_op);
 
 /* Sees to it that no receive gets the messages that are queued in this context now. */
 void mep_message_drop_context(struct mep_endpoint *endpoint, uint32_t context);

@@ -11,12 +11,12 @@ enum mep_op_state {
     MEP_OP_POSTED,    /* a receive that waits for its message */
     MEP_OP_RECEIVING, /* and that has found it */
     MEP_OP_EAGER,     /* a send that is queued to go out whole */
-    MEP_OP_PARCEL,    /* likewise, with a header of its own */
+    MEP_OP_CONTROL,   /* likewise, with a header of its own */
     MEP_OP_MORE,      /* and of which a part has left */
-    MEP_OP_OFFER,     /* a send whose offer is queued */
-    MEP_OP_OFFERED,   /* and has left, so that the receiver is to act next */
-    MEP_OP_STREAMING, /* a send whose pieces are queued */
-    MEP_OP_POURING,   /* a send whose data the transport moves outside of packets */
+    MEP_OP_RTS,       /* a send whose offer is queued */
+    MEP_OP_RTS_SENT,  /* and has left, so that the receiver is to act next */
+    MEP_OP_DATA,      /* a send whose pieces are queued */
+    MEP_OP_ZERO_COPY, /* a send whose data the transport moves outside of packets */
     MEP_OP_CANCELLED,
 };
 
@@ -29,11 +29,11 @@ struct mep_op {
     void (*done)(struct mep_op *op);
 
     size_t total; /* the length of the message received; above `bytes` if it was truncated */
-    uint16_t marks;
+    uint16_t error_bits;
     uint16_t state;
     bool synchronous;
     bool unanswerable; /* a short synchronous send from a stranger, which cannot be fetched */
-    bool past_cache;   /* a send that is to be copied with streaming stores */
+    bool non_temporal; /* a send that is to be copied with streaming stores */
     uint8_t method;    /* for the transport */
 
     /* Only for messages that take more than one packet. */
@@ -66,7 +66,7 @@ MEP_INLINE const struct mep_device_data *mep_op_device(const struct mep_op *op)
 }
 
 /* Whether a transport may take a send's data straight from its buffer. */
-MEP_INLINE bool mep_op_is_exposable(const struct mep_op *op)
+MEP_INLINE bool mep_op_is_registrable(const struct mep_op *op)
 {
     return !op->layout || (op->layout->device && op->layout->device->direct);
 }
@@ -82,8 +82,8 @@ MEP_INLINE void mep_op_read(const struct mep_op *op, void *to, size_t bytes)
 {
     if (MEP_UNLIKELY(op->layout))
         mep_layout_pack(op->layout, op->data, op->moved, to, bytes);
-    else if (op->past_cache)
-        mep_copy_streaming(to, op->data + op->moved, bytes);
+    else if (op->non_temporal)
+        mep_copy_non_temporal(to, op->data + op->moved, bytes);
     else if (bytes)
         mep_copy(to, op->data + op->moved, bytes);
 }

@@ -2,13 +2,13 @@
  *
  *   eager        EAGER, or FIRST and then MORE ... if it needs several packets
  *   active       ACTIVE and then MORE ...
- *   rendezvous   OFFER, then as the receiver chooses once it has matched:
- *                  FINISH                      the OFFER carried the data, or it was read
- *                  STREAM, PIECE ..., FINISH   a pipelined copy
- *                  SHARE, SHARED, FINISH       both sides copy
+ *   rendezvous   RTS, then as the receiver chooses once it has matched:
+ *                  FIN                      the RTS carried the data, or it was read
+ *                  CTS, DATA ..., FIN   a pipelined copy
+ *                  SHARE, SHARED, FIN       both sides copy
  *                  BULK ...                    the data moves outside of packets
- *                  WINDOW ..., FINISH          a device, or gaps to be striped: see
- * memory/cuda/pipeline.c LOCATE, FINISH              both ends are devices, on one node cancel
+ *                  WINDOW ..., FIN          a device, or gaps to be striped: see
+ * memory/cuda/pipeline.c LOCATE, FIN              both ends are devices, on one node cancel
  * WITHDRAW, and WITHDRAWN if the offer was still unmatched pressure     PAUSE makes the sender
  * offer every message, until RESUME INQUIRY, and whichever of the two holds, with a ticket of 1:
  * see allowance.h */
@@ -25,10 +25,10 @@ enum mep_packet_kind {
     MEP_PACKET_FIRST,
     MEP_PACKET_MORE,
     MEP_PACKET_ACTIVE,
-    MEP_PACKET_OFFER,
-    MEP_PACKET_STREAM,
-    MEP_PACKET_PIECE,
-    MEP_PACKET_FINISH,
+    MEP_PACKET_RTS,
+    MEP_PACKET_CTS,
+    MEP_PACKET_DATA,
+    MEP_PACKET_FIN,
     MEP_PACKET_WITHDRAW,
     MEP_PACKET_WITHDRAWN,
     MEP_PACKET_PAUSE,
@@ -43,12 +43,12 @@ enum mep_packet_kind {
     MEP_PACKET_INQUIRY,
 };
 
-/* The ticket of an OFFER that has no address because its data is on a device. */
+/* The ticket of an RTS that has no address because its data is on a device. */
 #define MEP_TICKET_DEVICE UINT64_MAX
 /* WINDOW and LOCATE are answered by a message in this context, with their ticket as its tag. */
 #define MEP_WINDOW_CONTEXT (UINT32_MAX - 1)
 /* Of the messages that try the network at start. */
-#define MEP_ROLL_CONTEXT (UINT32_MAX - 2)
+#define MEP_CONNECTIVITY_CONTEXT (UINT32_MAX - 2)
 
 /* Of messages that nobody can receive any more. It never travels. */
 #define MEP_DEAD_CONTEXT (UINT32_MAX - 3)
@@ -59,8 +59,9 @@ enum mep_packet_kind {
 /* Starts every packet. In EAGER and MORE the data follows at once. */
 struct mep_header {
     uint16_t kind;
-    uint16_t marks; /* travel with a message, but take no part in matching; in STREAM, past_cache */
-    /* In BULK, `marks` is the rail, and this the length of its address if that follows. */
+    uint16_t
+        error_bits; /* travel with a message, but take no part in matching; in CTS, non_temporal */
+    /* In BULK, `error_bits` is the rail, and this the length of its address if that follows. */
     uint32_t context;
     int32_t source; /* the sender's rank in the communicator */
     int32_t tag;
@@ -84,13 +85,13 @@ struct mep_control {
             uint64_t receiver_op;
             uint64_t address; /* of the buffer, or 0 if it has gaps or is out of the peer's reach */
         };
-        uint64_t eager; /* OFFER: the data is to be fetched at once, with or without a receive */
+        uint64_t eager; /* RTS: the data is to be fetched at once, with or without a receive */
         struct {        /* BULK and WINDOW: the part of the message that is wanted now */
             uint64_t offset;
             uint64_t length;
         };
     };
-    uint64_t ticket; /* tells one transfer from another; in an OFFER, the transport's */
+    uint64_t ticket; /* tells one transfer from another; in an RTS, the transport's */
 };
 
 _Static_assert(sizeof(struct mep_header) == 16, "wire format");

@@ -30,7 +30,7 @@ static void begin_filling(struct mep_conn *conn, struct mep_op *op, const void *
 
 void mep_receive_message(struct mep_op *op, struct mep_message *message)
 {
-    mep_receive_pair(op, message->entry.key, message->marks, message->total);
+    mep_receive_pair(op, message->entry.key, message->error_bits, message->total);
     if (!message->offer.sender_op) {
         begin_filling(message->conn, op, message->data, message->held);
     } else if (!message->offer.taker) {
@@ -49,7 +49,7 @@ void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op)
     mep_queue_remove(&endpoint->posted, &op->entry);
     op->state = MEP_OP_CANCELLED;
     op->total = 0;
-    op->marks = 0;
+    op->error_bits = 0;
     op->done(op);
 }
 
@@ -66,12 +66,12 @@ static void first_arrived(struct mep_conn *conn, const struct mep_opening *first
     /* At least one byte is still to come. */
     check_opening(conn, first, bytes + 1);
     struct mep_key key = mep_key_of(&first->header);
-    uint16_t marks = first->header.marks;
-    struct mep_op *op = mep_receive_match(conn->endpoint, key, marks, first->total);
+    uint16_t error_bits = first->header.error_bits;
+    struct mep_op *op = mep_receive_match(conn->endpoint, key, error_bits, first->total);
     if (op) {
         begin_filling(conn, op, first + 1, bytes);
     } else {
-        conn->filling_message = mep_message_keep(conn, key, marks, first->total, first->total);
+        conn->filling_message = mep_message_keep(conn, key, error_bits, first->total, first->total);
         mep_message_fill(conn->filling_message, first + 1, bytes);
     }
 }
@@ -144,17 +144,17 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
     case MEP_PACKET_ACTIVE:
         active_arrived(conn, opening, bytes);
         break;
-    case MEP_PACKET_OFFER:
-        mep_rendezvous_offered(conn, control, bytes);
+    case MEP_PACKET_RTS:
+        mep_rendezvous_rts(conn, control, bytes);
         break;
-    case MEP_PACKET_PIECE:
-        mep_rendezvous_piece(conn, control, bytes);
+    case MEP_PACKET_DATA:
+        mep_rendezvous_data(conn, control, bytes);
         break;
     case MEP_PACKET_WITHDRAW:
         mep_rendezvous_withdraw(conn, control->sender_op);
         break;
-    case MEP_PACKET_STREAM:
-    case MEP_PACKET_FINISH:
+    case MEP_PACKET_CTS:
+    case MEP_PACKET_FIN:
     case MEP_PACKET_WITHDRAWN:
     case MEP_PACKET_PAUSE:
     case MEP_PACKET_RESUME:

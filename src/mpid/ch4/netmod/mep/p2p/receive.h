@@ -27,32 +27,32 @@ MEP_INLINE void mep_receive(struct mep_endpoint *endpoint, struct mep_op *op, st
     }
 }
 
-MEP_INLINE void mep_receive_pair(struct mep_op *op, struct mep_key key, uint16_t marks,
+MEP_INLINE void mep_receive_pair(struct mep_op *op, struct mep_key key, uint16_t error_bits,
                                  size_t total)
 {
     op->entry.key = key;
     op->total = total;
-    op->marks = marks;
+    op->error_bits = error_bits;
     op->state = MEP_OP_RECEIVING;
 }
 
 /* The posted receive that gets a message with this key, or NULL. */
 MEP_INLINE struct mep_op *mep_receive_match(struct mep_endpoint *endpoint, struct mep_key key,
-                                            uint16_t marks, size_t total)
+                                            uint16_t error_bits, size_t total)
 {
     struct mep_entry *entry = mep_queue_find_receive(&endpoint->posted, key);
     if (!entry)
         return NULL;
     struct mep_op *op = MEP_CONTAINER(entry, struct mep_op, entry);
     mep_queue_remove(&endpoint->posted, entry);
-    mep_receive_pair(op, key, marks, total);
+    mep_receive_pair(op, key, error_bits, total);
     return op;
 }
 
-MEP_INLINE void mep_eager_arrived(struct mep_conn *conn, struct mep_key key, uint16_t marks,
+MEP_INLINE void mep_eager_arrived(struct mep_conn *conn, struct mep_key key, uint16_t error_bits,
                                   const void *data, size_t bytes)
 {
-    struct mep_op *op = mep_receive_match(conn->endpoint, key, marks, bytes);
+    struct mep_op *op = mep_receive_match(conn->endpoint, key, error_bits, bytes);
     if (MEP_LIKELY(op)) {
         if (MEP_UNLIKELY(op->layout))
             mep_layout_unpack(op->layout, op->data, 0, data, mep_min(bytes, op->bytes));
@@ -60,7 +60,7 @@ MEP_INLINE void mep_eager_arrived(struct mep_conn *conn, struct mep_key key, uin
             mep_copy(op->data, data, mep_min(bytes, op->bytes));
         op->done(op);
     } else {
-        mep_message_fill(mep_message_keep(conn, key, marks, bytes, bytes), data, bytes);
+        mep_message_fill(mep_message_keep(conn, key, error_bits, bytes, bytes), data, bytes);
     }
 }
 
@@ -73,7 +73,7 @@ MEP_INLINE struct mep_key mep_key_of(const struct mep_header *header)
 MEP_INLINE void mep_packet_arrived(struct mep_conn *conn, struct mep_header *packet, size_t bytes)
 {
     if (MEP_LIKELY(packet->kind == MEP_PACKET_EAGER))
-        mep_eager_arrived(conn, mep_key_of(packet), packet->marks, packet + 1,
+        mep_eager_arrived(conn, mep_key_of(packet), packet->error_bits, packet + 1,
                           bytes - sizeof *packet);
     else
         mep_packet_dispatch(conn, packet, bytes);

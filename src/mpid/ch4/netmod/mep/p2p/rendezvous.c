@@ -14,7 +14,7 @@ struct advance {
 
 static void release_sender(struct mep_op *op)
 {
-    mep_send_control(op->conn, MEP_PACKET_FINISH, (struct mep_control){.sender_op = op->peer_op});
+    mep_send_control(op->conn, MEP_PACKET_FIN, (struct mep_control){.sender_op = op->peer_op});
 }
 
 void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_offer offer,
@@ -40,7 +40,7 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_
     else if (striped || mep_op_device(op) || (!offer.address && offer.ticket == MEP_TICKET_DEVICE))
         mep_job.fetch_windows(op);
     else
-        mep_rendezvous_stream(op, false);
+        mep_rendezvous_cts(op, false);
 }
 
 static void fetched_in_advance(struct mep_op *op)
@@ -61,25 +61,26 @@ static void fetch_in_advance(struct mep_message *message)
         .op = {.data = message->data, .bytes = message->total, .done = fetched_in_advance},
         .message = message};
     message->offer.taker = &advance->taker;
-    mep_receive_pair(&advance->op, message->entry.key, message->marks, message->total);
+    mep_receive_pair(&advance->op, message->entry.key, message->error_bits, message->total);
     mep_rendezvous_accept(message->conn, &advance->op, message->offer, NULL, 0);
 }
 
-void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
+void mep_rendezvous_rts(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
 {
     mep_require(conn, packet->sender_op, "its offer has no handle");
     mep_require(conn, packet->bytes <= MEP_MAX_MESSAGE_BYTES && (!bytes || bytes == packet->bytes),
                 "the length of its message is wrong");
-    mep_message_note_offer(conn);
+    mep_message_note_rts(conn);
     struct mep_key key = mep_key_of(&packet->header);
     struct mep_offer offer = {packet->sender_op, packet->address, packet->ticket, NULL};
-    struct mep_op *op = mep_receive_match(conn->endpoint, key, packet->header.marks, packet->bytes);
+    struct mep_op *op =
+        mep_receive_match(conn->endpoint, key, packet->header.error_bits, packet->bytes);
     if (op) {
         mep_rendezvous_accept(conn, op, offer, packet + 1, bytes);
         return;
     }
-    struct mep_message *message = mep_message_keep(conn, key, packet->header.marks, packet->bytes,
-                                                   packet->eager ? packet->bytes : bytes);
+    struct mep_message *message = mep_message_keep(
+        conn, key, packet->header.error_bits, packet->bytes, packet->eager ? packet->bytes : bytes);
     message->offer = offer;
     if (packet->eager)
         fetch_in_advance(message);
@@ -90,7 +91,7 @@ void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *pac
 void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
 {
     mep_require(conn, sender_op, "its offer has no handle");
-    struct mep_message *message = mep_message_find_offer(conn, sender_op);
+    struct mep_message *message = mep_message_find_rts(conn, sender_op);
     if (!message || message->offer.taker)
         return;
     mep_message_claim(conn->endpoint, message);
@@ -98,20 +99,20 @@ void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
     mep_send_control(conn, MEP_PACKET_WITHDRAWN, (struct mep_control){.sender_op = sender_op});
 }
 
-void mep_rendezvous_stream(struct mep_op *op, bool past_cache)
+void mep_rendezvous_cts(struct mep_op *op, bool non_temporal)
 {
     struct mep_conn *conn = op->conn;
     op->moved = 0;
     op->ticket = ++conn->last_ticket;
     mep_list_append(&conn->arriving, &op->entry.link);
-    mep_send_control(conn, MEP_PACKET_STREAM,
-                     (struct mep_control){.header.marks = past_cache,
+    mep_send_control(conn, MEP_PACKET_CTS,
+                     (struct mep_control){.header.error_bits = non_temporal,
                                           .sender_op = op->peer_op,
                                           .bytes = mep_op_accepted(op),
                                           .ticket = op->ticket});
 }
 
-void mep_rendezvous_piece(struct mep_conn *conn, const struct mep_control *piece, size_t bytes)
+void mep_rendezvous_data(struct mep_conn *conn, const struct mep_control *piece, size_t bytes)
 {
     /* Pieces of a receive that was finished another way are dropped. */
     if (mep_list_empty(&conn->arriving))
@@ -124,11 +125,11 @@ void mep_rendezvous_piece(struct mep_conn *conn, const struct mep_control *piece
     mep_receive_fill(op, piece + 1, bytes);
     if (op->moved == mep_op_accepted(op)) {
         mep_list_remove(&op->entry.link);
-        mep_rendezvous_finish(op);
+        mep_rendezvous_fin(op);
     }
 }
 
-void mep_rendezvous_finish(struct mep_op *op)
+void mep_rendezvous_fin(struct mep_op *op)
 {
     release_sender(op);
     mep_rendezvous_end(op);

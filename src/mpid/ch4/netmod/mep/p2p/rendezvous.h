@@ -5,8 +5,8 @@
 #include "p2p/message.h"
 
 /* Packets, each followed by `bytes` of data. */
-void mep_rendezvous_offered(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
-void mep_rendezvous_piece(struct mep_conn *conn, const struct mep_control *piece, size_t bytes);
+void mep_rendezvous_rts(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
+void mep_rendezvous_data(struct mep_conn *conn, const struct mep_control *piece, size_t bytes);
 void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op);
 
 /* Starts the transfer for a receive that has matched an offer with `bytes` of data in it. */
@@ -15,11 +15,11 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_
 
 /* For a transport's `fetch`: has the sender copy the data into packets. The receive joins its
  * connection's `arriving`, from which the transport may take it back to finish another way.
- * `past_cache` asks the sender for streaming stores. */
-void mep_rendezvous_stream(struct mep_op *op, bool past_cache);
+ * `non_temporal` asks the sender for streaming stores. */
+void mep_rendezvous_cts(struct mep_op *op, bool non_temporal);
 
 /* The data is here: completes the receive and the send. */
-void mep_rendezvous_finish(struct mep_op *op);
+void mep_rendezvous_fin(struct mep_op *op);
 /* The same for a send that completes by itself. */
 void mep_rendezvous_end(struct mep_op *op);
 

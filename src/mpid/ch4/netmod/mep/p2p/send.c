@@ -62,7 +62,7 @@ static size_t part_bytes(const struct mep_conn *conn, size_t total, size_t head_
 static int put_part(struct mep_op *op, const void *head, size_t head_bytes)
 {
     /* Streaming stores end in a fence, and a parcel is never cut where it need not be. */
-    bool whole = op->past_cache || op->state == MEP_OP_PARCEL;
+    bool whole = op->non_temporal || op->state == MEP_OP_CONTROL;
     size_t bytes =
         mep_min(op->total - op->moved, part_bytes(op->conn, whole ? 0 : op->total, head_bytes));
     int error = put_from(op, head, head_bytes, bytes);
@@ -74,16 +74,16 @@ static int put_part(struct mep_op *op, const void *head, size_t head_bytes)
 static struct mep_header header_of(const struct mep_op *op, enum mep_packet_kind kind)
 {
     const struct mep_key *key = &op->entry.key;
-    return (struct mep_header){kind, op->marks, key->context, key->source, key->tag};
+    return (struct mep_header){kind, op->error_bits, key->context, key->source, key->tag};
 }
 
-static int put_offer(struct mep_op *op)
+static int put_rts(struct mep_op *op)
 {
     struct mep_conn *conn = op->conn;
     if (!op->handle)
         op->handle = mep_handle_open(conn, MEP_HANDLE_SEND, op);
     struct mep_control offer = {
-        .header = header_of(op, MEP_PACKET_OFFER), .sender_op = op->handle, .bytes = op->bytes};
+        .header = header_of(op, MEP_PACKET_RTS), .sender_op = op->handle, .bytes = op->bytes};
     const struct mep_device_data *device = mep_op_device(op);
     /* A short synchronous send needs only the answer, so its data goes along. */
     bool is_short = op->bytes <= conn->eager_threshold;
@@ -92,9 +92,9 @@ static int put_offer(struct mep_op *op)
         op->bytes <= conn->packet_bytes - sizeof offer)
         return put_from(op, &offer, sizeof offer, op->bytes);
     /* A flood must not take a registration and a transfer of the network's for each message. */
-    bool in_pieces = is_short && !welcome && conn->link->transport->costly;
-    if (mep_op_is_exposable(op) && (device || !in_pieces))
-        conn->link->transport->expose(op, &offer);
+    bool in_pieces = is_short && !welcome && conn->link->transport->poll_is_syscall;
+    if (mep_op_is_registrable(op) && (device || !in_pieces))
+        conn->link->transport->register_memory(op, &offer);
     if (device && !offer.address)
         offer.ticket = MEP_TICKET_DEVICE;
     if (device && device->eager)
@@ -107,13 +107,13 @@ void mep_send_end(struct mep_op *op)
     if (op->handle)
         mep_handle_close(op->conn, op->handle);
     if (op->exposure)
-        op->conn->link->transport->conceal(op);
+        op->conn->link->transport->deregister_memory(op);
     op->done(op);
 }
 
 static int put_opening(struct mep_op *op)
 {
-    if (op->state == MEP_OP_PARCEL) {
+    if (op->state == MEP_OP_CONTROL) {
         const struct parcel *parcel = MEP_CONTAINER(op, struct parcel, op);
         return put_part(op, parcel->head, parcel->head_bytes);
     }
@@ -145,19 +145,19 @@ static int advance_message(struct mep_conn *conn)
 {
     static const struct mep_header more = {.kind = MEP_PACKET_MORE};
     struct mep_op *op = mep_op_of(conn->messages.next);
-    bool begins = op->state == MEP_OP_EAGER || op->state == MEP_OP_OFFER;
+    bool begins = op->state == MEP_OP_EAGER || op->state == MEP_OP_RTS;
     if (begins && !may_begin_message(conn))
         return -EAGAIN;
     if (begins && conn->paused)
-        op->state = MEP_OP_OFFER;
-    if (op->state == MEP_OP_OFFER) {
-        if (put_offer(op))
+        op->state = MEP_OP_RTS;
+    if (op->state == MEP_OP_RTS) {
+        if (put_rts(op))
             return -EAGAIN;
         /* The data of a short one may have gone along, or be fetched at once. */
         bool kept = op->bytes <= conn->eager_threshold && !conn->paused;
         mep_allowance_charge(conn, kept ? op->bytes : 0);
         mep_list_remove(&op->entry.link);
-        op->state = MEP_OP_OFFERED;
+        op->state = MEP_OP_RTS_SENT;
         return 0;
     }
     if (op->state == MEP_OP_MORE ? put_part(op, &more, sizeof more) : put_opening(op))
@@ -175,12 +175,12 @@ static int advance_message(struct mep_conn *conn)
 static int advance_stream(struct mep_conn *conn)
 {
     struct mep_op *op = mep_op_of(conn->streams.next);
-    struct mep_control piece = {.header.kind = MEP_PACKET_PIECE, .ticket = op->ticket};
+    struct mep_control piece = {.header.kind = MEP_PACKET_DATA, .ticket = op->ticket};
     if (put_part(op, &piece, sizeof piece))
         return -EAGAIN;
     if (op->moved == op->total) {
         mep_list_remove(&op->entry.link);
-        op->state = MEP_OP_OFFERED;
+        op->state = MEP_OP_RTS_SENT;
     }
     return 0;
 }
@@ -250,7 +250,7 @@ static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state 
     op->moved = 0;
     op->handle = 0;
     op->exposure = NULL;
-    op->past_cache = false;
+    op->non_temporal = false;
     mep_list_append(&conn->messages, &op->entry.link);
     flush(conn);
 }
@@ -290,7 +290,7 @@ void mep_send_listen(struct mep_endpoint *endpoint, uint32_t peer)
     if (!conn || conn->allowance_bytes > 0)
         return;
     for (int i = 0; i < LISTENING_POLLS; i++) {
-        if (!mep_endpoint_poll(endpoint, conn->link->transport->costly))
+        if (!mep_endpoint_poll(endpoint, conn->link->transport->poll_is_syscall))
             break;
     }
     mep_allowance_renew(conn);
@@ -301,7 +301,7 @@ void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op)
     struct mep_conn *conn = mep_endpoint_conn(endpoint, peer);
     bool eager = !op->synchronous && op->bytes <= conn->eager_threshold;
     endpoint->bytes_sent += op->bytes;
-    enqueue(conn, op, eager ? MEP_OP_EAGER : MEP_OP_OFFER);
+    enqueue(conn, op, eager ? MEP_OP_EAGER : MEP_OP_RTS);
 }
 
 void mep_send_despite_pause(struct mep_endpoint *endpoint, struct mep_op *op)
@@ -314,7 +314,7 @@ void mep_send_despite_pause(struct mep_endpoint *endpoint, struct mep_op *op)
     update_quick_bytes(conn);
 }
 
-static void parcel_done(struct mep_op *op)
+static void control_done(struct mep_op *op)
 {
     struct parcel *parcel = MEP_CONTAINER(op, struct parcel, op);
     if (parcel->done)
@@ -322,7 +322,7 @@ static void parcel_done(struct mep_op *op)
     free(parcel);
 }
 
-void mep_send_parcel(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
+void mep_send_packet(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
                      size_t bytes, void (*done)(void *argument), void *argument)
 {
     if (mep_list_empty(&conn->messages) && head_bytes + bytes <= conn->packet_bytes &&
@@ -332,18 +332,18 @@ void mep_send_parcel(struct mep_conn *conn, const void *head, size_t head_bytes,
         return;
     }
     struct parcel *parcel = mep_alloc(sizeof *parcel + head_bytes);
-    *parcel = (struct parcel){.op = {.data = (char *)data, .bytes = bytes, .done = parcel_done},
+    *parcel = (struct parcel){.op = {.data = (char *)data, .bytes = bytes, .done = control_done},
                               .done = done,
                               .argument = argument,
                               .head_bytes = head_bytes};
     memcpy(parcel->head, head, head_bytes);
-    enqueue(conn, &parcel->op, MEP_OP_PARCEL);
+    enqueue(conn, &parcel->op, MEP_OP_CONTROL);
 }
 
 void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet)
 {
     packet.header.kind = kind;
-    mep_send_parcel(conn, &packet, sizeof packet, NULL, 0, NULL, NULL);
+    mep_send_packet(conn, &packet, sizeof packet, NULL, 0, NULL, NULL);
 }
 
 void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header,
@@ -361,15 +361,15 @@ void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header
     mep_copy(head.header, header, header_bytes);
     memset(head.header + header_bytes, 0, padded - header_bytes);
     conn->endpoint->bytes_sent += bytes;
-    mep_send_parcel(conn, &head, sizeof head.opening + padded, data, bytes, done, argument);
+    mep_send_packet(conn, &head, sizeof head.opening + padded, data, bytes, done, argument);
 }
 
 void mep_send_cancel(struct mep_op *op)
 {
-    if (op->state == MEP_OP_OFFERED) {
+    if (op->state == MEP_OP_RTS_SENT) {
         mep_send_control(op->conn, MEP_PACKET_WITHDRAW,
                          (struct mep_control){.sender_op = op->handle});
-    } else if (op->state == MEP_OP_EAGER || op->state == MEP_OP_OFFER) {
+    } else if (op->state == MEP_OP_EAGER || op->state == MEP_OP_RTS) {
         mep_list_remove(&op->entry.link);
         op->state = MEP_OP_CANCELLED;
         mep_send_end(op);
@@ -382,9 +382,9 @@ struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_contro
     enum mep_packet_kind kind = packet->header.kind;
     struct mep_op *op = mep_handle_follow(conn, MEP_HANDLE_SEND, packet->sender_op);
     mep_require(conn,
-                op->state == MEP_OP_OFFERED ||
-                    (op->state == MEP_OP_STREAMING && kind == MEP_PACKET_FINISH) ||
-                    (op->state == MEP_OP_POURING && kind == MEP_PACKET_BULK),
+                op->state == MEP_OP_RTS_SENT ||
+                    (op->state == MEP_OP_DATA && kind == MEP_PACKET_FIN) ||
+                    (op->state == MEP_OP_ZERO_COPY && kind == MEP_PACKET_BULK),
                 "it comes out of turn for the send that it names");
     mep_require(conn, bytes <= op->bytes, "it asks for more than was offered");
     return op;
@@ -394,20 +394,20 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
 {
     struct mep_op *op;
     switch (packet->header.kind) {
-    case MEP_PACKET_STREAM:
+    case MEP_PACKET_CTS:
         op = mep_send_asked_for(conn, packet, packet->bytes);
-        op->state = MEP_OP_STREAMING;
+        op->state = MEP_OP_DATA;
         op->moved = 0;
         op->total = packet->bytes;
         op->ticket = packet->ticket;
-        op->past_cache = packet->header.marks;
+        op->non_temporal = packet->header.error_bits;
         mep_list_append(&conn->streams, &op->entry.link);
         flush(conn);
         break;
-    case MEP_PACKET_FINISH:
+    case MEP_PACKET_FIN:
         op = mep_send_asked_for(conn, packet, 0);
         /* The receiver may have grown tired of waiting for pieces, and read the rest itself. */
-        if (op->state == MEP_OP_STREAMING)
+        if (op->state == MEP_OP_DATA)
             mep_list_remove(&op->entry.link);
         mep_send_end(op);
         break;

@@ -19,7 +19,8 @@ void mep_send_inquired(struct mep_conn *conn);
  * get another. Call it before a send, but not from within a poll. */
 void mep_send_listen(struct mep_endpoint *endpoint, uint32_t peer);
 
-/* Starts a send whose `marks` and two flags are set too. It may complete before this returns. */
+/* Starts a send whose `error_bits` and two flags are set too. It may complete before this returns.
+ */
 void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op);
 /* The same to this process, for a caller that would otherwise wait for itself. */
 void mep_send_despite_pause(struct mep_endpoint *endpoint, struct mep_op *op);
@@ -34,7 +35,7 @@ void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header
 
 void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet);
 /* Sends any packet, in one piece if it fits. `head` is copied, and `done` may be NULL. */
-void mep_send_parcel(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
+void mep_send_packet(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
                      size_t bytes, void (*done)(void *argument), void *argument);
 
 /* The send that a packet asks to read from, up to `bytes`. It reports any other as damaged. */
@@ -43,7 +44,7 @@ struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_contro
 /* Completes a send that was offered. Its buffer is out of the peer's reach from now on. */
 void mep_send_end(struct mep_op *op);
 
-/* Handles STREAM, FINISH, WITHDRAWN, PAUSE and RESUME. */
+/* Handles CTS, FIN, WITHDRAWN, PAUSE and RESUME. */
 void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);
 
 /* Sends on what is queued. Returns how many packets left. */

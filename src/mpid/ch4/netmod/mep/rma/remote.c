@@ -10,24 +10,24 @@ static bool is_emulated(void)
     return !mep_network.rma_for_messages;
 }
 
-bool mep_remote_expose(struct mep_endpoint *endpoint, void *start, size_t bytes,
-                       struct mep_exposure *exposure)
+bool mep_remote_register(struct mep_endpoint *endpoint, void *start, size_t bytes,
+                         struct mep_registration *exposure)
 {
     if (!mep_network.rma_for_windows ||
-        !mep_port_expose(mep_net_open_port(endpoint), start, bytes, true, exposure))
+        !mep_port_register(mep_net_open_port(endpoint), start, bytes, true, exposure))
         return false;
     endpoint->pumping += is_emulated();
     return true;
 }
 
-void mep_remote_conceal(struct mep_endpoint *endpoint, struct mep_exposure *exposure)
+void mep_remote_deregister(struct mep_endpoint *endpoint, struct mep_registration *exposure)
 {
     endpoint->pumping -= is_emulated();
-    mep_port_conceal(mep_net_open_port(endpoint), exposure);
+    mep_port_deregister(mep_net_open_port(endpoint), exposure);
 }
 
 uint64_t mep_remote_make_key(struct mep_endpoint *endpoint, uint32_t peer,
-                             const struct mep_permit *permit)
+                             const struct mep_rkey *permit)
 {
     struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(endpoint, peer));
     uint64_t key;

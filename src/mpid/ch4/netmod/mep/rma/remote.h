@@ -6,19 +6,19 @@
 #include "transport/net/port.h"
 
 /* Returns false if the driver has no RMA or refuses the memory. */
-bool mep_remote_expose(struct mep_endpoint *endpoint, void *start, size_t bytes,
-                       struct mep_exposure *exposure);
-void mep_remote_conceal(struct mep_endpoint *endpoint, struct mep_exposure *exposure);
+bool mep_remote_register(struct mep_endpoint *endpoint, void *start, size_t bytes,
+                         struct mep_registration *exposure);
+void mep_remote_deregister(struct mep_endpoint *endpoint, struct mep_registration *exposure);
 
 /* Whether the keys of peers' memory are made from permits, in this process. */
-static inline bool mep_remote_has_permits(void)
+static inline bool mep_remote_has_rkeys(void)
 {
     return mep_network.rma_for_windows && mep_network.driver->make_key;
 }
 
 /* Returns the key, or 0 if there is none to be had now. */
 uint64_t mep_remote_make_key(struct mep_endpoint *endpoint, uint32_t peer,
-                             const struct mep_permit *permit);
+                             const struct mep_rkey *permit);
 void mep_remote_drop_key(struct mep_endpoint *endpoint, uint64_t key);
 
 /* Starts a read or a write at a peer on another node, and counts it in `pending` until it has ended

@@ -15,7 +15,7 @@ enum mep_work { MEP_WORK_NONE, MEP_WORK_UNKNOWN, MEP_WORK_WAITING };
 
 struct mep_conn;
 
-/* Sends an EAGER packet with no marks. Returns 0 or -EAGAIN. */
+/* Sends an EAGER packet with no error bits. Returns 0 or -EAGAIN. */
 typedef int mep_send_fn(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
                         const void *data, size_t bytes);
 
@@ -68,7 +68,7 @@ enum { MEP_MAX_HANDLER_BYTES = 1024, MEP_MIN_PACKET_BYTES = 2 * MEP_MAX_HANDLER_
 
 struct mep_transport {
     /* Whether a poll takes a system call, and is worth skipping while other links are busy. */
-    bool costly;
+    bool poll_is_syscall;
 
     bool (*reaches)(uint32_t peer);
     /* Returns a link that holds next to nothing until it is used. */
@@ -89,10 +89,10 @@ struct mep_transport {
 
     /* Writes into an offer how the receiver can get the data, which has no gaps. If the offer finds
      * no room, it is called again. Without an address in it, the data will move in pieces. */
-    void (*expose)(struct mep_op *op, struct mep_control *offer);
+    void (*register_memory)(struct mep_op *op, struct mep_control *offer);
     /* Only called if that set op->exposure: the receiver has no more use for it. */
-    void (*conceal)(struct mep_op *op);
-    /* Starts to get the data of a matched offer. It ends in mep_rendezvous_finish or _end. */
+    void (*deregister_memory)(struct mep_op *op);
+    /* Starts to get the data of a matched offer. It ends in mep_rendezvous_fin or _end. */
     void (*fetch)(struct mep_op *op);
     /* Optional: told when that has happened, before the operation completes. */
     void (*fetched)(struct mep_op *op);

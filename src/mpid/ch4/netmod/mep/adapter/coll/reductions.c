@@ -4,7 +4,7 @@
 int mep_coll_barrier(MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     static const struct mep_operation nothing = {.element_bytes = 1, .commutes = true};
-    static const struct mep_fold fold = {.operation = &nothing, .to = MEP_EVERYONE};
+    static const struct mep_node_reduction fold = {.operation = &nothing, .to = MEP_EVERYONE};
     struct mep_team *team = team_for(comm, MEP_BARRIER, false);
     int outcome =
         team ? serve(team, (struct mep_call){MEP_BARRIER, 0, NULL, &fold}, errflag) : TO_MPICH;
@@ -36,7 +36,7 @@ static size_t scatter_elements(struct mep_team *team, struct elements elements,
 static int reduce_packed(struct mep_team *team, struct mep_call call, const void *out, void *in,
                          struct elements elements, MPIR_Errflag_t *errflag)
 {
-    struct mep_fold fold = *call.fold;
+    struct mep_node_reduction fold = *call.fold;
     MPI_Aint count = (MPI_Aint)(fold.bytes / fold.operation->element_bytes);
     fold.in = fold.out = mep_alloc(fold.bytes + 1);
     mep_span_pack(mep_span_of(out, count, elements.type), fold.out);
@@ -64,12 +64,12 @@ MEP_INLINE int reduce(MPIR_Comm *comm, enum mep_collective collective, const voi
     size_t count =
         to == MEP_OWNERS ? scatter_elements(team, elements, size) : (size_t)elements.count;
     out = out == MPI_IN_PLACE ? in : out;
-    struct mep_fold fold = {.in = mep_shifted(out, operation.lower_bound),
-                            .out = mep_shifted(in, operation.lower_bound),
-                            .bytes = count * size,
-                            .operation = &operation.base,
-                            .to = to,
-                            .owners = team->map.rank_count};
+    struct mep_node_reduction fold = {.in = mep_shifted(out, operation.lower_bound),
+                                      .out = mep_shifted(in, operation.lower_bound),
+                                      .bytes = count * size,
+                                      .operation = &operation.base,
+                                      .to = to,
+                                      .owners = team->map.rank_count};
     struct mep_call call = {collective, fold.bytes, NULL, &fold};
     return MEP_UNLIKELY(operation.packs) ? reduce_packed(team, call, out, in, elements, errflag)
                                          : serve(team, call, errflag);

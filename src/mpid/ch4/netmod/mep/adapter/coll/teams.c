@@ -17,7 +17,7 @@ static bool may_have_team(MPIR_Comm *comm)
     return comm->comm_kind == MPIR_COMM_KIND__INTRACOMM && comm->local_size > 1 &&
            comm->hierarchy_kind != MPIR_COMM_HIERARCHY_KIND__NODE &&
            comm->hierarchy_kind != MPIR_COMM_HIERARCHY_KIND__NODE_ROOTS &&
-           !mep_comm_has_guests(comm);
+           !mep_comm_has_dynamic(comm);
 }
 
 static void map_ranks(struct mep_team *team, MPIR_Comm *comm)

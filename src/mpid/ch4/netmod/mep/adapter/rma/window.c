@@ -14,7 +14,7 @@ struct notice {
     uint64_t fabric_address, fabric_key;
     uint64_t attached; /* where its list lies */
     int32_t unit;
-    int16_t exposed, has_permit;
+    int16_t exposed, has_rkey;
     int32_t on_device;
     struct mep_ipc_offer device;
 };
@@ -66,9 +66,9 @@ static struct notice own_notice(MPIR_Win *window, struct mep_window *ours)
     if (window->size && !notice.on_device && has_other_nodes(window->comm_ptr)) {
         mep_endpoint_enter(ours->endpoint);
         notice.exposed =
-            mep_remote_expose(ours->endpoint, window->base, window->size, &ours->exposure);
+            mep_remote_register(ours->endpoint, window->base, window->size, &ours->exposure);
         mep_endpoint_leave(ours->endpoint);
-        notice.has_permit = notice.exposed && mep_remote_has_permits();
+        notice.has_rkey = notice.exposed && mep_remote_has_rkeys();
         notice.fabric_address = ours->exposure.address;
         notice.fabric_key = ours->exposure.key;
     }
@@ -100,12 +100,12 @@ static struct mep_target find_way(MPIR_Win *window, int rank, const struct notic
 }
 
 /* Collective. */
-static int gather_permits(MPIR_Comm *comm, struct mep_window *ours, const struct notice all[])
+static int gather_rkeys(MPIR_Comm *comm, struct mep_window *ours, const struct notice all[])
 {
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
     bool any = false;
     for (int rank = 0; rank < comm->local_size; rank++)
-        any |= all[rank].has_permit;
+        any |= all[rank].has_rkey;
     if (!any)
         return MPI_SUCCESS;
     ours->permits = mep_alloc(comm->local_size * sizeof *ours->permits);
@@ -117,7 +117,7 @@ static void leave_network(struct mep_window *ours, int ranks)
 {
     mep_endpoint_enter(ours->endpoint);
     if (ours->exposure.registration)
-        mep_remote_conceal(ours->endpoint, &ours->exposure);
+        mep_remote_deregister(ours->endpoint, &ours->exposure);
     for (int rank = 0; ours->permits && rank < ranks; rank++) {
         if (ours->targets[rank].way == MEP_WAY_FABRIC && ours->targets[rank].key)
             mep_remote_drop_key(ours->endpoint, ours->targets[rank].key);
@@ -173,7 +173,7 @@ int mep_window_created(MPIR_Win *window)
         }
     }
     if (!error)
-        error = gather_permits(comm, ours, all);
+        error = gather_rkeys(comm, ours, all);
     free(all);
     return error ? error : create_guards(window, ours);
 }

@@ -40,11 +40,11 @@ struct mep_window {
     /* By rank. NULL unless every rank has mapped every other: accumulates from afar go through
      * MPICH, and would not be atomic with ours. */
     struct mep_guard *guards;
-    struct mep_exposure exposure;
-    struct mep_permit *permits; /* by rank, or NULL. A target's key is then 0 until it is used. */
-    atomic_uint pending;        /* reads and writes that the provider holds */
-    atomic_bool sent_messages;  /* MPICH has had an operation, so all later flushes ask it */
-    bool has_devices;           /* some rank's part is on one */
+    struct mep_registration exposure;
+    struct mep_rkey *permits;  /* by rank, or NULL. A target's key is then 0 until it is used. */
+    atomic_uint pending;       /* reads and writes that the provider holds */
+    atomic_bool sent_messages; /* MPICH has had an operation, so all later flushes ask it */
+    bool has_devices;          /* some rank's part is on one */
     struct mep_attached attached;
     struct mep_attached_copy *copies; /* by rank; NULL unless the window is dynamic */
     /* pace.c: the endpoint's bytes when no message was on its way, and the operations since */

@@ -8,7 +8,7 @@
 #include "coll/internode/wire.h"
 
 enum {
-    STRANDS = 4,
+    SLOTS = 4,
     MOST_LANES = 8,
     /* A lane's part of a block grows with the nodes, whose shares of it would get too short. */
     SEGMENT_BYTES_PER_NODE = 512 << 10,
@@ -27,12 +27,12 @@ struct strand {
 
 struct reduction {
     struct mep_team *team;
-    const struct mep_fold *fold;
+    const struct mep_node_reduction *fold;
     bool halves;
     unsigned lanes, first_member; /* that has a lane */
     size_t segment_bytes, block_bytes;
-    unsigned strand_count;
-    struct strand strands[STRANDS];
+    unsigned slot_count;
+    struct strand strands[SLOTS];
     int error;
 };
 
@@ -77,8 +77,8 @@ static void end_step(struct reduction *self, struct strand *strand)
         bool left = step->gets == MEP_GETS_LEFT;
         const char *terms[] = {left ? strand->arrived : own, left ? own : strand->arrived};
         /* Only a right term may be overwritten, and the own one is the sum or lies apart. */
-        mep_fold_terms(self->fold->operation, terms, 2, sum.bytes, sum.start, left ? NULL : own,
-                       strand->arrived);
+        mep_node_reduce_terms(self->fold->operation, terms, 2, sum.bytes, sum.start,
+                              left ? NULL : own, strand->arrived);
         strand->terms = strand->sum;
     }
 }
@@ -89,12 +89,12 @@ static bool is_over(const struct strand *strand)
 }
 
 /* Takes every strand as far as it can go, until this one is through. */
-static void finish_strand(struct reduction *self, const struct strand *awaited)
+static void finish_slot(struct reduction *self, const struct strand *awaited)
 {
     struct mep_wait wait = {0};
     while (!is_over(awaited)) {
         bool moved = false;
-        for (struct strand *strand = self->strands; strand < self->strands + self->strand_count;
+        for (struct strand *strand = self->strands; strand < self->strands + self->slot_count;
              strand++) {
             if (is_over(strand) || !mep_wire_is_over(&strand->send) ||
                 !mep_wire_is_over(&strand->receive))
@@ -114,9 +114,9 @@ static void finish_strand(struct reduction *self, const struct strand *awaited)
     }
 }
 
-static struct mep_fold block_of(const struct reduction *self, size_t block)
+static struct mep_node_reduction block_of(const struct reduction *self, size_t block)
 {
-    struct mep_fold fold = *self->fold;
+    struct mep_node_reduction fold = *self->fold;
     size_t offset = block * self->block_bytes;
     fold.in = mep_shifted(fold.in, (ptrdiff_t)offset);
     fold.out = mep_shifted(fold.out, (ptrdiff_t)offset);
@@ -142,13 +142,13 @@ static void end_node_call(struct reduction *self, int error)
 static void begin_block(struct reduction *self, size_t block)
 {
     struct mep_team *team = self->team;
-    struct strand *strand = &self->strands[block % STRANDS];
-    struct mep_fold fold = block_of(self, block);
+    struct strand *strand = &self->strands[block % SLOTS];
+    struct mep_node_reduction fold = block_of(self, block);
     size_t element_bytes = fold.operation->element_bytes, lane_bytes = fold.bytes;
     fold.to = (int)self->first_member;
     if (self->lanes > 1) {
         const size_t *bounds = &team->node.bounds[has_lane(self) ? team->member : 0];
-        mep_fold_divide(&team->node, fold.bytes, element_bytes, self->lanes);
+        mep_node_reduce_divide(&team->node, fold.bytes, element_bytes, self->lanes);
         fold.to = MEP_OWNERS;
         fold.owners = self->lanes;
         fold.out = mep_shifted(fold.out, (ptrdiff_t)bounds[0]);
@@ -157,7 +157,7 @@ static void begin_block(struct reduction *self, size_t block)
     if (has_lane(self) && !gets_result(self))
         fold.out = strand->arrived + self->segment_bytes;
     if (team->member_count > 1)
-        end_node_call(self, mep_fold_suitably(&team->node, &fold));
+        end_node_call(self, mep_node_reduce_suitably(&team->node, &fold));
     if (!has_lane(self))
         return;
 
@@ -175,11 +175,11 @@ static void begin_block(struct reduction *self, size_t block)
         begin_step(self, strand);
 }
 
-static int spread_lanes(const struct reduction *self, struct mep_fold block)
+static int spread_lanes(const struct reduction *self, struct mep_node_reduction block)
 {
     struct mep_node *node = &self->team->node;
     ptrdiff_t counts[MEP_MAX_BOARDS], starts[MEP_MAX_BOARDS];
-    mep_fold_divide(node, block.bytes, block.operation->element_bytes, self->lanes);
+    mep_node_reduce_divide(node, block.bytes, block.operation->element_bytes, self->lanes);
     for (unsigned member = 0; member < node->count; member++) {
         starts[member] = (ptrdiff_t)node->bounds[mep_min(member, self->lanes)];
         counts[member] = (ptrdiff_t)node->bounds[mep_min(member + 1, self->lanes)] - starts[member];
@@ -192,10 +192,10 @@ static int spread_lanes(const struct reduction *self, struct mep_fold block)
 
 static void end_block(struct reduction *self, size_t block)
 {
-    finish_strand(self, &self->strands[block % STRANDS]);
+    finish_slot(self, &self->strands[block % SLOTS]);
     if (self->team->member_count == 1 || self->fold->to != MEP_EVERYONE)
         return;
-    struct mep_fold fold = block_of(self, block);
+    struct mep_node_reduction fold = block_of(self, block);
     struct mep_span result = {.start = fold.out, .bytes = fold.bytes};
     end_node_call(self, self->lanes > 1 ? spread_lanes(self, fold)
                                         : mep_move_broadcast(&self->team->node, result, 0));
@@ -212,13 +212,13 @@ static void cut(struct reduction *self, const struct mep_choice *choice)
     size_t segment = choice->segment_bytes;
     if (!segment)
         segment = mep_min(map->node_count * (size_t)SEGMENT_BYTES_PER_NODE, MOST_SEGMENT_BYTES);
-    /* So that mep_fold_divide gives no lane more than that. */
+    /* So that mep_node_reduce_divide gives no lane more than that. */
     size_t unit = MEP_LINE_BYTES % element_bytes ? element_bytes : MEP_LINE_BYTES;
     self->segment_bytes = mep_round_up(mep_min(segment, bytes / self->lanes + 1), unit);
     self->block_bytes = self->segment_bytes * self->lanes;
 }
 
-int mep_team_reduce(struct mep_team *team, const struct mep_fold *fold,
+int mep_team_reduce(struct mep_team *team, const struct mep_node_reduction *fold,
                     const struct mep_choice *choice)
 {
     /* Not zeroed: the strands' steps would take longer than a short reduction. */
@@ -233,9 +233,9 @@ int mep_team_reduce(struct mep_team *team, const struct mep_fold *fold,
 
     size_t blocks = fold->bytes ? (fold->bytes + self.block_bytes - 1) / self.block_bytes : 1;
     size_t room = !has_lane(&self) ? 0 : self.segment_bytes * (gets_result(&self) ? 1 : 2);
-    self.strand_count = mep_min(blocks, STRANDS);
-    char *scratch = mep_team_scratch(team, self.strand_count * room);
-    for (unsigned i = 0; i < self.strand_count; i++) {
+    self.slot_count = mep_min(blocks, SLOTS);
+    char *scratch = mep_team_scratch(team, self.slot_count * room);
+    for (unsigned i = 0; i < self.slot_count; i++) {
         struct strand *strand = &self.strands[i];
         strand->arrived = mep_shifted(scratch, (ptrdiff_t)(i * room));
         strand->step = strand->step_count = 0;
@@ -243,9 +243,9 @@ int mep_team_reduce(struct mep_team *team, const struct mep_fold *fold,
         mep_wire_clear(&strand->receive);
     }
 
-    for (size_t block = 0; block < blocks + self.strand_count; block++) {
-        if (block >= self.strand_count)
-            end_block(&self, block - self.strand_count);
+    for (size_t block = 0; block < blocks + self.slot_count; block++) {
+        if (block >= self.slot_count)
+            end_block(&self, block - self.slot_count);
         if (block < blocks)
             begin_block(&self, block);
     }

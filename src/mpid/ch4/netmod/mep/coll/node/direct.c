@@ -32,7 +32,7 @@ enum { SCALE = 2, LONG_BLOCK_BYTES = (1 << MEP_FIRST_CLASS_BITS) / SCALE };
 struct job {
     struct mep_node *node;
     const struct mep_move *move; /* or else */
-    const struct mep_fold *fold;
+    const struct mep_node_reduction *fold;
     enum pattern pattern;
     size_t bytes; /* by which it is compared with other calls */
     bool able;
@@ -204,10 +204,10 @@ static void move_with_root(struct job *job)
 }
 
 /* Reduces one chunk of the own part, and writes it to all that get it. */
-static void fold_chunk(const struct job *job, size_t offset, size_t bytes)
+static void reduce_chunk(const struct job *job, size_t offset, size_t bytes)
 {
     struct mep_node *node = job->node;
-    const struct mep_fold *fold = job->fold;
+    const struct mep_node_reduction *fold = job->fold;
     const char *own = node->terms[node->self] = fold->in + offset;
     char *room = node->scratch + MEP_CMA_CHUNK_BYTES;
     for (unsigned step = 1; step < node->count; step++, room += MEP_CMA_CHUNK_BYTES) {
@@ -220,7 +220,8 @@ static void fold_chunk(const struct job *job, size_t offset, size_t bytes)
     char *out = fold->to == MEP_OWNERS ? fold->out + (offset - node->bounds[node->self])
                 : fold->to == MEP_EVERYONE || fold->to == (int)node->self ? fold->out + offset
                                                                           : room;
-    mep_fold_terms(fold->operation, node->terms, node->count, bytes, out, own, node->scratch);
+    mep_node_reduce_terms(fold->operation, node->terms, node->count, bytes, out, own,
+                          node->scratch);
     for (unsigned step = 1; step < node->count; step++) {
         unsigned member = mep_node_after(node, node->self, step);
         if (fold->to == MEP_EVERYONE || fold->to == (int)member)
@@ -228,22 +229,22 @@ static void fold_chunk(const struct job *job, size_t offset, size_t bytes)
     }
 }
 
-static void fold_own_part(const struct job *job)
+static void reduce_own_part(const struct job *job)
 {
     struct mep_node *node = job->node;
     size_t element_bytes = job->fold->operation->element_bytes;
     size_t chunk = MEP_CMA_CHUNK_BYTES / element_bytes * element_bytes;
     if (job->fold->to != MEP_OWNERS)
-        mep_fold_divide(node, job->fold->bytes, element_bytes, node->count);
+        mep_node_reduce_divide(node, job->fold->bytes, element_bytes, node->count);
     size_t end = node->bounds[node->self + 1];
     for (size_t offset = node->bounds[node->self]; offset < end; offset += chunk)
-        fold_chunk(job, offset, mep_min(chunk, end - offset));
+        reduce_chunk(job, offset, mep_min(chunk, end - offset));
 }
 
 static int by_cma(struct job *job)
 {
     if (job->fold) {
-        fold_own_part(job);
+        reduce_own_part(job);
         return 0;
     }
     job->error = mep_move_own_block(job->node, job->move);
@@ -261,9 +262,9 @@ static int by_boards(const struct job *job, bool streaming)
     int error;
     /* Not the tree, which would make the result depend on the method. */
     if (job->fold && (node->count > 2 || job->pattern == OWNERS))
-        error = mep_fold_split(node, job->fold);
+        error = mep_node_reduce_split(node, job->fold);
     else if (job->fold)
-        error = mep_fold_flat(node, job->fold);
+        error = mep_node_reduce_flat(node, job->fold);
     else if (job->pattern == BROADCAST)
         error = mep_move_broadcast(node, job->move->in.unit, job->move->from);
     else
@@ -312,7 +313,7 @@ static int run(struct job *job, bool adapts)
         if (!all_have_succeeded(job))
             error = by_boards(job, false);
     } else {
-        error = by_boards(job, method == MEP_METHOD_STREAMING);
+        error = by_boards(job, method == MEP_METHOD_NON_TEMPORAL);
         /* A writer ends before its readers, and the time that counts is theirs. */
         mep_node_pass(node, UINT32_MAX);
         for (unsigned member = 1; chooser && member < node->count; member++)
@@ -341,7 +342,7 @@ int mep_direct_move(struct mep_node *node, const struct mep_move *move, bool ada
     return run(&job, adapts);
 }
 
-int mep_direct_fold(struct mep_node *node, const struct mep_fold *fold, bool adapts)
+int mep_direct_reduce(struct mep_node *node, const struct mep_node_reduction *fold, bool adapts)
 {
     struct job job = {.node = node, .fold = fold, .bytes = fold->bytes};
     job.pattern = fold->to == MEP_OWNERS ? OWNERS : fold->to == MEP_EVERYONE ? ALLREDUCE : REDUCE;

@@ -138,7 +138,7 @@ MEP_INLINE void mep_node_write(const struct mep_node *node, char *room, const ch
                                size_t bytes)
 {
     if (MEP_UNLIKELY(node->streaming))
-        mep_copy_streaming(room, data, bytes);
+        mep_copy_non_temporal(room, data, bytes);
     else
         mep_copy(room, data, bytes);
 }
@@ -181,7 +181,7 @@ MEP_INLINE const char *mep_post_data(const struct mep_post *post)
 }
 
 /* What the posts of a phase hold. */
-enum mep_form { MEP_FORM_MOVE, MEP_FORM_RELAY, MEP_FORM_FOLD, MEP_FORM_SPLIT, MEP_FORM_OFFER };
+enum mep_form { MEP_FORM_MOVE, MEP_FORM_RELAY, MEP_FORM_REDUCE, MEP_FORM_SPLIT, MEP_FORM_OFFER };
 
 /* The length of the pieces of `total` bytes. Several let a reader start before the writer ends. */
 MEP_INLINE size_t mep_piece_bytes(size_t total)

@@ -15,8 +15,8 @@ MEP_INLINE void combine(const struct mep_operation *operation, char *out, const 
     operation->apply(operation, left, out, bytes);
 }
 
-void mep_fold_terms(const struct mep_operation *operation, const char *const terms[],
-                    unsigned count, size_t bytes, char *out, const char *own, char *scratch)
+void mep_node_reduce_terms(const struct mep_operation *operation, const char *const terms[],
+                           unsigned count, size_t bytes, char *out, const char *own, char *scratch)
 {
     if (!bytes)
         return;
@@ -41,28 +41,28 @@ MEP_INLINE size_t in_elements(size_t bytes, size_t element_bytes)
     return bytes < unit ? unit : bytes / unit * unit;
 }
 
-MEP_INLINE size_t piece_bytes(const struct mep_fold *fold)
+MEP_INLINE size_t piece_bytes(const struct mep_node_reduction *fold)
 {
     size_t bytes = mep_piece_bytes(fold->bytes);
     return bytes == fold->bytes ? bytes : in_elements(bytes, fold->operation->element_bytes);
 }
 
 /* The data of a member's post, or NULL if that member makes another call. */
-MEP_INLINE const char *term_of(struct mep_node *node, const struct mep_fold *fold, unsigned member,
-                               uint32_t piece, enum mep_form form)
+MEP_INLINE const char *term_of(struct mep_node *node, const struct mep_node_reduction *fold,
+                               unsigned member, uint32_t piece, enum mep_form form)
 {
     const struct mep_post *post = mep_node_read(node, member, piece, form);
     return post && post->total == fold->bytes ? mep_post_data(post) : NULL;
 }
 
-MEP_INLINE bool gets_result(const struct mep_node *node, const struct mep_fold *fold)
+MEP_INLINE bool gets_result(const struct mep_node *node, const struct mep_node_reduction *fold)
 {
     return fold->to == MEP_EVERYONE || fold->to == (int)node->self;
 }
 
 /* Points node->terms at the others' posts. Returns false if one will not come. */
-MEP_INLINE bool collect(struct mep_node *node, const struct mep_fold *fold, uint32_t piece,
-                        enum mep_form form)
+MEP_INLINE bool collect(struct mep_node *node, const struct mep_node_reduction *fold,
+                        uint32_t piece, enum mep_form form)
 {
     for (unsigned member = 0; member < node->count; member++) {
         if (member != node->self &&
@@ -72,7 +72,7 @@ MEP_INLINE bool collect(struct mep_node *node, const struct mep_fold *fold, uint
     return true;
 }
 
-int mep_fold_flat(struct mep_node *node, const struct mep_fold *fold)
+int mep_node_reduce_flat(struct mep_node *node, const struct mep_node_reduction *fold)
 {
     size_t step = piece_bytes(fold);
     bool writes = fold->to != (int)node->self, reads = gets_result(node, fold);
@@ -83,24 +83,25 @@ int mep_fold_flat(struct mep_node *node, const struct mep_fold *fold)
             char *room = mep_node_claim(node, written, step);
             mep_node_write(node, room, mep_shifted(fold->in, (ptrdiff_t)offset),
                            mep_min(step, fold->bytes - offset));
-            mep_node_publish(node, written++, room, fold->to, MEP_FORM_FOLD, fold->bytes);
+            mep_node_publish(node, written++, room, fold->to, MEP_FORM_REDUCE, fold->bytes);
             writes = offset + step < fold->bytes;
             continue;
         }
-        if (!collect(node, fold, piece, MEP_FORM_FOLD))
+        if (!collect(node, fold, piece, MEP_FORM_REDUCE))
             return -EPROTO;
         ptrdiff_t offset = (ptrdiff_t)(piece * step);
         const char *own = node->terms[node->self] = mep_shifted(fold->in, offset);
-        mep_fold_terms(fold->operation, node->terms, node->count,
-                       mep_min(step, fold->bytes - offset), mep_shifted(fold->out, offset), own,
-                       node->scratch);
+        mep_node_reduce_terms(fold->operation, node->terms, node->count,
+                              mep_min(step, fold->bytes - offset), mep_shifted(fold->out, offset),
+                              own, node->scratch);
         mep_node_pass(node, ++piece);
         reads = offset + step < fold->bytes;
     }
     return 0;
 }
 
-void mep_fold_divide(struct mep_node *node, size_t bytes, size_t element_bytes, unsigned owners)
+void mep_node_reduce_divide(struct mep_node *node, size_t bytes, size_t element_bytes,
+                            unsigned owners)
 {
     size_t part = mep_round_up((bytes + owners - 1) / owners, element_bytes);
     if (MEP_LINE_BYTES % element_bytes == 0)
@@ -113,7 +114,7 @@ void mep_fold_divide(struct mep_node *node, size_t bytes, size_t element_bytes, 
  * of one round for the others and, in the writer's own place, its result of `lag` rounds before. */
 struct split {
     struct mep_node *node;
-    const struct mep_fold *fold;
+    const struct mep_node_reduction *fold;
     unsigned owners;
     size_t slice_bytes;
     uint32_t rounds, lag;
@@ -130,12 +131,12 @@ static struct slice slice_of(const struct split *split, unsigned owner, uint32_t
     return (struct slice){offset, mep_min(split->slice_bytes, bounds[1] - offset)};
 }
 
-static struct split split_for(struct mep_node *node, const struct mep_fold *fold)
+static struct split split_for(struct mep_node *node, const struct mep_node_reduction *fold)
 {
     struct split split = {node, fold, fold->to == MEP_OWNERS ? fold->owners : node->count, 0, 1, 1};
     size_t element_bytes = fold->operation->element_bytes, longest = 0;
     if (fold->to != MEP_OWNERS)
-        mep_fold_divide(node, fold->bytes, element_bytes, split.owners);
+        mep_node_reduce_divide(node, fold->bytes, element_bytes, split.owners);
     for (unsigned owner = 0; owner < split.owners; owner++) {
         size_t bytes = node->bounds[owner + 1] - node->bounds[owner];
         longest = bytes > longest ? bytes : longest;
@@ -174,7 +175,7 @@ static void take_results(const struct split *split, uint32_t round)
 static void reduce_slice(const struct split *split, uint32_t round, char *room)
 {
     struct mep_node *node = split->node;
-    const struct mep_fold *fold = split->fold;
+    const struct mep_node_reduction *fold = split->fold;
     struct slice slice = slice_of(split, node->self, round);
     size_t place = node->self * split->slice_bytes;
     if (!slice.bytes)
@@ -185,12 +186,13 @@ static void reduce_slice(const struct split *split, uint32_t round, char *room)
     char *out = fold->to == MEP_OWNERS    ? fold->out + round * split->slice_bytes
                 : gets_result(node, fold) ? fold->out + slice.offset
                                           : room + place;
-    mep_fold_terms(fold->operation, node->terms, node->count, slice.bytes, out, own, node->scratch);
+    mep_node_reduce_terms(fold->operation, node->terms, node->count, slice.bytes, out, own,
+                          node->scratch);
     if (fold->to == MEP_EVERYONE)
         mep_node_write(node, room + place, out, slice.bytes);
 }
 
-int mep_fold_split(struct mep_node *node, const struct mep_fold *fold)
+int mep_node_reduce_split(struct mep_node *node, const struct mep_node_reduction *fold)
 {
     struct split split = split_for(node, fold);
     uint32_t posts = split.rounds + (fold->to == MEP_OWNERS ? 0 : split.lag);
@@ -218,23 +220,23 @@ int mep_fold_split(struct mep_node *node, const struct mep_fold *fold)
 }
 
 /* Reduces one piece of this member's subtree into `out`. */
-static bool reduce_subtree(struct mep_node *node, const struct mep_fold *fold, uint32_t piece,
-                           struct slice slice, char *out)
+static bool reduce_subtree(struct mep_node *node, const struct mep_node_reduction *fold,
+                           uint32_t piece, struct slice slice, char *out)
 {
     const char *own = node->terms[0] = mep_shifted(fold->in, (ptrdiff_t)slice.offset);
     for (unsigned i = 0; i < node->child_count; i++) {
-        if (!(node->terms[1 + i] = term_of(node, fold, node->children[i], piece, MEP_FORM_FOLD)))
+        if (!(node->terms[1 + i] = term_of(node, fold, node->children[i], piece, MEP_FORM_REDUCE)))
             return false;
     }
     if (node->child_count)
-        mep_fold_terms(fold->operation, node->terms, 1 + node->child_count, slice.bytes, out, own,
-                       node->scratch);
+        mep_node_reduce_terms(fold->operation, node->terms, 1 + node->child_count, slice.bytes, out,
+                              own, node->scratch);
     else
         mep_copy(out, own, slice.bytes);
     return true;
 }
 
-int mep_fold_tree(struct mep_node *node, const struct mep_fold *fold)
+int mep_node_reduce_tree(struct mep_node *node, const struct mep_node_reduction *fold)
 {
     size_t step = piece_bytes(fold), offset = 0;
     int root = fold->to == MEP_EVERYONE ? 0 : fold->to;
@@ -248,9 +250,9 @@ int mep_fold_tree(struct mep_node *node, const struct mep_fold *fold)
         if (!reduce_subtree(node, fold, piece, slice, room ? room : out))
             return -EPROTO;
         if (room)
-            mep_node_publish(node, piece, room, reader, MEP_FORM_FOLD, fold->bytes);
+            mep_node_publish(node, piece, room, reader, MEP_FORM_REDUCE, fold->bytes);
         if (root && root == (int)node->self) {
-            const char *result = term_of(node, fold, 0, piece, MEP_FORM_FOLD);
+            const char *result = term_of(node, fold, 0, piece, MEP_FORM_REDUCE);
             if (!result)
                 return -EPROTO;
             mep_copy(out, result, slice.bytes);
@@ -265,14 +267,14 @@ int mep_fold_tree(struct mep_node *node, const struct mep_fold *fold)
     return mep_move_relay(node, (struct mep_span){.start = fold->out, .bytes = fold->bytes}, 0);
 }
 
-int mep_fold_suitably(struct mep_node *node, const struct mep_fold *fold)
+int mep_node_reduce_suitably(struct mep_node *node, const struct mep_node_reduction *fold)
 {
     /* From here on, the copies that splitting saves take longer than its second round. */
     enum { SPLIT_BYTES = 4096 };
     if (fold->to == MEP_OWNERS || (node->count > 2 && fold->bytes >= SPLIT_BYTES))
-        return mep_fold_split(node, fold);
+        return mep_node_reduce_split(node, fold);
     if (node->tree.deep && node->count > MEP_TREE_GROUP &&
         (node->tree.in_order || fold->operation->commutes))
-        return mep_fold_tree(node, fold);
-    return mep_fold_flat(node, fold);
+        return mep_node_reduce_tree(node, fold);
+    return mep_node_reduce_flat(node, fold);
 }

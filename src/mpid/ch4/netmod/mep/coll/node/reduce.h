@@ -21,7 +21,7 @@ struct mep_operation {
 /* In place of a member: each gets the part of the result that it owns. */
 enum { MEP_OWNERS = -2 };
 
-struct mep_fold {
+struct mep_node_reduction {
     const char *in;
     /* May be `in`. For MEP_OWNERS it is the own part, and may start before that in `in`. */
     char *out;
@@ -34,26 +34,27 @@ struct mep_fold {
 
 /* Reduces `count` terms, at least two, into `out`, which may overlap `own` and no other term.
  * `scratch` has room for the result. */
-void mep_fold_terms(const struct mep_operation *operation, const char *const terms[],
-                    unsigned count, size_t bytes, char *out, const char *own, char *scratch);
+void mep_node_reduce_terms(const struct mep_operation *operation, const char *const terms[],
+                           unsigned count, size_t bytes, char *out, const char *own, char *scratch);
 
 /* Gives `owners` members equal parts of the elements. */
-void mep_fold_divide(struct mep_node *node, size_t bytes, size_t element_bytes, unsigned owners);
+void mep_node_reduce_divide(struct mep_node *node, size_t bytes, size_t element_bytes,
+                            unsigned owners);
 
 /* Whether the elements are short enough for all of the following. */
-MEP_INLINE bool mep_fold_fits(unsigned members, size_t element_bytes)
+MEP_INLINE bool mep_node_reduce_fits(unsigned members, size_t element_bytes)
 {
     return element_bytes * members <= MEP_PIECE_BYTES;
 }
 
 /* Whoever gets the result reduces all terms. It takes one phase, and is not for MEP_OWNERS. */
-int mep_fold_flat(struct mep_node *node, const struct mep_fold *fold);
+int mep_node_reduce_flat(struct mep_node *node, const struct mep_node_reduction *fold);
 /* Each member reduces a part. It takes one phase. */
-int mep_fold_split(struct mep_node *node, const struct mep_fold *fold);
+int mep_node_reduce_split(struct mep_node *node, const struct mep_node_reduction *fold);
 /* Each member reduces its subtree. It takes two phases, and is not for MEP_OWNERS. */
-int mep_fold_tree(struct mep_node *node, const struct mep_fold *fold);
+int mep_node_reduce_tree(struct mep_node *node, const struct mep_node_reduction *fold);
 
 /* The one of those that suits the node and the length. */
-int mep_fold_suitably(struct mep_node *node, const struct mep_fold *fold);
+int mep_node_reduce_suitably(struct mep_node *node, const struct mep_node_reduction *fold);
 
 #endif

@@ -202,7 +202,7 @@ static void ask(struct window *window, enum mep_packet_kind kind)
                                           .ticket = (uint64_t)tag});
 }
 
-static void take_up_offer(struct window *window)
+static void take_up_rts(struct window *window)
 {
     const struct mep_op *op = window->fetch->op;
     struct mep_offer offer = {op->peer_op, op->peer_address, op->ticket, NULL};
@@ -219,7 +219,7 @@ static void count_landed(struct window *window)
         if (fetch->at_once)
             mep_rendezvous_end(fetch->op);
         else
-            mep_rendezvous_finish(fetch->op);
+            mep_rendezvous_fin(fetch->op);
         free(fetch);
     }
 }
@@ -272,7 +272,7 @@ static void open_windows(struct mep_conn *conn)
             mep_list_remove(&fetch->link);
         conn->open_windows++;
         if (fetch->at_once)
-            take_up_offer(window);
+            take_up_rts(window);
         else
             ask(window, MEP_PACKET_WINDOW);
     }
@@ -332,7 +332,7 @@ void mep_pipeline_fetch(struct mep_op *op)
         return;
     }
     if (is_window) {
-        mep_rendezvous_stream(op, false);
+        mep_rendezvous_cts(op, false);
         return;
     }
 

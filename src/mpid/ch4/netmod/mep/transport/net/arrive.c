@@ -46,15 +46,16 @@ static void keep_early(struct mep_net_conn *conn, const struct mep_transfer *fra
 static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *frame)
 {
     uint64_t sender = frame->frame->sender;
-    int64_t peer = sender & MEP_GUEST_BIT ? mep_guests_peer(sender) : (int64_t)sender;
+    int64_t peer = sender & MEP_DYNAMIC_BIT ? mep_dynamic_peer(sender) : (int64_t)sender;
     if (MEP_UNLIKELY(peer < 0))
-        mep_die("more than %d processes of other jobs have sent to this one", MEP_MAX_GUESTS);
+        mep_die("more than %d processes of other jobs have sent to this one",
+                MEP_MAX_DYNAMIC_PEERS);
     struct mep_conn *base = mep_endpoint_conn(endpoint, (uint32_t)peer);
     mep_require(base, base->link->transport == &mep_net_transport,
                 "that rank does not use the network");
     struct mep_net_conn *conn = mep_net_conn_of(base);
-    if (MEP_UNLIKELY(frame->frame->kind == MEP_FRAME_GREETING)) {
-        mep_greet_arrived(conn, frame->frame);
+    if (MEP_UNLIKELY(frame->frame->kind == MEP_FRAME_WIREUP)) {
+        mep_wireup_arrived(conn, frame->frame);
         return;
     }
     if (MEP_UNLIKELY(frame->frame->sequence != conn->next_expected)) {
@@ -108,7 +109,7 @@ static void route_frame(struct mep_endpoint *endpoint, struct mep_transfer *tran
     /* A process that has ended may have had this address. */
     if (MEP_UNLIKELY(transfer->bytes < sizeof *frame || frame->key != mep_job.key))
         return;
-    bool known = frame->sender & MEP_GUEST_BIT
+    bool known = frame->sender & MEP_DYNAMIC_BIT
                      ? frame->endpoint == 0
                      : frame->sender < mep_job.size && frame->endpoint < mep_job.endpoint_count;
     if (MEP_UNLIKELY(!known || !mep_net_links[frame->endpoint]))
@@ -166,7 +167,7 @@ int mep_net_poll(struct mep_link *base)
     if (MEP_UNLIKELY(link->refused))
         mep_bulk_retry(link);
     if (MEP_UNLIKELY(!mep_list_empty(&link->strangers))) {
-        events += mep_greet_strangers(link);
+        events += mep_wireup_send(link);
         mep_endpoint_note_chores(base->endpoint);
     }
     return events;

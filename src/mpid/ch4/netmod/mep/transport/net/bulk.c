@@ -27,7 +27,7 @@ static bool needs_no_address(const struct mep_conn *conn, unsigned rail, bool fr
 /* The rail of its own that our end of an operation has, or 0. */
 static unsigned gpu_rail(const struct mep_op *op)
 {
-    return mep_op_device(op) && !mep_is_guest(op->conn->peer)
+    return mep_op_device(op) && !mep_is_dynamic(op->conn->peer)
                ? mep_net_link_of(op->conn->link)->gpu_rail
                : 0;
 }
@@ -35,22 +35,22 @@ static unsigned gpu_rail(const struct mep_op *op)
 static unsigned rails_for(const struct mep_conn *conn, size_t bytes, unsigned rails[MEP_MAX_RAILS])
 {
     unsigned count = mep_rails_list(conn->endpoint->index, rails);
-    if (mep_is_guest(conn->peer) || bytes < MEP_MIN_STRIPE_BYTES)
+    if (mep_is_dynamic(conn->peer) || bytes < MEP_MIN_STRIPE_BYTES)
         return 1;
     return mep_min(count, bytes / MEP_MIN_STRIPE_BYTES);
 }
 
 /* An offer's ticket is the key plus one, or 0 for none. Its address is then plus one too, since a
  * provider may call the start 0. */
-void mep_bulk_expose(struct mep_op *op, struct mep_control *offer)
+void mep_bulk_register(struct mep_op *op, struct mep_control *offer)
 {
-    struct mep_exposure fresh;
+    struct mep_registration fresh;
     unsigned rails[MEP_MAX_RAILS];
     if (mep_network.rma_for_messages && !op->exposure && !mep_op_device(op) &&
         rails_for(op->conn, op->bytes, rails) == 1 &&
-        mep_port_expose(mep_net_port(op->conn->link), op->data, op->bytes, false, &fresh))
+        mep_port_register(mep_net_port(op->conn->link), op->data, op->bytes, false, &fresh))
         op->exposure = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);
-    const struct mep_exposure *exposure = op->exposure;
+    const struct mep_registration *exposure = op->exposure;
     if (mep_op_device(op))
         offer->address = gpu_rail(op) ? FROM_GPU_RAIL : FROM_HOME_RAIL;
     else
@@ -58,9 +58,9 @@ void mep_bulk_expose(struct mep_op *op, struct mep_control *offer)
     offer->ticket = exposure ? 1 + exposure->key : 0;
 }
 
-void mep_bulk_conceal(struct mep_op *op)
+void mep_bulk_deregister(struct mep_op *op)
 {
-    mep_port_conceal(mep_net_port(op->conn->link), op->exposure);
+    mep_port_deregister(mep_net_port(op->conn->link), op->exposure);
     free(op->exposure);
 }
 
@@ -75,13 +75,13 @@ static void request(struct mep_net_conn *conn, struct mep_port *port, bool from_
                     struct mep_control packet)
 {
     const struct mep_address *address = mep_port_address(port);
-    unsigned rail = packet.header.marks;
+    unsigned rail = packet.header.error_bits;
     bool known =
         needs_no_address(&conn->base, rail, from_gpu) || conn->rails_told[from_gpu] & 1U << rail;
     conn->rails_told[from_gpu] |= 1U << rail;
     packet.header.kind = MEP_PACKET_BULK;
     packet.header.context = known ? 0 : mep_address_bytes(address);
-    mep_send_parcel(&conn->base, &packet, sizeof packet, address, packet.header.context, NULL,
+    mep_send_packet(&conn->base, &packet, sizeof packet, address, packet.header.context, NULL,
                     NULL);
 }
 
@@ -98,7 +98,7 @@ static void post(struct mep_transfer *bulk)
                        ? conn->route
                        : conn->rail_routes[from_gpu][bulk->rail];
     struct mep_refusal refusal = bulk->refusal;
-    struct mep_control packet = {.header.marks = bulk->rail,
+    struct mep_control packet = {.header.error_bits = bulk->rail,
                                  .sender_op = op->peer_op,
                                  .bytes = mep_op_accepted(op),
                                  .offset = bulk->data - op->data,
@@ -130,7 +130,7 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned
     struct mep_transfer *bulk = mep_alloc(sizeof *bulk);
     *bulk = (struct mep_transfer){.kind = kind,
                                   .peer = conn->peer,
-                                  .to_guest = kind == MEP_BULK_SEND && mep_is_guest(conn->peer),
+                                  .to_dynamic = kind == MEP_BULK_SEND && mep_is_dynamic(conn->peer),
                                   .rail = rail,
                                   .bytes = now,
                                   .bytes_after = bytes - now,
@@ -171,7 +171,7 @@ void mep_bulk_fetch(struct mep_op *op)
 static void learn_rail(struct mep_op *op, const struct mep_control *packet, size_t address_bytes)
 {
     struct mep_net_conn *conn = mep_net_conn_of(op->conn);
-    unsigned rail = packet->header.marks;
+    unsigned rail = packet->header.error_bits;
     bool from_gpu = gpu_rail(op);
     mep_require(op->conn, rail < mep_rails.plane_count * MEP_PLANE_RAILS, "it names no rail");
     mep_require(op->conn, address_bytes == packet->header.context, "it is cut short");
@@ -193,9 +193,9 @@ void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, s
     mep_require(conn, packet->header.kind == MEP_PACKET_BULK && packet->ticket <= UINT32_MAX,
                 "it does not belong on the network");
     struct mep_op *op = mep_send_asked_for(conn, packet, packet->bytes);
-    mep_require(conn, mep_op_is_exposable(op), "it asks for data that was not exposed");
-    if (op->state == MEP_OP_OFFERED) {
-        op->state = MEP_OP_POURING;
+    mep_require(conn, mep_op_is_registrable(op), "it asks for data that was not exposed");
+    if (op->state == MEP_OP_RTS_SENT) {
+        op->state = MEP_OP_ZERO_COPY;
         op->total = packet->bytes;
         op->moved = op->asked = 0;
     }
@@ -206,7 +206,7 @@ void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, s
                 "it asks for more than was offered");
     op->asked += packet->length;
     learn_rail(op, packet, bytes);
-    begin_round(op, MEP_BULK_SEND, packet->header.marks, packet->offset, packet->length,
+    begin_round(op, MEP_BULK_SEND, packet->header.error_bits, packet->offset, packet->length,
                 packet->ticket);
 }
 
@@ -227,7 +227,7 @@ void mep_bulk_ended(struct mep_transfer *bulk)
     if (sending)
         mep_send_end(op);
     else if (op->ticket)
-        mep_rendezvous_finish(op);
+        mep_rendezvous_fin(op);
     else
         mep_rendezvous_end(op);
 }

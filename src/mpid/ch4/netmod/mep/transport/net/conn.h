@@ -100,21 +100,21 @@ void mep_burst_arrived(struct mep_net_conn *conn, char *packets, size_t bytes);
 
 /* greet.c: how two endpoints learn each other's address. */
 /* Takes over the addresses of all ranks' ports 0, which came from malloc and lie `stride` apart. */
-void mep_greet_start(void *addresses, size_t stride);
-void mep_greet_stop(void);
+void mep_wireup_start(void *addresses, size_t stride);
+void mep_wireup_stop(void);
 /* Has a new connection look for its peer's address. */
-void mep_greet_begin(struct mep_net_conn *conn);
-void mep_greet_arrived(struct mep_net_conn *conn, const struct mep_frame *frame);
+void mep_wireup_begin(struct mep_net_conn *conn);
+void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame);
 /* Sends the greetings that are owed. Returns how many left. */
-int mep_greet_strangers(struct mep_net_link *link);
+int mep_wireup_send(struct mep_net_link *link);
 
 /* guests.c: the peer that a frame's `sender` stands for, or -1 if there is no room for more. */
-int64_t mep_guests_peer(uint64_t sender);
-void mep_guests_stop(void);
+int64_t mep_dynamic_peer(uint64_t sender);
+void mep_dynamic_peers_stop(void);
 
 /* bulk.c: the data of large messages, straight between the users' buffers. */
-void mep_bulk_expose(struct mep_op *op, struct mep_control *offer);
-void mep_bulk_conceal(struct mep_op *op);
+void mep_bulk_register(struct mep_op *op, struct mep_control *offer);
+void mep_bulk_deregister(struct mep_op *op);
 void mep_bulk_fetch(struct mep_op *op);
 void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
 void mep_bulk_ended(struct mep_transfer *bulk);

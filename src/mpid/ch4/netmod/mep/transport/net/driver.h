@@ -33,7 +33,7 @@ struct mep_transfer {
     int error;     /* when it has ended */
     uint32_t peer; /* unless it is a posted frame */
     /* A send to another job, which must not end while our exit could still cut it off. */
-    bool to_guest;
+    bool to_dynamic;
     size_t bytes; /* the driver sets those of a frame that arrives */
     struct mep_transfer *next;
     atomic_uint
@@ -59,10 +59,10 @@ static inline const struct mep_device_data *mep_transfer_gpu(const struct mep_tr
 
 /* Memory that peers may read or write. They name its start by `address` and `key`, or by the key
  * that they make of `permit`. */
-struct mep_exposure {
+struct mep_registration {
     void *registration;
     uint64_t address, key;
-    struct mep_permit permit;
+    struct mep_rkey permit;
 };
 
 struct mep_device;
@@ -94,11 +94,11 @@ struct mep_driver {
      * or a failure that is of no transfer. */
     int (*collect)(struct mep_device *device, struct mep_transfer *ended[], int room);
 
-    int (*expose)(struct mep_device *device, void *start, size_t bytes, bool writable,
-                  struct mep_exposure *exposure);
-    void (*conceal)(struct mep_device *device, struct mep_exposure *exposure);
+    int (*register_memory)(struct mep_device *device, void *start, size_t bytes, bool writable,
+                           struct mep_registration *exposure);
+    void (*deregister_memory)(struct mep_device *device, struct mep_registration *exposure);
     /* Only for a driver whose exposures have permits. Such a key is never 0. */
-    int (*make_key)(mep_route to, const struct mep_permit *permit, uint64_t *key);
+    int (*make_key)(mep_route to, const struct mep_rkey *permit, uint64_t *key);
     void (*drop_key)(uint64_t key);
 };
 

@@ -17,7 +17,7 @@ enum { MAX_BYTES = sizeof(struct mep_name) + sizeof(struct mep_address) };
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
 static void *guests;
-static _Atomic uint32_t guest_count;
+static _Atomic uint32_t dynamic_count;
 
 static int compare(const void *a, const void *b)
 {
@@ -27,29 +27,29 @@ static int compare(const void *a, const void *b)
 
 static uint64_t sender_of(uint64_t key, uint32_t rank)
 {
-    return MEP_GUEST_BIT | (key + rank);
+    return MEP_DYNAMIC_BIT | (key + rank);
 }
 
 /* A guest's first frame may come before its name. Answers then wait for the address. */
-int64_t mep_guests_peer(uint64_t sender)
+int64_t mep_dynamic_peer(uint64_t sender)
 {
     struct guest **known = tfind(&(struct guest){.sender = sender}, &guests, compare);
     if (known)
         return (*known)->peer;
-    if (guest_count == MEP_MAX_GUESTS)
+    if (dynamic_count == MEP_MAX_DYNAMIC_PEERS)
         return -1;
     struct guest *guest = mep_alloc(sizeof *guest);
-    *guest = (struct guest){sender, mep_job.size + guest_count++};
+    *guest = (struct guest){sender, mep_job.size + dynamic_count++};
     if (!tsearch(guest, &guests, compare))
         mep_die("out of memory");
     return guest->peer;
 }
 
-void mep_guests_stop(void)
+void mep_dynamic_peers_stop(void)
 {
     tdestroy(guests, free);
     guests = NULL;
-    guest_count = 0;
+    dynamic_count = 0;
 }
 
 static uint16_t dialect(void)
@@ -85,7 +85,7 @@ static size_t decode(const char *text, unsigned char *bytes, size_t room)
     return count;
 }
 
-void mep_guests_own_name(char text[MEP_MAX_NAME_BYTES])
+void mep_dynamic_own_name(char text[MEP_MAX_NAME_BYTES])
 {
     const struct mep_address *address = mep_port_address(mep_pool_first());
     struct mep_name name = {mep_job.key, mep_job.rank, dialect(), address->bytes};
@@ -95,7 +95,7 @@ void mep_guests_own_name(char text[MEP_MAX_NAME_BYTES])
     encode(whole, sizeof name + address->bytes, text);
 }
 
-int64_t mep_guests_learn(const char *text, struct mep_problem *problem)
+int64_t mep_dynamic_peers_learn(const char *text, struct mep_problem *problem)
 {
     unsigned char whole[MAX_BYTES] = {0};
     struct mep_name name;
@@ -111,10 +111,10 @@ int64_t mep_guests_learn(const char *text, struct mep_problem *problem)
         return mep_problem_set(problem, -EPROTO,
                                "the other job runs another release of MEP, or does not use %s",
                                mep_network.title);
-    int64_t peer = mep_guests_peer(sender_of(name.key, name.rank));
+    int64_t peer = mep_dynamic_peer(sender_of(name.key, name.rank));
     if (peer < 0)
         return mep_problem_set(problem, -ENOSPC, "a process can meet at most %d of other jobs",
-                               MEP_MAX_GUESTS);
+                               MEP_MAX_DYNAMIC_PEERS);
 
     struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(mep_job.endpoints[0], peer));
     if (conn->route == MEP_NO_ROUTE) {
@@ -130,12 +130,12 @@ int64_t mep_guests_learn(const char *text, struct mep_problem *problem)
     return peer;
 }
 
-bool mep_guests_have_come(void)
+bool mep_dynamic_peers_have_come(void)
 {
-    return guest_count != 0;
+    return dynamic_count != 0;
 }
 
-bool mep_guests_await_data(void)
+bool mep_dynamic_peers_await_data(void)
 {
-    return guest_count && mep_port_is_sending(mep_pool_first());
+    return dynamic_count && mep_port_is_sending(mep_pool_first());
 }

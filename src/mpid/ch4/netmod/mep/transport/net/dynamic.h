@@ -12,13 +12,13 @@ enum { MEP_MAX_NAME_BYTES = (sizeof(struct mep_name) + sizeof(struct mep_address
 
 /* These two need the transport started. The second needs the lock of endpoint 0, and returns the
  * peer, which may be of this job after all, or a negative errno. */
-void mep_guests_own_name(char text[MEP_MAX_NAME_BYTES]);
-int64_t mep_guests_learn(const char *text, struct mep_problem *problem);
+void mep_dynamic_own_name(char text[MEP_MAX_NAME_BYTES]);
+int64_t mep_dynamic_peers_learn(const char *text, struct mep_problem *problem);
 
 /* Any thread may ask. */
-bool mep_guests_have_come(void);
+bool mep_dynamic_peers_have_come(void);
 
 /* Whether the driver still holds frames that guests may be waiting for. */
-bool mep_guests_await_data(void);
+bool mep_dynamic_peers_await_data(void);
 
 #endif

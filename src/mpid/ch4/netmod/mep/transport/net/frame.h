@@ -20,13 +20,13 @@ enum {
 enum mep_frame_kind {
     MEP_FRAME_PACKET,
     /* Carries the address of the sender's endpoint between the two ports 0. */
-    MEP_FRAME_GREETING,
+    MEP_FRAME_WIREUP,
     /* Carries several packets, each after its length in a uint64_t and padded to 8 bytes. */
     MEP_FRAME_BURST,
 };
 
 /* The sender of a frame to another job is this bit, with the sum of its job's key and its rank. */
-#define MEP_GUEST_BIT (UINT64_C(1) << 63)
+#define MEP_DYNAMIC_BIT (UINT64_C(1) << 63)
 
 struct mep_frame {
     uint64_t key;          /* of the receiver's job, which drops any frame without it */
@@ -63,7 +63,7 @@ struct mep_net_card {
 };
 
 /* What a driver makes a key from, if a number is not enough. */
-struct mep_permit {
+struct mep_rkey {
     char bytes[128];
 };
 

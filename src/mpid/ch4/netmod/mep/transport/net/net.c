@@ -33,9 +33,9 @@ int mep_net_port_index(const struct mep_endpoint *endpoint)
 static void stop(void)
 {
     mep_pool_stop();
-    mep_greet_stop();
-    mep_guests_stop();
-    mep_referral_stop();
+    mep_wireup_stop();
+    mep_dynamic_peers_stop();
+    mep_lookup_stop();
     mep_network.driver->stop();
 }
 
@@ -122,11 +122,11 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
         threshold == MEP_AUTO ? EAGER_FRAMES * mep_network.frame_bytes : (size_t)threshold;
     conn->base.packet_bytes = mep_network.frame_bytes - sizeof(struct mep_frame);
     unsigned rails[MEP_MAX_RAILS];
-    if (!mep_is_guest(peer) && mep_rails_list(link->endpoint->index, rails) > 1)
+    if (!mep_is_dynamic(peer) && mep_rails_list(link->endpoint->index, rails) > 1)
         conn->base.striped_bytes = (size_t)2 * MEP_MIN_STRIPE_BYTES;
     conn->next_frame = (struct mep_frame){
         .key = mep_job.key, .sender = mep_job.rank, .endpoint = link->endpoint->index};
-    mep_greet_begin(conn);
+    mep_wireup_begin(conn);
     return &conn->base;
 }
 
@@ -204,13 +204,13 @@ static bool takes_device(struct mep_conn *conn, void *start, size_t bytes, int o
         link->gpu_rail = mep_rail_home(endpoint) + MEP_STRIPE_RAILS;
         open_rail(link, link->gpu_rail, nic);
     }
-    bool apart = link->gpu_rail && !mep_is_guest(conn->peer);
+    bool apart = link->gpu_rail && !mep_is_dynamic(conn->peer);
     return mep_port_takes_gpu(apart ? link->rail_ports[link->gpu_rail] : home, start, bytes,
                               ordinal);
 }
 
 const struct mep_transport mep_net_transport = {
-    .costly = true,
+    .poll_is_syscall = true,
     .reaches = reaches,
     .attach = attach,
     .connect = connect_to,
@@ -219,8 +219,8 @@ const struct mep_transport mep_net_transport = {
     .send_eager = send_eager,
     .send_soon = mep_burst_send,
     .release = mep_burst_close_all,
-    .expose = mep_bulk_expose,
-    .conceal = mep_bulk_conceal,
+    .register_memory = mep_bulk_register,
+    .deregister_memory = mep_bulk_deregister,
     .fetch = mep_bulk_fetch,
     .takes_device = takes_device,
     .control = mep_bulk_control,

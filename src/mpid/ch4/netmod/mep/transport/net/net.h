@@ -20,11 +20,11 @@ void mep_net_meet(const struct mep_net_card cards[], mep_gather_fn *gather);
 /* And this once messages can be sent, with the node of each rank. It ends the job if the NICs do
  * not reach each other. If it returns true, others need this rank's polls until all
  * have returned. */
-bool mep_net_call_roll(const int nodes[]);
+bool mep_net_check_connectivity(const int nodes[]);
 
 /* In the place of those three, if there are only guests to reach. If they are `here`, on this host,
  * no socket listens to others. */
-int mep_net_start_for_guests(const char *job, bool here, struct mep_problem *problem);
+int mep_net_start_dynamic(const char *job, bool here, struct mep_problem *problem);
 
 bool mep_net_is_started(void);
 /* The NICs in use, with commas between them, and that of port 0 first. */

@@ -30,7 +30,7 @@ struct mep_port {
     struct mep_transfer *free_frames;
     struct mep_transfer *unposted;
     uint32_t last_tag;
-    struct mep_vigil vigil;
+    struct mep_keepalive vigil;
     struct mep_address address;
 };
 
@@ -58,7 +58,7 @@ static void fail(const struct mep_port *port, const char *what, int error)
 static void fail_with(const struct mep_port *port, uint32_t peer, int error)
 {
     char what[64] = "a transfer with another job";
-    if (!mep_is_guest(peer))
+    if (!mep_is_dynamic(peer))
         snprintf(what, sizeof what, "a transfer with rank %u", peer);
     fail(port, what, error);
 }
@@ -66,7 +66,7 @@ static void fail_with(const struct mep_port *port, uint32_t peer, int error)
 /* A guest is free to exit once it has what we sent, and its acknowledgement may then be lost. */
 static bool is_farewell(const struct mep_transfer *transfer, int error)
 {
-    return transfer->to_guest && error == -ECONNRESET;
+    return transfer->to_dynamic && error == -ECONNRESET;
 }
 
 /* Returns -EAGAIN for a transfer that was not started or has failed, if the job goes on. */
@@ -153,7 +153,7 @@ struct mep_port *mep_port_open(unsigned index, unsigned nic, struct mep_problem 
         mep_port_close(port);
         return NULL;
     }
-    mep_vigil_start(&port->vigil, &mep_network.nics[nic], &port->address.door);
+    mep_keepalive_start(&port->vigil, &mep_network.nics[nic], &port->address.door);
     for (int i = 0; i < RECEIVE_FRAMES; i++)
         push(&port->unposted, fresh_frame(port, MEP_POSTED_FRAME));
     post_frames(port);
@@ -164,7 +164,7 @@ void mep_port_close(struct mep_port *port)
 {
     if (port->device)
         mep_network.driver->close(port->device);
-    mep_vigil_stop(&port->vigil);
+    mep_keepalive_stop(&port->vigil);
     munmap(port->frames, frames_bytes());
     free(port);
 }
@@ -195,10 +195,10 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
     mep_route route;
     enter(port);
     int error = mep_network.driver->insert(port->device, address, &route);
-    if (!mep_is_guest(peer))
-        mep_vigil_add(&port->vigil, peer, &address->door);
+    if (!mep_is_dynamic(peer))
+        mep_keepalive_add(&port->vigil, peer, &address->door);
     leave(port);
-    if (error && !mep_is_guest(peer))
+    if (error && !mep_is_dynamic(peer))
         fail_with(port, peer, error);
     return error ? MEP_NO_ROUTE : route;
 }
@@ -242,7 +242,7 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint
     struct mep_transfer *sent = *frame;
     sent->frame->bytes = sent->bytes;
     sent->peer = peer;
-    sent->to_guest = mep_is_guest(peer);
+    sent->to_dynamic = mep_is_dynamic(peer);
     enter(port);
     int result = mep_network.driver->send(port->device, sent, to);
     if (result == MEP_FRAME_KEPT) {
@@ -286,25 +286,25 @@ bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int or
     return takes;
 }
 
-bool mep_port_expose(struct mep_port *port, void *start, size_t bytes, bool writable,
-                     struct mep_exposure *exposure)
+bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool writable,
+                       struct mep_registration *exposure)
 {
     enter(port);
-    int error = mep_network.driver->expose(port->device, start, bytes, writable, exposure);
+    int error = mep_network.driver->register_memory(port->device, start, bytes, writable, exposure);
     leave(port);
     if (error == -ENOMEM)
         mep_notice(MEP_NOTICE_LOCKED_MEMORY);
     return !error;
 }
 
-void mep_port_conceal(struct mep_port *port, struct mep_exposure *exposure)
+void mep_port_deregister(struct mep_port *port, struct mep_registration *exposure)
 {
     enter(port);
-    mep_network.driver->conceal(port->device, exposure);
+    mep_network.driver->deregister_memory(port->device, exposure);
     leave(port);
 }
 
-bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_permit *permit,
+bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *permit,
                        uint64_t *key)
 {
     enter(port);
@@ -349,7 +349,7 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
     int found = mep_network.driver->collect(port->device, done, MEP_MAX_COLLECTED), count = 0;
     if (MEP_UNLIKELY(found < 0))
         fail(port, "a transfer", found);
-    mep_vigil_note_poll(&port->vigil, found <= 0);
+    mep_keepalive_note_poll(&port->vigil, found <= 0);
     for (int i = 0; i < found; i++) {
         struct mep_transfer *transfer = done[i];
         if (MEP_UNLIKELY(transfer->error) && !excuse(port, transfer))

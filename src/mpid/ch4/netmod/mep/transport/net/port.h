@@ -42,11 +42,11 @@ int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_rou
 bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal);
 
 /* These two return false if the driver refuses. */
-bool mep_port_expose(struct mep_port *port, void *start, size_t bytes, bool writable,
-                     struct mep_exposure *exposure);
-bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_permit *permit,
+bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool writable,
+                       struct mep_registration *exposure);
+bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *permit,
                        uint64_t *key);
-void mep_port_conceal(struct mep_port *port, struct mep_exposure *exposure);
+void mep_port_deregister(struct mep_port *port, struct mep_registration *exposure);
 void mep_port_drop_key(struct mep_port *port, uint64_t key);
 
 /* Lets the device work, and leaves what has completed for the next poll. */

@@ -19,14 +19,14 @@ static size_t first_ports_stride;
 static mep_route *first_names;
 static pthread_mutex_t names_mutex = PTHREAD_MUTEX_INITIALIZER;
 
-void mep_greet_start(void *addresses, size_t stride)
+void mep_wireup_start(void *addresses, size_t stride)
 {
     first_ports_stride = stride;
     first_ports = addresses;
     first_names = mep_alloc_pages(mep_job.size * sizeof *first_names);
 }
 
-void mep_greet_stop(void)
+void mep_wireup_stop(void)
 {
     if (first_ports)
         munmap(first_names, mep_job.size * sizeof *first_names);
@@ -46,11 +46,11 @@ static mep_route first_port_of(uint32_t peer)
     return name;
 }
 
-void mep_greet_begin(struct mep_net_conn *conn)
+void mep_wireup_begin(struct mep_net_conn *conn)
 {
     struct mep_link *link = conn->base.link;
     if (link->endpoint->index == 0) {
-        bool guest = mep_is_guest(conn->base.peer);
+        bool guest = mep_is_dynamic(conn->base.peer);
         conn->route = guest ? MEP_NO_ROUTE : first_port_of(conn->base.peer);
         return;
     }
@@ -59,7 +59,7 @@ void mep_greet_begin(struct mep_net_conn *conn)
     mep_endpoint_note_chores(link->endpoint);
 }
 
-void mep_greet_arrived(struct mep_net_conn *conn, const struct mep_frame *frame)
+void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame)
 {
     mep_require(&conn->base, frame->endpoint != 0 && conn->route == MEP_NO_ROUTE,
                 "no greeting was due");
@@ -76,7 +76,7 @@ static bool greet(struct mep_net_conn *conn)
         return false;
     struct greeting *greeting = (struct greeting *)(void *)frame->frame;
     greeting->frame = conn->next_frame;
-    greeting->frame.kind = MEP_FRAME_GREETING;
+    greeting->frame.kind = MEP_FRAME_WIREUP;
     greeting->address = *address;
     frame->bytes = sizeof greeting->frame + mep_address_bytes(address);
     int error =
@@ -87,7 +87,7 @@ static bool greet(struct mep_net_conn *conn)
     return !error;
 }
 
-int mep_greet_strangers(struct mep_net_link *link)
+int mep_wireup_send(struct mep_net_link *link)
 {
     int sent = 0;
     for (struct mep_list *node = link->strangers.next, *next; node != &link->strangers;

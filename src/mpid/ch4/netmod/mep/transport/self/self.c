@@ -81,7 +81,7 @@ static void expose(struct mep_op *op, struct mep_control *offer)
 static void fetch(struct mep_op *op)
 {
     memcpy(op->data, (const void *)(uintptr_t)op->peer_address, mep_op_accepted(op));
-    mep_rendezvous_finish(op);
+    mep_rendezvous_fin(op);
 }
 
 static struct queued *pop(struct self_link *self)
@@ -126,7 +126,7 @@ const struct mep_transport mep_self_transport = {
     .reserve = reserve,
     .commit = commit,
     .send_eager = send_eager,
-    .expose = expose,
+    .register_memory = expose,
     .fetch = fetch,
     .poll = poll_link,
     .peek = peek,

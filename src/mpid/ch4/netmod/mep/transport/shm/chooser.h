@@ -12,7 +12,7 @@ enum mep_method {
     MEP_METHOD_PIPELINE,
     MEP_METHOD_DIRECT,
     /* The pipeline through memory, which is faster than between cores that share no cache. */
-    MEP_METHOD_STREAMING,
+    MEP_METHOD_NON_TEMPORAL,
     MEP_METHODS
 };
 

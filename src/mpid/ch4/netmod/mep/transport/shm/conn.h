@@ -55,7 +55,7 @@ int mep_shm_rescue(struct mep_shm_link *link);
 
 /* direct.c: the copy by CMA. */
 bool mep_direct_is_allowed(struct mep_shm_conn *conn);
-void mep_direct_expose(struct mep_op *op, struct mep_control *offer);
+void mep_direct_register(struct mep_op *op, struct mep_control *offer);
 /* Whether the sender's data lies in its arena. */
 bool mep_direct_is_mapped(const struct mep_op *op);
 void mep_direct_fetch(struct mep_op *op);

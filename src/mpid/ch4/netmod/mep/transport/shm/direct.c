@@ -58,7 +58,7 @@ static const struct mep_member *member_of(const struct mep_shm_conn *conn)
     return &mep_segment.directory->members[conn->member];
 }
 
-void mep_direct_expose(struct mep_op *op, struct mep_control *offer)
+void mep_direct_register(struct mep_op *op, struct mep_control *offer)
 {
     offer->address = mep_segment_self()->secret ? (uintptr_t)op->data : 0;
 }
@@ -94,9 +94,9 @@ bool mep_direct_read_rest(struct mep_op *op, size_t offset)
 static void conclude(struct mep_op *op, bool whole)
 {
     if (whole)
-        mep_rendezvous_finish(op);
+        mep_rendezvous_fin(op);
     else
-        mep_rendezvous_stream(op, false);
+        mep_rendezvous_cts(op, false);
 }
 
 void mep_direct_fetch(struct mep_op *op)

@@ -26,7 +26,7 @@ void mep_shm_fetch(struct mep_op *op)
 {
     struct mep_shm_conn *conn = mep_shm_conn_of(op->conn);
     if (!mep_direct_is_allowed(conn)) {
-        mep_rendezvous_stream(op, false);
+        mep_rendezvous_cts(op, false);
         return;
     }
     if (mep_settings.shm_lmt == MEP_LMT_DIRECT || mep_direct_is_mapped(op)) {
@@ -41,7 +41,7 @@ void mep_shm_fetch(struct mep_op *op)
     if (op->method == MEP_METHOD_DIRECT) {
         mep_direct_fetch(op);
     } else {
-        mep_rendezvous_stream(op, op->method == MEP_METHOD_STREAMING);
+        mep_rendezvous_cts(op, op->method == MEP_METHOD_NON_TEMPORAL);
         watch(conn);
     }
 }
@@ -90,7 +90,7 @@ static int take_over(struct mep_shm_conn *conn)
             break;
         }
         mep_list_remove(&op->entry.link);
-        mep_rendezvous_finish(op);
+        mep_rendezvous_fin(op);
     }
     return finished;
 }

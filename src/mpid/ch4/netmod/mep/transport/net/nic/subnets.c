@@ -52,28 +52,28 @@ static const struct entry *next_host(const struct entry entries[])
     return &entries[rank];
 }
 
-static int knock_at(const struct entry *own, const struct entry *other, const struct mep_nic *nic)
+static int probe_at(const struct entry *own, const struct entry *other, const struct mep_nic *nic)
 {
     int ours = counterpart(own, nic), theirs = counterpart(other, nic);
     if (ours < 0 || theirs < 0 || !other->doors[theirs])
         return -ENODEV;
     union mep_ip door = other->nics[theirs].ip;
     door.v4.sin_port = other->doors[theirs];
-    return mep_knock_begin(&own->nics[ours].ip, &door);
+    return mep_probe_begin(&own->nics[ours].ip, &door);
 }
 
-static struct findings knock_at_next_host(const struct entry entries[])
+static struct findings probe_next_host(const struct entry entries[])
 {
     struct findings findings = {0};
     int knocks[MEP_MAX_SUBNETS];
     unsigned count = entries->count;
     for (unsigned s = 0; s < count; s++)
-        knocks[s] = knock_at(&entries[mep_job.rank], next_host(entries), &entries->nics[s]);
+        knocks[s] = probe_at(&entries[mep_job.rank], next_host(entries), &entries->nics[s]);
     uint64_t deadline = mep_now_ns() + PATIENCE_NS;
     for (unsigned s = 0; s < count; s++) {
-        int result = knocks[s] < 0 ? knocks[s] : mep_knock_result(knocks[s], 0);
+        int result = knocks[s] < 0 ? knocks[s] : mep_probe_result(knocks[s], 0);
         for (uint64_t now; result == -EINPROGRESS && (now = mep_now_ns()) < deadline;)
-            result = mep_knock_result(knocks[s], (int)((deadline - now) / 1000000) + 1);
+            result = mep_probe_result(knocks[s], (int)((deadline - now) / 1000000) + 1);
         findings.errors[s] = result == -EINPROGRESS ? ETIMEDOUT : -result;
         if (knocks[s] >= 0)
             close(knocks[s]);
@@ -123,11 +123,11 @@ void mep_subnets_agree(mep_gather_fn *gather)
         own.nics[s] = mep_network.nics[mep_nics_first(mep_rails.planes[s])];
         own.nics[s].mbps = mep_rails.named ? 0 : own.nics[s].mbps;
         union mep_ip door = own.nics[s].ip;
-        listeners[s] = mep_knock_listen(&door);
+        listeners[s] = mep_probe_listen(&door);
         own.doors[s] = listeners[s] < 0 ? 0 : door.v4.sin_port;
     }
     struct entry *entries = gather(&own, sizeof own);
-    struct findings findings = knock_at_next_host(entries);
+    struct findings findings = probe_next_host(entries);
     struct findings *all = gather(&findings, sizeof findings);
     for (unsigned s = 0; s < count; s++) {
         if (listeners[s] >= 0)

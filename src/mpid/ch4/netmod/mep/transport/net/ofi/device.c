@@ -163,7 +163,7 @@ static bool locate(struct mep_device *device, mep_route route, union mep_ip *ip)
 
 static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep_route to)
 {
-    if (frame->bytes <= device->inject_bytes && !frame->to_guest)
+    if (frame->bytes <= device->inject_bytes && !frame->to_dynamic)
         return (int)fi_inject(device->ep, frame->frame, frame->bytes, to);
     int error =
         (int)fi_send(device->ep, frame->frame, frame->bytes, device->frames_descriptor, to, frame);
@@ -292,7 +292,7 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
 }
 
 static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
-                  struct mep_exposure *exposure)
+                  struct mep_registration *exposure)
 {
     struct fid_mr *registration;
     int error = register_memory(device, start, bytes, NO_GPU,
@@ -306,7 +306,7 @@ static int expose(struct mep_device *device, void *start, size_t bytes, bool wri
     return 0;
 }
 
-static void conceal(struct mep_device *device, struct mep_exposure *exposure)
+static void conceal(struct mep_device *device, struct mep_registration *exposure)
 {
     (void)device;
     fi_close(&((struct fid_mr *)exposure->registration)->fid);
@@ -324,6 +324,6 @@ const struct mep_driver mep_ofi_driver = {
     .post = post,
     .takes_gpu = takes_gpu,
     .collect = collect,
-    .expose = expose,
-    .conceal = conceal,
+    .register_memory = expose,
+    .deregister_memory = conceal,
 };

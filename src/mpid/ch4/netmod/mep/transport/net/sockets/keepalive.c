@@ -14,7 +14,7 @@ enum {
     QUIET_DIVISOR = 8,
     STEP_NS = 50000000,
     /* A knock stands for no more than this, however long the rank was away before it looked. */
-    MAX_KNOCK_S = 4,
+    MAX_PROBE_S = 4,
 };
 
 struct mep_watched_host {
@@ -30,31 +30,31 @@ static bool has_port_range(void)
            getenv("UCX_TCP_PORT_RANGE");
 }
 
-void mep_vigil_start(struct mep_vigil *vigil, const struct mep_nic *nic, union mep_ip *door)
+void mep_keepalive_start(struct mep_keepalive *vigil, const struct mep_nic *nic, union mep_ip *door)
 {
-    *vigil = (struct mep_vigil){.nic = nic};
+    *vigil = (struct mep_keepalive){.nic = nic};
     /* Other NICs report a dead link themselves, and may have no use for IP. */
     if (!mep_network.uses_sockets || !nic->ip.any.sa_family || has_port_range() ||
         mep_settings.link_timeout == MEP_AUTO)
         return;
     union mep_ip ip = nic->ip;
-    int descriptor = mep_knock_reserve(&ip);
+    int descriptor = mep_probe_reserve(&ip);
     if (descriptor >= 0) {
         vigil->door = descriptor + 1;
         *door = ip;
     }
 }
 
-static void end_knock(struct mep_vigil *vigil)
+static void end_probe(struct mep_keepalive *vigil)
 {
     if (vigil->knock)
         close(vigil->knock - 1);
     vigil->knock = 0;
 }
 
-void mep_vigil_stop(struct mep_vigil *vigil)
+void mep_keepalive_stop(struct mep_keepalive *vigil)
 {
-    end_knock(vigil);
+    end_probe(vigil);
     if (vigil->door)
         close(vigil->door - 1);
     free(vigil->hosts);
@@ -66,7 +66,7 @@ static bool is_same_host(const union mep_ip *a, const union mep_ip *b)
                                        : IN6_ARE_ADDR_EQUAL(&a->v6.sin6_addr, &b->v6.sin6_addr);
 }
 
-void mep_vigil_add(struct mep_vigil *vigil, uint32_t peer, const union mep_ip *door)
+void mep_keepalive_add(struct mep_keepalive *vigil, uint32_t peer, const union mep_ip *door)
 {
     const union mep_ip *own = &vigil->nic->ip;
     if (!vigil->door || door->any.sa_family != own->any.sa_family || is_same_host(own, door))
@@ -84,7 +84,7 @@ static uint64_t limit_ns(void)
     return (uint64_t)mep_settings.link_timeout * MEP_SECOND_NS;
 }
 
-static _Noreturn void give_up(const struct mep_vigil *vigil)
+static _Noreturn void give_up(const struct mep_keepalive *vigil)
 {
     const struct mep_watched_host *host = &vigil->hosts[vigil->turn];
     char name[MEP_IP_NAME_BYTES];
@@ -94,10 +94,10 @@ static _Noreturn void give_up(const struct mep_vigil *vigil)
             mep_settings.link_timeout);
 }
 
-static void next_host(struct mep_vigil *vigil, uint64_t now)
+static void next_host(struct mep_keepalive *vigil, uint64_t now)
 {
-    end_knock(vigil);
-    vigil->silent_ns = vigil->knocked_ns = 0;
+    end_probe(vigil);
+    vigil->silent_ns = vigil->probed_ns = 0;
     vigil->turn = (vigil->turn + 1) % vigil->host_count;
     if (!vigil->turn)
         vigil->next_ns = now + limit_ns() / QUIET_DIVISOR;
@@ -110,38 +110,38 @@ static bool is_silence(int error)
 }
 
 /* A new one each second, since the kernel would repeat its own ever more slowly. */
-static void begin_knock(struct mep_vigil *vigil, uint64_t now)
+static void begin_probe(struct mep_keepalive *vigil, uint64_t now)
 {
-    end_knock(vigil);
-    int begun = mep_knock_begin(&vigil->nic->ip, &vigil->hosts[vigil->turn].door);
+    end_probe(vigil);
+    int begun = mep_probe_begin(&vigil->nic->ip, &vigil->hosts[vigil->turn].door);
     vigil->knock = begun < 0 ? 0 : begun + 1;
-    vigil->knocked_ns = now;
+    vigil->probed_ns = now;
     /* Our own shortage says nothing about the peer. */
     if (begun < 0 && !is_silence(begun))
         next_host(vigil, now);
 }
 
-void mep_vigil_step(struct mep_vigil *vigil)
+void mep_keepalive_step(struct mep_keepalive *vigil)
 {
     uint64_t now = mep_now_ns();
-    if (!vigil->next_ns && !vigil->knocked_ns)
+    if (!vigil->next_ns && !vigil->probed_ns)
         vigil->next_ns = now + limit_ns() / QUIET_DIVISOR;
     if (now < vigil->next_ns)
         return;
     vigil->next_ns = now + STEP_NS;
-    if (!vigil->knocked_ns) {
-        begin_knock(vigil, now);
+    if (!vigil->probed_ns) {
+        begin_probe(vigil, now);
         return;
     }
-    int result = vigil->knock ? mep_knock_result(vigil->knock - 1, 0) : -ETIMEDOUT;
+    int result = vigil->knock ? mep_probe_result(vigil->knock - 1, 0) : -ETIMEDOUT;
     if (result != -EINPROGRESS)
-        end_knock(vigil);
+        end_probe(vigil);
     if (!is_silence(result)) {
         next_host(vigil, now);
-    } else if (now - vigil->knocked_ns >= MEP_SECOND_NS) {
-        vigil->silent_ns += mep_min(now - vigil->knocked_ns, MAX_KNOCK_S * MEP_SECOND_NS);
+    } else if (now - vigil->probed_ns >= MEP_SECOND_NS) {
+        vigil->silent_ns += mep_min(now - vigil->probed_ns, MAX_PROBE_S * MEP_SECOND_NS);
         if (vigil->silent_ns >= limit_ns())
             give_up(vigil);
-        begin_knock(vigil, now);
+        begin_probe(vigil, now);
     }
 }

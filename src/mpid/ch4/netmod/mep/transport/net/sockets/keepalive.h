@@ -12,32 +12,33 @@
 #include "transport/net/nic/nic.h"
 #include "util/system.h"
 
-struct mep_vigil {
+struct mep_keepalive {
     unsigned idle_polls;
     unsigned host_count, turn;
     struct mep_watched_host *hosts;
     const struct mep_nic *nic;
-    int door, knock;     /* descriptors plus one */
-    uint64_t next_ns;    /* of the next step; 0 if something has happened since the last */
-    uint64_t knocked_ns; /* when `knock` began */
-    uint64_t silent_ns;  /* how long we have knocked in vain at the host whose turn it is */
+    int door, knock;    /* descriptors plus one */
+    uint64_t next_ns;   /* of the next step; 0 if something has happened since the last */
+    uint64_t probed_ns; /* when `knock` began */
+    uint64_t silent_ns; /* how long we have knocked in vain at the host whose turn it is */
 };
 
 /* Opens the door and writes where it is, or leaves `door` zeroed if this network has none. */
-void mep_vigil_start(struct mep_vigil *vigil, const struct mep_nic *nic, union mep_ip *door);
-void mep_vigil_stop(struct mep_vigil *vigil);
-void mep_vigil_add(struct mep_vigil *vigil, uint32_t peer, const union mep_ip *door);
+void mep_keepalive_start(struct mep_keepalive *vigil, const struct mep_nic *nic,
+                         union mep_ip *door);
+void mep_keepalive_stop(struct mep_keepalive *vigil);
+void mep_keepalive_add(struct mep_keepalive *vigil, uint32_t peer, const union mep_ip *door);
 
 /* Ends the job if a host has been silent for MEP_LINK_TIMEOUT. */
-void mep_vigil_step(struct mep_vigil *vigil);
+void mep_keepalive_step(struct mep_keepalive *vigil);
 
-static inline void mep_vigil_note_poll(struct mep_vigil *vigil, bool idle)
+static inline void mep_keepalive_note_poll(struct mep_keepalive *vigil, bool idle)
 {
     enum { POLLS_PER_STEP = 16 };
     if (!idle)
         vigil->next_ns = 0;
     else if (MEP_UNLIKELY(++vigil->idle_polls % POLLS_PER_STEP == 0 && vigil->host_count))
-        mep_vigil_step(vigil);
+        mep_keepalive_step(vigil);
 }
 
 #endif

@@ -22,7 +22,7 @@ static int open_on(union mep_ip ip)
     return bind(descriptor, &ip.any, mep_ip_bytes(&ip)) ? give_up(descriptor) : descriptor;
 }
 
-int mep_knock_begin(const union mep_ip *from, const union mep_ip *to)
+int mep_probe_begin(const union mep_ip *from, const union mep_ip *to)
 {
     int knock = open_on(*from);
     if (knock >= 0 && connect(knock, &to->any, mep_ip_bytes(to)) && errno != EINPROGRESS)
@@ -30,7 +30,7 @@ int mep_knock_begin(const union mep_ip *from, const union mep_ip *to)
     return knock;
 }
 
-int mep_knock_result(int knock, int timeout_ms)
+int mep_probe_result(int knock, int timeout_ms)
 {
     int error = EINPROGRESS;
     if (poll(&(struct pollfd){.fd = knock, .events = POLLOUT}, 1, timeout_ms) == 1)
@@ -38,16 +38,16 @@ int mep_knock_result(int knock, int timeout_ms)
     return -error;
 }
 
-int mep_knock_reserve(union mep_ip *ip)
+int mep_probe_reserve(union mep_ip *ip)
 {
     int door = open_on(*ip);
     return door >= 0 && getsockname(door, &ip->any, &(socklen_t){sizeof *ip}) ? give_up(door)
                                                                               : door;
 }
 
-int mep_knock_listen(union mep_ip *ip)
+int mep_probe_listen(union mep_ip *ip)
 {
-    int listener = mep_knock_reserve(ip);
+    int listener = mep_probe_reserve(ip);
     if (listener >= 0 && listen(listener, SOMAXCONN))
         return give_up(listener);
     return listener;

@@ -5,14 +5,14 @@
 #include "transport/net/nic/nic.h"
 
 /* Returns a descriptor for the caller to close, or a negative errno. */
-int mep_knock_begin(const union mep_ip *from, const union mep_ip *to);
+int mep_probe_begin(const union mep_ip *from, const union mep_ip *to);
 /* Returns 0, -EINPROGRESS if there is no answer in this time, or another negative errno. */
-int mep_knock_result(int knock, int timeout_ms);
+int mep_probe_result(int knock, int timeout_ms);
 
-/* These take a free port, which they write into `ip`, and return as mep_knock_begin does. A knock
+/* These take a free port, which they write into `ip`, and return as mep_probe_begin does. A knock
  * at a port that is only reserved is refused. */
-int mep_knock_reserve(union mep_ip *ip);
-int mep_knock_listen(union mep_ip *ip);
+int mep_probe_reserve(union mep_ip *ip);
+int mep_probe_listen(union mep_ip *ip);
 
 /* The address in numbers, for a message. */
 enum { MEP_IP_NAME_BYTES = 64 };

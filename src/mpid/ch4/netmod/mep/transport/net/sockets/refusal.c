@@ -21,13 +21,13 @@ void mep_refusal_clear(struct mep_refusal *refusal)
 static int knock(struct mep_refusal *refusal, const union mep_ip *from, const union mep_ip *to)
 {
     if (!refusal->knock) {
-        int begun = mep_knock_begin(from, to);
+        int begun = mep_probe_begin(from, to);
         /* Our own shortage says nothing about the peer. */
         if (begun < 0)
             return begun == -EMFILE || begun == -ENFILE || begun == -EADDRINUSE ? 0 : begun;
         refusal->knock = begun + 1;
     }
-    int result = mep_knock_result(refusal->knock - 1, 0);
+    int result = mep_probe_result(refusal->knock - 1, 0);
     if (result != -EINPROGRESS) {
         close(refusal->knock - 1);
         refusal->knock = 0;
@@ -60,8 +60,8 @@ void mep_refusal_examine(struct mep_refusal *refusal, struct mep_port *port, uin
     if (!refusal->next_ns)
         *refusal = (struct mep_refusal){.next_ns = now + MEP_SECOND_NS, .pause_s = 1};
     /* A connection to another job has a time limit of MPI's. */
-    if (now < refusal->next_ns || mep_is_guest(peer) || mep_settings.connect_timeout == MEP_AUTO ||
-        mep_port_expects_departures())
+    if (now < refusal->next_ns || mep_is_dynamic(peer) ||
+        mep_settings.connect_timeout == MEP_AUTO || mep_port_expects_departures())
         return;
 
     const struct mep_nic *nic = &mep_network.nics[mep_port_nic(port)];

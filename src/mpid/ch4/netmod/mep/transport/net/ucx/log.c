@@ -20,7 +20,7 @@
  * If a transfer fails for that, MEP says so itself. */
 static bool is_about_departure(const char *file)
 {
-    return (mep_port_expects_departures() || mep_guests_have_come()) &&
+    return (mep_port_expects_departures() || mep_dynamic_peers_have_come()) &&
            (strstr(file, "tcp") || strstr(file, "sock")) && !getenv("UCX_LOG_LEVEL");
 }
 

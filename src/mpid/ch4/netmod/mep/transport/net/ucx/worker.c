@@ -197,13 +197,13 @@ static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep
     ucp_request_param_t params = reporting_to(frame);
     ucs_status_ptr_t result =
         mep_ucp.tag_send_nbx(peer->ep, frame->frame, frame->bytes, FRAME_TAG, &params);
-    if (MEP_LIKELY(!result && !frame->to_guest))
+    if (MEP_LIKELY(!result && !frame->to_dynamic))
         return 0;
     if (UCS_PTR_IS_ERR(result))
         return mep_ucp_result(UCS_PTR_STATUS(result));
-    hold(device, frame, 1 + frame->to_guest);
+    hold(device, frame, 1 + frame->to_dynamic);
     step_began(frame, 0, result);
-    if (frame->to_guest)
+    if (frame->to_dynamic)
         step_began(frame, 1, mep_ucp.ep_flush_nbx(peer->ep, &params));
     return MEP_FRAME_KEPT;
 }
@@ -247,7 +247,7 @@ static int post(struct mep_device *device, struct mep_transfer *transfer, mep_ro
     int error = readiness(peer);
     if (error)
         return error;
-    bool flushed = transfer->kind == MEP_BULK_WRITE || transfer->to_guest;
+    bool flushed = transfer->kind == MEP_BULK_WRITE || transfer->to_dynamic;
     ucp_request_param_t params = reporting_to(transfer);
     hold(device, transfer, 1 + flushed);
     step_began(transfer, 0, start_bulk(peer->ep, transfer, params));
@@ -356,7 +356,7 @@ static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
     return device;
 }
 
-static int write_permit(struct mep_device *device, ucp_mem_h memory, struct mep_permit *permit)
+static int pack_rkey(struct mep_device *device, ucp_mem_h memory, struct mep_rkey *permit)
 {
     void *packed;
     size_t bytes;
@@ -369,7 +369,7 @@ static int write_permit(struct mep_device *device, ucp_mem_h memory, struct mep_
 }
 
 static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
-                  struct mep_exposure *exposure)
+                  struct mep_registration *exposure)
 {
     (void)writable; /* only windows come here */
     ucp_mem_h memory;
@@ -380,7 +380,7 @@ static int expose(struct mep_device *device, void *start, size_t bytes, bool wri
     int error = mep_ucp_result(mep_ucp.mem_map(device->context, &params, &memory));
     if (error)
         return error;
-    if ((error = write_permit(device, memory, &exposure->permit))) {
+    if ((error = pack_rkey(device, memory, &exposure->permit))) {
         mep_ucp.mem_unmap(device->context, memory);
         return error;
     }
@@ -390,12 +390,12 @@ static int expose(struct mep_device *device, void *start, size_t bytes, bool wri
     return 0;
 }
 
-static void conceal(struct mep_device *device, struct mep_exposure *exposure)
+static void conceal(struct mep_device *device, struct mep_registration *exposure)
 {
     mep_ucp.mem_unmap(device->context, exposure->registration);
 }
 
-static int make_key(mep_route to, const struct mep_permit *permit, uint64_t *key)
+static int make_key(mep_route to, const struct mep_rkey *permit, uint64_t *key)
 {
     ucp_rkey_h unpacked;
     int error = readiness(peer_at(to));
@@ -422,8 +422,8 @@ const struct mep_driver mep_ucx_driver = {
     .post = post,
     .takes_gpu = takes_gpu,
     .collect = collect,
-    .expose = expose,
-    .conceal = conceal,
+    .register_memory = expose,
+    .deregister_memory = conceal,
     .make_key = make_key,
     .drop_key = drop_key,
 };

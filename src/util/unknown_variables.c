@@ -1,4 +1,4 @@
-#include "util/strays.h"
+#include "util/unknown_variables.h"
 
 #include "util/parse.h"
 #include "util/settings.h"
@@ -40,10 +40,10 @@ static unsigned classify(const char *entry, char name[MEP_NAME_BYTES])
     if (!entry[length + strspn(entry + length, "= \t\r\n")])
         return 0;
     if (!strncasecmp(name, "MEP_", 4))
-        return mep_setting_find(name) ? 0 : MEP_STRAYS_MISSPELT;
+        return mep_setting_find(name) ? 0 : MEP_UNKNOWN_MISSPELT;
     bool foreign =
         starts_with_any(name, foreign_prefixes) && !starts_with_any(name, harmless_prefixes);
-    return foreign && !mep_setting_find(name) ? MEP_STRAYS_FOREIGN : 0;
+    return foreign && !mep_setting_find(name) ? MEP_UNKNOWN_FOREIGN : 0;
 }
 
 /* People also put MEP_ before the rest of Intel's name, so those count as spellings too. */
@@ -69,7 +69,7 @@ static const char *nearest_to(const char *name)
     return nearest->name;
 }
 
-unsigned mep_strays_find(void)
+unsigned mep_unknown_variables_find(void)
 {
     char name[MEP_NAME_BYTES];
     unsigned kinds = 0;
@@ -78,14 +78,14 @@ unsigned mep_strays_find(void)
     return kinds;
 }
 
-void mep_strays_warn(unsigned kinds)
+void mep_unknown_variables_warn(unsigned kinds)
 {
     char name[MEP_NAME_BYTES], list[LISTED_BYTES] = "";
     unsigned unlisted = 0;
     for (char **entry = environ; kinds && entry && *entry; entry++) {
         unsigned kind = classify(*entry, name) & kinds;
         size_t used = strlen(list);
-        if (kind == MEP_STRAYS_MISSPELT)
+        if (kind == MEP_UNKNOWN_MISSPELT)
             mep_say("%s is not a setting and has no effect; the nearest is %s", name,
                     nearest_to(name));
         else if (kind && used + strlen(name) + 1 < sizeof list)
