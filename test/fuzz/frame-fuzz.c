@@ -1,8 +1,8 @@
 /* Frames as the network delivers them. The input is a row of them, each after a byte of flags and
  * one of length. A frame gets the job's key and states its true length, unless a flag says not to.
  */
-#include "core/mock-network.h"
 #include "fuzz/input.h"
+#include "unit/mock-network.h"
 
 enum { KEEP_KEY = 1, KEEP_LENGTH = 2 };
 

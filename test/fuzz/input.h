@@ -2,8 +2,8 @@
 #ifndef TEST_FUZZ_INPUT_H
 #define TEST_FUZZ_INPUT_H
 
-#include "core/harness.h"
 #include "pm/cli/words.h"
+#include "unit/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 struct mep_words input_lines(const uint8_t *data, size_t size);
 
 /* Whether the text may ask for so many hosts or ranks that fuzzing would crawl. Those limits have
- * their own tests, in test/launch. */
+ * their own tests, in test/system/launch. */
 bool asks_for_much(const char *text);
 
 #endif

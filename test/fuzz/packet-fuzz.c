@@ -1,8 +1,8 @@
 /* Packets from a rank of the job, in frames that are right. The input is a row of steps: a length
  * and a packet of that length or, for a length that no packet has, something that the receiver
  * does. */
-#include "core/mock-network.h"
 #include "fuzz/input.h"
+#include "unit/mock-network.h"
 
 static bool act(uint8_t step)
 {

@@ -8,7 +8,7 @@
  * This covers threads that have work. An idle one does look at other endpoints, to keep MPI's
  * progress rule (engine/help.c), and so does a loop of MPI_Test. No thread is ever idle here:
  * a barrier outside MPI stands between the sends and the calls that wait for them. */
-#include "../mpi/endpoint.h"
+#include "../support/endpoint.h"
 #include "counter.h"
 
 #include <linux/membarrier.h>

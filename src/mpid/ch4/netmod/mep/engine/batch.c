@@ -59,7 +59,7 @@ static bool sweep(void)
 }
 
 /* All is sequentially consistent here and in mep_batch_begin: either this sees the new batch, or
- * that sees PARKED. See test/models/batch.pml. */
+ * that sees PARKED. See test/model/batch.pml. */
 static void park(void)
 {
     enum state ticking = TICKING, parked = PARKED;

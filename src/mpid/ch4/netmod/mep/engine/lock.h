@@ -3,7 +3,7 @@
  * Without an owner it is a spin lock. The owner enters and leaves with plain loads and stores to
  * memory of its own. Any other thread may still take the lock: it ends the ownership by a slow
  * handshake, in which membarrier(2) supplies the fence that the owner left out.
- * The lock is not recursive. test/models/handover.pml is its model. */
+ * The lock is not recursive. test/model/handover.pml is its model. */
 #ifndef MEP_ENGINE_LOCK_H
 #define MEP_ENGINE_LOCK_H
 

@@ -2,7 +2,7 @@
  *
  * A thread polls the endpoints that it waits for. When they are idle it helps any other endpoint
  * that has work and nobody to do it, which keeps MPI's progress rule across communicators. Then it
- * yields its CPU, and in the end it sleeps. test/models/wait.pml is the model of this. */
+ * yields its CPU, and in the end it sleeps. test/model/wait.pml is the model of this. */
 #ifndef MEP_ENGINE_WAIT_H
 #define MEP_ENGINE_WAIT_H
 

@@ -1,5 +1,5 @@
 /* The driver's functions that MEP calls: the name, what the exported symbol adds to it, and the
- * parameters. All return CUresult. test/gpu/declarations.c compares them with cuda.h. */
+ * parameters. All return CUresult. test/system/gpu/declarations.c compares them with cuda.h. */
 #ifndef MEP_CUDA_CUDA_CALLS_H
 #define MEP_CUDA_CUDA_CALLS_H
 

@@ -1,5 +1,5 @@
 /* The types and constants of the CUDA driver's ABI that MEP uses, under NVIDIA's names, so that MEP
- * builds without CUDA. test/gpu/gpu-declarations.sh compares them with cuda.h. */
+ * builds without CUDA. test/system/gpu/gpu-declarations.sh compares them with cuda.h. */
 #ifndef MEP_CUDA_CUDA_TYPES_H
 #define MEP_CUDA_CUDA_TYPES_H
 

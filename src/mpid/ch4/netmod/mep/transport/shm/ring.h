@@ -2,7 +2,7 @@
  *
  * Positions count bytes and only grow. The reader polls the line at its position for the stamp
  * that belongs there, so a short packet costs one cache-line transfer.
- * test/models/lane.pml is their model. */
+ * test/model/lane.pml is their model. */
 #ifndef MEP_SHM_RING_H
 #define MEP_SHM_RING_H
 
