@@ -354,7 +354,7 @@ static int admit(MPIR_Comm *comm, size_t bytes, struct message **message)
     if (buffer && !has_room(buffer, bytes)) {
         /* A message may have been received, with the news still waiting on any endpoint. */
         pthread_mutex_unlock(&lock);
-        mep_wait_drain(&(struct mep_wait){0});
+        mep_wait_drain(&mep_job, &(struct mep_wait){0});
         pthread_mutex_lock(&lock);
         collect_and_unlock(true);
         pthread_mutex_lock(&lock);
@@ -391,7 +391,7 @@ int MPIR_Bsend_isend(const void *data, MPI_Aint count, MPI_Datatype type, int ra
                        &send);
     /* A long run of buffered sends may be all that the program does in MPI. */
     if (!error && !MPIR_Request_is_complete(send))
-        mep_wait_test(mep_endpoint_bit(mep_comm_of(comm)->sender->index));
+        mep_wait_test(&mep_job, mep_endpoint_bit(mep_comm_of(comm)->sender->index));
 
     pthread_mutex_lock(&lock);
     message->request = error ? complete : send;

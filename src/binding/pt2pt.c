@@ -60,14 +60,22 @@ int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int t
     return send_slowly(buf, count, datatype, dest, tag, comm);
 }
 
+static __attribute__((noinline)) int isend_slowly(const void *buffer, int count, MPI_Datatype type,
+                                                  int rank, int tag, MPI_Comm handle,
+                                                  MPI_Request *request)
+{
+    /* A program that frees each request at once may never wait. */
+    if (mep_is_running())
+        mep_completions_run(mep_job.endpoints[mep_recent_endpoint]);
+    return mep_general_isend(buffer, count, type, rank, tag, handle, request);
+}
+
 MEP_PROFILED(MPI_Isend);
 int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
                MPI_Request *request)
 {
     if (MEP_UNLIKELY(!request || !send_at_once(buf, count, datatype, dest, tag, comm, true))) {
-        /* A program that frees each request at once may never wait. */
-        mep_request_free_orphans();
-        return mep_general_isend(buf, count, datatype, dest, tag, comm, request);
+        return isend_slowly(buf, count, datatype, dest, tag, comm, request);
     }
     *request = MPIR_REQUEST_COMPLETE_SEND;
     return MPI_SUCCESS;
@@ -101,7 +109,11 @@ int PMPI_Irecv(void *buf, int count, MPI_Datatype datatype, int source, int tag,
             op->layout = NULL;
             op->done = mep_request_received;
             *request = created->handle;
-            mep_receive(endpoint, op, (struct mep_key){object->recvcontext_id, source, tag});
+            struct mep_key key = {object->recvcontext_id, source, tag};
+            if (MEP_LIKELY(op->bytes <= MEP_LONG_BYTES))
+                mep_receive(endpoint, op, key);
+            else
+                mep_irecv_long(endpoint, created, key);
         }
         mep_endpoint_leave(endpoint);
         if (MEP_LIKELY(created))

@@ -1,8 +1,6 @@
 /* MPI_Wait and MPI_Waitall for sends and receives that succeed, in one pass over the requests. */
 #include "binding/entry.h"
 
-#include "engine/batch.h"
-
 /* The live send or receive behind a handle, or NULL. */
 MEP_INLINE MPIR_Request *plain_request(MPI_Request handle)
 {
@@ -41,7 +39,7 @@ MEP_INLINE int finish(int count, MPI_Request handles[], MPI_Status statuses[], i
 {
     struct mep_endpoint *held = NULL;
     int i = 0;
-    mep_batch_end();
+    mep_wait_skipped(&mep_job);
     for (; i < count; handles[i++] = MPI_REQUEST_NULL) {
         if (handles[i] == MPIR_REQUEST_COMPLETE_SEND) {
             if (statuses)

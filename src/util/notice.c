@@ -16,6 +16,8 @@ static const char *const texts[MEP_NOTICES] = {
                                  "ulimit -v",
     [MEP_NOTICE_FILE_SIZE] = "may not make its shared memory long enough, so threads share "
                              "endpoints; raise ulimit -f",
+    [MEP_NOTICE_NO_THREAD] = "cannot start a thread, so transfers move only within calls to MPI; "
+                             "raise ulimit -u or ulimit -v, or set MEP_PROGRESS=off",
     [MEP_NOTICE_PORT_REFUSED] = "was refused another of the network's endpoints, so threads share "
                                 "those that it has; each needs one of the NIC's contexts, and room "
                                 "under ulimit -l",

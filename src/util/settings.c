@@ -108,6 +108,13 @@ const struct mep_setting mep_setting_table[] = {
      .initial = "auto",
      .help = "What an idle wait does: spin, yield and then sleep; only spin; or sleep early.",
      .field = FIELD(wait)},
+    {.name = "MEP_PROGRESS",
+     .aliases = {"I_MPI_ASYNC_PROGRESS", "MPIR_CVAR_ASYNC_PROGRESS", "MPICH_ASYNC_PROGRESS"},
+     .type = MEP_TYPE_CHOICE,
+     .choices = MEP_OFF_ON,
+     .initial = "on",
+     .help = "Whether a sleeping thread of MEP's finishes transfers while the program computes.",
+     .field = FIELD(progress)},
 
     /* Placement */
     {.name = "MEP_PERHOST",

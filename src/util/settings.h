@@ -38,6 +38,7 @@ struct mep_settings {
     int64_t thread_runtime;
     const char *thread_id_key;
     int64_t wait;
+    int64_t progress;
 
     /* Placement */
     const char *perhost;

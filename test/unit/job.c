@@ -1,6 +1,5 @@
 #include "job.h"
 
-#include "engine/batch.h"
 #include "engine/wait.h"
 #include "harness.h"
 #include "p2p/receive.h"
@@ -45,7 +44,7 @@ static void meet(bool polling)
     atomic_fetch_add(arrivals, 1);
     while (atomic_load(arrivals) < meetings * mep_job.size) {
         if (polling)
-            mep_wait_round(&wait, mep_endpoint_bit(0), 0);
+            mep_wait_round(&mep_job, &wait, mep_endpoint_bit(0), 0);
         else
             sched_yield();
     }
@@ -82,7 +81,7 @@ static _Noreturn void be_rank(uint32_t rank, unsigned ranks, int file, void (*bo
                                .transports = {&mep_self_transport, &mep_shm_transport}};
     CHECK_EQ(mep_segment_attach(file, peers, ranks, rank), 0);
     mep_shm_start();
-    mep_job_start();
+    mep_job_start(&mep_job);
     job_meet_idle();
 
     body(rank);
@@ -93,7 +92,7 @@ static _Noreturn void be_rank(uint32_t rank, unsigned ranks, int file, void (*bo
     CHECK(mep_queue_empty(&endpoint->posted) && mep_queue_empty(&endpoint->unexpected));
     CHECK_EQ(endpoint->held_bytes, 0);
     CHECK_EQ(endpoint->fetches, 0);
-    mep_job_stop();
+    mep_job_stop(&mep_job);
     exit(EXIT_SUCCESS);
 }
 
@@ -213,7 +212,7 @@ bool send_in_burst(uint32_t peer, int tag, size_t bytes, unsigned count, unsigne
     mep_send_listen(enter(), peer);
     for (*sent = 0; *sent < count && send_at_once(peer, tag, bytes, true);)
         ++*sent;
-    bool held = mep_batch_is_held(mep_job.endpoints[job_endpoint]);
+    bool held = mep_count_of(&mep_job.endpoints[job_endpoint]->task_count) != 0;
     leave();
     return held;
 }
@@ -243,7 +242,7 @@ void await_transfer(const struct transfer *transfer)
 {
     struct mep_wait wait = {0};
     while (!transfer->completions)
-        mep_wait_round(&wait, mep_endpoint_bit(job_endpoint), 0);
+        mep_wait_round(&mep_job, &wait, mep_endpoint_bit(job_endpoint), 0);
 }
 
 void finish_send(struct transfer *send)

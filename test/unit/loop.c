@@ -1,5 +1,6 @@
 #include "loop.h"
 
+#include "engine/background.h"
 #include "harness.h"
 #include "job.h"
 #include "transport/net/conn.h"
@@ -189,7 +190,8 @@ void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
     struct mep_address *first = mep_alloc(sizeof *first);
     *first = *mep_port_address(mep_pool_first());
     mep_wireup_start(first, sizeof *first);
-    mep_job_start();
+    mep_job_start(&mep_job);
+    CHECK_EQ(mep_background_start(&mep_job), 0);
     body(0);
-    mep_job_stop();
+    mep_job_stop(&mep_job);
 }

@@ -216,7 +216,7 @@ static void mock_start(void)
     CHECK(!mep_pool_open_first(&problem));
     mep_wireup_start(mep_alloc_lines(MOCK_RANKS * sizeof(struct mep_address)),
                      sizeof(struct mep_address));
-    mep_job_start();
+    mep_job_start(&mep_job);
 
     mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
     mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, true));
@@ -228,7 +228,7 @@ static void mock_start(void)
 
 static void mock_stop(void)
 {
-    mep_job_stop();
+    mep_job_stop(&mep_job);
     for (struct mep_list *node = mock.ops.next, *next; node != &mock.ops; node = next) {
         next = node->next;
         mock_done(&MEP_CONTAINER(node, struct mock_op, link)->op);

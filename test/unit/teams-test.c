@@ -12,7 +12,7 @@ static const uint32_t peers[MEMBERS] = {0, 1, 2, 3};
 
 static int wait_a_round(struct mep_wait *wait, uint64_t endpoints)
 {
-    mep_wait_round(wait, endpoints, 0);
+    mep_wait_round(&mep_job, wait, endpoints, 0);
     return 0;
 }
 

@@ -1,6 +1,5 @@
 /* Threads on real endpoints, over each transport: their own and shared ones, helping each other,
  * and beside the thread that sends held batches. It is there for the sanitizers above all. */
-#include "engine/batch.h"
 #include "engine/wait.h"
 #include "harness.h"
 #include "job.h"
@@ -32,7 +31,7 @@ static void exchange(unsigned thread, struct random *random)
         receives[m] = start_receive(m % 2 ? MEP_ANY_SOURCE : (int)peer, tag, lengths[m]);
     for (int m = 0; m < WINDOW; m++)
         sends[m] = (m % 5 ? start_send : start_synchronous_send)(peer, tag, lengths[m]);
-    mep_wait_test(mep_endpoint_bit(job_endpoint));
+    mep_wait_test(&mep_job, mep_endpoint_bit(job_endpoint));
     for (int m = 0; !early && m < WINDOW; m++)
         receives[m] = start_receive((int)peer, tag, lengths[m]);
     for (int m = 0; m < WINDOW; m++) {
@@ -97,7 +96,7 @@ static void leave_work_or_help(unsigned thread)
     struct mep_wait wait = {0};
     if (thread % 2 == 0) {
         while (users_done < THREADS / 2)
-            mep_wait_round(&wait, mep_endpoint_bit(0), 0);
+            mep_wait_round(&mep_job, &wait, mep_endpoint_bit(0), 0);
         return;
     }
     job_endpoint = thread;
@@ -136,7 +135,7 @@ static void leave_a_batch(unsigned thread)
     finish_send(greeting);
     for (int batches = 0; batches < ROUNDS;) {
         batches += send_in_burst(0, BURST_TAG, SHORT_BYTES, BURST, &sent);
-        while (mep_batch_is_held(mep_job.endpoints[thread]))
+        while (mep_count_of(&mep_job.endpoints[thread]->task_count))
             usleep(100);
         while (sent--)
             finish_receive(start_receive(0, BURST_TAG, SHORT_BYTES), 0, BURST_TAG, SHORT_BYTES);

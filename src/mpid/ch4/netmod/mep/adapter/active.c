@@ -8,6 +8,7 @@
 
 struct outgoing {
     MPIR_Request *request;
+    struct mep_endpoint *endpoint;
     int handler;
     char packed[];
 };
@@ -33,10 +34,20 @@ static void check(int error)
                    "MEP: a one-sided or partitioned operation failed");
 }
 
+/* A send may end within a handler. */
+static struct mep_endpoint *begin_serving(struct mep_endpoint *endpoint)
+{
+    struct mep_endpoint *before = mep_serving_endpoint;
+    mep_serving_endpoint = endpoint;
+    return before;
+}
+
 static void sent(void *argument)
 {
     struct outgoing *outgoing = argument;
+    struct mep_endpoint *before = begin_serving(outgoing->endpoint);
     check(MPIDIG_global.origin_cbs[outgoing->handler](outgoing->request));
+    mep_serving_endpoint = before;
     free(outgoing);
 }
 
@@ -72,7 +83,7 @@ int mep_active_send(int rank, MPIR_Comm *comm, int handler, const void *header,
     struct mep_span span = mep_span_of(data, count, type);
     bool packs = span.layout || mep_gpu_holds(span.start, span.bytes, NULL);
     struct outgoing *outgoing = mep_alloc(sizeof *outgoing + (packs ? span.bytes : 0));
-    *outgoing = (struct outgoing){request, handler};
+    *outgoing = (struct outgoing){request, mep_job.endpoints[source_vci], handler};
     if (packs) {
         mep_span_pack(span, outgoing->packed);
         span.start = outgoing->packed;
@@ -100,8 +111,10 @@ static void received(struct mep_op *op)
     MPIR_STATUS_SET_COUNT(request->status, mep_op_accepted(op));
     if (incoming->staged)
         MPIDIG_recv_copy(incoming->stage, request);
+    struct mep_endpoint *before = begin_serving(op->conn->endpoint);
     free(incoming);
     check(MPIDIG_REQUEST(request, req->target_cmpl_cb)(request));
+    mep_serving_endpoint = before;
 }
 
 static void release(struct mep_op *op)
@@ -139,7 +152,9 @@ struct mep_op *mep_active_deliver(struct mep_conn *conn, struct mep_opening *ope
         check(mep_request_limit_error());
     MPIDIG_AM_ATTR_SET_VCIS(attributes, conn->endpoint->index, conn->endpoint->index);
     if (present == total) {
+        struct mep_endpoint *before = begin_serving(conn->endpoint);
         check(handle(header, data, (MPI_Aint)total, attributes, &request));
+        mep_serving_endpoint = before;
         return NULL;
     }
 
@@ -150,9 +165,12 @@ struct mep_op *mep_active_deliver(struct mep_conn *conn, struct mep_opening *ope
     struct incoming *incoming = mep_alloc(sizeof *incoming + (staged ? total : 0));
     if (staged)
         span = (struct mep_span){incoming->stage, total, NULL};
-    *incoming = (struct incoming){
-        .op = {.data = span.start, .bytes = span.bytes, .layout = span.layout, .done = received},
-        .request = request,
-        .staged = staged};
+    *incoming = (struct incoming){.op = {.data = span.start,
+                                         .bytes = span.bytes,
+                                         .layout = span.layout,
+                                         .done = received,
+                                         .conn = conn},
+                                  .request = request,
+                                  .staged = staged};
     return &incoming->op;
 }

@@ -71,9 +71,14 @@ size_t mep_type_bytes(MPI_Aint count, MPI_Datatype handle);
 /* Where progress looks when MPICH does not say what it waits for. */
 extern _Thread_local unsigned mep_recent_endpoint;
 
+/* background.c: set while this thread runs a handler of MPICH's within a poll. */
+extern _Thread_local struct mep_endpoint *mep_serving_endpoint;
+
 /* progress.c: one round of a wait on an endpoint, with MPICH's own work such as schedules. */
 struct mep_wait;
 int mep_progress_round(struct mep_wait *wait, uint64_t endpoints);
+/* For a call that may never wait: a round of a test, if the thread has made none for a while. */
+int mep_progress_glance(const struct mep_endpoint *endpoint);
 /* The endpoint on which a request of any kind makes progress. */
 int mep_request_endpoint(MPIR_Request *request);
 
@@ -156,6 +161,8 @@ int mep_isend_coll(const void *buffer, MPI_Aint count, MPI_Datatype type, int ra
 int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag, MPIR_Comm *comm,
               int context_offset, MPIDI_av_entry_t *address, MPIR_Request **request,
               MPIR_Request *partner);
+/* Starts a receive into plain host memory. The caller holds the lock. */
+void mep_irecv_long(struct mep_endpoint *endpoint, MPIR_Request *request, struct mep_key key);
 int mep_imrecv(void *buffer, MPI_Aint count, MPI_Datatype type, MPIR_Request *request);
 int mep_iprobe(int rank, int tag, MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
                int *found, MPI_Status *status);

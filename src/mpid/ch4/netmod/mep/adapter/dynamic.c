@@ -55,7 +55,7 @@ static int open_network(bool here)
         !(error = mep_net_start_dynamic(MPIR_pmi_job_id(), here, &problem))) {
         is_here = here && !mep_rails.named;
         mep_endpoint_enter(mep_job.endpoints[0]);
-        mep_job_add_transport(&mep_net_transport);
+        mep_job_add_transport(&mep_job, &mep_net_transport);
         mep_endpoint_leave(mep_job.endpoints[0]);
     }
     /* The table is never freed, because groups name its entries and hold no reference. */

@@ -21,6 +21,9 @@ int mep_hook_generalized_complete(MPIR_Request *request)
     /* Release, paired with the acquire in MPIR_Request_is_complete, for the operation's results. */
     MPL_atomic_release_store_int(&request->cc, 0);
     mep_hook_leave(mep_job.endpoints[0]);
+    /* Its waiter sleeps on whichever endpoint it used last. */
+    for (unsigned i = 0; i < mep_job.endpoint_count; i++)
+        mep_endpoint_wake_waiters(mep_job.endpoints[i]);
     int error = abandoned ? MPIR_Grequest_free(request) : MPI_SUCCESS;
     MPIR_Request_free(request);
     return error;

@@ -53,6 +53,8 @@ void mep_hook_configure(void)
     if (!mep_settings_read(&mep_settings, &problem))
         mep_tuning_load(&mep_tuning, &mep_settings, &problem);
     mep_cvars_freeze();
+    /* MEP_PROGRESS has read it. */
+    MPIR_CVAR_ASYNC_PROGRESS = 0;
     /* Scripts written for MPICH name a netmod, and MEP has just this one. */
     *(char *)MPIR_CVAR_CH4_NETMOD = '\0';
     /* Before a driver starts threads, which would make this take milliseconds. */
@@ -225,7 +227,7 @@ int mep_hook_join(int thread_level)
 int mep_init_local(int *tag_bits)
 {
     *tag_bits = MPIR_TAG_BITS_DEFAULT;
-    mep_job_start();
+    mep_job_start(&mep_job);
     mep_request_start_pools();
     mep_context_start();
     if (mep_watch_is_on())
@@ -247,6 +249,7 @@ static void *await_all_ranks(void *argument)
     struct meeting *meeting = argument;
     meeting->barrier();
     atomic_store(&meeting->over, true);
+    mep_doorbell_wake(mep_job.doorbell, 0, MEP_BELL_WAITER);
     return NULL;
 }
 
@@ -269,7 +272,7 @@ static void serve_during(void (*barrier)(void), struct mep_wait *wait)
     if (error)
         mep_die("cannot start a thread to wait for the other ranks: %s", strerror(error));
     while (!atomic_load(&meeting.over))
-        mep_wait_drain(wait);
+        mep_wait_drain(&mep_job, wait);
     pthread_join(thread, NULL);
 }
 
@@ -290,22 +293,21 @@ int mep_init_done(void)
 int mep_finalize(void)
 {
     struct mep_wait wait = {0};
-    while (mep_wait_drain(&wait))
+    while (mep_wait_drain(&mep_job, &wait))
         continue;
     mep_net_expect_departures();
     /* No barrier tells when guests have all that we sent them. */
     while (mep_dynamic_peers_await_data())
-        mep_wait_drain(&wait);
+        mep_wait_drain(&mep_job, &wait);
     if (mep_job.size > 1)
         serve_during(MPIR_Process.num_nodes > 1 ? collect_notices : mep_exchange_barrier, &wait);
     if (reporting)
         mep_survey_outcome();
-    mep_request_free_orphans();
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         MPIDI_VCI(i).lock.endpoint = NULL;
     mep_gpu_stop();
     mep_notice_setup(mep_job.rank, NULL);
-    mep_job_stop();
+    mep_job_stop(&mep_job);
     mep_launcher_leave();
     return MPI_SUCCESS;
 }

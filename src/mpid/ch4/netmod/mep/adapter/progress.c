@@ -61,14 +61,27 @@ static uint64_t endpoints_of(const MPID_Progress_state *state)
 /* Schedules of nonblocking collectives, mostly. */
 static int run_mpich(int *events)
 {
-    mep_request_free_orphans();
     return MPIR_Progress_hook_exec_all(events);
+}
+
+int mep_progress_glance(const struct mep_endpoint *endpoint)
+{
+    /* This clock ticks every few milliseconds, and costs a fifth of the exact one. */
+    static _Thread_local long last_ns;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    if (MEP_LIKELY(now.tv_nsec == last_ns))
+        return MPI_SUCCESS;
+    last_ns = now.tv_nsec;
+    int events = 0;
+    mep_wait_test(&mep_job, mep_endpoint_bit(endpoint->index));
+    return run_mpich(&events);
 }
 
 int mep_progress_round(struct mep_wait *wait, uint64_t endpoints)
 {
     int events = 0, error = run_mpich(&events);
-    mep_wait_round(wait, endpoints, events);
+    mep_wait_round(&mep_job, wait, endpoints, events);
     return error;
 }
 
@@ -89,7 +102,7 @@ int mep_hook_test(MPID_Progress_state *state)
     int events = 0;
     if (mep_watch_is_on())
         mep_awaited_note_round(NULL, state && state->vci_count > 0);
-    mep_wait_test(endpoints_of(state));
+    mep_wait_test(&mep_job, endpoints_of(state));
     return run_mpich(&events);
 }
 

@@ -1,6 +1,7 @@
 /* Point-to-point in every form. The common cases of the user's own calls take src/binding. */
 #include "adapter/diagnosis/awaited.h"
 #include "adapter/request.h"
+#include "engine/background.h"
 #include "memory/cuda/message.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
@@ -20,19 +21,32 @@ static struct mep_key receive_key(const MPIR_Comm *comm, int context_offset, int
     return (struct mep_key){comm->recvcontext_id + context_offset, rank, tag};
 }
 
-static struct mep_op *aim(MPIR_Request *request, struct mep_span span, MPI_Datatype type,
-                          void (*done)(struct mep_op *), void (*done_with_gaps)(struct mep_op *))
+static struct mep_op *aim(MPIR_Request *request, struct mep_span span, MPI_Datatype type)
 {
     struct mep_request *ours = mep_request_of(request);
     ours->op.data = span.start;
     ours->op.bytes = span.bytes;
     ours->op.layout = span.layout;
-    ours->op.done = span.layout ? done_with_gaps : done;
-    if (span.layout) {
-        ours->type = type;
+    ours->op.done = mep_request_ended;
+    ours->type = span.layout ? type : MPI_DATATYPE_NULL;
+    ours->retains = false;
+    if (span.layout)
         MPIR_Datatype_add_ref_if_not_builtin(type);
-    }
     return &ours->op;
+}
+
+/* A request that has ended may still wait for its datatype to be freed. */
+static bool is_under_way(MPIR_Request *request)
+{
+    return !MPIR_Request_is_complete(request) && mep_request_of(request)->op.done;
+}
+
+static void leave_to_background(struct mep_endpoint *endpoint, MPIR_Request *request)
+{
+    if (is_under_way(request)) {
+        mep_request_of(request)->retains = true;
+        mep_endpoint_retain(endpoint);
+    }
 }
 
 static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
@@ -55,7 +69,7 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
     *request = sent ? MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND)
                     : mep_request_new(endpoint, MPIR_REQUEST_KIND__SEND, comm);
     if (!sent && *request) {
-        struct mep_op *op = aim(*request, span, type, mep_request_sent, mep_request_sent_with_gaps);
+        struct mep_op *op = aim(*request, span, type);
         op->entry.key = key;
         op->error_bits = error_bits;
         op->synchronous = synchronous;
@@ -66,6 +80,9 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
             mep_send_despite_pause(endpoint, op);
         else
             mep_send(endpoint, peer, op);
+        /* A short synchronous send lacks only its answer. */
+        if (!synchronous || on_device || span.bytes > MEP_LONG_BYTES)
+            leave_to_background(endpoint, *request);
     }
     mep_endpoint_leave(endpoint);
     return *request ? MPI_SUCCESS : mep_request_limit_error();
@@ -100,8 +117,7 @@ int mep_isend_coll(const void *buffer, MPI_Aint count, MPI_Datatype type, int ra
 
 static struct mep_op *aim_receive(MPIR_Request *request, struct mep_span span, MPI_Datatype type)
 {
-    struct mep_op *op =
-        aim(request, span, type, mep_request_received, mep_request_received_with_gaps);
+    struct mep_op *op = aim(request, span, type);
     struct mep_gpu_buffer device;
     if (mep_gpu_suspected() && mep_gpu_find(span.start, span.bytes, span.layout, &device))
         mep_gpu_adopt(op, &device);
@@ -122,11 +138,25 @@ int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag
     MPIR_Request *created = mep_request_new(endpoint, MPIR_REQUEST_KIND__RECV, comm);
     if (created) {
         *request = created;
-        mep_receive(endpoint, aim_receive(created, span, type),
-                    receive_key(comm, context_offset, rank, tag));
+        struct mep_op *op = aim_receive(created, span, type);
+        struct mep_key key = receive_key(comm, context_offset, rank, tag);
+        if (span.bytes > MEP_LONG_BYTES) {
+            mep_receive_lazily(endpoint, op, key);
+            leave_to_background(endpoint, created);
+        } else {
+            mep_receive(endpoint, op, key);
+        }
     }
     mep_endpoint_leave(endpoint);
     return created ? MPI_SUCCESS : mep_request_limit_error();
+}
+
+void mep_irecv_long(struct mep_endpoint *endpoint, MPIR_Request *request, struct mep_key key)
+{
+    struct mep_op *op = &mep_request_of(request)->op;
+    mep_receive_lazily(endpoint, aim(request, (struct mep_span){op->data, op->bytes, NULL}, 0),
+                       key);
+    leave_to_background(endpoint, request);
 }
 
 int mep_imrecv(void *buffer, MPI_Aint count, MPI_Datatype type, MPIR_Request *request)
@@ -135,7 +165,8 @@ int mep_imrecv(void *buffer, MPI_Aint count, MPI_Datatype type, MPIR_Request *re
     struct mep_message *message = mep_request_of(request)->message;
     struct mep_endpoint *endpoint = message->conn->endpoint;
     mep_endpoint_enter(endpoint);
-    mep_receive_message(aim_receive(request, span, type), message);
+    mep_receive_message_lazily(aim_receive(request, span, type), message);
+    leave_to_background(endpoint, request);
     mep_endpoint_leave(endpoint);
     return MPI_SUCCESS;
 }
@@ -188,8 +219,9 @@ int mep_cancel_send(MPIR_Request *request)
 {
     struct mep_endpoint *endpoint = mep_job.endpoints[MPIR_REQUEST_POOL(request)];
     mep_endpoint_enter(endpoint);
-    if (!MPIR_Request_is_complete(request))
+    if (is_under_way(request))
         mep_send_cancel(&mep_request_of(request)->op);
+    mep_endpoint_wake_waiters(endpoint);
     mep_endpoint_leave(endpoint);
     return MPI_SUCCESS;
 }
@@ -197,8 +229,9 @@ int mep_cancel_send(MPIR_Request *request)
 /* For this one, MPICH has taken the lock. */
 int mep_cancel_recv(MPIR_Request *request)
 {
-    if (!MPIR_Request_is_complete(request))
-        mep_receive_cancel(mep_job.endpoints[MPIR_REQUEST_POOL(request)],
-                           &mep_request_of(request)->op);
+    struct mep_endpoint *endpoint = mep_job.endpoints[MPIR_REQUEST_POOL(request)];
+    if (is_under_way(request))
+        mep_receive_cancel(endpoint, &mep_request_of(request)->op);
+    mep_endpoint_wake_waiters(endpoint);
     return MPI_SUCCESS;
 }

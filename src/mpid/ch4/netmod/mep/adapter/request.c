@@ -1,5 +1,6 @@
 #include "adapter/request.h"
 
+#include "engine/background.h"
 #include "engine/owner.h"
 #include "mep_requests.h"
 
@@ -17,8 +18,6 @@ static struct {
     alignas(MEP_LINE_BYTES) int block;
     int used;
 } growing[MEP_MAX_ENDPOINTS];
-
-static _Atomic(MPIR_Request *) orphans;
 
 static struct mep_endpoint *guard_of(unsigned pool)
 {
@@ -127,24 +126,20 @@ int mep_request_limit_error(void)
                                 "a process as many persistent ones, if memory allows");
 }
 
-static void add_orphan(MPIR_Request *request)
+static struct mep_endpoint *endpoint_of(const MPIR_Request *request)
 {
-    request->next = atomic_load_explicit(&orphans, memory_order_relaxed);
-    /* Release, paired with the acquire below, for `next`. */
-    while (!atomic_compare_exchange_weak_explicit(&orphans, &request->next, request,
-                                                  memory_order_release, memory_order_relaxed))
-        continue;
+    return mep_job.endpoints[MPIR_REQUEST_POOL(request)];
 }
 
-void mep_request_free_orphans(void)
+static MPIR_Request *request_of(struct mep_completion *completion)
 {
-    if (MEP_LIKELY(!atomic_load_explicit(&orphans, memory_order_relaxed)))
-        return;
-    MPIR_Request *request = atomic_exchange_explicit(&orphans, NULL, memory_order_acquire);
-    for (MPIR_Request *next; request; request = next) {
-        next = request->next;
-        MPIR_Request_free(request);
-    }
+    return mep_request_around(&MEP_CONTAINER(completion, struct mep_request, completion)->op);
+}
+
+/* The user had let go of it. Its communicator may go with it, and run the user's callbacks. */
+static void free_orphan(struct mep_completion *completion)
+{
+    MPIR_Request_free(request_of(completion));
 }
 
 MEP_INLINE void complete(MPIR_Request *request)
@@ -155,21 +150,8 @@ MEP_INLINE void complete(MPIR_Request *request)
     if (MEP_LIKELY(references > 1))
         MPL_atomic_relaxed_store_int(&request->ref_count, references - 1);
     else
-        add_orphan(request);
-}
-
-void mep_request_sent(struct mep_op *op)
-{
-    MPIR_Request *request = mep_request_around(op);
-    request->status.count_hi_and_cancelled = op->state == MEP_OP_CANCELLED;
-    complete(request);
-}
-
-void mep_request_sent_with_gaps(struct mep_op *op)
-{
-    MPI_Datatype type = mep_request_of(mep_request_around(op))->type;
-    MPIR_Datatype_release_if_not_builtin(type);
-    mep_request_sent(op);
+        mep_completion_post(endpoint_of(request), &mep_request_of(request)->completion,
+                            free_orphan);
 }
 
 int mep_status_truncated(const struct mep_op *op)
@@ -180,20 +162,23 @@ int mep_status_truncated(const struct mep_op *op)
                                 (int)mep_min(op->bytes, INT_MAX), (int)mep_min(op->total, INT_MAX));
 }
 
-void mep_request_received(struct mep_op *op)
+MEP_INLINE void report_receive(MPIR_Request *request, const struct mep_op *op)
 {
-    MPIR_Request *request = mep_request_around(op);
     mep_status_set(&request->status, op->entry.key, op->error_bits, mep_op_accepted(op));
     request->status.count_hi_and_cancelled |= op->state == MEP_OP_CANCELLED;
     if (MEP_UNLIKELY(op->total > op->bytes))
         request->status.MPI_ERROR = mep_status_truncated(op);
+}
+
+void mep_request_received(struct mep_op *op)
+{
+    MPIR_Request *request = mep_request_around(op);
+    report_receive(request, op);
     complete(request);
 }
 
-void mep_request_received_with_gaps(struct mep_op *op)
+static void check_elements(MPIR_Request *request, const struct mep_op *op, MPI_Datatype type)
 {
-    MPIR_Request *request = mep_request_around(op);
-    MPI_Datatype type = mep_request_of(request)->type;
     MPI_Count left = op->total < op->bytes ? (MPI_Count)op->total : 0, elements;
     if (left)
         MPIR_Get_elements_x_impl(&left, type, &elements);
@@ -202,6 +187,49 @@ void mep_request_received_with_gaps(struct mep_op *op)
         request->status.MPI_ERROR =
             MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
                                  MPI_ERR_TYPE, "**dtypemismatch", 0);
-    MPIR_Datatype_release_if_not_builtin(type);
-    mep_request_received(op);
+}
+
+/* The datatype's callbacks run before the request completes, and may communicate. */
+static void free_type(struct mep_completion *completion)
+{
+    MPIR_Request *request = request_of(completion);
+    struct mep_endpoint *endpoint = endpoint_of(request);
+    MPIR_Datatype_release_if_not_builtin(mep_request_of(request)->type);
+    mep_endpoint_enter(endpoint);
+    complete(request);
+    mep_endpoint_leave(endpoint);
+}
+
+/* Returns false, and keeps the reference, if it is the last. */
+static bool release_type(MPI_Datatype handle)
+{
+    if (handle == MPI_DATATYPE_NULL || HANDLE_IS_BUILTIN(handle))
+        return true;
+    MPIR_Datatype *type;
+    int in_use;
+    MPIR_Datatype_get_ptr(handle, type);
+    MPIR_Object_release_ref(type, &in_use);
+    if (!in_use)
+        MPIR_Object_set_ref(type, 1);
+    return in_use;
+}
+
+void mep_request_ended(struct mep_op *op)
+{
+    MPIR_Request *request = mep_request_around(op);
+    struct mep_request *ours = mep_request_of(request);
+    if (request->kind == MPIR_REQUEST_KIND__SEND) {
+        request->status.count_hi_and_cancelled = op->state == MEP_OP_CANCELLED;
+    } else {
+        if (ours->type != MPI_DATATYPE_NULL)
+            check_elements(request, op, ours->type);
+        report_receive(request, op);
+    }
+    if (ours->retains)
+        mep_endpoint_release(endpoint_of(request));
+    op->done = NULL;
+    if (release_type(ours->type))
+        complete(request);
+    else
+        mep_completion_post(endpoint_of(request), &ours->completion, free_type);
 }

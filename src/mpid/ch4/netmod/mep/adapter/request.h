@@ -7,15 +7,24 @@
 
 #include "adapter/adapter.h"
 
+#include "engine/completion.h"
+
+/* A longer receive is seen to in the background. */
+enum { MEP_LONG_BYTES = 16 << 10 };
+
 /* The core carries the two highest bits of a tag apart: with them, collectives signal errors. */
 enum { MEP_TAG_BITS = MPIR_TAG_BITS_DEFAULT - MPIR_TAG_ERROR_BITS };
 
 struct mep_request {
     struct mep_op op;
     union {
-        MPI_Datatype type;           /* held while its layout is in use */
+        struct {
+            MPI_Datatype type; /* held while its layout is in use, or else MPI_DATATYPE_NULL */
+            bool retains;      /* its endpoint */
+        };
         struct mep_message *message; /* between a matched probe and its receive */
     };
+    struct mep_completion completion;
 };
 
 _Static_assert(sizeof(struct mep_request) <= sizeof(MPIDI_MEP_request_t), "see mep_pre.h");
@@ -38,15 +47,9 @@ bool mep_request_grow_pool(unsigned index);
 bool mep_request_reserve(unsigned pool);
 int mep_request_limit_error(void);
 
-/* For `done`. Those with gaps let go of the datatype. */
-void mep_request_sent(struct mep_op *op);
-void mep_request_sent_with_gaps(struct mep_op *op);
+/* For `done`. The first serves a receive that holds neither a datatype nor its endpoint. */
 void mep_request_received(struct mep_op *op);
-void mep_request_received_with_gaps(struct mep_op *op);
-
-/* Frees the requests that completed after the user had let go of them. The caller holds no lock,
- * because their communicators may go with them and run the user's attribute callbacks. */
-void mep_request_free_orphans(void);
+void mep_request_ended(struct mep_op *op);
 
 int mep_status_truncated(const struct mep_op *op);
 

@@ -60,7 +60,7 @@ static bool awaits_peers(void)
 static void finish_sends(void)
 {
     struct mep_wait wait = {0};
-    while (mep_wait_drain(&wait) || awaits_peers())
+    while (mep_wait_drain(&mep_job, &wait) || awaits_peers())
         continue;
 }
 

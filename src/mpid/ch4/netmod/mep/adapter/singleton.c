@@ -86,7 +86,7 @@ static int await_mpirun(int own_end, struct mep_problem *problem)
     bool is_ready = greeting != NULL;
     free(greeting);
     needed = mpirun;
-    int error = is_ready ? mep_thread_start(&watcher, watch) : 0;
+    int error = is_ready ? mep_thread_start(&watcher, watch, NULL) : 0;
     if (is_ready && !error)
         return 0;
     needed = 0;

@@ -44,7 +44,7 @@ static void await(const struct call *call, uint64_t deadline_ns)
 {
     struct mep_wait wait = {0};
     while (!atomic_load(&call->ended) && mep_now_ns() < deadline_ns)
-        mep_wait_round(&wait, mep_endpoint_bit(0), 0);
+        mep_wait_round(&mep_job, &wait, mep_endpoint_bit(0), 0);
     if (atomic_load(&call->ended))
         return;
     char nics[MEP_MESSAGE_BYTES / 2];

@@ -102,7 +102,7 @@ static int start(bool here)
     getnameinfo(&ip.any, mep_ip_bytes(&ip), host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
     snprintf(referral, sizeof referral, ".%016" PRIx64 ".%s.%s", mep_random(), port, host);
-    int error = mep_thread_start(&thread, serve);
+    int error = mep_thread_start(&thread, serve, NULL);
     if (error) {
         close(listener);
         listener = -1;

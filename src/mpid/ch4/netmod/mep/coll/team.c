@@ -2,7 +2,6 @@
 #include "coll/team.h"
 
 #include "coll/node/direct.h"
-#include "engine/batch.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -81,7 +80,7 @@ static int run(struct mep_team *team, const struct mep_call *call, const struct 
 int mep_team_serve(struct mep_team *team, const struct mep_call *call)
 {
     const struct mep_rules *rules = &team->rules[call->collective];
-    mep_batch_end();
+    mep_wait_skipped(team->waiter.endpoint->job);
     for (const struct mep_rule *rule = NULL; (rule = mep_rules_next(rules, rule, call->bytes));) {
         const struct mep_choice *choice = &rule->choice;
         if (choice->algorithm == MEP_THYME)

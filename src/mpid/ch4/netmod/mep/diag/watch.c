@@ -13,7 +13,7 @@ enum {
     MAX_TEST_GAP_S = 2,
 };
 
-atomic_bool mep_watching;
+static const struct mep_wait_observer observer;
 static mep_describe_fn *describe_wait;
 /* The lowest rank known to have raised the alarm. The lock of endpoint 0 guards changes. */
 static _Atomic uint32_t first_origin = UINT32_MAX;
@@ -27,7 +27,8 @@ static _Thread_local struct {
 void mep_watch_start(mep_describe_fn *describe, bool for_report)
 {
     describe_wait = describe;
-    atomic_store(&mep_watching, for_report || mep_settings.timeout_s > 0);
+    if (for_report || mep_settings.timeout_s > 0)
+        atomic_store(&mep_job.observer, &observer);
 }
 
 void mep_watch_alarm(uint32_t origin)
@@ -35,7 +36,7 @@ void mep_watch_alarm(uint32_t origin)
     if (origin >= atomic_load(&first_origin))
         return;
     atomic_store(&first_origin, origin);
-    atomic_store(&mep_watching, true);
+    atomic_store(&mep_job.observer, &observer);
     for (uint64_t step = 1; step < mep_job.size; step += step < NEAR_RANKS ? 1 : step) {
         uint32_t peer = (mep_job.rank + step) % mep_job.size;
         mep_send_control(mep_endpoint_conn(mep_job.endpoints[0], peer), MEP_PACKET_ALARM,
@@ -65,7 +66,7 @@ static _Noreturn void end_job(uint64_t since)
             mep_die("a call has waited longer than %s=%" PRId64 " allows, so the job ends; "
                     "a rank with no line above is outside MPI or cannot be reached",
                     mep_setting_origin(&mep_settings, "MEP_TIMEOUT"), mep_settings.timeout_s);
-        mep_wait_round(&wait, mep_endpoint_bit(0), 0);
+        mep_wait_round(&mep_job, &wait, mep_endpoint_bit(0), 0);
     }
 }
 
@@ -94,10 +95,10 @@ static bool is_alarmed(void)
     return atomic_load(&first_origin) != UINT32_MAX;
 }
 
-void mep_watch_look(const struct mep_wait *wait, uint64_t endpoints, uint64_t now)
+static void look(struct mep_job *job, const struct mep_wait *wait, uint64_t endpoints, uint64_t now)
 {
     if (endpoints && !(endpoints & (endpoints - 1)))
-        count_overlap(wait, mep_job.endpoints[__builtin_ctzll(endpoints)]);
+        count_overlap(wait, job->endpoints[__builtin_ctzll(endpoints)]);
 
     tests.last_ns = 0;
     bool late = is_late(now - wait->began_ns);
@@ -109,8 +110,11 @@ void mep_watch_look(const struct mep_wait *wait, uint64_t endpoints, uint64_t no
         end_job(now);
 }
 
-void mep_watch_test(uint64_t endpoints, uint64_t now, bool in_vain)
+/* A thread that tests in vain for the whole limit says so, but raises no alarm: it may work between
+ * its tests, or test only to keep messages moving for other threads. */
+static void test(struct mep_job *job, uint64_t endpoints, uint64_t now, bool in_vain)
 {
+    (void)job;
     if (!is_alarmed() && (!in_vain || now - tests.last_ns > MAX_TEST_GAP_S * MEP_SECOND_NS)) {
         tests.first_ns = now;
         tests.described = false;
@@ -123,3 +127,5 @@ void mep_watch_test(uint64_t endpoints, uint64_t now, bool in_vain)
     else if (is_late(now - tests.first_ns))
         tests.described = describe_wait(NULL, endpoints, now - tests.first_ns);
 }
+
+static const struct mep_wait_observer observer = {look, test};

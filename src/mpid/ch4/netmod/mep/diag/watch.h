@@ -11,21 +11,13 @@
  * `waited_ns` is then 0 if an alarm is the occasion. Returns false if it had nothing to say. */
 typedef bool mep_describe_fn(const struct mep_wait *wait, uint64_t endpoints, uint64_t waited_ns);
 
-extern atomic_bool mep_watching;
-
 /* The watch is on from the start with a time limit or `for_report`, else after an alarm. */
 void mep_watch_start(mep_describe_fn *describe, bool for_report);
 
 static inline bool mep_watch_is_on(void)
 {
-    return MEP_UNLIKELY(atomic_load_explicit(&mep_watching, memory_order_relaxed));
+    return MEP_UNLIKELY(atomic_load_explicit(&mep_job.observer, memory_order_relaxed));
 }
-
-/* While it is on, a wait calls this whenever it has read the clock, and a test calls the next. */
-void mep_watch_look(const struct mep_wait *wait, uint64_t endpoints, uint64_t now);
-/* A thread that tests in vain for the whole limit says so, but raises no alarm: it may work between
- * its tests, or test only to keep messages moving for other threads. */
-void mep_watch_test(uint64_t endpoints, uint64_t now, bool in_vain);
 
 /* A wait of rank `origin` has passed its limit. The caller holds the lock of endpoint 0. */
 void mep_watch_alarm(uint32_t origin);

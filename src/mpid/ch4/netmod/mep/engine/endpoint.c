@@ -1,54 +1,57 @@
 #include "engine/endpoint.h"
 
-#include "engine/batch.h"
 #include "engine/owner.h"
 #include "p2p/message.h"
 #include "p2p/send.h"
 #include <stdlib.h>
 #include <sys/mman.h>
 
-struct mep_job mep_job;
-
-static size_t conns_bytes(unsigned index)
+static size_t conns_bytes(const struct mep_endpoint *endpoint)
 {
-    return ((size_t)mep_job.size + (index == 0 ? MEP_MAX_DYNAMIC_PEERS : 0)) * sizeof(void *);
+    size_t dynamic = endpoint->index == 0 ? MEP_MAX_DYNAMIC_PEERS : 0;
+    return (endpoint->job->size + dynamic) * sizeof(void *);
 }
 
 static unsigned link_count(const struct mep_endpoint *endpoint)
 {
-    /* Acquire, paired with the release in attach, for the link. */
+    /* Acquire, paired with the release in mep_endpoint_attach, for the link. */
     return atomic_load_explicit(&endpoint->link_count, memory_order_acquire);
 }
 
-static void attach(struct mep_endpoint *endpoint, const struct mep_transport *transport)
+void mep_endpoint_attach(struct mep_endpoint *endpoint, const struct mep_transport *transport)
 {
     unsigned count = link_count(endpoint);
     struct mep_link *link = transport->attach(endpoint);
     link->transport = transport;
     link->endpoint = endpoint;
     endpoint->links[count] = link;
+    endpoint->has_network |= transport->poll_is_syscall;
     atomic_store_explicit(&endpoint->link_count, count + 1, memory_order_release);
 }
 
-static struct mep_endpoint *create(unsigned index)
+struct mep_endpoint *mep_endpoint_create(struct mep_job *job, unsigned index)
 {
     /* Pages of its own, so that it can move to its owner's NUMA node. */
     struct mep_endpoint *endpoint = mep_alloc_pages(sizeof *endpoint);
     mep_lock_init(&endpoint->lock, index);
     endpoint->index = index;
-    endpoint->conns = mep_alloc_pages(conns_bytes(endpoint->index));
+    endpoint->job = job;
+    endpoint->armed = &job->doorbell->armed[index];
+    endpoint->conns = mep_alloc_pages(conns_bytes(endpoint));
     mep_queue_init(&endpoint->posted);
     mep_queue_init(&endpoint->unexpected);
-    mep_list_init(&endpoint->backlog);
+    mep_list_init(&endpoint->tasks);
+    mep_list_init(&endpoint->timers);
+    endpoint->deadline_ns = MEP_NEVER;
     mep_owner_init(endpoint);
     mep_owner_add_memory(endpoint, endpoint, sizeof *endpoint);
-    mep_owner_add_memory(endpoint, endpoint->conns, conns_bytes(endpoint->index));
-    for (unsigned t = 0; t < mep_job.transport_count; t++)
-        attach(endpoint, mep_job.transports[t]);
+    mep_owner_add_memory(endpoint, endpoint->conns, conns_bytes(endpoint));
+    for (unsigned t = 0; t < job->transport_count; t++)
+        mep_endpoint_attach(endpoint, job->transports[t]);
     return endpoint;
 }
 
-static void destroy(struct mep_endpoint *endpoint)
+void mep_endpoint_destroy(struct mep_endpoint *endpoint)
 {
     mep_message_drop_all(endpoint);
     mep_queue_destroy(&endpoint->posted);
@@ -61,43 +64,8 @@ static void destroy(struct mep_endpoint *endpoint)
     }
     mep_handles_destroy(&endpoint->handles);
     mep_owner_destroy(endpoint);
-    munmap(endpoint->conns, conns_bytes(endpoint->index));
+    munmap(endpoint->conns, conns_bytes(endpoint));
     munmap(endpoint, sizeof *endpoint);
-}
-
-void mep_job_start(void)
-{
-    for (unsigned i = 0; i < mep_job.endpoint_count; i++)
-        mep_job.endpoints[i] = create(i);
-}
-
-void mep_job_add_transport(const struct mep_transport *transport)
-{
-    mep_job.transports[mep_job.transport_count++] = transport;
-    attach(mep_job.endpoints[0], transport);
-}
-
-void mep_job_stop(void)
-{
-    mep_batch_stop();
-    for (unsigned i = 0; i < mep_job.endpoint_count; i++)
-        destroy(mep_job.endpoints[i]);
-    for (unsigned t = 0; t < mep_job.transport_count; t++) {
-        if (mep_job.transports[t]->stop)
-            mep_job.transports[t]->stop();
-    }
-    mep_job = (struct mep_job){0};
-}
-
-struct mep_link *mep_endpoint_link(struct mep_endpoint *endpoint,
-                                   const struct mep_transport *transport)
-{
-    unsigned t = 0;
-    while (t < link_count(endpoint) && endpoint->links[t]->transport != transport)
-        t++;
-    if (t == link_count(endpoint))
-        attach(endpoint, transport);
-    return endpoint->links[t];
 }
 
 struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t peer)
@@ -122,35 +90,49 @@ struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t pe
 
 int mep_endpoint_poll(struct mep_endpoint *endpoint, bool thorough)
 {
+    MEP_ASSERT(mep_lock_is_held(&endpoint->lock) && !endpoint->polling);
+    if (MEP_ASSERTIONS)
+        endpoint->polling = true;
     int events = 0;
-    atomic_store_explicit(&endpoint->has_chores, false, memory_order_relaxed);
-    if (MEP_UNLIKELY(mep_batch_is_held(endpoint)))
-        mep_batch_release(endpoint);
     for (unsigned t = 0; t < link_count(endpoint); t++) {
         struct mep_link *link = endpoint->links[t];
-        bool poll_is_syscall = link->transport->poll_is_syscall;
-        if (poll_is_syscall && !thorough && endpoint->favours_cheap_links)
+        const struct mep_transport *transport = link->transport;
+        if (!transport->poll ||
+            (transport->poll_is_syscall && !thorough && endpoint->favours_cheap_links))
             continue;
-        int found = link->transport->poll(link);
+        int found = transport->poll(link);
         if (found)
-            endpoint->favours_cheap_links = !poll_is_syscall;
+            endpoint->favours_cheap_links = !link->transport->poll_is_syscall;
         events += found;
     }
-    if (MEP_UNLIKELY(!mep_list_empty(&endpoint->backlog)))
-        events += mep_send_backlog(endpoint);
+    if (MEP_UNLIKELY(mep_count_of(&endpoint->task_count)))
+        events += mep_tasks_run(endpoint);
+    if (thorough && MEP_UNLIKELY(mep_endpoint_deadline(endpoint) != MEP_NEVER))
+        events += mep_tasks_run_timers(endpoint);
+    if (events)
+        mep_endpoint_wake_waiters(endpoint);
+    if (MEP_ASSERTIONS)
+        endpoint->polling = false;
     return events;
 }
 
-enum mep_work mep_endpoint_peek(const struct mep_endpoint *endpoint)
+enum mep_work mep_endpoint_peek_links(struct mep_endpoint *endpoint, bool network, bool arm)
 {
-    if (atomic_load_explicit(&endpoint->has_chores, memory_order_relaxed))
-        return MEP_WORK_WAITING;
     enum mep_work most = MEP_WORK_NONE;
-    for (unsigned t = 0; t < link_count(endpoint); t++) {
-        enum mep_work work = endpoint->links[t]->transport->peek(endpoint->links[t]);
+    for (unsigned t = 0; t < link_count(endpoint) && most != MEP_WORK_WAITING; t++) {
+        const struct mep_transport *transport = endpoint->links[t]->transport;
+        if (!transport->peek || (transport->poll_is_syscall && !network))
+            continue;
+        enum mep_work work = transport->peek(endpoint->links[t], arm);
         most = work > most ? work : most;
     }
     return most;
+}
+
+enum mep_work mep_endpoint_peek(struct mep_endpoint *endpoint)
+{
+    return mep_count_of(&endpoint->task_count) ? MEP_WORK_WAITING
+                                               : mep_endpoint_peek_links(endpoint, true, false);
 }
 
 void mep_endpoint_enter_shared(struct mep_endpoint *endpoint)

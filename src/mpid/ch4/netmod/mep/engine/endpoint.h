@@ -1,40 +1,49 @@
-/* An endpoint: a lock, matching queues, and a link to each transport.
+/* An endpoint: a lock, matching queues, a link to each transport, a run queue of tasks, a
+ * completion queue and a doorbell.
  *
  * Endpoints share nothing that is written, so threads on different ones do not slow each other.
  * Any thread may use any endpoint, between mep_endpoint_enter and mep_endpoint_leave. */
 #ifndef MEP_ENGINE_ENDPOINT_H
 #define MEP_ENGINE_ENDPOINT_H
 
+#include "engine/job.h"
 #include "engine/lock.h"
+#include "engine/task.h"
 #include "p2p/handle.h"
-#include "util/settings.h"
-#include <stdalign.h>
-
-enum { MEP_MAX_TRANSPORTS = 3 };
-/* Processes of other jobs. They are reached through endpoint 0, the one that every job has. */
-enum { MEP_MAX_DYNAMIC_PEERS = 1 << 20 };
 
 struct mep_endpoint {
     struct mep_lock lock;
 
-    /* What its users write. */
+    /* What its users write. Others read the atomic fields without the lock. */
     alignas(MEP_LINE_BYTES) atomic_uint visits; /* polls by its users, as opposed to helpers */
     unsigned index;
+    struct mep_job *job;
     struct mep_conn **conns; /* by peer; NULL until used */
     uint64_t bytes_sent;
     _Atomic uint64_t bytes_shared; /* by collectives within the node, which take no lock */
     struct mep_queue posted, unexpected;
-    struct mep_list backlog;                        /* of connections */
-    struct mep_link *links[MEP_MAX_TRANSPORTS + 1]; /* and one for copies on a device */
-    atomic_uint link_count; /* helpers read this many links without the lock */
+    struct mep_link *links[MEP_MAX_TRANSPORTS];
+    atomic_uint link_count;
     struct mep_conn *first_conn;
+    bool has_network;
     bool favours_cheap_links; /* the last thing to happen came from one */
-    unsigned fetches;         /* matched offers whose data is on its way */
-    unsigned pumping;       /* transfers that move only while we poll, and report only their end */
-    atomic_bool has_chores; /* set by a poll that left work for the next one */
-    _Atomic uint64_t holding_since_ns; /* batch.c: 0 unless a link holds sends back */
+    bool polling;             /* only for assertions */
+    unsigned fetches;         /* matched rendezvous whose data is on its way */
+    /* Transfers that move only while we poll. Unless a doorbell serves them, no waiter sleeps. */
+    unsigned needs_polling;
+
+    struct mep_list tasks, timers;
+    atomic_uint task_count;
+    _Atomic uint64_t deadline_ns; /* of the first timer */
+    _Atomic(struct mep_completion *) completions;
+    _Atomic uint8_t *armed; /* its word in the job's doorbell */
+
+    /* background.c */
+    atomic_uint retained;
+    _Atomic enum mep_pace summons;
 
     struct mep_handles handles;
+    uint32_t last_segment_tag;
 
     /* message.c */
     struct mep_message *spare_messages;
@@ -53,86 +62,80 @@ struct mep_endpoint {
     int numa_node;     /* where its memory was placed, or -1 */
     struct mep_owned_memory *memories;
     atomic_uint handovers;  /* from one thread that uses it to another */
-    atomic_bool overlapped; /* watch.c: two threads were seen in calls on it at once */
+    atomic_bool overlapped; /* for the report: two threads were seen in calls on it at once */
 
     /* What helpers write: when they last saw `visits` change, and to what. */
     alignas(MEP_LINE_BYTES) _Atomic uint64_t seen_ns;
     atomic_uint seen_visits;
 };
 
-/* Delivers an active message, whose header and first `present` bytes follow the opening. If more is
- * to come, it returns a receive for all of the data. It is called under the endpoint's lock. */
-typedef struct mep_op *mep_active_fn(struct mep_conn *conn, struct mep_opening *opening,
-                                     size_t present);
-
-/* This process in its job. A peer is a rank in MPI_COMM_WORLD or, from `size` on, a guest. */
-struct mep_job {
-    uint32_t rank, size;
-    uint64_t key; /* random, and known only to the job and those that it has met */
-    bool threaded;
-    unsigned endpoint_count;
-    mep_active_fn *deliver_active;
-    /* The two sides of an offered message that moves in windows: see memory/cuda/pipeline.h. */
-    void (*fetch_windows)(struct mep_op *op);
-    void (*serve_window)(struct mep_op *op, const struct mep_control *request);
-    unsigned transport_count;
-    const struct mep_transport *transports[MEP_MAX_TRANSPORTS]; /* the first to reach a peer wins */
-    struct mep_endpoint *endpoints[MEP_MAX_ENDPOINTS];
-};
-
-extern struct mep_job mep_job;
-
-static inline bool mep_is_dynamic(uint32_t peer)
+/* For counts that the holder of the lock writes, and that others take as a hint. */
+MEP_INLINE unsigned mep_count_of(const atomic_uint *count)
 {
-    return peer >= mep_job.size;
+    return atomic_load_explicit(count, memory_order_relaxed);
 }
 
-/* Creates the endpoints of mep_job, whose other fields are set. */
-void mep_job_start(void);
-/* Adds a transport for guests alone. The caller holds the lock of endpoint 0. */
-void mep_job_add_transport(const struct mep_transport *transport);
-/* Closes endpoints and transports. No peer may need this process any more. */
-void mep_job_stop(void);
+MEP_INLINE void mep_count_add(atomic_uint *count, int amount)
+{
+    atomic_store_explicit(count, mep_count_of(count) + (unsigned)amount, memory_order_relaxed);
+}
 
-/* Attaches the transport if the endpoint does not have it yet. */
-struct mep_link *mep_endpoint_link(struct mep_endpoint *endpoint,
-                                   const struct mep_transport *transport);
+/* For the job. */
+struct mep_endpoint *mep_endpoint_create(struct mep_job *job, unsigned index);
+void mep_endpoint_attach(struct mep_endpoint *endpoint, const struct mep_transport *transport);
+void mep_endpoint_destroy(struct mep_endpoint *endpoint);
+
 struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t peer);
 
-/* Returns how many things happened. Unless `thorough`, it may skip a costly link. */
+/* Reads what has arrived and runs the tasks. Returns how many things happened. Unless `thorough`,
+ * it leaves out the timers, and may skip a link whose poll is a system call. Polls do not nest. */
 int mep_endpoint_poll(struct mep_endpoint *endpoint, bool thorough);
-/* Whether a poll would find anything. Needs no lock. */
-enum mep_work mep_endpoint_peek(const struct mep_endpoint *endpoint);
+
+/* Whether a poll would find anything on the links, with or without the network's. With `arm`, see
+ * the transport's `peek`. It needs no lock. */
+enum mep_work mep_endpoint_peek_links(struct mep_endpoint *endpoint, bool network, bool arm);
+/* The same for all that a poll does. */
+enum mep_work mep_endpoint_peek(struct mep_endpoint *endpoint);
 
 void mep_endpoint_enter_shared(struct mep_endpoint *endpoint);
 bool mep_endpoint_try_shared(struct mep_endpoint *endpoint);
 
 MEP_INLINE void mep_endpoint_enter(struct mep_endpoint *endpoint)
 {
+    MEP_ASSERT(!mep_lock_is_held(&endpoint->lock));
     if (!mep_lock_enter_owned(&endpoint->lock))
         mep_endpoint_enter_shared(endpoint);
 }
 
 MEP_INLINE bool mep_endpoint_try(struct mep_endpoint *endpoint)
 {
+    MEP_ASSERT(!mep_lock_is_held(&endpoint->lock));
     return mep_lock_enter_owned(&endpoint->lock) || mep_endpoint_try_shared(endpoint);
 }
 
 MEP_INLINE void mep_endpoint_leave(struct mep_endpoint *endpoint)
 {
+    MEP_ASSERT(!endpoint->polling);
     mep_lock_release(&endpoint->lock);
 }
 
 MEP_INLINE struct mep_conn *mep_endpoint_conn(struct mep_endpoint *endpoint, uint32_t peer)
 {
+    MEP_ASSERT(mep_lock_is_held(&endpoint->lock));
     struct mep_conn *conn = endpoint->conns[peer];
     return MEP_LIKELY(conn) ? conn : mep_endpoint_connect(endpoint, peer);
 }
 
-/* Asks that helpers poll the endpoint even though nothing may arrive. It holds for one poll. */
-static inline void mep_endpoint_note_chores(struct mep_endpoint *endpoint)
+static inline uint64_t mep_endpoint_deadline(const struct mep_endpoint *endpoint)
 {
-    atomic_store_explicit(&endpoint->has_chores, true, memory_order_relaxed);
+    return atomic_load_explicit(&endpoint->deadline_ns, memory_order_relaxed);
+}
+
+/* After anything but a poll has done what another thread may be waiting for. It needs no lock. */
+MEP_INLINE void mep_endpoint_wake_waiters(struct mep_endpoint *endpoint)
+{
+    if (mep_doorbell_is_armed(endpoint->armed, MEP_BELL_WAITER))
+        mep_doorbell_wake(endpoint->job->doorbell, endpoint->index, MEP_BELL_WAITER);
 }
 
 #endif

@@ -1,6 +1,6 @@
 #include "engine/help.h"
 
-#include "engine/wait.h"
+#include "engine/completion.h"
 
 enum {
     /* How long an endpoint must go unvisited before a thread other than its user takes its lock:
@@ -24,27 +24,29 @@ static uint64_t neglected_ns(struct mep_endpoint *endpoint, uint64_t now)
     return 0;
 }
 
-static bool needs_help(struct mep_endpoint *endpoint, uint64_t now)
+static bool help(struct mep_endpoint *endpoint, uint64_t now)
 {
-    if (mep_lock_is_mine(&endpoint->lock))
-        return mep_endpoint_peek(endpoint) != MEP_WORK_NONE;
-    uint64_t neglect = neglected_ns(endpoint, now);
-    return neglect && mep_endpoint_peek(endpoint) >=
-                          (neglect < LONG_NEGLECT_NS ? MEP_WORK_WAITING : MEP_WORK_UNKNOWN);
+    uint64_t neglect =
+        mep_lock_is_mine(&endpoint->lock) ? LONG_NEGLECT_NS : neglected_ns(endpoint, now);
+    if (!neglect)
+        return false;
+    enum mep_work enough = neglect < LONG_NEGLECT_NS ? MEP_WORK_WAITING : MEP_WORK_UNKNOWN;
+    int events = 0;
+    if (mep_endpoint_peek(endpoint) >= enough &&
+        (mep_lock_enter_owned(&endpoint->lock) || mep_lock_try(&endpoint->lock))) {
+        events = mep_endpoint_poll(endpoint, true);
+        mep_endpoint_leave(endpoint);
+    }
+    return events + mep_completions_run(endpoint) != 0;
 }
 
-uint64_t mep_help_endpoints(uint64_t candidates, uint64_t now)
+uint64_t mep_help_endpoints(struct mep_job *job, uint64_t candidates, uint64_t now)
 {
     uint64_t helped = 0;
-    for (unsigned i = 0; i < mep_job.endpoint_count; i++) {
-        struct mep_endpoint *endpoint = mep_job.endpoints[i];
-        if (!(candidates & mep_endpoint_bit(i)) || !needs_help(endpoint, now))
-            continue;
-        if (!mep_lock_enter_owned(&endpoint->lock) && !mep_lock_try(&endpoint->lock))
-            continue;
-        if (mep_endpoint_poll(endpoint, true))
+    for (unsigned i = 0; i < job->endpoint_count; i++) {
+        struct mep_endpoint *endpoint = job->endpoints[i];
+        if (candidates & mep_endpoint_bit(i) && help(endpoint, now))
             helped |= mep_endpoint_bit(i);
-        mep_endpoint_leave(endpoint);
     }
     return helped;
 }

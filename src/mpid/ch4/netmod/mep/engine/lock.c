@@ -109,6 +109,7 @@ static bool evict_owner(struct mep_lock *lock, bool wait)
 
 void mep_lock_acquire(struct mep_lock *lock)
 {
+    MEP_ASSERT(!mep_lock_is_held(lock));
     if (MEP_UNLIKELY(!take(lock))) {
         atomic_fetch_add_explicit(&lock->contenders, 1, memory_order_relaxed);
         for (unsigned spins = 0; !take(lock);)
@@ -116,6 +117,7 @@ void mep_lock_acquire(struct mep_lock *lock)
         atomic_fetch_sub_explicit(&lock->contenders, 1, memory_order_relaxed);
     }
     evict_owner(lock, true);
+    mep_lock_note_holder(lock, true);
 }
 
 bool mep_lock_try(struct mep_lock *lock)
@@ -123,7 +125,7 @@ bool mep_lock_try(struct mep_lock *lock)
     if (atomic_load_explicit(&lock->contenders, memory_order_relaxed) || !take(lock))
         return false;
     if (evict_owner(lock, false))
-        return true;
+        return mep_lock_note_holder(lock, true);
     atomic_store_explicit(&lock->taken, false, memory_order_release);
     return false;
 }

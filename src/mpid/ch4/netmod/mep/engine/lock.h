@@ -7,6 +7,7 @@
 #ifndef MEP_ENGINE_LOCK_H
 #define MEP_ENGINE_LOCK_H
 
+#include "util/assertion.h"
 #include "util/system.h"
 #include <stdatomic.h>
 
@@ -28,6 +29,7 @@ struct mep_lock {
     unsigned streak;                       /* and how often in a row */
     unsigned penalty;                      /* grows while ownerships are short */
     uint64_t owned_since_ns;
+    _Atomic(void *) holder; /* only for assertions */
 };
 
 extern _Thread_local struct mep_thread *mep_thread_self;
@@ -47,6 +49,19 @@ bool mep_lock_claim(struct mep_lock *lock, unsigned patience);
 /* After a slow way in: forgets owner and history. */
 void mep_lock_disown(struct mep_lock *lock);
 
+static inline bool mep_lock_is_held(const struct mep_lock *lock)
+{
+    return atomic_load_explicit(&lock->holder, memory_order_relaxed) == (void *)&mep_thread_self;
+}
+
+MEP_INLINE bool mep_lock_note_holder(struct mep_lock *lock, bool holds)
+{
+    if (MEP_ASSERTIONS)
+        atomic_store_explicit(&lock->holder, holds ? (void *)&mep_thread_self : NULL,
+                              memory_order_relaxed);
+    return holds;
+}
+
 /* The fast way in. Returns false if the caller is not the owner. */
 MEP_INLINE bool mep_lock_enter_owned(struct mep_lock *lock)
 {
@@ -58,13 +73,15 @@ MEP_INLINE bool mep_lock_enter_owned(struct mep_lock *lock)
     /* Binds only the compiler. The CPU's fence is the membarrier in lock.c. */
     atomic_signal_fence(memory_order_seq_cst);
     if (MEP_LIKELY(atomic_load_explicit(&lock->owner, memory_order_relaxed) == self))
-        return true;
+        return mep_lock_note_holder(lock, true);
     atomic_store_explicit(inside, false, memory_order_release);
     return false;
 }
 
 MEP_INLINE void mep_lock_release(struct mep_lock *lock)
 {
+    MEP_ASSERT(mep_lock_is_held(lock));
+    mep_lock_note_holder(lock, false);
     /* Release, paired with the acquires in lock.c: the next holder sees what this one wrote. */
     atomic_bool *inside = &mep_thread_self->inside[lock->slot];
     if (MEP_LIKELY(atomic_load_explicit(inside, memory_order_relaxed)))

@@ -68,8 +68,8 @@ void mep_owner_consider(struct mep_endpoint *endpoint)
         atomic_store_explicit(&endpoint->handovers, handovers + (handovers < UINT32_MAX),
                               memory_order_relaxed);
     }
-    if (!mep_job.threaded || !mep_settings.thread_split) {
-        mep_lock_claim(&endpoint->lock, mep_job.threaded ? PATIENCE : 0);
+    if (!endpoint->job->threaded || !mep_settings.thread_split) {
+        mep_lock_claim(&endpoint->lock, endpoint->job->threaded ? PATIENCE : 0);
         return;
     }
     if (mep_settings.thread_runtime == MEP_RUNTIME_OPENMP ? claim_for_openmp_thread(endpoint)

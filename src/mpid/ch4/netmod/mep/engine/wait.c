@@ -1,13 +1,13 @@
 #include "engine/wait.h"
 
-#include "diag/watch.h"
-#include "engine/batch.h"
+#include "engine/completion.h"
 #include "engine/help.h"
 #include "util/stall.h"
 #include <sched.h>
 
 enum {
-    /* A round of this many polls ends with a look at the clock and at the costly links. */
+    /* A round of this many polls ends with a look at the clock and at the links that take a
+     * system call. */
     POLLS_PER_LOOK = 16,
     FIRST_HELP_NS = 4000,
     HELP_INTERVAL_NS = 20000,
@@ -22,44 +22,65 @@ enum {
     LOST_SLICE_NS = 1000000,
     MIN_NAPS = 4,
     MAX_NAPS = 4096,
-    YIELD_NS = 5000000,
-    /* A sleep is this fraction of the time waited so far, which bounds the delay that it adds. */
+    /* Waking takes tens of microseconds, so a thread that has a CPU to itself outwaits the usual
+     * imbalances. */
+    AWAKE_NS = 40000000,
+    CROWDED_AWAKE_NS = 2000000,
+    /* A sleep ends after this fraction of the time waited so far. That bounds the delay of whatever
+     * rings no doorbell. */
     SLEEP_DIVISOR = 16,
-    MAX_SLEEP_NS = 500000,
+    MIN_SLEEP_NS = 500000,
+    MAX_SLEEP_NS = 16000000,
+    /* The same, for work that is known to need polling. */
+    MAX_NAP_NS = 500000,
 };
 
 static _Thread_local unsigned crowded; /* for this many more yields */
-static _Thread_local bool pumping;     /* an endpoint that was polled last must not be slept on */
+/* Of the endpoints that were polled last: one was another thread's, or must not be slept on. */
+static _Thread_local bool shut_out, needs_polling;
 static _Thread_local unsigned naps_left, naps_due;
 
-static int poll_set(uint64_t endpoints, bool thorough)
+void mep_wait_run_held(struct mep_job *job)
 {
-    int events = 0;
-    mep_batch_end();
-    pumping = false;
-    for (; endpoints; endpoints &= endpoints - 1) {
-        struct mep_endpoint *endpoint = mep_job.endpoints[__builtin_ctzll(endpoints)];
-        if (mep_endpoint_try(endpoint)) {
-            unsigned visits = atomic_load_explicit(&endpoint->visits, memory_order_relaxed);
-            atomic_store_explicit(&endpoint->visits, visits + 1, memory_order_relaxed);
-            events += mep_endpoint_poll(endpoint, thorough);
-            pumping |= endpoint->pumping != 0;
+    for (uint64_t set = mep_holding_endpoints; set; set &= set - 1) {
+        struct mep_endpoint *endpoint = job->endpoints[__builtin_ctzll(set)];
+        if (endpoint && mep_count_of(&endpoint->task_count)) {
+            mep_endpoint_enter(endpoint);
+            if (mep_tasks_run(endpoint))
+                mep_endpoint_wake_waiters(endpoint);
             mep_endpoint_leave(endpoint);
         }
     }
-    return events;
+    mep_holding_endpoints = 0;
 }
 
-static void nap(uint64_t ns)
+MEP_INLINE int poll_set(struct mep_job *job, uint64_t endpoints, bool thorough)
 {
-    nanosleep(&(struct timespec){0, (long)ns}, NULL);
+    int events = 0;
+    mep_wait_skipped(job);
+    if (thorough)
+        shut_out = needs_polling = false;
+    for (; endpoints; endpoints &= endpoints - 1) {
+        struct mep_endpoint *endpoint = job->endpoints[__builtin_ctzll(endpoints)];
+        if (mep_endpoint_try(endpoint)) {
+            mep_count_add(&endpoint->visits, 1);
+            events += mep_endpoint_poll(endpoint, thorough);
+            if (thorough && endpoint->needs_polling)
+                needs_polling = true;
+            mep_endpoint_leave(endpoint);
+        } else {
+            shut_out = true;
+        }
+        events += mep_completions_run(endpoint);
+    }
+    return events;
 }
 
 static void yield(uint64_t now)
 {
     if (naps_left) {
         naps_left--;
-        nap(1);
+        nanosleep(&(struct timespec){0, 1}, NULL);
         return;
     }
     sched_yield();
@@ -74,18 +95,59 @@ static void yield(uint64_t now)
         naps_due = MIN_NAPS;
 }
 
-static void rest(uint64_t idle_ns, uint64_t now)
+/* The caller checks its condition once more before the sleep. */
+static void arm(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints)
 {
-    if (mep_settings.wait == MEP_WAIT_SPIN)
-        return;
-    if (!pumping && idle_ns > (mep_settings.wait == MEP_WAIT_SLEEP ? SPIN_NS : YIELD_NS))
-        nap(mep_min(idle_ns / SLEEP_DIVISOR, MAX_SLEEP_NS));
-    else if ((crowded && !naps_left) || idle_ns > SPIN_NS)
-        yield(now);
+    wait->ticket = mep_doorbell_ticket(job->doorbell);
+    for (; endpoints; endpoints &= endpoints - 1)
+        mep_doorbell_arm(job->doorbell, __builtin_ctzll(endpoints), MEP_BELL_WAITER);
+    if (wait->wants_ring)
+        atomic_store(wait->wants_ring, true);
+    wait->armed = true;
+}
+
+static void sleep_until_rung(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints,
+                             uint64_t now)
+{
+    uint64_t ns = (now - wait->idle_since_ns) / SLEEP_DIVISOR;
+    uint64_t deadline_ns = now + (ns < MIN_SLEEP_NS ? MIN_SLEEP_NS : mep_min(ns, MAX_SLEEP_NS));
+    for (uint64_t set = endpoints; set; set &= set - 1) {
+        struct mep_endpoint *endpoint = job->endpoints[__builtin_ctzll(set)];
+        enum mep_work work = mep_endpoint_peek_links(endpoint, true, true);
+        if (work == MEP_WORK_WAITING || (work == MEP_WORK_UNKNOWN && needs_polling)) {
+            yield(now);
+            return;
+        }
+        if (work == MEP_WORK_UNKNOWN || mep_count_of(&endpoint->task_count))
+            deadline_ns = mep_min(deadline_ns, now + mep_min(ns, MAX_NAP_NS));
+        deadline_ns = mep_min(deadline_ns, mep_endpoint_deadline(endpoint));
+    }
+    wait->armed = false;
+    /* A provider may be serving a peer, and report nothing. */
+    if (mep_doorbell_sleep(job->doorbell, wait->ticket, endpoints, deadline_ns) && needs_polling)
+        wait->idle_since_ns = 0;
+}
+
+static void rest(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints, uint64_t now)
+{
+    uint64_t idle_ns = now - wait->idle_since_ns;
+    uint64_t awake_ns = mep_settings.wait == MEP_WAIT_SLEEP || naps_left ? SPIN_NS
+                        : crowded                                        ? CROWDED_AWAKE_NS
+                                                                         : AWAKE_NS;
+    if (idle_ns <= awake_ns) {
+        if (((crowded || shut_out) && !naps_left) || idle_ns > SPIN_NS)
+            yield(now);
+    } else if (!wait->armed) {
+        arm(job, wait, endpoints);
+    } else {
+        naps_left -= naps_left > 0;
+        sleep_until_rung(job, wait, endpoints, now);
+    }
 }
 
 /* Returns whether help was of use. */
-static bool help_if_due(struct mep_wait *wait, uint64_t endpoints, uint64_t now)
+static bool help_if_due(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints,
+                        uint64_t now)
 {
     uint64_t candidates = wait->helping;
     if (!wait->next_help_ns) {
@@ -96,36 +158,45 @@ static bool help_if_due(struct mep_wait *wait, uint64_t endpoints, uint64_t now)
         wait->helping = 0;
         candidates = ~endpoints;
     }
-    uint64_t helped = candidates ? mep_help_endpoints(candidates, now) : 0;
+    uint64_t helped = candidates ? mep_help_endpoints(job, candidates, now) : 0;
     wait->helping |= helped;
     return helped != 0;
 }
 
-void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events)
+static const struct mep_wait_observer *observer_of(const struct mep_job *job)
 {
-    bool look = ++wait->polls % POLLS_PER_LOOK == 0 || crowded;
-    events += poll_set(endpoints, look);
-    if (events)
-        wait->idle_since_ns = 0;
-    if (MEP_LIKELY(!look))
-        return;
+    return atomic_load_explicit(&job->observer, memory_order_relaxed);
+}
 
+static __attribute__((noinline)) void look(struct mep_job *job, struct mep_wait *wait,
+                                           uint64_t endpoints, int events)
+{
+    events += poll_set(job, endpoints, true);
     uint64_t now = mep_now_ns();
     mep_stall_report(wait->looked_ns, now);
     wait->looked_ns = now;
-    bool helped = help_if_due(wait, endpoints, now);
-    if (mep_watch_is_on())
-        mep_watch_look(wait, endpoints, now);
+    bool helped = help_if_due(job, wait, endpoints, now);
+    if (MEP_UNLIKELY(observer_of(job)))
+        observer_of(job)->look(job, wait, endpoints, now);
     if (helped || events) {
         wait->idle_since_ns = 0;
         return;
     }
     if (!wait->idle_since_ns)
         wait->idle_since_ns = now;
-    rest(now - wait->idle_since_ns, now);
-    /* What arrived during a sleep must not wait for a whole round of polls. */
+    /* What arrives during a sleep must not wait for a whole round of polls. */
     if (now - wait->idle_since_ns > SPIN_NS)
         wait->polls = POLLS_PER_LOOK - 1;
+    if (mep_settings.wait != MEP_WAIT_SPIN)
+        rest(job, wait, endpoints, now);
+}
+
+void mep_wait_round(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints, int events)
+{
+    if (MEP_UNLIKELY(++wait->polls % POLLS_PER_LOOK == 0 || crowded))
+        look(job, wait, endpoints, events);
+    else if (events + poll_set(job, endpoints, false))
+        wait->idle_since_ns = 0;
 }
 
 bool mep_wait_give_way(void)
@@ -139,17 +210,17 @@ bool mep_wait_give_way(void)
     return true;
 }
 
-void mep_wait_test(uint64_t endpoints)
+void mep_wait_test(struct mep_job *job, uint64_t endpoints)
 {
     static _Thread_local struct mep_wait loop;
-    int events = poll_set(endpoints, true);
+    int events = poll_set(job, endpoints, true);
     loop.polls = events ? 0 : loop.polls + 1;
     uint64_t now = mep_now_ns();
     bool due = now >= loop.next_help_ns;
-    if (help_if_due(&loop, endpoints, now))
+    if (help_if_due(job, &loop, endpoints, now))
         loop.polls = 0;
-    if (mep_watch_is_on())
-        mep_watch_test(endpoints, now, !events);
+    if (MEP_UNLIKELY(observer_of(job)))
+        observer_of(job)->test(job, endpoints, now, !events);
 
     /* Only a tight loop yields: a program that tests between pieces of work keeps its CPU. */
     if (loop.polls >= POLLS_PER_LOOK && (due || (crowded && !naps_left)) &&
@@ -161,19 +232,17 @@ void mep_wait_test(uint64_t endpoints)
         loop.polls = 0;
 }
 
-bool mep_wait_drain(struct mep_wait *wait)
+bool mep_wait_drain(struct mep_job *job, struct mep_wait *wait)
 {
+    look(job, wait, UINT64_MAX >> (MEP_MAX_ENDPOINTS - job->endpoint_count), 0);
     bool busy = false;
-    int events = 0;
-    for (unsigned i = 0; i < mep_job.endpoint_count; i++) {
-        struct mep_endpoint *endpoint = mep_job.endpoints[i];
+    for (unsigned i = 0; i < job->endpoint_count; i++) {
+        struct mep_endpoint *endpoint = job->endpoints[i];
         mep_endpoint_enter(endpoint);
-        events += mep_endpoint_poll(endpoint, true);
-        busy |= endpoint->fetches || endpoint->inquiries_to_guests || mep_batch_is_held(endpoint) ||
-                !mep_list_empty(&endpoint->backlog);
+        busy |= endpoint->fetches || endpoint->inquiries_to_guests ||
+                mep_count_of(&endpoint->task_count);
         mep_endpoint_leave(endpoint);
+        busy |= mep_completions_run(endpoint) != 0;
     }
-    wait->polls = POLLS_PER_LOOK - 1;
-    mep_wait_round(wait, 0, events);
     return busy;
 }

@@ -1,18 +1,13 @@
-/* How a thread waits. The caller holds no lock.
+/* The one way to wait. The caller holds no lock.
  *
- * A thread polls the endpoints that it waits for. When they are idle it helps any other endpoint
- * that has work and nobody to do it, which keeps MPI's progress rule across communicators. Then it
- * yields its CPU, and in the end it sleeps. test/model/wait.pml is the model of this. */
+ * A thread polls the endpoints that it waits for, and runs their completions. When they are idle it
+ * helps any other endpoint that has work and nobody to do it, which keeps MPI's progress rule
+ * across communicators. Then it yields its CPU, and in the end it sleeps on the doorbell.
+ * test/model/wait.pml is the model of this. */
 #ifndef MEP_ENGINE_WAIT_H
 #define MEP_ENGINE_WAIT_H
 
 #include "engine/endpoint.h"
-
-/* A set of endpoints has one bit for each. */
-static inline uint64_t mep_endpoint_bit(unsigned index)
-{
-    return (uint64_t)1 << index;
-}
 
 /* One blocking call's wait. It starts zeroed, but for what MEP_TIMEOUT is to say about it: a send
  * or receive, or else a communicator and the rank in it that has yet to do its part of a
@@ -23,8 +18,12 @@ struct mep_wait {
     const struct mep_op *op;
     void *comm; /* the adapter's */
     int rank;
+    /* If no packet ends the wait: a flag to set before a sleep, which asks its owner to ring. */
+    atomic_bool *wants_ring;
 
     unsigned polls;
+    bool armed;
+    uint32_t ticket;
     uint64_t began_ns;      /* when the clock was first read */
     uint64_t idle_since_ns; /* 0 if something has happened since the clock was last read */
     uint64_t looked_ns;     /* when it was last read */
@@ -32,19 +31,35 @@ struct mep_wait {
     uint64_t helping; /* other endpoints on which help was of use */
 };
 
+/* A wait calls the first whenever it has read the clock, and a test the second. */
+struct mep_wait_observer {
+    void (*look)(struct mep_job *job, const struct mep_wait *wait, uint64_t endpoints,
+                 uint64_t now);
+    void (*test)(struct mep_job *job, uint64_t endpoints, uint64_t now, bool in_vain);
+};
+
 /* For a wait on shared memory, in place of a round. If other threads are in line for the CPU, it
  * mostly yields at once, and then returns true. */
 bool mep_wait_give_way(void);
 
 /* One round of a wait: the caller checks its condition between rounds. `events` counts what it has
- * seen happen elsewhere, which shows that it is not idle. */
-void mep_wait_round(struct mep_wait *wait, uint64_t endpoints, int events);
+ * seen happen elsewhere, which shows that it is not idle. Whatever else makes the condition true
+ * should ring the doorbell, or it is noticed up to a sixteenth of the wait later. */
+void mep_wait_round(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints, int events);
 
 /* The same for a call that must return at once, and that may be made in a loop or once an hour. */
-void mep_wait_test(uint64_t endpoints);
+void mep_wait_test(struct mep_job *job, uint64_t endpoints);
 
-/* One round on all endpoints. Returns whether any has sends queued, or data or a guest's receipt on
- * its way. */
-bool mep_wait_drain(struct mep_wait *wait);
+/* One round on all endpoints. Returns whether any has tasks, or data on its way. */
+bool mep_wait_drain(struct mep_job *job, struct mep_wait *wait);
+
+void mep_wait_run_held(struct mep_job *job);
+
+/* For a call that would have waited: runs the tasks that this thread has had held. */
+MEP_INLINE void mep_wait_skipped(struct mep_job *job)
+{
+    if (MEP_UNLIKELY(mep_holding_endpoints))
+        mep_wait_run_held(job);
+}
 
 #endif

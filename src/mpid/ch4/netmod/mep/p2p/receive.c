@@ -4,6 +4,7 @@
 #include "p2p/damage.h"
 #include "p2p/rendezvous.h"
 #include "p2p/send.h"
+#include <stdlib.h>
 
 void mep_receive_fill(struct mep_op *op, const void *data, size_t bytes)
 {
@@ -40,6 +41,43 @@ void mep_receive_message(struct mep_op *op, struct mep_message *message)
         return;
     }
     mep_message_free(message);
+}
+
+struct lazy_receive {
+    struct mep_task task;
+    struct mep_op *op;
+    struct mep_message *message;
+};
+
+static int begin_receive(struct mep_task *task)
+{
+    struct lazy_receive *lazy = MEP_CONTAINER(task, struct lazy_receive, task);
+    mep_receive_message(lazy->op, lazy->message);
+    free(lazy);
+    return 1;
+}
+
+void mep_receive_message_lazily(struct mep_op *op, struct mep_message *message)
+{
+    if (!message->offer.sender_op || message->held == message->total) {
+        mep_receive_message(op, message);
+        return;
+    }
+    mep_receive_pair(op, message->entry.key, message->error_bits, message->total);
+    struct lazy_receive *lazy = mep_alloc(sizeof *lazy);
+    *lazy = (struct lazy_receive){{.run = begin_receive}, op, message};
+    mep_task_post(message->conn->endpoint, &lazy->task);
+}
+
+void mep_receive_lazily(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key)
+{
+    struct mep_message *message = mep_message_find(endpoint, key);
+    if (message) {
+        mep_message_claim(endpoint, message);
+        mep_receive_message_lazily(op, message);
+    } else {
+        mep_receive_post(endpoint, op, key);
+    }
 }
 
 void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op)

@@ -8,10 +8,23 @@
 /* Receives a message that has been claimed. It may complete before this returns. */
 void mep_receive_message(struct mep_op *op, struct mep_message *message);
 
+/* For a nonblocking call, which must not do a long copy: like the above and mep_receive, but a task
+ * fetches the data of a rendezvous. */
+void mep_receive_message_lazily(struct mep_op *op, struct mep_message *message);
+void mep_receive_lazily(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key);
+
 /* Completes the receive as cancelled, unless it has found its message. */
 void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op);
 
 void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_t bytes);
+
+MEP_INLINE void mep_receive_post(struct mep_endpoint *endpoint, struct mep_op *op,
+                                 struct mep_key key)
+{
+    op->entry.key = key;
+    op->state = MEP_OP_POSTED;
+    mep_queue_append(&endpoint->posted, &op->entry);
+}
 
 /* Starts a receive. It may complete before this returns. */
 MEP_INLINE void mep_receive(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key)
@@ -21,9 +34,7 @@ MEP_INLINE void mep_receive(struct mep_endpoint *endpoint, struct mep_op *op, st
         mep_message_claim(endpoint, message);
         mep_receive_message(op, message);
     } else {
-        op->entry.key = key;
-        op->state = MEP_OP_POSTED;
-        mep_queue_append(&endpoint->posted, &op->entry);
+        mep_receive_post(endpoint, op, key);
     }
 }
 

@@ -212,34 +212,19 @@ static int flush(struct mep_conn *conn)
     while (packets < BURST_PACKETS && !mep_list_empty(&conn->streams) && !advance_stream(conn))
         packets++;
 
-    bool backlogged =
-        !mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams) || owes_pressure(conn);
-    if (backlogged && !conn->backlogged)
-        mep_list_append(&conn->endpoint->backlog, &conn->backlog);
-    else if (!backlogged && conn->backlogged)
-        mep_list_remove(&conn->backlog);
-    conn->backlogged = backlogged;
-    if (backlogged)
-        mep_endpoint_note_chores(conn->endpoint);
+    if (!mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams) || owes_pressure(conn))
+        mep_task_post(conn->endpoint, &conn->backlog);
+    else
+        mep_task_cancel(conn->endpoint, &conn->backlog);
     update_quick_bytes(conn);
     return packets;
 }
 
-int mep_send_backlog(struct mep_endpoint *endpoint)
+static int send_backlog(struct mep_task *task)
 {
-    struct mep_list *list = &endpoint->backlog;
-    int turns = 0, packets = 0;
-    for (const struct mep_list *node = list->next; node != list; node = node->next)
-        turns++;
-    /* Flushing puts a connection that stays backlogged at the end, and may change others too. */
-    for (; turns && !mep_list_empty(list); turns--) {
-        struct mep_conn *conn = MEP_CONTAINER(list->next, struct mep_conn, backlog);
-        mep_list_remove(&conn->backlog);
-        conn->backlogged = false;
-        mep_allowance_renew(conn);
-        packets += flush(conn);
-    }
-    return packets;
+    struct mep_conn *conn = MEP_CONTAINER(task, struct mep_conn, backlog);
+    mep_allowance_renew(conn);
+    return flush(conn);
 }
 
 static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state state)
@@ -266,6 +251,7 @@ void mep_send_init(struct mep_conn *conn)
     const struct mep_transport *transport = conn->link->transport;
     mep_list_init(&conn->messages);
     mep_list_init(&conn->streams);
+    conn->backlog.run = send_backlog;
     conn->send_eager = transport->send_eager;
     conn->send_soon = transport->send_soon ? transport->send_soon : conn->send_eager;
     mep_allowance_init(conn);

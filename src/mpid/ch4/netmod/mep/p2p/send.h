@@ -47,11 +47,8 @@ void mep_send_end(struct mep_op *op);
 /* Handles CTS, FIN, WITHDRAWN, PAUSE and RESUME. */
 void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);
 
-/* Sends on what is queued. Returns how many packets left. */
-int mep_send_backlog(struct mep_endpoint *endpoint);
-
 /* Sends a short standard-mode message at once. If that cannot be done, it returns false and the
- * caller turns to mep_send. With `nonblocking`, it may be held back for a moment: see batch.h. */
+ * caller turns to mep_send. With `nonblocking`, it may be held back for a moment: see task.h. */
 MEP_INLINE bool mep_send_quick(struct mep_endpoint *endpoint, uint32_t peer, struct mep_key key,
                                const void *data, size_t bytes, bool nonblocking)
 {

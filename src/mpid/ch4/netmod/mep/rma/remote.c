@@ -16,13 +16,13 @@ bool mep_remote_register(struct mep_endpoint *endpoint, void *start, size_t byte
     if (!mep_network.rma_for_windows ||
         !mep_port_register(mep_net_open_port(endpoint), start, bytes, true, exposure))
         return false;
-    endpoint->pumping += is_emulated();
+    endpoint->needs_polling += is_emulated();
     return true;
 }
 
 void mep_remote_deregister(struct mep_endpoint *endpoint, struct mep_registration *exposure)
 {
-    endpoint->pumping -= is_emulated();
+    endpoint->needs_polling -= is_emulated();
     mep_port_deregister(mep_net_open_port(endpoint), exposure);
 }
 

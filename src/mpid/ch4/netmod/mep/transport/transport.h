@@ -7,6 +7,7 @@
 #ifndef MEP_TRANSPORT_H
 #define MEP_TRANSPORT_H
 
+#include "engine/task.h"
 #include "p2p/op.h"
 #include "p2p/packet.h"
 
@@ -43,20 +44,20 @@ struct mep_conn {
     /* If not 0, the shortest message that several NICs share, provided that it has no gaps. */
     size_t striped_bytes;
 
-    bool paused;       /* by the peer */
-    bool pausing;      /* the peer */
-    bool told_pausing; /* what the peer will believe */
-    bool inquiring;    /* we await the peer's answer */
-    bool inquired;     /* and it ours */
-    bool backlogged;
+    bool paused;              /* by the peer */
+    bool pausing;             /* the peer */
+    bool told_pausing;        /* what the peer will believe */
+    bool inquiring;           /* we await the peer's answer */
+    bool inquired;            /* and it ours */
     uint32_t excess_bytes;    /* that a guest has sent past the bound */
     ptrdiff_t stretch_bytes;  /* that are left after the allowance */
-    struct mep_list backlog;  /* in the endpoint's list while either queue holds anything */
+    struct mep_task backlog;  /* posted while either queue holds anything */
     struct mep_list messages; /* sends that wait for room, in order */
     struct mep_list streams;  /* pipelined sends, which others may overtake */
 
     struct mep_list arriving; /* pipelined receives, in the order in which pieces will come */
     uint64_t last_ticket;
+    bool opening_windows;
     struct mep_list windowed; /* memory/cuda/pipeline.c: receives with windows yet to ask for */
     unsigned open_windows;
     /* Where the data of the next MORE goes: one or the other. */
@@ -84,8 +85,6 @@ struct mep_transport {
     mep_send_fn *send_eager;
     /* Optional: for a nonblocking send, which may be held back to leave with the next ones. */
     mep_send_fn *send_soon;
-    /* With that: sends what is held. Returns whether all of it left. No operation may complete. */
-    bool (*release)(struct mep_link *link);
 
     /* Writes into an offer how the receiver can get the data, which has no gaps. If the offer finds
      * no room, it is called again. Without an address in it, the data will move in pieces. */
@@ -106,8 +105,10 @@ struct mep_transport {
     /* Passes what has arrived to mep_packet_arrived, if it has at least a header. Returns how many
      * things happened. */
     int (*poll)(struct mep_link *link);
-    /* Whether a poll would find anything. Any thread may ask, without the lock. */
-    enum mep_work (*peek)(const struct mep_link *link);
+    /* Whether a poll would find anything. Any thread may ask, without the lock, and the endpoint's
+     * user must not notice. With `arm`, NONE promises that the doorbell rings for what comes next.
+     * A transport that only tasks serve has neither function. */
+    enum mep_work (*peek)(struct mep_link *link, bool arm);
 
     void (*detach)(struct mep_link *link);
     /* Optional: after the last detach. */

@@ -58,6 +58,9 @@ static inline int conclude(struct mep_team *team, enum mep_collective collective
 MEP_INLINE int serve(struct mep_team *team, struct mep_call call, MPIR_Errflag_t *errflag)
 {
     int error = mep_team_serve(team, &call);
+    /* The last rank to enter finds its data ready. */
+    if (MEP_LIKELY(!team->waiter.error))
+        team->waiter.error = mep_progress_glance(team->waiter.endpoint);
     return MEP_LIKELY(!error && !team->waiter.error)
                ? MPI_SUCCESS
                : conclude(team, call.collective, error, errflag);

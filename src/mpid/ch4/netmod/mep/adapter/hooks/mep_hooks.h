@@ -10,6 +10,13 @@ const char *mep_hook_version(void);
 /* MPICH has said why it ends the job. */
 void mep_hook_aborting(void);
 
+/* background.c: as MPI_Init ends and MPI_Finalize begins. The first returns whether several threads
+ * may be in MPICH. */
+int mep_hook_threads_start(void);
+void mep_hook_threads_stop(void);
+/* Whether an object's attributes must be deleted later, since no callback may run now. */
+int mep_hook_attributes_put_off(int handle);
+
 /* cvars.c: under MPI_T's lock, if it has one. The last two pass MPICH's variables on to it. */
 void mep_hook_cvars_add(void);
 int mep_hook_cvar_read(MPI_T_cvar_handle handle, void *value);

@@ -38,6 +38,9 @@ struct mep_board {
     alignas(MEP_APART_BYTES) struct mep_place place;
     uint32_t member; /* of the segment */
 
+    /* Set by a member that sleeps until the owner posts or passes. */
+    atomic_bool wants_ring;
+
     /* Only in the first board, and written by all: how many have unmapped the boards. */
     _Atomic uint32_t departed;
 

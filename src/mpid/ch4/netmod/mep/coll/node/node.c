@@ -47,6 +47,7 @@ int mep_node_open(struct mep_node *node, uint64_t region, unsigned self, unsigne
         mep_notice(MEP_NOTICE_SHARED_MEMORY);
         return -ENOMEM;
     }
+    node->wants_ring = &mep_node_board(node, self)->wants_ring;
     mep_node_board(node, self)->place = place;
     mep_node_board(node, self)->member = mep_segment.self;
     return 0;
@@ -97,6 +98,25 @@ void mep_node_close(struct mep_node *node)
     atomic_fetch_sub(&open_count, 1);
 }
 
+void mep_node_wake(struct mep_node *node)
+{
+    /* Before the rings: a member that arms after them sets the flag after this. */
+    atomic_store(node->wants_ring, false);
+    for (unsigned member = 0; member < node->count; member++) {
+        unsigned index = mep_node_board(node, member)->member;
+        if (member != node->self)
+            mep_doorbell_ring(&mep_segment.directory->members[index].doorbell,
+                              node->waiter->endpoint->index, MEP_BELL_WAITER);
+    }
+}
+
+static struct mep_wait wait_for(const struct mep_node *node, unsigned member)
+{
+    struct mep_wait wait = mep_wait_for_member(node->waiter, member);
+    wait.wants_ring = &mep_node_board(node, member)->wants_ring;
+    return wait;
+}
+
 static bool has_passed(struct mep_node *node, unsigned member, uint64_t phase, uint32_t piece)
 {
     const struct mep_board *board = mep_node_board(node, member);
@@ -108,7 +128,7 @@ static bool has_passed(struct mep_node *node, unsigned member, uint64_t phase, u
 
 void mep_node_await_passed(struct mep_node *node, unsigned member, uint64_t phase, uint32_t piece)
 {
-    struct mep_wait wait = mep_wait_for_member(node->waiter, member);
+    struct mep_wait wait = wait_for(node, member);
     while (node->seen[member] <= phase && !has_passed(node, member, phase, piece))
         mep_waiter_round(node->waiter, &wait);
 }
@@ -149,7 +169,7 @@ bool mep_node_await_post(struct mep_node *node, unsigned member, uint32_t piece)
 {
     enum { ROUNDS_PER_DOUBT = 32 };
     const struct mep_post *post = mep_node_post(node, member, piece);
-    struct mep_wait wait = mep_wait_for_member(node->waiter, member);
+    struct mep_wait wait = wait_for(node, member);
     for (unsigned round = 1; !mep_post_is_up(post, node->phase, piece); round++) {
         /* Seldom, because reading that line makes its writer's next store miss. */
         if (round % ROUNDS_PER_DOUBT == 0 && has_passed(node, member, node->phase, UINT32_MAX))

@@ -28,6 +28,7 @@ struct mep_node {
     char *boards;
     size_t board_bytes;
     uint64_t phase, call_phase;
+    atomic_bool *wants_ring; /* on the own board */
 
     /* What is known without another look: each member, and all, have left the phases before. */
     uint64_t *seen, settled;
@@ -78,19 +79,32 @@ MEP_INLINE unsigned mep_node_after(const struct mep_node *node, unsigned member,
     return member + steps - (member + steps < node->count ? 0 : node->count);
 }
 
+void mep_node_wake(struct mep_node *node);
+
+/* After a write that a member may be waiting for. See engine/doorbell.h for the missing fence. */
+MEP_INLINE void mep_node_ring(struct mep_node *node)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    if (MEP_UNLIKELY(atomic_load_explicit(node->wants_ring, memory_order_relaxed)))
+        mep_node_wake(node);
+}
+
 /* Says that this member needs no piece of the phase before `piece`. */
 MEP_INLINE void mep_node_pass(struct mep_node *node, uint32_t piece)
 {
     /* Release, paired with the acquire in mep_node_await_passed: our reads are over. */
     atomic_store_explicit(&mep_node_board(node, node->self)->piece, piece, memory_order_release);
+    mep_node_ring(node);
 }
 
 MEP_INLINE void mep_node_enter(struct mep_node *node, uint64_t phase)
 {
     /* In this order, nobody takes the old phase's piece for the new one's. */
-    mep_node_pass(node, 0);
-    atomic_store_explicit(&mep_node_board(node, node->self)->phase, phase, memory_order_release);
+    struct mep_board *board = mep_node_board(node, node->self);
+    atomic_store_explicit(&board->piece, 0, memory_order_release);
+    atomic_store_explicit(&board->phase, phase, memory_order_release);
     node->phase = phase;
+    mep_node_ring(node);
 }
 
 MEP_INLINE void mep_node_next_phase(struct mep_node *node)
@@ -156,6 +170,7 @@ MEP_INLINE void mep_node_publish(struct mep_node *node, uint32_t piece, const ch
     atomic_store_explicit(&post->phase, node->phase, memory_order_release);
     node->posted[(node->phase + piece) % MEP_POSTS] =
         (struct mep_posted){node->phase, piece, reader};
+    mep_node_ring(node);
 }
 
 MEP_INLINE bool mep_post_is_up(const struct mep_post *post, uint64_t phase, uint32_t piece)

@@ -42,71 +42,20 @@ struct window {
     struct mep_ipc_mapping *mapping;
 
     /* While a device copies. */
-    struct mep_list link;
+    struct mep_task task;
     struct mep_stream *stream;
     void (*copied)(struct window *window);
 };
 
-/* A link that reaches nobody. It joins an endpoint at the first window, to have its
- * copies polled. */
-struct copier {
-    struct mep_link base;
-    struct mep_list windows;
-    uint32_t last_tag;
-    bool opening; /* a window that lands at once must not enter open_windows again */
-};
-
-static bool reaches(uint32_t peer)
+static int poll_copy(struct mep_task *task)
 {
-    (void)peer;
-    return false;
-}
-
-static struct mep_link *attach(struct mep_endpoint *endpoint)
-{
-    (void)endpoint;
-    struct copier *copier = mep_alloc_lines(sizeof *copier);
-    mep_list_init(&copier->windows);
-    return &copier->base;
-}
-
-static int poll_copies(struct mep_link *link)
-{
-    struct mep_list *windows = &MEP_CONTAINER(link, struct copier, base)->windows;
-    int events = 0;
-    for (struct mep_list *node = windows->next, *next; node != windows; node = next) {
-        struct window *window = MEP_CONTAINER(node, struct window, link);
-        next = node->next;
-        if (mep_stream_try_finish(window->stream)) {
-            mep_list_remove(node);
-            link->endpoint->pumping--;
-            window->copied(window);
-            events++;
-        } else {
-            mep_endpoint_note_chores(link->endpoint);
-        }
+    struct window *window = MEP_CONTAINER(task, struct window, task);
+    if (!mep_stream_try_finish(window->stream)) {
+        mep_task_post(window->conn->endpoint, task);
+        return 0;
     }
-    return events;
-}
-
-/* A copy in progress is noted as a chore. */
-static enum mep_work peek(const struct mep_link *link)
-{
-    (void)link;
-    return MEP_WORK_NONE;
-}
-
-static void detach(struct mep_link *link)
-{
-    free(MEP_CONTAINER(link, struct copier, base));
-}
-
-static const struct mep_transport copier_transport = {
-    .reaches = reaches, .attach = attach, .poll = poll_copies, .peek = peek, .detach = detach};
-
-static struct copier *copier_of(const struct mep_conn *conn)
-{
-    return MEP_CONTAINER(mep_endpoint_link(conn->endpoint, &copier_transport), struct copier, base);
+    window->copied(window);
+    return 1;
 }
 
 static void start_copy(struct window *window, enum mep_direction direction,
@@ -116,9 +65,8 @@ static void start_copy(struct window *window, enum mep_direction direction,
     window->stream = mep_stream_take(buffer->context);
     window->copied = copied;
     mep_stream_copy(window->stream, direction, buffer, window->offset, packed, window->op.bytes);
-    mep_list_append(&copier_of(window->conn)->windows, &window->link);
-    window->conn->endpoint->pumping++;
-    mep_endpoint_note_chores(window->conn->endpoint);
+    window->task.run = poll_copy;
+    mep_task_post(window->conn->endpoint, &window->task);
 }
 
 static struct window *new_window(struct mep_conn *conn, size_t offset, size_t bytes)
@@ -174,7 +122,7 @@ void mep_pipeline_serve(struct mep_op *op, const struct mep_control *request)
     window->op.entry.key = (struct mep_key){MEP_WINDOW_CONTEXT, 0, (int32_t)request->ticket};
     window->op.done = free_window;
     if (request->header.kind == MEP_PACKET_LOCATE) {
-        if (conn->peer != mep_job.rank)
+        if (conn->peer != conn->endpoint->job->rank)
             window->offer = mep_ipc_offer(&buffer);
         else if (!buffer.layout)
             window->offer.address = (uintptr_t)buffer.start;
@@ -193,7 +141,7 @@ void mep_pipeline_serve(struct mep_op *op, const struct mep_control *request)
 static void ask(struct window *window, enum mep_packet_kind kind)
 {
     struct mep_conn *conn = window->conn;
-    int32_t tag = (int32_t)(++copier_of(conn)->last_tag & INT32_MAX);
+    int32_t tag = (int32_t)(++conn->endpoint->last_segment_tag & INT32_MAX);
     mep_receive(conn->endpoint, &window->op, (struct mep_key){MEP_WINDOW_CONTEXT, 0, tag});
     mep_send_control(conn, kind,
                      (struct mep_control){.sender_op = window->fetch->op->peer_op,
@@ -250,10 +198,10 @@ static void window_arrived(struct mep_op *op)
 
 static void open_windows(struct mep_conn *conn)
 {
-    struct copier *copier = copier_of(conn);
-    if (copier->opening)
+    /* One that lands at once comes back here. */
+    if (conn->opening_windows)
         return;
-    copier->opening = true;
+    conn->opening_windows = true;
     while (conn->open_windows < OPEN_WINDOWS && !mep_list_empty(&conn->windowed)) {
         struct fetch *fetch = MEP_CONTAINER(conn->windowed.next, struct fetch, link);
         size_t left = mep_op_accepted(fetch->op) - fetch->asked;
@@ -276,7 +224,7 @@ static void open_windows(struct mep_conn *conn)
         else
             ask(window, MEP_PACKET_WINDOW);
     }
-    copier->opening = false;
+    conn->opening_windows = false;
 }
 
 static void fetch_windows(struct fetch *fetch)
@@ -299,7 +247,7 @@ static void located(struct mep_op *op)
     uint32_t peer = window->conn->peer;
     char *source = NULL;
     mep_require(window->conn, op->total == op->bytes, "its window has the wrong length");
-    if (peer == mep_job.rank)
+    if (peer == window->conn->endpoint->job->rank)
         source = (char *)(uintptr_t)window->offer.address;
     else
         window->mapping = mep_ipc_map(peer, &window->offer, fetch->buffer.context, &source);
@@ -342,7 +290,7 @@ void mep_pipeline_fetch(struct mep_op *op)
                             .direct = direct,
                             .at_once = op->peer_address && mep_op_accepted(op) <= MEP_WINDOW_BYTES};
     if (fetch->buffer.context && !op->peer_address && op->ticket == MEP_TICKET_DEVICE &&
-        (conn->peer == mep_job.rank || mep_ipc_reaches(conn->peer)))
+        (conn->peer == conn->endpoint->job->rank || mep_ipc_reaches(conn->peer)))
         locate(fetch);
     else
         fetch_windows(fetch);

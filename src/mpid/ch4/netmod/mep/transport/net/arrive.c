@@ -164,17 +164,12 @@ int mep_net_poll(struct mep_link *base)
         events += poll_port(base->endpoint, mep_net_port(base));
     if (MEP_UNLIKELY(link->open_rails))
         events += poll_rails(link);
-    if (MEP_UNLIKELY(link->refused))
-        mep_bulk_retry(link);
-    if (MEP_UNLIKELY(!mep_list_empty(&link->strangers))) {
-        events += mep_wireup_send(link);
-        mep_endpoint_note_chores(base->endpoint);
-    }
     return events;
 }
 
-enum mep_work mep_net_peek(const struct mep_link *link)
+enum mep_work mep_net_peek(struct mep_link *link, bool arm)
 {
+    (void)arm;
     if (atomic_load_explicit(&mep_net_link_of(link)->mail, memory_order_relaxed))
         return MEP_WORK_WAITING;
     return mep_net_port(link) ? MEP_WORK_UNKNOWN : MEP_WORK_NONE;

@@ -112,7 +112,7 @@ static void post(struct mep_transfer *bulk)
         bulk->refusal = refusal;
         bulk->next = link->refused;
         link->refused = bulk;
-        mep_endpoint_note_chores(op->conn->endpoint);
+        mep_task_post(op->conn->endpoint, &link->retry);
     } else if (receiving) {
         request(conn, port, from_gpu, packet);
     }
@@ -139,7 +139,7 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned
                                   .endpoint = conn->endpoint->index,
                                   .tag = tag,
                                   .remote_address = op->peer_address - 1 + offset};
-    conn->endpoint->pumping++;
+    conn->endpoint->needs_polling++;
     link->stripes += !is_home(conn, own_rail(op, kind == MEP_BULK_SEND, rail));
     post(bulk);
 }
@@ -215,7 +215,7 @@ void mep_bulk_ended(struct mep_transfer *bulk)
     struct mep_op *op = bulk->op;
     bool sending = bulk->kind == MEP_BULK_SEND;
     op->moved += bulk->bytes;
-    op->conn->endpoint->pumping--;
+    op->conn->endpoint->needs_polling--;
     mep_net_link_of(op->conn->link)->stripes -=
         !is_home(op->conn, own_rail(op, sending, bulk->rail));
     if (bulk->bytes_after)
@@ -232,12 +232,14 @@ void mep_bulk_ended(struct mep_transfer *bulk)
         mep_rendezvous_end(op);
 }
 
-void mep_bulk_retry(struct mep_net_link *link)
+int mep_bulk_retry(struct mep_task *task)
 {
+    struct mep_net_link *link = MEP_CONTAINER(task, struct mep_net_link, retry);
     struct mep_transfer *bulk = link->refused;
     link->refused = NULL;
     for (struct mep_transfer *next; bulk; bulk = next) {
         next = bulk->next;
         post(bulk);
     }
+    return 0;
 }

@@ -1,6 +1,5 @@
 /* Over sockets every frame is a system call, which costs as much as a hundred short messages. So a
  * nonblocking send that follows another closely is kept in a frame for those that follow it. */
-#include "engine/batch.h"
 #include "p2p/damage.h"
 #include "p2p/receive.h"
 #include "transport/net/conn.h"
@@ -32,22 +31,24 @@ int mep_burst_close(struct mep_net_conn *conn)
     return 0;
 }
 
-bool mep_burst_close_all(struct mep_link *base)
+int mep_burst_close_all(struct mep_task *task)
 {
-    struct mep_net_link *link = mep_net_link_of(base);
+    struct mep_net_link *link = MEP_CONTAINER(task, struct mep_net_link, burst_end);
     for (struct mep_list *node = link->bursts.next, *next; node != &link->bursts; node = next) {
         next = node->next;
         if (mep_burst_close(MEP_CONTAINER(node, struct mep_net_conn, bursting)))
-            mep_port_progress(mep_net_port(base));
+            mep_port_progress(mep_net_port(&link->base));
     }
-    return !link->burst_count;
+    if (link->burst_count)
+        mep_task_post(link->base.endpoint, task);
+    return 0;
 }
 
-static bool open_burst(struct mep_net_conn *conn, uint64_t now)
+static bool open_burst(struct mep_net_conn *conn)
 {
     struct mep_net_link *link = mep_net_link_of(conn->base.link);
     if (link->burst_count == MAX_BURSTS || mep_net_is_choked(conn) ||
-        !mep_batch_begin(conn->base.endpoint, now) ||
+        !mep_task_hold(conn->base.endpoint, &link->burst_end) ||
         !(conn->burst = mep_port_take_frame(mep_net_port(&link->base))))
         return false;
     conn->burst->bytes = sizeof(struct mep_frame);
@@ -72,7 +73,7 @@ int mep_burst_send(struct mep_conn *base, uint32_t context, int32_t source, int3
     }
     if (!conn->burst) {
         uint64_t now = mep_now_ns();
-        if (now - conn->last_soon_ns > MAX_GAP_NS || !open_burst(conn, now)) {
+        if (now - conn->last_soon_ns > MAX_GAP_NS || !open_burst(conn)) {
             int error = base->send_eager(base, context, source, tag, data, bytes);
             conn->last_soon_ns = error ? 0 : mep_now_ns();
             return error;

@@ -39,6 +39,7 @@ struct mep_net_link {
     struct mep_list strangers;
     struct mep_list bursts;
     unsigned burst_count;
+    struct mep_task retry, wireup, burst_end;
     /* The ports of its other rails, which carry only stripes. */
     struct mep_port *rail_ports[MEP_MAX_RAILS];
     unsigned open_rails; /* a set */
@@ -89,13 +90,13 @@ int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
 
 /* arrive.c */
 int mep_net_poll(struct mep_link *base);
-enum mep_work mep_net_peek(const struct mep_link *link);
+enum mep_work mep_net_peek(struct mep_link *link, bool arm);
 
 /* burst.c: several short packets in one frame. */
 mep_send_fn mep_burst_send;
 /* Sends the connection's frame, which must go before any other. Returns 0 or -EAGAIN. */
 int mep_burst_close(struct mep_net_conn *conn);
-bool mep_burst_close_all(struct mep_link *link);
+int mep_burst_close_all(struct mep_task *task);
 void mep_burst_arrived(struct mep_net_conn *conn, char *packets, size_t bytes);
 
 /* greet.c: how two endpoints learn each other's address. */
@@ -106,7 +107,7 @@ void mep_wireup_stop(void);
 void mep_wireup_begin(struct mep_net_conn *conn);
 void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame);
 /* Sends the greetings that are owed. Returns how many left. */
-int mep_wireup_send(struct mep_net_link *link);
+int mep_wireup_send(struct mep_task *task);
 
 /* guests.c: the peer that a frame's `sender` stands for, or -1 if there is no room for more. */
 int64_t mep_dynamic_peer(uint64_t sender);
@@ -118,6 +119,6 @@ void mep_bulk_deregister(struct mep_op *op);
 void mep_bulk_fetch(struct mep_op *op);
 void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
 void mep_bulk_ended(struct mep_transfer *bulk);
-void mep_bulk_retry(struct mep_net_link *link);
+int mep_bulk_retry(struct mep_task *task);
 
 #endif

@@ -50,6 +50,9 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
     struct mep_net_link *link = mep_alloc_lines(sizeof *link);
     mep_list_init(&link->strangers);
     mep_list_init(&link->bursts);
+    link->retry.run = mep_bulk_retry;
+    link->wireup.run = mep_wireup_send;
+    link->burst_end.run = mep_burst_close_all;
     atomic_init(&link->port, endpoint->index == 0 ? mep_pool_first() : NULL);
     mep_net_links[endpoint->index] = link;
     return &link->base;
@@ -218,7 +221,6 @@ const struct mep_transport mep_net_transport = {
     .commit = commit,
     .send_eager = send_eager,
     .send_soon = mep_burst_send,
-    .release = mep_burst_close_all,
     .register_memory = mep_bulk_register,
     .deregister_memory = mep_bulk_deregister,
     .fetch = mep_bulk_fetch,

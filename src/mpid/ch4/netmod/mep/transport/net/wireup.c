@@ -56,7 +56,7 @@ void mep_wireup_begin(struct mep_net_conn *conn)
     }
     conn->route = MEP_NO_ROUTE;
     mep_list_append(&mep_net_link_of(link)->strangers, &conn->stranger);
-    mep_endpoint_note_chores(link->endpoint);
+    mep_task_post(link->endpoint, &mep_net_link_of(link)->wireup);
 }
 
 void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame)
@@ -87,8 +87,9 @@ static bool greet(struct mep_net_conn *conn)
     return !error;
 }
 
-int mep_wireup_send(struct mep_net_link *link)
+int mep_wireup_send(struct mep_task *task)
 {
+    struct mep_net_link *link = MEP_CONTAINER(task, struct mep_net_link, wireup);
     int sent = 0;
     for (struct mep_list *node = link->strangers.next, *next; node != &link->strangers;
          node = next) {
@@ -101,5 +102,7 @@ int mep_wireup_send(struct mep_net_link *link)
         if (conn->greeted && conn->route != MEP_NO_ROUTE)
             mep_list_remove(node);
     }
+    if (!mep_list_empty(&link->strangers))
+        mep_task_post(link->base.endpoint, task);
     return sent;
 }

@@ -16,6 +16,7 @@ struct self_link {
     struct mep_link base;
     /* Packets wait for a poll, because a handler may send and must not be entered twice. */
     struct mep_list packets;
+    struct mep_task delivery;
     struct queued *reserved;
 };
 
@@ -29,11 +30,34 @@ static bool reaches(uint32_t peer)
     return peer == mep_job.rank;
 }
 
+static struct queued *pop(struct self_link *self)
+{
+    struct queued *queued = MEP_CONTAINER(self->packets.next, struct queued, link);
+    self->packets.next = queued->link.next;
+    self->packets.next->prev = &self->packets;
+    return queued;
+}
+
+static int deliver(struct mep_task *task)
+{
+    struct self_link *self = MEP_CONTAINER(task, struct self_link, delivery);
+    struct mep_endpoint *endpoint = self->base.endpoint;
+    int events = 0;
+    for (; !mep_list_empty(&self->packets); events++) {
+        struct queued *queued = pop(self);
+        mep_packet_arrived(endpoint->conns[endpoint->job->rank], queued->packet, queued->bytes);
+        free(queued);
+    }
+    mep_task_cancel(endpoint, task);
+    return events;
+}
+
 static struct mep_link *attach(struct mep_endpoint *endpoint)
 {
     (void)endpoint;
     struct self_link *self = mep_alloc_lines(sizeof *self);
     mep_list_init(&self->packets);
+    self->delivery.run = deliver;
     return &self->base;
 }
 
@@ -59,7 +83,8 @@ static int commit(struct mep_conn *conn, size_t bytes)
     struct self_link *self = self_of(conn->link);
     self->reserved->bytes = bytes;
     mep_list_append(&self->packets, &self->reserved->link);
-    mep_endpoint_note_chores(conn->endpoint);
+    mep_task_post(conn->endpoint, &self->delivery);
+    mep_endpoint_wake_waiters(conn->endpoint);
     return 0;
 }
 
@@ -70,6 +95,7 @@ static int send_eager(struct mep_conn *conn, uint32_t context, int32_t source, i
     if (MEP_UNLIKELY(!mep_list_empty(&self_of(conn->link)->packets)))
         return -EAGAIN;
     mep_eager_arrived(conn, (struct mep_key){context, source, tag}, 0, data, bytes);
+    mep_endpoint_wake_waiters(conn->endpoint);
     return 0;
 }
 
@@ -82,33 +108,6 @@ static void fetch(struct mep_op *op)
 {
     memcpy(op->data, (const void *)(uintptr_t)op->peer_address, mep_op_accepted(op));
     mep_rendezvous_fin(op);
-}
-
-static struct queued *pop(struct self_link *self)
-{
-    struct queued *queued = MEP_CONTAINER(self->packets.next, struct queued, link);
-    self->packets.next = queued->link.next;
-    self->packets.next->prev = &self->packets;
-    return queued;
-}
-
-static int poll_link(struct mep_link *link)
-{
-    struct self_link *self = self_of(link);
-    int events = 0;
-    for (; !mep_list_empty(&self->packets); events++) {
-        struct queued *queued = pop(self);
-        mep_packet_arrived(link->endpoint->conns[mep_job.rank], queued->packet, queued->bytes);
-        free(queued);
-    }
-    return events;
-}
-
-/* `commit` has told the endpoint already. */
-static enum mep_work peek(const struct mep_link *link)
-{
-    (void)link;
-    return MEP_WORK_NONE;
 }
 
 static void detach(struct mep_link *link)
@@ -128,7 +127,5 @@ const struct mep_transport mep_self_transport = {
     .send_eager = send_eager,
     .register_memory = expose,
     .fetch = fetch,
-    .poll = poll_link,
-    .peek = peek,
     .detach = detach,
 };

@@ -10,8 +10,10 @@ enum mep_cma_state { MEP_CMA_UNTRIED, MEP_CMA_WORKS, MEP_CMA_DENIED };
 
 struct mep_shm_conn {
     struct mep_conn base;
-    struct mep_writer writer; /* to the peer's inbox, and later to a lane */
+    struct mep_writer writer;     /* to the peer's inbox, and later to a lane */
+    const _Atomic uint8_t *armed; /* the peer's word in its doorbell */
     bool in_lane;
+    bool urgent;       /* the message that was begun last needs the peer's background thread */
     int lane;          /* claimed but perhaps not announced yet, or -1 */
     size_t lane_merit; /* grows with use of the inbox */
     unsigned member;
@@ -20,15 +22,13 @@ struct mep_shm_conn {
     enum mep_cma_state cma;
     struct mep_chooser *chooser;
     uint64_t last_fetched_ns;
-    bool watched;
-    struct mep_list watch; /* in the link's list while a pipeline from the peer may stall */
-    uint64_t seen_ticket, seen_moved, seen_ns;
+    struct mep_task rescue; /* a timer, while a pipeline from the peer may stall */
+    uint64_t seen_ticket, seen_moved;
 };
 
 struct mep_shm_link {
     struct mep_link base;
     struct mep_reader inbox; /* its ring is NULL until a sender has opened it */
-    struct mep_list watched;
     uint32_t last_share;
     atomic_uint lane_count; /* helpers read the rings of this many lanes without the lock */
     struct mep_shm_lane {
@@ -50,8 +50,6 @@ MEP_INLINE struct mep_shm_link *mep_shm_link_of(const struct mep_link *link)
 /* large.c: the choice between the two ways of moving a large message. */
 void mep_shm_fetch(struct mep_op *op);
 void mep_shm_fetched(struct mep_op *op);
-/* Reads by CMA what stalled pipelines still lack. Returns how many receives it finished. */
-int mep_shm_rescue(struct mep_shm_link *link);
 
 /* direct.c: the copy by CMA. */
 bool mep_direct_is_allowed(struct mep_shm_conn *conn);

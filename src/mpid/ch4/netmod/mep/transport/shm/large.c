@@ -1,25 +1,51 @@
 /* Chooses how each large message moves: by CMA, or by a pipelined copy through the
  * sender's lane. */
+#include "engine/background.h"
 #include "p2p/rendezvous.h"
 #include "transport/shm/conn.h"
 
 /* A sender inside MPI delivers a piece every microsecond or two. After this long it has left. */
 enum { STALL_NS = 40000, SENDER_CACHE_BYTES = 2 << 20 };
 
-static void watch(struct mep_shm_conn *conn)
+/* Reads by CMA what a stalled pipeline still lacks. Returns how many receives it finished. */
+static int take_over(struct mep_shm_conn *conn)
 {
-    if (conn->watched)
-        return;
-    conn->watched = true;
-    mep_list_append(&mep_shm_link_of(conn->base.link)->watched, &conn->watch);
-    mep_endpoint_note_chores(conn->base.endpoint);
+    int finished = 0;
+    for (; !mep_list_empty(&conn->base.arriving); finished++) {
+        struct mep_op *op = mep_op_of(conn->base.arriving.next);
+        if (op->layout || !op->peer_address || !mep_direct_read_rest(op, op->moved))
+            break;
+        mep_list_remove(&op->entry.link);
+        mep_rendezvous_fin(op);
+    }
+    return finished;
 }
 
-static void unwatch(struct mep_shm_conn *conn)
+static void watch(struct mep_shm_conn *conn);
+
+static int rescue(struct mep_task *task)
 {
-    if (conn->watched)
-        mep_list_remove(&conn->watch);
-    conn->watched = false;
+    struct mep_shm_conn *conn = MEP_CONTAINER(task, struct mep_shm_conn, rescue);
+    const struct mep_op *op = mep_op_of(conn->base.arriving.next);
+    bool stalled = op->ticket == conn->seen_ticket && op->moved == conn->seen_moved;
+    int finished = stalled ? take_over(conn) : 0;
+    /* What could not be read will come in pieces, and its end starts the watch again. */
+    if (!stalled)
+        watch(conn);
+    return finished;
+}
+
+static void watch(struct mep_shm_conn *conn)
+{
+    if (mep_list_empty(&conn->base.arriving) || conn->cma != MEP_CMA_WORKS) {
+        mep_task_cancel(conn->base.endpoint, &conn->rescue);
+    } else if (!mep_task_is_posted(&conn->rescue)) {
+        const struct mep_op *op = mep_op_of(conn->base.arriving.next);
+        conn->seen_ticket = op->ticket;
+        conn->seen_moved = op->moved;
+        conn->rescue.run = rescue;
+        mep_task_post_at(conn->base.endpoint, &conn->rescue, mep_now_ns() + STALL_NS);
+    }
 }
 
 void mep_shm_fetch(struct mep_op *op)
@@ -29,7 +55,9 @@ void mep_shm_fetch(struct mep_op *op)
         mep_rendezvous_cts(op, false);
         return;
     }
-    if (mep_settings.shm_lmt == MEP_LMT_DIRECT || mep_direct_is_mapped(op)) {
+    /* With no user here, the sender is likely to be computing too. */
+    if (mep_settings.shm_lmt == MEP_LMT_DIRECT || mep_direct_is_mapped(op) ||
+        mep_is_background_thread) {
         mep_direct_fetch(op);
         return;
     }
@@ -49,8 +77,7 @@ void mep_shm_fetch(struct mep_op *op)
 void mep_shm_fetched(struct mep_op *op)
 {
     struct mep_shm_conn *conn = mep_shm_conn_of(op->conn);
-    if (mep_list_empty(&conn->base.arriving))
-        unwatch(conn);
+    watch(conn);
     if (!op->started_ns)
         return;
     /* Time spent behind the sender's previous message is not this one's. */
@@ -65,44 +92,4 @@ void mep_shm_fetched(struct mep_op *op)
         start -= (uint64_t)((double)(now - start) * (double)(bytes - op->moved) / (double)bytes);
     }
     mep_chooser_learn(conn->chooser, mep_op_accepted(op), op->method, now - start);
-}
-
-static bool has_stalled(struct mep_shm_conn *conn, uint64_t now)
-{
-    const struct mep_op *op = mep_op_of(conn->base.arriving.next);
-    if (op->ticket != conn->seen_ticket || op->moved != conn->seen_moved) {
-        conn->seen_ticket = op->ticket;
-        conn->seen_moved = op->moved;
-        conn->seen_ns = now;
-    }
-    return now - conn->seen_ns > STALL_NS;
-}
-
-static int take_over(struct mep_shm_conn *conn)
-{
-    int finished = 0;
-    for (; !mep_list_empty(&conn->base.arriving); finished++) {
-        struct mep_op *op = mep_op_of(conn->base.arriving.next);
-        if (op->layout || !op->peer_address)
-            break;
-        if (!mep_direct_read_rest(op, op->moved)) {
-            unwatch(conn);
-            break;
-        }
-        mep_list_remove(&op->entry.link);
-        mep_rendezvous_fin(op);
-    }
-    return finished;
-}
-
-int mep_shm_rescue(struct mep_shm_link *link)
-{
-    uint64_t now = mep_now_ns();
-    for (struct mep_list *node = link->watched.next; node != &link->watched; node = node->next) {
-        struct mep_shm_conn *conn = MEP_CONTAINER(node, struct mep_shm_conn, watch);
-        int finished = has_stalled(conn, now) ? take_over(conn) : 0;
-        if (finished || !conn->watched)
-            return finished;
-    }
-    return 0;
 }

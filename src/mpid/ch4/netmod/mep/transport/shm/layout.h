@@ -9,7 +9,7 @@
 #ifndef MEP_SHM_LAYOUT_H
 #define MEP_SHM_LAYOUT_H
 
-#include "util/system.h"
+#include "engine/doorbell.h"
 #include <stdalign.h>
 #include <stdatomic.h>
 
@@ -59,6 +59,7 @@ struct mep_member {
     _Atomic uint64_t arena_bytes;
     _Atomic uint32_t has_attached_device; /* memory to a dynamic window, ever */
     _Atomic uint32_t detachments;         /* from all its dynamic windows */
+    alignas(MEP_APART_BYTES) struct mep_doorbell doorbell;
 };
 
 /* Which offsets after the directory are free: the gaps, in no order, and all from `bytes` on. */
@@ -81,7 +82,7 @@ struct mep_directory {
 };
 
 _Static_assert(sizeof(struct mep_record) == 8, "shared layout");
-_Static_assert(sizeof(struct mep_member) == MEP_APART_BYTES, "shared layout");
+_Static_assert(sizeof(struct mep_member) == 2 * (size_t)MEP_APART_BYTES, "shared layout");
 _Static_assert(MEP_RECORD_BYTES <= UINT16_MAX, "a record's length has 16 bits");
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "atomics must work between processes");
 

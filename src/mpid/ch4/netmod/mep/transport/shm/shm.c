@@ -27,6 +27,7 @@ void mep_shm_start(void)
     if (mep_settings.shm_lmt == MEP_LMT_AUTO || mep_settings.shm_lmt == MEP_LMT_DIRECT)
         mep_cma_publish();
     mep_segment_open_rings(mep_job.endpoint_count);
+    mep_job.doorbell = &mep_segment_self()->doorbell;
 }
 
 static bool reaches(uint32_t peer)
@@ -38,7 +39,6 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
 {
     (void)endpoint;
     struct mep_shm_link *link = mep_alloc_lines(sizeof *link);
-    mep_list_init(&link->watched);
     return &link->base;
 }
 
@@ -59,14 +59,19 @@ static size_t eager_threshold(void)
     return threshold == MEP_AUTO ? DEFAULT_THRESHOLD : (size_t)threshold;
 }
 
+static struct mep_doorbell *doorbell_of(const struct mep_shm_conn *conn)
+{
+    return &mep_segment.directory->members[conn->member].doorbell;
+}
+
 static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
 {
-    (void)link;
     struct mep_shm_conn *conn = mep_alloc_lines(sizeof *conn);
     conn->base.eager_threshold = eager_threshold();
     conn->base.packet_bytes = PACKET_BYTES;
     conn->base.overlap_bytes = OVERLAP_BYTES;
     conn->member = (unsigned)mep_segment_member(peer);
+    conn->armed = &doorbell_of(conn)->armed[link->endpoint->index];
     conn->lane = -1;
     return &conn->base;
 }
@@ -99,29 +104,63 @@ static void *reserve_without_lane(struct mep_shm_conn *conn, size_t bytes)
                          : mep_inbox_reserve(&conn->writer, bytes);
 }
 
-MEP_INLINE void *reserve(struct mep_conn *base, size_t bytes)
+/* Returns 0, so that a send can end in it. */
+static __attribute__((noinline, cold)) int wake(struct mep_shm_conn *conn, unsigned sleepers)
 {
-    struct mep_shm_conn *conn = mep_shm_conn_of(base);
+    mep_doorbell_wake(doorbell_of(conn), conn->base.endpoint->index, sleepers);
+    return 0;
+}
+
+MEP_INLINE int ring(struct mep_shm_conn *conn, unsigned sleepers)
+{
+    return mep_doorbell_is_armed(conn->armed, sleepers) ? wake(conn, sleepers) : 0;
+}
+
+MEP_INLINE void *find_room(struct mep_shm_conn *conn, size_t bytes)
+{
     return MEP_LIKELY(conn->in_lane) ? mep_lane_reserve(&conn->writer, bytes)
                                      : reserve_without_lane(conn, bytes);
 }
 
-MEP_INLINE int commit(struct mep_conn *conn, size_t bytes)
+static void *reserve(struct mep_conn *base, size_t bytes)
 {
-    mep_writer_commit(&mep_shm_conn_of(conn)->writer, bytes, mep_segment.self);
-    return 0;
+    struct mep_shm_conn *conn = mep_shm_conn_of(base);
+    void *room = find_room(conn, bytes);
+    if (MEP_UNLIKELY(!room))
+        ring(conn, MEP_BELL_WAITER | MEP_BELL_BACKGROUND);
+    return room;
 }
 
-static int send_eager(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
+/* Whether a packet should not wait for its receiver's next call. */
+static bool is_urgent(enum mep_packet_kind kind)
+{
+    return kind != MEP_PACKET_EAGER && kind != MEP_PACKET_FIRST && kind != MEP_PACKET_FIN &&
+           kind != MEP_PACKET_SHARE;
+}
+
+static int commit(struct mep_conn *base, size_t bytes)
+{
+    struct mep_shm_conn *conn = mep_shm_conn_of(base);
+    const struct mep_header *header =
+        (void *)mep_ring_at(conn->writer.ring, conn->writer.position)->packet;
+    if (header->kind != MEP_PACKET_MORE)
+        conn->urgent = is_urgent(header->kind);
+    mep_writer_commit(&conn->writer, bytes, mep_segment.self);
+    return ring(conn, MEP_BELL_WAITER | (conn->urgent ? MEP_BELL_BACKGROUND : 0));
+}
+
+static int send_eager(struct mep_conn *base, uint32_t context, int32_t source, int32_t tag,
                       const void *data, size_t bytes)
 {
-    struct mep_header *header = reserve(conn, sizeof *header + bytes);
+    struct mep_shm_conn *conn = mep_shm_conn_of(base);
+    struct mep_header *header = find_room(conn, sizeof *header + bytes);
     if (MEP_UNLIKELY(!header))
         return -EAGAIN;
     /* The reader polls the header's line, so write it last and all at once. */
     mep_copy(header + 1, data, bytes);
     *header = (struct mep_header){MEP_PACKET_EAGER, 0, context, source, tag};
-    return commit(conn, sizeof *header + bytes);
+    mep_writer_commit(&conn->writer, sizeof *header + bytes, mep_segment.self);
+    return ring(conn, MEP_BELL_WAITER);
 }
 
 static void add_lane(struct mep_shm_link *link, struct mep_conn *conn, unsigned lane)
@@ -187,16 +226,13 @@ static int poll_link(struct mep_link *base)
         if (mep_ring_record(lane->reader.ring, lane->reader.position))
             events += drain(link, &lane->reader, lane->conn);
     }
-    if (MEP_UNLIKELY(!mep_list_empty(&link->watched))) {
-        mep_endpoint_note_chores(base->endpoint);
-        if (!events)
-            return mep_shm_rescue(link);
-    }
     return events;
 }
 
-static enum mep_work peek(const struct mep_link *base)
+/* Senders ring by themselves. */
+static enum mep_work peek(struct mep_link *base, bool arm)
 {
+    (void)arm;
     struct mep_shm_link *link = mep_shm_link_of(base);
     unsigned index = base->endpoint->index;
     if (!mep_segment_inbox_is_open(mep_segment.self, index))

@@ -1,0 +1,192 @@
+#include "engine/background.h"
+
+#include "util/thread.h"
+
+enum {
+    /* A held task waits for at most two of these. */
+    FAST_TICK_NS = 400000,
+    /* Ticks grow to this while users do their own polling. */
+    SLOW_TICK_NS = 2000000,
+    /* How long a user must have stayed away. */
+    ABSENCE_NS = 300000,
+    /* After a ring or a summons, an endpoint in use is looked at for this long. */
+    LINGER_NS = 50000000,
+    /* Work that no doorbell announces is polled after this fraction of the time that it has been
+     * stuck. */
+    NAP_DIVISOR = 4,
+    MIN_NAP_NS = 20000,
+    MAX_NAP_NS = 8000000,
+};
+
+_Thread_local bool mep_is_background_thread;
+
+/* What the thread knows of one endpoint. */
+struct ward {
+    unsigned visits;
+    bool armed;
+    uint64_t visited_ns; /* when `visits` was seen to change */
+    uint64_t called_ns;  /* of the last ring or summons */
+    uint64_t served_ns;  /* when a poll of ours last did something */
+};
+
+/* One look at all endpoints, and what it asks of the next. */
+struct round {
+    uint64_t now, tick_ns, next_ns;
+    bool hurried;
+};
+
+void mep_background_summon_anew(struct mep_endpoint *endpoint, enum mep_pace pace)
+{
+    /* Both sequentially consistent, as in `rest`: it sees the summons, or we see its pace. */
+    atomic_store(&endpoint->summons, pace);
+    struct mep_job *job = endpoint->job;
+    if (mep_background_is_running(job) && atomic_load(&job->background.pace) < pace)
+        mep_doorbell_wake_background(job->doorbell);
+}
+
+static void look_again(struct round *round, uint64_t when_ns)
+{
+    round->next_ns = when_ns < round->next_ns ? when_ns : round->next_ns;
+}
+
+static bool is_busy(const struct mep_endpoint *endpoint)
+{
+    return mep_count_of(&endpoint->retained) || mep_count_of(&endpoint->task_count);
+}
+
+/* A network's descriptor cannot tell a short message from one that needs us. */
+static enum mep_work peek(struct mep_endpoint *endpoint, bool arm)
+{
+    return mep_endpoint_peek_links(endpoint, is_busy(endpoint), arm);
+}
+
+static enum mep_work arm(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
+{
+    /* Once more, for what a sender or summoner has written just now: see doorbell.h. */
+    if (!mep_doorbell_arm(endpoint->job->doorbell, endpoint->index, MEP_BELL_BACKGROUND))
+        look_again(round, round->now + FAST_TICK_NS);
+    ward->armed = true;
+    return peek(endpoint, true);
+}
+
+static void leave_to_user(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
+{
+    if (round->now - ward->called_ns > LINGER_NS && !is_busy(endpoint) &&
+        arm(endpoint, ward, round) == MEP_WORK_NONE)
+        return;
+    mep_doorbell_disarm(endpoint->job->doorbell, endpoint->index, MEP_BELL_BACKGROUND);
+    ward->armed = false;
+    look_again(round, round->now + round->tick_ns);
+}
+
+static void serve(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
+{
+    bool due = mep_count_of(&endpoint->task_count) ||
+               (is_busy(endpoint) && mep_endpoint_deadline(endpoint) < round->now);
+    if (due || peek(endpoint, false) != MEP_WORK_NONE) {
+        /* No claim, since the endpoint is still its user's. */
+        if (!mep_lock_try(&endpoint->lock)) {
+            leave_to_user(endpoint, ward, round);
+            return;
+        }
+        int events = mep_endpoint_poll(endpoint, true);
+        mep_endpoint_leave(endpoint);
+        if (events) {
+            ward->served_ns = round->now;
+            look_again(round, round->now);
+            return;
+        }
+    }
+
+    enum mep_work work = arm(endpoint, ward, round);
+    uint64_t since = ward->served_ns > ward->visited_ns ? ward->served_ns : ward->visited_ns;
+    if (work == MEP_WORK_WAITING)
+        look_again(round, round->now);
+    else if (work == MEP_WORK_UNKNOWN || mep_count_of(&endpoint->task_count))
+        look_again(round, round->now + MIN_NAP_NS +
+                              mep_min((round->now - since) / NAP_DIVISOR, MAX_NAP_NS));
+    if (is_busy(endpoint))
+        look_again(round, mep_endpoint_deadline(endpoint));
+}
+
+static void look_after(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
+{
+    enum mep_pace summons = atomic_load(&endpoint->summons);
+    if (summons) {
+        summons = atomic_exchange(&endpoint->summons, MEP_PACE_ASLEEP);
+        round->hurried |= summons == MEP_PACE_FAST;
+        look_again(round, round->now + round->tick_ns);
+    }
+    bool silent = ward->armed && mep_doorbell_is_armed(endpoint->armed, MEP_BELL_BACKGROUND);
+    if (summons || (ward->armed && !silent))
+        ward->called_ns = round->now;
+    else if (silent && !is_busy(endpoint) && peek(endpoint, false) == MEP_WORK_NONE)
+        return;
+
+    unsigned visits = atomic_load_explicit(&endpoint->visits, memory_order_relaxed);
+    if (visits != ward->visits) {
+        ward->visits = visits;
+        ward->visited_ns = round->now;
+    }
+    if (round->now - ward->visited_ns < ABSENCE_NS)
+        leave_to_user(endpoint, ward, round);
+    else
+        serve(endpoint, ward, round);
+}
+
+/* Returns whether it was woken. */
+static bool rest(struct mep_job *job, uint32_t ticket, const struct round *round)
+{
+    uint64_t ns = round->next_ns - round->now;
+    enum mep_pace pace = ns <= FAST_TICK_NS   ? MEP_PACE_FAST
+                         : ns <= SLOW_TICK_NS ? MEP_PACE_SLOW
+                                              : MEP_PACE_ASLEEP;
+    atomic_store(&job->background.pace, pace);
+    bool woken = false;
+    for (unsigned i = 0; i < job->endpoint_count; i++)
+        woken |= atomic_load(&job->endpoints[i]->summons) > pace;
+    woken = woken || mep_doorbell_sleep(job->doorbell, ticket, 0, round->next_ns);
+    atomic_store(&job->background.pace, MEP_PACE_FAST);
+    return woken;
+}
+
+static void *run(void *argument)
+{
+    struct mep_job *job = argument;
+    struct ward wards[MEP_MAX_ENDPOINTS] = {0};
+    pthread_setname_np(pthread_self(), "mep-progress");
+    mep_thread_hurry();
+    mep_is_background_thread = true;
+    for (uint64_t tick_ns = FAST_TICK_NS;;) {
+        uint32_t ticket = mep_doorbell_ticket(job->doorbell);
+        if (!atomic_load(&job->background.running))
+            return NULL;
+        struct round round = {.now = mep_now_ns(), .tick_ns = tick_ns, .next_ns = MEP_NEVER};
+        for (unsigned i = 0; i < job->endpoint_count; i++)
+            look_after(job->endpoints[i], &wards[i], &round);
+        if (round.hurried)
+            look_again(&round, round.now + FAST_TICK_NS);
+        bool called = round.next_ns <= round.now || rest(job, ticket, &round);
+        tick_ns = called ? FAST_TICK_NS : mep_min(2 * tick_ns, SLOW_TICK_NS);
+    }
+}
+
+int mep_background_start(struct mep_job *job)
+{
+    atomic_store(&job->background.pace, MEP_PACE_FAST);
+    atomic_store(&job->background.running, true);
+    int error = mep_thread_start(&job->background.thread, run, job);
+    if (error)
+        atomic_store(&job->background.running, false);
+    return error;
+}
+
+void mep_background_stop(struct mep_job *job)
+{
+    if (!atomic_exchange(&job->background.running, false))
+        return;
+    mep_doorbell_wake_background(job->doorbell);
+    pthread_join(job->background.thread, NULL);
+    for (unsigned i = 0; i < job->endpoint_count; i++)
+        mep_doorbell_disarm(job->doorbell, i, MEP_BELL_BACKGROUND);
+}

@@ -1,0 +1,72 @@
+/* One rank's part in its job. All state of the engine, the protocols and the transports hangs from
+ * it, so that a test can run many ranks in one process. Between start and stop any thread may read
+ * it. */
+#ifndef MEP_ENGINE_JOB_H
+#define MEP_ENGINE_JOB_H
+
+#include "engine/doorbell.h"
+#include "engine/relay.h"
+
+enum { MEP_MAX_TRANSPORTS = 3 };
+/* Processes of other jobs. They are reached through endpoint 0, the one that every job has. */
+enum { MEP_MAX_DYNAMIC_PEERS = 1 << 20 };
+
+struct mep_conn;
+struct mep_control;
+struct mep_op;
+struct mep_opening;
+
+/* Delivers an active message, whose header and first `present` bytes follow the opening. If more is
+ * to come, it returns a receive for all of the data. It is called under the endpoint's lock. */
+typedef struct mep_op *mep_active_fn(struct mep_conn *conn, struct mep_opening *opening,
+                                     size_t present);
+
+/* How soon the background thread looks at the endpoints again. */
+enum mep_pace { MEP_PACE_ASLEEP, MEP_PACE_SLOW, MEP_PACE_FAST };
+
+/* A peer is a rank in MPI_COMM_WORLD or, from `size` on, a process of another job. */
+struct mep_job {
+    uint32_t rank, size;
+    uint64_t key; /* random, and known only to the job and those that it has met */
+    bool threaded;
+    unsigned endpoint_count;
+    mep_active_fn *deliver_active;
+    /* The two sides of a rendezvous that moves in segments: see memory/cuda/pipeline.h. */
+    void (*fetch_windows)(struct mep_op *op);
+    void (*serve_window)(struct mep_op *op, const struct mep_control *request);
+    unsigned transport_count;
+    const struct mep_transport *transports[MEP_MAX_TRANSPORTS]; /* the first to reach a peer wins */
+    struct mep_doorbell *doorbell; /* `own_doorbell`, unless a transport has set it */
+    _Atomic(const struct mep_wait_observer *) observer; /* of waits, or NULL */
+    struct mep_endpoint *endpoints[MEP_MAX_ENDPOINTS];
+
+    struct mep_doorbell own_doorbell;
+    struct mep_relay relay;
+    struct {
+        pthread_t thread;
+        atomic_bool running;
+        _Atomic enum mep_pace pace;
+    } background;
+};
+
+extern struct mep_job mep_job;
+
+/* A set of endpoints has one bit for each. */
+static inline uint64_t mep_endpoint_bit(unsigned index)
+{
+    return (uint64_t)1 << index;
+}
+
+static inline bool mep_is_dynamic(uint32_t peer)
+{
+    return peer >= mep_job.size;
+}
+
+/* Creates the endpoints of a job whose fields up to `transports` are set. */
+void mep_job_start(struct mep_job *job);
+/* Adds a transport for other jobs alone. The caller holds the lock of endpoint 0. */
+void mep_job_add_transport(struct mep_job *job, const struct mep_transport *transport);
+/* Closes endpoints and transports. No peer may need this process any more. */
+void mep_job_stop(struct mep_job *job);
+
+#endif
