@@ -1,11 +1,14 @@
 # What the test scripts share. Source it with the installation's prefix in $1: it moves into a
-# scratch directory that is removed on exit.
+# scratch directory that is removed on exit, unless test/run owns it.
 set -euo pipefail
 
 prefix=$(realpath "$1")
 tests=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
+scratch=${TEST_SCRATCH:-$(mktemp -d)}
+remove_scratch() {
+    [[ ${TEST_SCRATCH:-} ]] || rm -rf "$scratch"
+}
+trap remove_scratch EXIT
 cd "$scratch"
 touch output
 

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* test/run-core knows the status of a program that has reported failed cases. */
+/* test/run knows the status of a program that has reported failed cases. */
 enum { LIMIT_S = 120, STATUS_USAGE = 2, STATUS_CASES_FAILED = 3, STATUS_SKIPPED = 77 };
 
 static unsigned long long seed = 1;

@@ -19,7 +19,7 @@ remove_hosts() {
         ((${#pids[@]} == 0)) || kill -KILL "${pids[@]}" || true
         ip netns delete "$namespace" || true
     done
-    rm -rf "$scratch"
+    remove_scratch
 }
 
 # The kernel reports a carrier up to a second late, and until then libfabric passes the link over.

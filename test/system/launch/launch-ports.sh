@@ -25,7 +25,7 @@ chmod +x ports shell
 
 timeout 200 hydra_nameserver -port 6392 >server.log 2>&1 &
 server=$!
-trap 'kill "$server"; rm -rf "$scratch"' EXIT
+trap 'kill "$server"; remove_scratch' EXIT
 is_serving() {
     [[ $(ss -Hltn 'sport = 6392') ]]
 }

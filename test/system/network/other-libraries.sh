@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The installation also works with the libraries of libraries.bash. This is the short form of
-# run-mpi's TEST_NETWORKS, and adds two hosts with two links.
+# test/run's TEST_NETWORKS, and adds two hosts with two links.
 # shellcheck source-path=SCRIPTDIR source=links.bash
 source "$(dirname "$0")/links.bash"
 # shellcheck source-path=SCRIPTDIR source=libraries.bash

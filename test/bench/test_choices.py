@@ -11,7 +11,7 @@ from mepbench import BenchError, catalog, launch, libraries
 from mepbench.catalog import Job
 from mepbench.libraries import Family, Identity, Installation, Library
 
-COMMAND = Path(__file__).resolve().parents[3] / "maint/bench"
+COMMAND = Path(__file__).resolve().parents[2] / "maint/bench"
 
 
 def names(*patterns: str, cpus: int = 2) -> list[str]:
