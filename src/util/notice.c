@@ -23,8 +23,6 @@ static const char *const texts[MEP_NOTICES] = {
                                 "under ulimit -l",
     [MEP_NOTICE_LOCKED_MEMORY] = "cannot register memory with the network, so some transfers take "
                                  "a slower path; raise ulimit -l",
-    [MEP_NOTICE_UCX_UNGUARDED] = "cannot keep strangers off UCX's TCP sockets, since the program "
-                                 "loaded UCX before MEP did; use MEP_FABRICS=shm:ofi",
 };
 
 static uint32_t own_rank;

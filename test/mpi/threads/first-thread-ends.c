@@ -1,8 +1,8 @@
 /* MPI goes on in a thread that outlives the first of its process, though the kernel then takes the
- * process's id for that of a dead one. UCX does not: see doc/networks.md.
+ * process's id for that of a dead one.
  *
  * ranks: 2
- * configurations: shm shm-direct ofi-net ofi-tcp
+ * configurations: shm shm-direct ofi-net ofi-tcp ucx ucx-rendezvous
  */
 #define _GNU_SOURCE /* NOLINT */
 #include "../../support/check.h"

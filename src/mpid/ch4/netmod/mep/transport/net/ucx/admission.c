@@ -12,6 +12,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#define OUR_LIBRARY "libmepucx.so"
+#define UNGUARDED "UCX over TCP would let anyone write to this process, since "
+
 /* The kernel keeps a silent connection from us for this long, and so nobody waits for one. */
 enum { SILENCE_S = 120 };
 enum { MAX_WAITING = 8 };
@@ -23,6 +26,7 @@ struct listener {
 };
 
 static struct mep_ucs_sockets ucs;
+static Dl_info our_library;
 static uint64_t own_password;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *listeners;
@@ -115,7 +119,7 @@ static ucs_status_t connect_with_password(int fd, const struct sockaddr *address
 
 void *mep_admission_load(const char *library)
 {
-    void *ours = dlopen("$ORIGIN/libmepucx.so", RTLD_NOW | RTLD_GLOBAL);
+    void *ours = dlopen("$ORIGIN/" OUR_LIBRARY, RTLD_NOW | RTLD_GLOBAL);
     void *theirs = dlopen(library, RTLD_NOW);
     if (!ours || !theirs || own_password)
         return theirs;
@@ -123,9 +127,25 @@ void *mep_admission_load(const char *library)
     ucs.listen = dlsym(theirs, "ucs_socket_server_init");
     ucs.connect = dlsym(theirs, "ucs_socket_connect");
     ucs.accept = dlsym(theirs, "ucs_socket_accept");
-    *(struct mep_ucs_sockets *)dlsym(ours, "mep_ucs_sockets") =
-        (struct mep_ucs_sockets){listen_guarded, connect_with_password, accept_guarded};
+    struct mep_ucs_sockets *table = dlsym(ours, "mep_ucs_sockets");
+    dladdr(table, &our_library);
+    *table = (struct mep_ucs_sockets){listen_guarded, connect_with_password, accept_guarded};
     return theirs;
+}
+
+int mep_admission_check(uint64_t password, struct mep_problem *problem)
+{
+    if (password || !mep_network.uses_sockets)
+        return 0;
+    if (!own_password)
+        return mep_problem_set(problem, -ENOENT,
+                               UNGUARDED "MEP's " OUR_LIBRARY
+                                         " cannot be loaded: reinstall MEP, or "
+                                         "set MEP_FABRICS=shm:ofi");
+    return mep_problem_set(problem, -EACCES,
+                           UNGUARDED "the program loaded it before MEP's check: set "
+                                     "LD_PRELOAD=%.250s, or MEP_FABRICS=shm:ofi",
+                           our_library.dli_fname);
 }
 
 void mep_admission_stop(void)

@@ -12,7 +12,6 @@
 
 /* Statuses are moved by this, out of the range of errno. */
 enum { STATUS_SHIFT = -1000 };
-enum { FACT_BYTES = 32 };
 
 struct mep_ucp mep_ucp;
 
@@ -65,8 +64,11 @@ static void prefer(ucp_config_t *config, const char *variable, const char *value
         mep_ucp.config_modify(config, variable + strlen("UCX_"), value);
 }
 
-/* `nic` is NULL for all that the user allows. */
-static ucs_status_t open_context(const char *nic, ucp_context_h *context)
+enum context_purpose { FOR_TRAFFIC, FOR_TRIAL };
+
+/* `nic` is NULL for all that the user allows, or empty for none. */
+static ucs_status_t open_context(const char *nic, enum context_purpose purpose,
+                                 ucp_context_h *context)
 {
     uint64_t rma = mep_network.rma_for_windows ? UCP_FEATURE_RMA : 0;
     ucp_params_t params = {.field_mask =
@@ -86,8 +88,14 @@ static ucs_status_t open_context(const char *nic, ucp_context_h *context)
     if (mep_network.uses_sockets)
         prefer(config, "UCX_ZCOPY_THRESH", "7k");
     /* Its shared memory would go unused, and a rank that is killed may leave a file of it. */
-    if (nic)
+    if (nic && *nic)
         prefer(config, "UCX_SHM_DEVICES", "");
+    /* UCX refuses a context that has no device at all. */
+    if (purpose == FOR_TRIAL) {
+        mep_ucp.config_modify(config, "SHM_DEVICES", "");
+        mep_ucp.config_modify(config, "ACC_DEVICES", "");
+        mep_ucp.config_modify(config, "SELF_DEVICES", "");
+    }
     if (nic)
         status = mep_ucp.config_modify(config, "NET_DEVICES", nic);
     if (status == UCS_OK)
@@ -96,84 +104,31 @@ static ucs_status_t open_context(const char *nic, ucp_context_h *context)
     return status;
 }
 
-/* Reads a fact about a port such as mlx5_0:1. The text is empty if there is none. */
-static void read_fact(const char *port, const char *fact, char text[static FACT_BYTES])
+bool mep_ucp_can_use(const char *nic)
 {
-    char path[256];
-    int length = (int)strcspn(port, ":");
-    snprintf(path, sizeof path, "/sys/class/infiniband/%.*s/ports/%s/%s", length, port,
-             port + length + 1, fact);
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(text, FACT_BYTES, file))
-        text[0] = '\0';
-    if (file)
-        fclose(file);
+    ucp_context_h context;
+    mep_ucp_mute_log(true);
+    ucs_status_t status = open_context(nic, FOR_TRIAL, &context);
+    mep_ucp_mute_log(false);
+    if (status == UCS_OK)
+        mep_ucp.cleanup(context);
+    return status == UCS_OK;
 }
 
-/* In rising order of speed. NICs of different kinds do not reach each other. */
-enum kind { NO_NIC, TCP, ETHERNET_RDMA, OTHER_RDMA };
-
-static enum kind kind_of(const char *transport, const char *device)
+/* With no NIC, UCX may yet reach this host. It warns here of names that it does not know. */
+static int check_without_nic(struct mep_problem *problem)
 {
-    char layer[FACT_BYTES];
-    if (!strcmp(transport, "tcp"))
-        return TCP;
-    if (!strchr(device, ':'))
-        return NO_NIC;
-    read_fact(device, "link_layer", layer);
-    return strcmp(layer, "Ethernet\n") ? OTHER_RDMA : ETHERNET_RDMA;
-}
-
-static void add_nic(const char *device, enum kind kind)
-{
-    char rate[FACT_BYTES];
-    struct mep_nic *nic = mep_network_add_nic(device);
-    if (nic && kind == TCP) {
-        mep_nic_inspect(nic);
-    } else if (nic) {
-        read_fact(device, "rate", rate);
-        nic->mbps = 1000 * strtoul(rate, NULL, 10);
-    }
-}
-
-/* Lists the NICs of the best kind, or of the kind that the user names. Only the printed description
- * tells which the user's settings of UCX leave. */
-static void list_nics(ucp_context_h context)
-{
-    char *text = NULL, *rest;
-    size_t bytes;
-    FILE *stream = open_memstream(&text, &bytes);
-    if (!stream)
-        mep_die("out of memory");
-    mep_ucp.context_print_info(context, stream);
-    fclose(stream);
-    struct {
-        char name[64];
-        enum kind kind;
-    } *found = mep_alloc_lines((bytes / strlen("# resource ") + 1) * sizeof *found);
-    const char *wish = mep_network_wish() ? mep_network_wish() : "";
-    enum kind best = NO_NIC, named = NO_NIC;
-    size_t count = 0;
-    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        char transport[32], *device = found[count].name;
-        if (sscanf(line, "# resource %*s : md %*s dev %*s flags %*s %31[^/]/%63s", transport,
-                   device) != 2)
-            continue;
-        enum kind kind = found[count++].kind = kind_of(transport, device);
-        best = kind > best ? kind : best;
-        named = kind > named && mep_nic_is_listed(device, wish, false) ? kind : named;
-    }
-    best = named ? named : best;
-    for (size_t i = 0; i < count && best; i++) {
-        if (found[i].kind == best)
-            add_nic(found[i].name, best);
-    }
-    if (!best)
-        mep_network_add_nic("none");
-    mep_ucp.has_nic = best != NO_NIC;
-    mep_network.uses_sockets = best == TCP;
-    free(found);
-    free(text);
+    ucp_context_h context;
+    const char *transports = getenv("UCX_TLS"), *devices = getenv("UCX_NET_DEVICES");
+    int error = mep_ucp_result(open_context(NULL, FOR_TRAFFIC, &context));
+    if (error)
+        return mep_problem_set(problem, error,
+                               "%s cannot start (UCX_TLS=%.60s, UCX_NET_DEVICES=%.60s): %s; "
+                               "ucx_info -d lists what it has",
+                               mep_network.title, transports ? transports : "",
+                               devices ? devices : "", mep_ucp_strerror(error));
+    mep_ucp.cleanup(context);
+    return 0;
 }
 
 int mep_ucp_start(const char *job, struct mep_problem *problem)
@@ -184,17 +139,9 @@ int mep_ucp_start(const char *job, struct mep_problem *problem)
         return error;
     snprintf(mep_network.provider, sizeof mep_network.provider, "UCX");
     snprintf(mep_network.title, sizeof mep_network.title, "UCX %s", mep_ucp.get_version_string());
-    ucp_context_h all;
-    if ((error = mep_ucp_result(open_context(NULL, &all)))) {
-        const char *transports = getenv("UCX_TLS"), *devices = getenv("UCX_NET_DEVICES");
-        return mep_problem_set(problem, error,
-                               "%s cannot start (UCX_TLS=%.60s, UCX_NET_DEVICES=%.60s): %s; "
-                               "ucx_info -d lists what it has",
-                               mep_network.title, transports ? transports : "",
-                               devices ? devices : "", mep_ucp_strerror(error));
-    }
-    list_nics(all);
-    mep_ucp.cleanup(all);
+    mep_ucp_list_nics();
+    if (!mep_ucp.has_nic && (error = check_without_nic(problem)))
+        return error;
     /* Each segment takes a system call, and by default has 8 KiB. These hold a frame, and two. */
     if (mep_network.uses_sockets && !getenv("UCX_TCP_TX_SEG_SIZE") &&
         !getenv("UCX_TCP_RX_SEG_SIZE")) {
@@ -204,6 +151,10 @@ int mep_ucp_start(const char *job, struct mep_problem *problem)
     /* UCX would drop an idle connection after some seconds without a link. */
     if (mep_network.uses_sockets)
         setenv("UCX_TCP_KEEPIDLE", "7200s", 0);
+    /* A context has one NIC. To rank it, UCX would read /proc/net again and again, and abort once
+     * that has gone with the process's first thread. */
+    if (mep_network.uses_sockets)
+        setenv("UCX_TCP_PREFER_DEFAULT", "n", 0);
     mep_network.frame_bytes = mep_network.uses_sockets ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES;
     mep_network.largest_transfer = MEP_MAX_TRANSFER_BYTES;
     /* For a long message, UCX chooses RMA by itself. Over TCP it would serve a read or write of any
@@ -215,8 +166,8 @@ int mep_ucp_start(const char *job, struct mep_problem *problem)
 
 int mep_ucp_open(unsigned nic, ucp_context_h *context)
 {
-    const char *name = mep_ucp.has_nic ? mep_network.nics[nic].name : NULL;
-    int error = contexts[nic] ? 0 : mep_ucp_result(open_context(name, &contexts[nic]));
+    const char *name = mep_ucp.has_nic ? mep_network.nics[nic].name : "";
+    int error = contexts[nic] ? 0 : mep_ucp_result(open_context(name, FOR_TRAFFIC, &contexts[nic]));
     *context = contexts[nic];
     return error;
 }

@@ -10,7 +10,7 @@
 /* clang-format off */
 #define MEP_UCP_FUNCTIONS(each) \
     each(cleanup) each(config_modify) each(config_read) each(config_release) \
-    each(context_print_info) each(context_query) each(ep_close_nbx) each(ep_create) \
+    each(context_query) each(ep_close_nbx) each(ep_create) \
     each(ep_flush_nbx) each(ep_rkey_unpack) each(get_nbx) each(get_version_string) \
     each(init_version) each(mem_map) each(mem_unmap) each(put_nbx) each(request_cancel) \
     each(request_check_status) each(request_free) each(rkey_buffer_release) each(rkey_destroy) \
@@ -36,11 +36,18 @@ const char *mep_ucp_strerror(int error);
  * may make. */
 int mep_ucp_open(unsigned nic, ucp_context_h *context);
 
+/* Whether the user's settings leave UCX a transport on this NIC. */
+bool mep_ucp_can_use(const char *nic);
+/* nics.c: fills in mep_network with those of the best kind, or of the kind that the user names. */
+void mep_ucp_list_nics(void);
+
 /* Turns a status into a driver's result. */
 int mep_ucp_result(ucs_status_t status);
 
 /* log.c: has the job end when UCX logs that a resource has run out. */
 void mep_ucp_heed_log(void *library);
+/* Drops or passes the errors and warnings of this thread's calls. */
+void mep_ucp_mute_log(bool mute);
 /* Before it is loaded: under ulimit -v, the same for the failures at which it aborts. */
 void mep_ucp_heed_aborts(void);
 

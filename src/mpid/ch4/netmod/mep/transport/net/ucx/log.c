@@ -16,6 +16,13 @@
 #include <sys/resource.h>
 #include <ucs/debug/log_def.h>
 
+static _Thread_local bool muted;
+
+void mep_ucp_mute_log(bool mute)
+{
+    muted = mute && !getenv("UCX_LOG_LEVEL");
+}
+
 /* Its TCP transport calls a peer again that has closed its sockets, even one that was free to go.
  * If a transfer fails for that, MEP says so itself. */
 static bool is_about_departure(const char *file)
@@ -44,8 +51,9 @@ static ucs_log_func_rc_t heed(const char *file, unsigned line, const char *funct
     (void)line, (void)function, (void)component;
     if (level <= UCS_LOG_LEVEL_ERROR && !mep_port_expects_departures())
         die_if_short(format, arguments);
-    return level == UCS_LOG_LEVEL_ERROR && is_about_departure(file) ? UCS_LOG_FUNC_RC_STOP
-                                                                    : UCS_LOG_FUNC_RC_CONTINUE;
+    bool dropped = (muted && level != UCS_LOG_LEVEL_FATAL) ||
+                   (level == UCS_LOG_LEVEL_ERROR && is_about_departure(file));
+    return dropped ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }
 
 static void aborted(int number)

@@ -1,7 +1,6 @@
 /* The driver for UCX. A device is one worker, and frames are tagged messages like bulk data. */
 #include "transport/net/ucx/admission.h"
 #include "transport/net/ucx/library.h"
-#include "util/notice.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -341,7 +340,8 @@ static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
                         mep_network.nics[nic].name, mep_ucp_strerror(error));
         return NULL;
     }
-    if (describe(worker, preamble, address, problem)) {
+    if (mep_admission_check(preamble.password, problem) ||
+        describe(worker, preamble, address, problem)) {
         mep_ucp.worker_destroy(worker);
         return NULL;
     }
@@ -349,8 +349,6 @@ static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
     device->context = context;
     device->worker = worker;
     device->preamble = preamble;
-    if (mep_network.uses_sockets && !preamble.password)
-        mep_notice(MEP_NOTICE_UCX_UNGUARDED);
     mep_list_init(&device->held);
     mep_list_init(&device->ended);
     return device;
