@@ -1,7 +1,10 @@
-/* Ballots combined by AND choose the endpoint that all ranks wished for, or the least used. */
+/* Ballots combined by AND choose the endpoint that all ranks wished for, or the least used, and
+ * a generation that the context id has had on no rank. */
 #include "boot/ballot.h"
+#include "boot/generations.h"
 #include "harness.h"
 #include <limits.h>
+#include <string.h>
 
 enum { NO_WISH = -1 };
 
@@ -102,12 +105,87 @@ static void different_counts_leave_one_endpoint(void)
     }
 }
 
+static struct mep_ballot proposing(unsigned generation)
+{
+    struct mep_ballot ballot = ballot_of((unsigned[]){0}, 1, NO_WISH);
+    mep_ballot_propose(&ballot, generation);
+    return ballot;
+}
+
+static void generation_is_no_earlier_than_any_proposal(void)
+{
+    struct random random = random_stream(0);
+    for (unsigned a = 0; a < MEP_GENERATIONS; a++) {
+        unsigned b = random_below(&random, MEP_GENERATIONS);
+        struct mep_ballot same = proposing(a), all = combine(same, proposing(b));
+        CHECK_EQ(mep_ballot_generation(&same), a);
+        CHECK(mep_ballot_generation(&all) >= a && mep_ballot_generation(&all) >= b);
+        CHECK(mep_ballot_generation(&all) < MEP_GENERATIONS);
+    }
+}
+
+enum { RANKS = 3, ID_WORDS = 64, IDS = 32 * ID_WORDS };
+static struct mep_generations generations[RANKS];
+
+/* The ranks in the set `members` make a communicator and free it, with only the first `words` of
+ * ids free. Returns its id and generation as one number. */
+static unsigned make_and_free(unsigned members, unsigned words)
+{
+    for (int last_try = 0; last_try < 2; last_try++) {
+        uint32_t mask[ID_WORDS] = {0};
+        memset(mask, 0xff, words * sizeof *mask);
+        struct mep_ballot all = proposing(0);
+        for (unsigned rank = 0; rank < RANKS; rank++) {
+            uint32_t own[ID_WORDS] = {0};
+            if (!(members >> rank & 1))
+                continue;
+            memset(own, 0xff, words * sizeof *own);
+            all = combine(all,
+                          proposing(mep_generations_propose(&generations[rank], own, 1, last_try)));
+            for (unsigned word = 0; word < words; word++)
+                mask[word] &= own[word];
+        }
+        unsigned id = 0, generation = mep_ballot_generation(&all);
+        while (id < IDS && !(mask[id / 32] >> id % 32 & 1))
+            id++;
+        for (unsigned rank = 0; rank < RANKS && id < IDS; rank++) {
+            if (!(members >> rank & 1))
+                continue;
+            CHECK(!mep_generations_is_past(&generations[rank], id, generation));
+            mep_generations_free(&generations[rank], id, generation);
+            CHECK(mep_generations_is_past(&generations[rank], id, generation));
+        }
+        if (id < IDS)
+            return id * MEP_GENERATIONS + generation;
+    }
+    fail(__FILE__, __LINE__, "no id");
+}
+
+static void no_rank_sees_a_context_twice(void)
+{
+    static uint8_t seen_by[IDS * MEP_GENERATIONS];
+    struct random random = random_stream(0);
+    for (int i = 0; i < 50000; i++) {
+        unsigned members = 1 + random_below(&random, (1 << RANKS) - 1);
+        unsigned context = make_and_free(members, ID_WORDS);
+        CHECK_EQ(seen_by[context] & members, 0);
+        seen_by[context] |= members;
+    }
+}
+
+static void last_ids_begin_again(void)
+{
+    for (unsigned i = 0; i < 33 * MEP_GENERATIONS; i++)
+        CHECK_EQ(make_and_free(3, 1), i % (32 * MEP_GENERATIONS));
+}
+
 int main(int argc, char **argv)
 {
     const struct test_case cases[] = {
         CASE(least_used_candidate_wins),           CASE(only_differences_count),
         CASE(wish_holds_only_if_all_share_it),     CASE(busiest_rank_decides),
-        CASE(different_counts_leave_one_endpoint),
+        CASE(different_counts_leave_one_endpoint), CASE(generation_is_no_earlier_than_any_proposal),
+        CASE(no_rank_sees_a_context_twice),        CASE(last_ids_begin_again),
     };
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

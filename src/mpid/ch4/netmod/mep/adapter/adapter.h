@@ -94,6 +94,10 @@ unsigned mep_context_users(unsigned endpoint);
 unsigned mep_context_most_users(unsigned endpoint);
 /* Counts a communicator on another endpoint than the one that its id names. */
 void mep_context_move(const MPIR_Comm *comm, unsigned endpoint);
+/* Whether a message's context is that of a communicator which is gone. */
+bool mep_context_is_past(uint32_t context);
+/* With the endpoint's lock. Drops such messages, but seldom while many others are queued. */
+void mep_context_sweep(struct mep_endpoint *endpoint);
 
 /* info.c: the endpoint that an info object asks for, or -1. */
 int mep_info_wish(MPIR_Info *info);
@@ -179,8 +183,8 @@ int mep_precv_init(void *buffer, int partitions, MPI_Aint count, MPI_Datatype ty
                    int tag, MPIR_Comm *comm, MPIR_Info *info, MPIDI_av_entry_t *address,
                    MPIR_Request **request);
 int mep_partitioned_start(MPIR_Request *request);
-/* Forgets the sends that no receive has matched on a communicator that is gone. */
-void mep_partitioned_drop_context(MPIR_Context_id_t id);
+/* Forgets the sends that no receive has matched on communicators that are gone. */
+void mep_partitioned_sweep(void);
 int mep_pready_range(int low, int high, MPIR_Request *request);
 int mep_pready_list(int count, int partitions[], MPIR_Request *request);
 

@@ -58,13 +58,15 @@ uint32_t mep_comm_look_up(MPIR_Comm *comm, int rank)
 void mep_hook_comm_retire(MPIR_Comm *comm)
 {
     struct mep_comm *ours = mep_comm_of(comm);
+    mep_endpoint_enter(ours->receiver);
     if (atomic_exchange(&ours->state, MEP_COMM_RETIRED) == MEP_COMM_OPEN) {
-        mep_endpoint_enter(ours->receiver);
         /* The caller's own reference keeps the count above zero. */
         MPL_atomic_fetch_sub_int(&comm->ref_count, ours->spare_references);
         ours->spare_references = 0;
-        mep_endpoint_leave(ours->receiver);
     }
+    mep_context_sweep(ours->receiver);
+    mep_endpoint_leave(ours->receiver);
+    mep_partitioned_sweep();
     if (mep_settings.thread_split && mep_context_users(ours->receiver->index) == 1)
         mep_owner_reset(ours->receiver);
 }

@@ -2,12 +2,12 @@
  * tell where a message goes. To choose an endpoint is then to choose the id, and the ranks do that
  * by a ballot in the last words of the mask of free ids.
  *
- * A freed id rests before it returns to that mask. Messages that nobody received on its
- * communicator so have time to arrive, and are dropped before the next one could get them. */
+ * The bits above MPICH's 20 hold the id's generation, on which the same ballot decides. MPICH
+ * passes them on with the rest, to other groups, derived communicators and messages. */
 #include "adapter/adapter.h"
 
 #include "boot/ballot.h"
-#include "mep_groups.h"
+#include "boot/generations.h"
 #include "p2p/message.h"
 #include <pthread.h>
 
@@ -15,26 +15,20 @@ enum {
     ID_WORDS = MPIR_MAX_CONTEXT_MASK - sizeof(struct mep_ballot) / sizeof(uint32_t),
     IDS = MPIR_MAX_CONTEXT_MASK * MPIR_CONTEXT_INT_BITS,
     SELF_PREFIX = 1,
-    /* Short enough that a loop which makes and frees a communicator keeps to the 64 ids for which
-     * MPICH needs only one short reduction. */
-    REST_CONSTRUCTORS = 16,
-    /* Enough for what a transport can hold for an endpoint. Live traffic might never end. */
-    MAX_POLLS = 1024,
+    /* How many queued messages a free may look at, on average. */
+    SWEEP_MESSAGES = 64,
 };
+
+_Static_assert(MPIR_CONTEXT_PREFIX_WIDTH == MEP_ID_BITS &&
+                   MPIR_CONTEXT_ID_BITS + MEP_GENERATION_BITS == 8 * sizeof(MPIR_Context_id_t),
+               "the generation fills the id");
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static unsigned users[MEP_MAX_ENDPOINTS], most_users[MEP_MAX_ENDPOINTS];
 /* The endpoint that counts each id in use, which a later vote may have changed. */
 static uint8_t counted_on[IDS];
-/* The resting ids are a queue of prefixes, which 0 ends. */
-static struct rest {
-    uint16_t next;
-    uint8_t endpoint;
-    uint8_t since; /* `constructors` when it was freed */
-} resting[IDS];
-static uint16_t first_resting, last_resting;
-static uint8_t constructors;
-static unsigned ids_out; /* in use or resting */
+static struct mep_generations generations;
+static size_t sweeps_to_skip[MEP_MAX_ENDPOINTS]; /* each under its endpoint's lock */
 static _Thread_local int expected_wish = -1;
 
 static unsigned prefix_of(MPIR_Context_id_t id)
@@ -51,8 +45,8 @@ void mep_context_start(void)
 {
     /* MPI may have run before. */
     memset(users, 0, sizeof users);
-    first_resting = ids_out = 0;
-    /* MPI_COMM_WORLD, with MPI_COMM_SELF as its guest. */
+    memset(sweeps_to_skip, 0, sizeof sweeps_to_skip);
+    /* MPI_COMM_WORLD. MPI_COMM_SELF is not counted. */
     users[0] = most_users[0] = 1;
     /* MPICH's first, eager try at an id runs beside those of other threads, which would then all
      * choose the same endpoint. */
@@ -84,7 +78,6 @@ static void recount(MPIR_Context_id_t id, bool was_counted, unsigned endpoint)
     if (prefix == SELF_PREFIX)
         return;
     pthread_mutex_lock(&mutex);
-    ids_out += !was_counted;
     users[counted_on[prefix]] -= was_counted;
     counted_on[prefix] = endpoint;
     if (++users[endpoint] > most_users[endpoint])
@@ -109,49 +102,26 @@ void mep_hook_context_freed(MPIR_Context_id_t id)
         return;
     pthread_mutex_lock(&mutex);
     users[counted_on[prefix]]--;
-    resting[prefix] = (struct rest){0, counted_on[prefix], constructors};
-    *(first_resting ? &resting[last_resting].next : &first_resting) = prefix;
-    last_resting = prefix;
+    mep_generations_free(&generations, prefix, id >> MPIR_CONTEXT_ID_BITS);
     pthread_mutex_unlock(&mutex);
 }
 
-static void drop_leftovers(struct mep_endpoint *endpoint, MPIR_Context_id_t id)
+bool mep_context_is_past(uint32_t context)
 {
-    mep_endpoint_enter(endpoint);
-    for (int i = 0; i < MAX_POLLS && mep_endpoint_peek(endpoint) != MEP_WORK_NONE; i++) {
-        if (!mep_endpoint_poll(endpoint, true))
-            break;
-    }
-    mep_message_drop_context(endpoint, id + MPIR_CONTEXT_INTRA_PT2PT);
-    mep_endpoint_leave(endpoint);
-    mep_partitioned_drop_context(id);
+    /* Among the derived ids is the one that MPI_Intercomm_merge borrows from the other group. */
+    const uint32_t derived =
+        MPIR_CONTEXT_SUBCOMM_MASK | MPIR_CONTEXT_IS_LOCALCOMM_MASK | MPIR_CONTEXT_DYNAMIC_PROC_MASK;
+    return !(context & derived) && mep_generations_is_past(&generations, prefix_of(context),
+                                                           context >> MPIR_CONTEXT_ID_BITS);
 }
 
-MPIR_Context_id_t mep_hook_context_rested(void)
+void mep_context_sweep(struct mep_endpoint *endpoint)
 {
-    pthread_mutex_lock(&mutex);
-    unsigned prefix = first_resting;
-    struct rest rest = resting[prefix];
-    /* No constructor may fail for the ids that rest. */
-    if (prefix &&
-        ((uint8_t)(constructors - rest.since) >= REST_CONSTRUCTORS || ids_out > IDS / 2)) {
-        first_resting = rest.next;
-        ids_out--;
-    } else {
-        prefix = 0;
-        constructors++;
-    }
-    pthread_mutex_unlock(&mutex);
-    if (prefix)
-        drop_leftovers(mep_job.endpoints[rest.endpoint], prefix << MPIR_CONTEXT_PREFIX_SHIFT);
-    return prefix << MPIR_CONTEXT_PREFIX_SHIFT;
-}
-
-void mep_hook_context_end_rest(void)
-{
-    pthread_mutex_lock(&mutex);
-    constructors += REST_CONSTRUCTORS;
-    pthread_mutex_unlock(&mutex);
+    size_t *to_skip = &sweeps_to_skip[endpoint->index];
+    if (*to_skip)
+        --*to_skip;
+    else
+        *to_skip = mep_message_drop_if(endpoint, mep_context_is_past) / SWEEP_MESSAGES;
 }
 
 void mep_hook_context_expect(MPIR_Info *info)
@@ -159,12 +129,14 @@ void mep_hook_context_expect(MPIR_Info *info)
     expected_wish = mep_info_wish(info);
 }
 
-void mep_hook_context_offer(uint32_t mask[], const MPIR_Comm *new_comm)
+void mep_hook_context_offer(uint32_t mask[], const MPIR_Comm *new_comm, int last_try)
 {
     struct mep_ballot ballot;
     pthread_mutex_lock(&mutex);
     mep_ballot_fill(&ballot, users, mep_job.endpoint_count,
                     new_comm ? new_comm->hints[MPIR_COMM_HINT_VCI] : expected_wish);
+    mep_ballot_propose(
+        &ballot, mep_generations_propose(&generations, mask, mep_job.endpoint_count, last_try));
     pthread_mutex_unlock(&mutex);
     memcpy(&mask[ID_WORDS], &ballot, sizeof ballot);
 }
@@ -187,7 +159,10 @@ MPIR_Context_id_t mep_hook_context_choose(const uint32_t mask[])
         }
     }
     int endpoint = mep_ballot_winner(&ballot, candidates);
-    return endpoint < 0 ? 0 : first_free[endpoint] << MPIR_CONTEXT_PREFIX_SHIFT;
+    if (endpoint < 0)
+        return 0;
+    return mep_ballot_generation(&ballot) << MPIR_CONTEXT_ID_BITS |
+           first_free[endpoint] << MPIR_CONTEXT_PREFIX_SHIFT;
 }
 
 int mep_context_revote(MPIR_Comm *comm, int wish, bool balance)

@@ -126,7 +126,7 @@ int mep_partitioned_start(MPIR_Request *request)
     return error;
 }
 
-void mep_partitioned_drop_context(MPIR_Context_id_t id)
+void mep_partitioned_sweep(void)
 {
     /* The list is nearly always empty, and endpoint 0 may be another thread's. */
     if (!__atomic_load_n(&MPIDI_global.part_unexp_list, __ATOMIC_RELAXED))
@@ -134,7 +134,7 @@ void mep_partitioned_drop_context(MPIR_Context_id_t id)
     mep_hook_enter(mep_job.endpoints[0]);
     for (MPIR_Request *send = MPIDI_global.part_unexp_list, *next; send; send = next) {
         next = send->next;
-        if (MPIDI_PART_REQUEST(send, u.recv.context_id) == id) {
+        if (mep_context_is_past(MPIDI_PART_REQUEST(send, u.recv.context_id))) {
             DL_DELETE(MPIDI_global.part_unexp_list, send);
             MPIDI_CH4_REQUEST_FREE(send);
         }

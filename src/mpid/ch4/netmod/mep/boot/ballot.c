@@ -1,6 +1,19 @@
 #include "boot/ballot.h"
 
+#include "boot/generations.h"
 #include <limits.h>
+
+enum { DIGITS = 3, DIGIT_BITS = MEP_GENERATION_BITS / DIGITS };
+
+static uint16_t with_complement(uint8_t value)
+{
+    return (uint16_t)(value | (value ^ UINT8_MAX) << 8);
+}
+
+static int if_unanimous(uint16_t field, int otherwise)
+{
+    return field == with_complement((uint8_t)field) ? (uint8_t)field : otherwise;
+}
 
 void mep_ballot_fill(struct mep_ballot *ballot, const unsigned users[], unsigned count, int wish)
 {
@@ -8,22 +21,35 @@ void mep_ballot_fill(struct mep_ballot *ballot, const unsigned users[], unsigned
     unsigned fewest = UINT_MAX;
     for (unsigned i = 0; i < count; i++)
         fewest = users[i] < fewest ? users[i] : fewest;
-    *ballot = (struct mep_ballot){.count = count, .not_count = ~count};
+    *ballot = (struct mep_ballot){.count = with_complement(count)};
     for (unsigned i = 0; i < count; i++)
         ballot->vacancy[i] = users[i] - fewest < 32 ? UINT32_MAX << (users[i] - fewest) : 0;
     if (wish >= 0)
-        ballot->wished[wish / 32] = 1U << wish % 32;
+        ballot->wish = with_complement(wish);
+}
+
+void mep_ballot_propose(struct mep_ballot *ballot, unsigned generation)
+{
+    for (int i = 0; i < DIGITS; i++, generation >>= DIGIT_BITS)
+        ballot->generation[i] = (uint16_t)(UINT16_MAX << generation % (1 << DIGIT_BITS));
+}
+
+unsigned mep_ballot_generation(const struct mep_ballot *ballot)
+{
+    unsigned generation = 0;
+    for (int i = 0; i < DIGITS; i++)
+        generation |= __builtin_ctz(ballot->generation[i] | 0x8000U) << i * DIGIT_BITS;
+    return generation;
 }
 
 unsigned mep_ballot_count(const struct mep_ballot *ballot)
 {
-    return (ballot->count ^ ballot->not_count) == UINT16_MAX ? ballot->count : 1;
+    return if_unanimous(ballot->count, 1);
 }
 
 int mep_ballot_wish(const struct mep_ballot *ballot)
 {
-    uint64_t wished = (uint64_t)ballot->wished[1] << 32 | ballot->wished[0];
-    return __builtin_popcountll(wished) == 1 ? __builtin_ctzll(wished) : -1;
+    return if_unanimous(ballot->wish, -1);
 }
 
 int mep_ballot_winner(const struct mep_ballot *ballot, uint64_t candidates)

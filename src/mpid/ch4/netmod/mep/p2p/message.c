@@ -119,19 +119,23 @@ struct mep_message *mep_message_find_rts(const struct mep_conn *conn, uint64_t s
     return NULL;
 }
 
-void mep_message_drop_context(struct mep_endpoint *endpoint, uint32_t context)
+size_t mep_message_drop_if(struct mep_endpoint *endpoint, bool (*is_past)(uint32_t context))
 {
-    struct mep_key any = {context, MEP_ANY_SOURCE, MEP_ANY_TAG};
-    for (struct mep_message *message; (message = mep_message_find(endpoint, any));) {
-        mep_message_claim(endpoint, message);
-        /* An offer may yet be withdrawn, and the rest of a message needs its place. */
-        if (message->offer.sender_op || message->held < message->total) {
-            message->entry.key.context = MEP_DEAD_CONTEXT;
-            mep_queue_append(&endpoint->unexpected, &message->entry);
+    size_t kept = 0;
+    struct mep_list *end = &endpoint->unexpected.entries;
+    for (struct mep_list *link = end->next, *next; link != end; link = next) {
+        struct mep_message *message = MEP_CONTAINER(link, struct mep_message, entry.link);
+        next = link->next;
+        /* An RTS may yet be withdrawn, and the rest of a message needs its place. */
+        if (message->offer.sender_op || message->held < message->total ||
+            !is_past(message->entry.key.context)) {
+            kept++;
         } else {
+            mep_message_claim(endpoint, message);
             mep_message_free(message);
         }
     }
+    return kept;
 }
 
 void mep_message_drop_all(struct mep_endpoint *endpoint)

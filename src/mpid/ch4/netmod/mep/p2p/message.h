@@ -40,8 +40,8 @@ void mep_message_note_rts(struct mep_conn *conn);
 /* The queued message that was offered so, or NULL. */
 struct mep_message *mep_message_find_rts(const struct mep_conn *conn, uint64_t sender_op);
 
-/* Sees to it that no receive gets the messages that are queued in this context now. */
-void mep_message_drop_context(struct mep_endpoint *endpoint, uint32_t context);
+/* Frees the queued messages of the contexts that nobody can receive on. Returns how many stay. */
+size_t mep_message_drop_if(struct mep_endpoint *endpoint, bool (*is_past)(uint32_t context));
 void mep_message_drop_all(struct mep_endpoint *endpoint);
 
 static inline void mep_message_fill(struct mep_message *message, const void *data, size_t bytes)

@@ -18,7 +18,7 @@
 #include <stdint.h>
 
 /* Ranks compare this at start. Raise it with any change to what they exchange or share. */
-enum { MEP_PROTOCOL_VERSION = 7 };
+enum { MEP_PROTOCOL_VERSION = 8 };
 
 enum mep_packet_kind {
     MEP_PACKET_EAGER = 1,
@@ -49,9 +49,6 @@ enum mep_packet_kind {
 #define MEP_WINDOW_CONTEXT (UINT32_MAX - 1)
 /* Of the messages that try the network at start. */
 #define MEP_CONNECTIVITY_CONTEXT (UINT32_MAX - 2)
-
-/* Of messages that nobody can receive any more. It never travels. */
-#define MEP_DEAD_CONTEXT (UINT32_MAX - 3)
 
 /* No address space holds a longer message, and sums of such lengths do not wrap. */
 #define MEP_MAX_MESSAGE_BYTES (UINT64_C(1) << 57)

@@ -79,7 +79,8 @@ static MPIR_Comm *comm_receiving_on(uint32_t context)
 /* The communicator that the user knows, of which `comm` may be the part on one node. */
 static MPIR_Comm *whole_of(MPIR_Comm *comm)
 {
-    MPIR_Comm *whole = comm_receiving_on(comm->recvcontext_id & MPIR_CONTEXT_PREFIX_MASK);
+    MPIR_Comm *whole = comm_receiving_on(
+        comm->recvcontext_id & ~(MPIR_CONTEXT_SUBCOMM_MASK | MPIR_CONTEXT_IS_LOCALCOMM_MASK));
     return whole && !MPIR_CONTEXT_READ_FIELD(DYNAMIC_PROC, comm->recvcontext_id) ? whole : comm;
 }
 

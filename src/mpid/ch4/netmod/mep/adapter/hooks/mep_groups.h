@@ -13,8 +13,4 @@ int mep_hook_groups_leader(const MPIR_Group *local, int leader, const MPIR_Group
 int mep_hook_groups_agree(int error, const MPIR_Context_id_t *id, MPIR_Comm *local, int leader,
                           MPIR_Comm *bridge, int remote_leader, int tag);
 
-/* context.c: makes all resting ids due, for a constructor whose ranks have no free one in common.
- */
-void mep_hook_context_end_rest(void);
-
 #endif

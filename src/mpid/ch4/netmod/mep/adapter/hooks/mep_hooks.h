@@ -28,15 +28,13 @@ int mep_hook_session_begins(void);
 int mep_hook_last_session_ends(void);
 
 /* context.c: the choice of a context id, and so of an endpoint. `info` is what the blocking
- * constructor that follows was given. `new_comm` is NULL except in a nonblocking constructor. */
+ * constructor that follows was given. `new_comm` is NULL except in a nonblocking constructor.
+ * The `last_try` follows one in which the ranks offered no id in common. */
 void mep_hook_context_expect(MPIR_Info *info);
-void mep_hook_context_offer(uint32_t mask[], const MPIR_Comm *new_comm);
+void mep_hook_context_offer(uint32_t mask[], const MPIR_Comm *new_comm, int last_try);
 MPIR_Context_id_t mep_hook_context_choose(const uint32_t mask[]);
 void mep_hook_context_taken(MPIR_Context_id_t id);
 void mep_hook_context_freed(MPIR_Context_id_t id);
-/* The next freed id that may be used again, or 0. Each constructor asks until it gets 0, and holds
- * no lock. */
-MPIR_Context_id_t mep_hook_context_rested(void);
 
 /* dynamic.c: collective, before two groups are joined by an intercommunicator, and its tag. */
 int mep_hook_groups_meet(MPIR_Comm *local, int leader, MPIR_Comm *bridge, int remote_leader,
