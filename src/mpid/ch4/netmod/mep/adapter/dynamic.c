@@ -78,7 +78,8 @@ static struct name own_name(void)
 static int leaders_compare(MPIR_Comm *local, MPIR_Comm *bridge, int remote_leader, int *mixed)
 {
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
-    int ours = mep_comm_has_dynamic(local) || mep_is_dynamic(mep_comm_peer(bridge, remote_leader));
+    int ours = mep_comm_has_dynamic(local) ||
+               mep_is_dynamic(&mep_job, mep_comm_peer(bridge, remote_leader));
     ours = (ours ? HAS_DYNAMIC : 0) | (is_here ? IS_HERE : 0);
     int error = MPIC_Sendrecv(&ours, 1, MPI_INT, remote_leader, group_tag, mixed, 1, MPI_INT,
                               remote_leader, group_tag, bridge, MPI_STATUS_IGNORE, &errflag);
@@ -186,7 +187,8 @@ static int learn(const char *text, int bytes, uint64_t *id)
     mep_endpoint_leave(mep_job.endpoints[0]);
     if (peer < 0)
         return port_error(problem.text);
-    *id = !mep_is_dynamic(peer) ? (uint64_t)peer : MPIDIU_GPID_CREATE(1, peer - mep_job.size);
+    *id = !mep_is_dynamic(&mep_job, peer) ? (uint64_t)peer
+                                          : MPIDIU_GPID_CREATE(1, peer - mep_job.size);
     return MPI_SUCCESS;
 }
 

@@ -72,7 +72,7 @@ struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t pe
 {
     for (unsigned t = 0; t < link_count(endpoint); t++) {
         struct mep_link *link = endpoint->links[t];
-        if (!link->transport->reaches(peer))
+        if (!link->transport->reaches(endpoint->job, peer))
             continue;
         struct mep_conn *conn = link->transport->connect(link, peer);
         conn->endpoint = endpoint;

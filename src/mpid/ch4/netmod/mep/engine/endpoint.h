@@ -80,6 +80,11 @@ MEP_INLINE void mep_count_add(atomic_uint *count, int amount)
     atomic_store_explicit(count, mep_count_of(count) + (unsigned)amount, memory_order_relaxed);
 }
 
+static inline bool mep_conn_is_dynamic(const struct mep_conn *conn)
+{
+    return mep_is_dynamic(conn->endpoint->job, conn->peer);
+}
+
 /* For the job. */
 struct mep_endpoint *mep_endpoint_create(struct mep_job *job, unsigned index);
 void mep_endpoint_attach(struct mep_endpoint *endpoint, const struct mep_transport *transport);

@@ -26,7 +26,7 @@ void mep_job_stop(struct mep_job *job)
         mep_endpoint_destroy(job->endpoints[i]);
     for (unsigned t = 0; t < job->transport_count; t++) {
         if (job->transports[t]->stop)
-            job->transports[t]->stop();
+            job->transports[t]->stop(job);
     }
     *job = (struct mep_job){0};
 }

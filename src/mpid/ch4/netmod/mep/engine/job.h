@@ -40,6 +40,11 @@ struct mep_job {
     _Atomic(const struct mep_wait_observer *) observer; /* of waits, or NULL */
     struct mep_endpoint *endpoints[MEP_MAX_ENDPOINTS];
 
+    /* The state of the layers above, each NULL unless its layer has started. */
+    struct mep_segment *segment;
+    struct mep_network *network;
+    struct mep_watch *watch;
+
     struct mep_doorbell own_doorbell;
     struct mep_relay relay;
     struct {
@@ -57,9 +62,9 @@ static inline uint64_t mep_endpoint_bit(unsigned index)
     return (uint64_t)1 << index;
 }
 
-static inline bool mep_is_dynamic(uint32_t peer)
+static inline bool mep_is_dynamic(const struct mep_job *job, uint32_t peer)
 {
-    return peer >= mep_job.size;
+    return peer >= job->size;
 }
 
 /* Creates the endpoints of a job whose fields up to `transports` are set. */

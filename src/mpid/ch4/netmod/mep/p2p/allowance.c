@@ -29,7 +29,7 @@ void mep_allowance_init(struct mep_conn *conn)
 void mep_allowance_note_inquiry(struct mep_conn *conn)
 {
     conn->inquiring = true;
-    conn->endpoint->inquiries_to_guests += mep_is_dynamic(conn->peer);
+    conn->endpoint->inquiries_to_guests += mep_conn_is_dynamic(conn);
     begin_stretch(conn);
 }
 
@@ -37,5 +37,5 @@ void mep_allowance_note_answer(struct mep_conn *conn)
 {
     mep_require(conn, conn->inquiring, "it answers no inquiry");
     conn->inquiring = false;
-    conn->endpoint->inquiries_to_guests -= mep_is_dynamic(conn->peer);
+    conn->endpoint->inquiries_to_guests -= mep_conn_is_dynamic(conn);
 }

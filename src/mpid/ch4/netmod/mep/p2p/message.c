@@ -18,7 +18,7 @@ static size_t limit_bytes(void)
  * answer. */
 static void pause_sender(struct mep_conn *conn, size_t bytes)
 {
-    if (!mep_is_dynamic(conn->peer))
+    if (!mep_conn_is_dynamic(conn))
         conn->endpoint->paused_peers++;
     else if ((conn->excess_bytes += mep_min(bytes, GUEST_EXCESS_BYTES)) < GUEST_EXCESS_BYTES)
         return;
@@ -33,7 +33,7 @@ static bool has_room_again(const struct mep_endpoint *endpoint)
 static void resume_senders(struct mep_endpoint *endpoint)
 {
     for (struct mep_conn *conn = endpoint->first_conn; conn; conn = conn->next) {
-        if (conn->pausing && !mep_is_dynamic(conn->peer)) {
+        if (conn->pausing && !mep_conn_is_dynamic(conn)) {
             endpoint->paused_peers--;
             mep_send_set_pausing(conn, false);
         }
@@ -42,7 +42,7 @@ static void resume_senders(struct mep_endpoint *endpoint)
 
 void mep_message_note_rts(struct mep_conn *conn)
 {
-    if (conn->pausing && mep_is_dynamic(conn->peer) && has_room_again(conn->endpoint)) {
+    if (conn->pausing && mep_conn_is_dynamic(conn) && has_room_again(conn->endpoint)) {
         conn->excess_bytes = 0;
         mep_send_set_pausing(conn, false);
     }

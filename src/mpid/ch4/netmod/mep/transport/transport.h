@@ -15,6 +15,7 @@
 enum mep_work { MEP_WORK_NONE, MEP_WORK_UNKNOWN, MEP_WORK_WAITING };
 
 struct mep_conn;
+struct mep_job;
 
 /* Sends an EAGER packet with no error bits. Returns 0 or -EAGAIN. */
 typedef int mep_send_fn(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
@@ -71,7 +72,7 @@ struct mep_transport {
     /* Whether a poll takes a system call, and is worth skipping while other links are busy. */
     bool poll_is_syscall;
 
-    bool (*reaches)(uint32_t peer);
+    bool (*reaches)(const struct mep_job *job, uint32_t peer);
     /* Returns a link that holds next to nothing until it is used. */
     struct mep_link *(*attach)(struct mep_endpoint *endpoint);
     /* Returns a zeroed connection from mep_alloc_lines, which the core completes and frees. */
@@ -112,7 +113,7 @@ struct mep_transport {
 
     void (*detach)(struct mep_link *link);
     /* Optional: after the last detach. */
-    void (*stop)(void);
+    void (*stop)(struct mep_job *job);
 };
 
 extern const struct mep_transport mep_self_transport;

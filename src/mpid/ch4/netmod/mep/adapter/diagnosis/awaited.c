@@ -107,7 +107,7 @@ static void name_peer(MPIR_Comm *comm, int64_t peer, char text[PART_BYTES])
         rank++;
     if (peer < 0)
         snprintf(text, PART_BYTES, "any rank");
-    else if (mep_is_dynamic(peer))
+    else if (mep_is_dynamic(&mep_job, peer))
         snprintf(text, PART_BYTES, "rank %d (of another job)", rank);
     else if (rank == peer)
         snprintf(text, PART_BYTES, "rank %d", rank);

@@ -68,7 +68,7 @@ static uint64_t check_range(const struct access *access)
                                        &mep_window_of(window)->attached.ranges)
                   : mep_bounds_fit(access->count, access->type, place, window->size))) {
         char origin[32] = "another job";
-        if (!mep_is_dynamic(access->conn->peer))
+        if (!mep_conn_is_dynamic(access->conn))
             snprintf(origin, sizeof origin, "rank %u", access->conn->peer);
         mep_die("MPI_ERR_RMA_RANGE: %s asked for %" PRIu64
                 " bytes at displacement %#lx, which %s the window",

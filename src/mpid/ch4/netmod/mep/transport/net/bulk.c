@@ -27,7 +27,7 @@ static bool needs_no_address(const struct mep_conn *conn, unsigned rail, bool fr
 /* The rail of its own that our end of an operation has, or 0. */
 static unsigned gpu_rail(const struct mep_op *op)
 {
-    return mep_op_device(op) && !mep_is_dynamic(op->conn->peer)
+    return mep_op_device(op) && !mep_conn_is_dynamic(op->conn)
                ? mep_net_link_of(op->conn->link)->gpu_rail
                : 0;
 }
@@ -35,7 +35,7 @@ static unsigned gpu_rail(const struct mep_op *op)
 static unsigned rails_for(const struct mep_conn *conn, size_t bytes, unsigned rails[MEP_MAX_RAILS])
 {
     unsigned count = mep_rails_list(conn->endpoint->index, rails);
-    if (mep_is_dynamic(conn->peer) || bytes < MEP_MIN_STRIPE_BYTES)
+    if (mep_conn_is_dynamic(conn) || bytes < MEP_MIN_STRIPE_BYTES)
         return 1;
     return mep_min(count, bytes / MEP_MIN_STRIPE_BYTES);
 }
@@ -130,7 +130,7 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned
     struct mep_transfer *bulk = mep_alloc(sizeof *bulk);
     *bulk = (struct mep_transfer){.kind = kind,
                                   .peer = conn->peer,
-                                  .to_dynamic = kind == MEP_BULK_SEND && mep_is_dynamic(conn->peer),
+                                  .to_dynamic = kind == MEP_BULK_SEND && mep_conn_is_dynamic(conn),
                                   .rail = rail,
                                   .bytes = now,
                                   .bytes_after = bytes - now,

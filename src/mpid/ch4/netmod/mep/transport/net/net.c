@@ -30,8 +30,9 @@ int mep_net_port_index(const struct mep_endpoint *endpoint)
     return port ? (int)mep_port_index(port) : -1;
 }
 
-static void stop(void)
+static void stop(struct mep_job *job)
 {
+    (void)job;
     mep_pool_stop();
     mep_wireup_stop();
     mep_dynamic_peers_stop();
@@ -39,8 +40,9 @@ static void stop(void)
     mep_network.driver->stop();
 }
 
-static bool reaches(uint32_t peer)
+static bool reaches(const struct mep_job *job, uint32_t peer)
 {
+    (void)job;
     (void)peer;
     return true;
 }
@@ -125,7 +127,7 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
         threshold == MEP_AUTO ? EAGER_FRAMES * mep_network.frame_bytes : (size_t)threshold;
     conn->base.packet_bytes = mep_network.frame_bytes - sizeof(struct mep_frame);
     unsigned rails[MEP_MAX_RAILS];
-    if (!mep_is_dynamic(peer) && mep_rails_list(link->endpoint->index, rails) > 1)
+    if (!mep_is_dynamic(&mep_job, peer) && mep_rails_list(link->endpoint->index, rails) > 1)
         conn->base.striped_bytes = (size_t)2 * MEP_MIN_STRIPE_BYTES;
     conn->next_frame = (struct mep_frame){
         .key = mep_job.key, .sender = mep_job.rank, .endpoint = link->endpoint->index};
@@ -207,7 +209,7 @@ static bool takes_device(struct mep_conn *conn, void *start, size_t bytes, int o
         link->gpu_rail = mep_rail_home(endpoint) + MEP_STRIPE_RAILS;
         open_rail(link, link->gpu_rail, nic);
     }
-    bool apart = link->gpu_rail && !mep_is_dynamic(conn->peer);
+    bool apart = link->gpu_rail && !mep_conn_is_dynamic(conn);
     return mep_port_takes_gpu(apart ? link->rail_ports[link->gpu_rail] : home, start, bytes,
                               ordinal);
 }

@@ -58,7 +58,7 @@ static void fail(const struct mep_port *port, const char *what, int error)
 static void fail_with(const struct mep_port *port, uint32_t peer, int error)
 {
     char what[64] = "a transfer with another job";
-    if (!mep_is_dynamic(peer))
+    if (!mep_is_dynamic(&mep_job, peer))
         snprintf(what, sizeof what, "a transfer with rank %u", peer);
     fail(port, what, error);
 }
@@ -195,10 +195,10 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
     mep_route route;
     enter(port);
     int error = mep_network.driver->insert(port->device, address, &route);
-    if (!mep_is_dynamic(peer))
+    if (!mep_is_dynamic(&mep_job, peer))
         mep_keepalive_add(&port->vigil, peer, &address->door);
     leave(port);
-    if (error && !mep_is_dynamic(peer))
+    if (error && !mep_is_dynamic(&mep_job, peer))
         fail_with(port, peer, error);
     return error ? MEP_NO_ROUTE : route;
 }
@@ -242,7 +242,7 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint
     struct mep_transfer *sent = *frame;
     sent->frame->bytes = sent->bytes;
     sent->peer = peer;
-    sent->to_dynamic = mep_is_dynamic(peer);
+    sent->to_dynamic = mep_is_dynamic(&mep_job, peer);
     enter(port);
     int result = mep_network.driver->send(port->device, sent, to);
     if (result == MEP_FRAME_KEPT) {

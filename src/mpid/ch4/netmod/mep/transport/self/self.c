@@ -25,9 +25,9 @@ static struct self_link *self_of(struct mep_link *link)
     return MEP_CONTAINER(link, struct self_link, base);
 }
 
-static bool reaches(uint32_t peer)
+static bool reaches(const struct mep_job *job, uint32_t peer)
 {
-    return peer == mep_job.rank;
+    return peer == job->rank;
 }
 
 static struct queued *pop(struct self_link *self)

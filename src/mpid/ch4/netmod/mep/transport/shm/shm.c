@@ -30,8 +30,9 @@ void mep_shm_start(void)
     mep_job.doorbell = &mep_segment_self()->doorbell;
 }
 
-static bool reaches(uint32_t peer)
+static bool reaches(const struct mep_job *job, uint32_t peer)
 {
+    (void)job;
     return mep_segment_member(peer) >= 0;
 }
 
@@ -244,8 +245,9 @@ static enum mep_work peek(struct mep_link *base, bool arm)
     return news ? MEP_WORK_WAITING : MEP_WORK_NONE;
 }
 
-static void stop(void)
+static void stop(struct mep_job *job)
 {
+    (void)job;
     mep_cma_withdraw();
     mep_arena_drop_views();
     mep_segment_close();

@@ -60,7 +60,7 @@ void mep_refusal_examine(struct mep_refusal *refusal, struct mep_port *port, uin
     if (!refusal->next_ns)
         *refusal = (struct mep_refusal){.next_ns = now + MEP_SECOND_NS, .pause_s = 1};
     /* A connection to another job has a time limit of MPI's. */
-    if (now < refusal->next_ns || mep_is_dynamic(peer) ||
+    if (now < refusal->next_ns || mep_is_dynamic(&mep_job, peer) ||
         mep_settings.connect_timeout == MEP_AUTO || mep_port_expects_departures())
         return;
 
