@@ -30,6 +30,29 @@ printf '%s\n' 'use mpi' 'call MPI_Put(x, 1, MPI_REAL, 0, 0, 1, MPI_REAL, iwin, i
 refuse "$mpifort" -c narrow.f90
 expect_lines 'Error: Type mismatch in argument .target_disp.*'
 
+# A scalar for an array of one needs no option, so it builds where mpifort does not run the compiler.
+cat >scalars.f90 <<'END'
+use mpi
+integer :: request, requests(1), got, counts = 1, dims = 0, ring, rank
+logical :: periodic = .true.
+call MPI_Init(ierror)
+call MPI_Irecv(got, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, request, ierror)
+call MPI_Isend(7, 1, MPI_INTEGER, 0, 0, MPI_COMM_SELF, requests, ierror)
+call MPI_Waitall(count=1, array_of_requests=request, array_of_statuses=MPI_STATUSES_IGNORE, ierror=ierror)
+call MPI_Waitall(1, requests, MPI_STATUSES_IGNORE, ierror)
+if (got /= 7 .or. any([request, requests] /= MPI_REQUEST_NULL)) error stop 'requests'
+call MPI_Gatherv(8, 1, MPI_INTEGER, got, counts, 0, MPI_INTEGER, 0, MPI_COMM_SELF, ierror)
+if (got /= 8) error stop 'counts'
+call MPI_Dims_create(1, 1, dims, ierror)
+call MPI_Cart_create(MPI_COMM_SELF, 1, dims, periodic, .false., ring, ierror)
+call MPI_Cart_rank(ring, 5, rank, ierror)
+if (dims /= 1 .or. rank /= 0) error stop 'a topology'
+call MPI_Finalize(ierror)
+end
+END
+quietly "$mpifort" scalars.f90 -o scalars
+job ./scalars
+
 # gfortran takes no such buffer through an interface.
 cat >bound.f90 <<'END'
 module objects
