@@ -224,6 +224,25 @@ static int infer_element(const struct mep_f08_call *call, struct mep_f08_buffer 
                                      "elements; use their own datatype, or select type");
 }
 
+/* A class(t) array of an extended type looks like a pointer to a component of type t. Unless the
+ * datatype has the length of either element, the data must be too long for the shorter one. */
+static int choose_element(const struct mep_f08_call *call, struct mep_f08_buffer *buffer,
+                          MPIR_Comm *comm, MPI_Count extent)
+{
+    struct mep_fortran_array *array = &buffer->array;
+    ptrdiff_t declared = array->element_bytes, room = mep_section_of(buffer->address, array).bytes;
+    if (extent == declared)
+        return MPI_SUCCESS;
+    array->element_bytes = array->dynamic_bytes;
+    __int128 bytes = total_count(call, buffer, comm) * extent;
+    if (extent % array->dynamic_bytes == 0 || bytes <= declared || bytes > room || room == declared)
+        return MPI_SUCCESS;
+    return mep_error(MPI_ERR_BUFFER,
+                     "gfortran does not say whether this array's elements have %td bytes or %td; "
+                     "use a datatype of their length, or select type",
+                     declared, array->dynamic_bytes);
+}
+
 /* GNU Fortran's descriptors do not always say how long an element is. */
 static int settle_element(const struct mep_f08_call *call, struct mep_f08_buffer *buffer,
                           MPIR_Comm *comm)
@@ -232,11 +251,8 @@ static int settle_element(const struct mep_f08_call *call, struct mep_f08_buffer
     if (!array->rank || (!array->polymorphic && array->dynamic_bytes <= array->element_bytes))
         return MPI_SUCCESS;
     MPI_Count extent = is_usable(buffer->type) ? bounds_of(buffer->type).extent : 0;
-    if (!array->polymorphic) {
-        if (extent != array->element_bytes)
-            array->element_bytes = array->dynamic_bytes;
-        return MPI_SUCCESS;
-    }
+    if (!array->polymorphic)
+        return choose_element(call, buffer, comm, extent);
     if (!array->element_bytes)
         return infer_element(call, buffer, comm, extent);
     if (buffer->type == MPI_CHARACTER && array->element_bytes == 1 &&
@@ -250,6 +266,9 @@ static int prepare(struct mep_f08_call *call, struct mep_f08_buffer *buffer, MPI
 {
     if (!is_used(call, buffer, comm))
         return MPI_SUCCESS;
+    if (buffer->array.temporary)
+        return mep_error(MPI_ERR_BUFFER, "gfortran passed a temporary copy of the buffer; make "
+                                         "this call in a file compiled without include/polymorphic");
     int error = settle_element(call, buffer, comm);
     struct mep_section section = mep_section_of(buffer->address, &buffer->array);
     if (error || section.rank == 1)

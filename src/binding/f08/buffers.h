@@ -21,8 +21,9 @@ struct mep_dimension {
 /* An array as Fortran describes it. */
 struct mep_fortran_array {
     ptrdiff_t element_bytes;
-    ptrdiff_t dynamic_bytes; /* of an element of class(t), which may be of an extended type */
+    ptrdiff_t dynamic_bytes; /* of the extended type in class(t), or of a component's parent */
     bool polymorphic;        /* class(*): `element_bytes` is 0 if unknown, and 1 for any string */
+    bool temporary;          /* the compiler's copy, in a call that would keep its address */
     int rank;
     struct mep_dimension dimensions[MEP_MAX_FORTRAN_RANK];
 };

@@ -20,6 +20,15 @@ static inline bool mep_has_gaps(const struct mep_gnu_descriptor *array)
     return false;
 }
 
+/* The compiler numbers a variable's elements from 1 for the callee, and a temporary's from 0. */
+static inline bool mep_is_temporary(const struct mep_gnu_descriptor *array)
+{
+    for (int i = 0; i < array->rank; i++)
+        if (array->dimensions[i].lower != 0 || array->dimensions[i].upper < 0)
+            return false;
+    return array->rank > 0;
+}
+
 static inline void *mep_address_of(const struct mep_gnu_descriptor *array)
 {
     return array->start == &MPIR_F08_MPI_BOTTOM ? MPI_BOTTOM : array->start;

@@ -24,3 +24,11 @@ int mep_gnu_refuse_gaps(const char *function, int handle, const struct mep_gnu_d
                                       .access = MEP_BY_ADDRESS};
     return mep_f08_end(&call, mep_f08_begin(&call));
 }
+
+void mep_gnu_refuse_temporary(struct mep_f08_call *call, MPI_Fint *ierror)
+{
+    call->buffers[0].array.temporary = true;
+    int error = mep_f08_end(call, mep_f08_begin(call));
+    if (ierror)
+        *ierror = error;
+}

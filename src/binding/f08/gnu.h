@@ -40,4 +40,7 @@ struct mep_fortran_array mep_array_of(const struct mep_gnu_descriptor *given);
 int mep_gnu_refuse_gaps(const char *function, int handle, const struct mep_gnu_descriptor *array,
                         MPI_Count bytes);
 
+/* Raises the error of a buffer that will be gone when the call returns. `ierror` may be NULL. */
+void mep_gnu_refuse_temporary(struct mep_f08_call *call, MPI_Fint *ierror);
+
 #endif

@@ -25,6 +25,7 @@ program f08_polymorphic
     call strings()
     call pointers()
     call extensions()
+    call components()
     call MPI_Finalize()
 
 contains
@@ -118,5 +119,22 @@ contains
         call MPI_Allgather(objects, 2, type, got, 2, type, self, code)
         call expect([1, 2, 4, 5], 'the declared type')
         call MPI_Type_free(type)
+    end subroutine
+
+    ! The descriptor is the same as for class(base) with a longer dynamic type.
+    subroutine send_bytes(from)
+        type(base), pointer, intent(in) :: from(:)
+
+        call MPI_Allgather(from, 16, MPI_BYTE, got, 16, MPI_BYTE, self, code)
+    end subroutine
+
+    subroutine components()
+        type(extended), target :: objects(2)
+        type(base), pointer :: parents(:)
+
+        objects = [extended(1, 2, 3), extended(4, 5, 6)]
+        parents => objects%base
+        call send_bytes(parents)
+        call expect_refusal('a pointer to a component, as bytes')
     end subroutine
 end program

@@ -98,3 +98,12 @@ call MPI_Bcast(i, 1, itype, 0, icomm, ierror)
 end
 EOF
 quietly "$mpifort" "-I$prefix/include/implicit" -c twice.f90
+
+# The manual has another for class(t) in a nonblocking call, where mpi_f08 comes through another module.
+printf '%s\n' 'module passed_on' 'use mpi_f08' 'type t' 'integer i' 'end type' end >passed-on.f90
+printf '%s\n' 'use passed_on' 'class(t), allocatable :: x' 'call MPI_F_sync_reg(x)' end >class.f90
+quietly "$mpifort" -c passed-on.f90
+if ! "$mpifort" -c class.f90 >output 2>&1; then
+    expect_lines 'mpifort: class.t. in a nonblocking call needs -I.*/polymorphic, also for .*'
+fi
+quietly "$mpifort" "-I$prefix/include/polymorphic" -std=f2018 -Wall -c passed-on.f90 class.f90
