@@ -267,8 +267,9 @@ static int prepare(struct mep_f08_call *call, struct mep_f08_buffer *buffer, MPI
     if (!is_used(call, buffer, comm))
         return MPI_SUCCESS;
     if (buffer->array.temporary)
-        return mep_error(MPI_ERR_BUFFER, "gfortran passed a temporary copy of the buffer; make "
-                                         "this call in a file compiled without include/polymorphic");
+        return mep_error(MPI_ERR_BUFFER,
+                         "gfortran passed a temporary copy of the buffer; make "
+                         "this call in a file compiled without include/polymorphic");
     int error = settle_element(call, buffer, comm);
     struct mep_section section = mep_section_of(buffer->address, &buffer->array);
     if (error || section.rank == 1)
