@@ -85,11 +85,12 @@ static void show_host(void)
     printf("  CPUs: %s\n", text);
 }
 
-static bool become_member(int file, uint32_t member)
+static bool become_member(struct mep_job *job, int file, uint32_t member)
 {
-    if (mep_segment_attach(file, (const uint32_t[]){0, 1}, 2, member))
+    job->rank = member;
+    if (mep_segment_attach(job, file, (const uint32_t[]){0, 1}, 2))
         return false;
-    mep_cma_publish();
+    mep_cma_publish(job->segment);
     return true;
 }
 
@@ -98,19 +99,20 @@ static bool become_member(int file, uint32_t member)
 static bool cma_works(void)
 {
     int file = memfd_create("mepinfo", MFD_CLOEXEC), ready[2], status = -1;
+    struct mep_job job = {0};
     char byte = 0;
     if (file < 0 || socketpair(AF_UNIX, SOCK_STREAM, 0, ready))
         return false;
     pid_t target = fork();
     if (!target) {
         close(ready[0]);
-        _exit(!become_member(file, 0) || write(ready[1], &byte, 1) != 1 ||
+        _exit(!become_member(&job, file, 0) || write(ready[1], &byte, 1) != 1 ||
               read(ready[1], &byte, 1) != 0);
     }
     close(ready[1]);
     pid_t reader = read(ready[0], &byte, 1) == 1 ? fork() : -1;
     if (!reader)
-        _exit(!become_member(file, 1) || !mep_cma_probe_quietly(mep_segment.directory->members));
+        _exit(!become_member(&job, file, 1) || !mep_cma_probe_quietly(job.segment, 0));
     if (reader > 0)
         waitpid(reader, &status, 0);
     close(file);

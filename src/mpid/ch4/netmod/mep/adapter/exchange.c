@@ -91,15 +91,15 @@ void *mep_gather(const void *own, size_t bytes)
     }
     uint64_t region;
     size_t shared_bytes = mep_round_up(mep_job.size * bytes, (size_t)sysconf(_SC_PAGESIZE));
-    char *shared = mep_segment_share(shared_bytes, &region);
-    if (!mep_region_reserve(region, shared_bytes))
+    char *shared = mep_segment_share(mep_job.segment, shared_bytes, &region);
+    if (!mep_region_reserve(mep_job.segment, region, shared_bytes))
         mep_die("out of memory: %zu more bytes are needed", shared_bytes);
     read_share(own, bytes, shared);
-    mep_segment_barrier();
+    mep_segment_barrier(mep_job.segment);
     memcpy(all, shared, mep_job.size * bytes);
     munmap(shared, shared_bytes);
-    mep_segment_barrier();
-    if (mep_segment.self == 0)
-        mep_region_give_back(region, shared_bytes);
+    mep_segment_barrier(mep_job.segment);
+    if (mep_job.segment->self == 0)
+        mep_region_give_back(mep_job.segment, region, shared_bytes);
     return all;
 }

@@ -58,7 +58,7 @@ static int active_reply(MPIR_Comm *comm, int rank, int handler, const void *head
 
 static void *alloc_memory(MPI_Aint bytes, MPIR_Info *info)
 {
-    void *shareable = mep_arena_alloc((size_t)bytes);
+    void *shareable = mep_arena_alloc(mep_job.segment, (size_t)bytes);
     return shareable ? shareable : MPIDIG_mpi_alloc_mem(bytes, info);
 }
 

@@ -81,9 +81,11 @@ static void allow(struct mep_card *card, uint64_t endpoints, enum mep_notice oth
 /* All ranks pay for each endpoint of the job, even one that runs no threads itself. */
 static void heed_limits(struct mep_card *card)
 {
-    if (mep_segment.directory) {
-        allow(card, mep_segment_afford(mep_resource_limit(RLIMIT_FSIZE)), MEP_NOTICE_FILE_SIZE);
-        allow(card, mep_segment_afford(mep_address_space_left()), MEP_NOTICE_ADDRESS_SPACE);
+    if (mep_job.segment) {
+        allow(card, mep_segment_afford(mep_job.segment, mep_resource_limit(RLIMIT_FSIZE)),
+              MEP_NOTICE_FILE_SIZE);
+        allow(card, mep_segment_afford(mep_job.segment, mep_address_space_left()),
+              MEP_NOTICE_ADDRESS_SPACE);
     }
     if (card->provider[0])
         allow(card, mep_pool_afford(), MEP_NOTICE_DESCRIPTORS);
@@ -158,7 +160,7 @@ static unsigned agree(const struct mep_card cards[])
 static void start_notices(void)
 {
     static _Atomic uint32_t told_alone;
-    _Atomic uint32_t *told = mep_segment.directory ? &mep_segment.directory->notices : &told_alone;
+    _Atomic uint32_t *told = mep_job.segment ? &mep_job.segment->directory->notices : &told_alone;
     bool with_first = MPIR_Process.node_map[mep_job.rank] == MPIR_Process.node_map[0];
     mep_notice_setup(mep_job.rank, with_first ? told : NULL);
 }
@@ -208,10 +210,11 @@ int mep_hook_join(int thread_level)
     mep_job.key = cards[0].key;
     reporting = mep_cards_want_report(cards, mep_job.size);
     checks_connectivity = MPIR_Process.num_nodes > 1 && mep_cards_want_check(cards, mep_job.size);
-    mep_watch_start(mep_awaited_describe, reporting);
+    static struct mep_watch watch;
+    mep_watch_start(&mep_job, &watch, mep_awaited_describe, reporting);
 
     if (MPIR_Process.local_size > 1) {
-        mep_shm_start();
+        mep_shm_start(&mep_job);
         mep_job.transports[mep_job.transport_count++] = &mep_shm_transport;
     }
     if (MPIR_Process.num_nodes > 1) {
@@ -230,9 +233,9 @@ int mep_init_local(int *tag_bits)
     mep_job_start(&mep_job);
     mep_request_start_pools();
     mep_context_start();
-    if (mep_watch_is_on())
+    if (mep_watch_is_on(&mep_job))
         mep_awaited_watch_epochs();
-    mep_gpu_start();
+    mep_gpu_start(mep_job.rank == 0);
     mep_recent_endpoint = 0;
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         MPIDI_VCI(i).lock.endpoint = mep_job.endpoints[i];

@@ -56,9 +56,10 @@ static int hand_over(enum mep_venue venue, bool need)
 /* Returns an errno. */
 static int attach(int file)
 {
-    return -(file < 0 ? file
-                      : mep_segment_attach(file, (const uint32_t *)MPIR_Process.node_local_map,
-                                           MPIR_Process.local_size, mep_job.rank));
+    return -(file < 0
+                 ? file
+                 : mep_segment_attach(&mep_job, file, (const uint32_t *)MPIR_Process.node_local_map,
+                                      MPIR_Process.local_size));
 }
 
 struct failure {
@@ -114,7 +115,7 @@ static void split_nodes(const bool alone[])
     MPIR_Process.node_root_map = firsts;
     MPIR_Process.num_nodes = count;
     if (!alone || alone[mep_job.rank]) {
-        mep_segment_close();
+        mep_segment_close(&mep_job);
         MPIR_Process.node_local_map[0] = MPIR_Process.rank;
         MPIR_Process.local_size = 1;
         MPIR_Process.local_rank = 0;
@@ -150,10 +151,10 @@ void mep_nodes_form(bool apart)
             return;
         if (!first.error)
             first = failure;
-        need = need && (!mep_segment.directory ||
-                        mep_segment.directory->attached != mep_segment.member_count);
+        need = need && (!mep_job.segment ||
+                        mep_job.segment->directory->attached != mep_job.segment->member_count);
         if (need)
-            mep_segment_close();
+            mep_segment_close(&mep_job);
     }
     give_up(first, need);
 }

@@ -45,7 +45,7 @@ int mep_request_endpoint(MPIR_Request *request)
 /* MPICH asks this of each request that it is about to wait for or test. */
 int mep_hook_request_endpoint(MPIR_Request *request)
 {
-    if (mep_watch_is_on())
+    if (mep_watch_is_on(&mep_job))
         mep_awaited_note_request(request);
     return mep_request_endpoint(request);
 }
@@ -92,7 +92,7 @@ int mep_hook_wait(MPID_Progress_state *state)
     if (!state->progress_made)
         wait = (struct mep_wait){0};
     state->progress_made = 1;
-    if (mep_watch_is_on())
+    if (mep_watch_is_on(&mep_job))
         mep_awaited_note_round(&wait, state->vci_count > 0);
     return mep_progress_round(&wait, endpoints_of(state));
 }
@@ -100,7 +100,7 @@ int mep_hook_wait(MPID_Progress_state *state)
 int mep_hook_test(MPID_Progress_state *state)
 {
     int events = 0;
-    if (mep_watch_is_on())
+    if (mep_watch_is_on(&mep_job))
         mep_awaited_note_round(NULL, state && state->vci_count > 0);
     mep_wait_test(&mep_job, endpoints_of(state));
     return run_mpich(&events);

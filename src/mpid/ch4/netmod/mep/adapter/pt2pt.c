@@ -183,7 +183,7 @@ static int probe(int rank, int tag, MPIR_Comm *comm, int context_offset, int *fo
     /* MPICH polls only after the probe, which would hide from a single call what has arrived. */
     if (!message && mep_endpoint_poll(endpoint, true))
         message = mep_message_find(endpoint, key);
-    if (!message && mep_watch_is_on())
+    if (!message && mep_watch_is_on(&mep_job))
         mep_awaited_note_probe(comm, key);
     if (message && request) {
         if ((*request = mep_request_new(endpoint, MPIR_REQUEST_KIND__MPROBE, comm))) {

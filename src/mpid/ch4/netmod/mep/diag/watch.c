@@ -14,9 +14,6 @@ enum {
 };
 
 static const struct mep_wait_observer observer;
-static mep_describe_fn *describe_wait;
-/* The lowest rank known to have raised the alarm. The lock of endpoint 0 guards changes. */
-static _Atomic uint32_t first_origin = UINT32_MAX;
 static _Thread_local bool described; /* for the alarm */
 /* The thread's present run of tests in vain. */
 static _Thread_local struct {
@@ -24,49 +21,53 @@ static _Thread_local struct {
     bool described;
 } tests;
 
-void mep_watch_start(mep_describe_fn *describe, bool for_report)
+void mep_watch_start(struct mep_job *job, struct mep_watch *watch, mep_describe_fn *describe,
+                     bool for_report)
 {
-    describe_wait = describe;
+    *watch = (struct mep_watch){describe, UINT32_MAX};
+    job->watch = watch;
     if (for_report || mep_settings.timeout_s > 0)
-        atomic_store(&mep_job.observer, &observer);
+        atomic_store(&job->observer, &observer);
 }
 
-void mep_watch_alarm(uint32_t origin)
+void mep_watch_alarm(struct mep_job *job, uint32_t origin)
 {
-    if (origin >= atomic_load(&first_origin))
+    MEP_ASSERT(mep_lock_is_held(&job->endpoints[0]->lock));
+    if (!job->watch || origin >= atomic_load(&job->watch->first_origin))
         return;
-    atomic_store(&first_origin, origin);
-    atomic_store(&mep_job.observer, &observer);
-    for (uint64_t step = 1; step < mep_job.size; step += step < NEAR_RANKS ? 1 : step) {
-        uint32_t peer = (mep_job.rank + step) % mep_job.size;
-        mep_send_control(mep_endpoint_conn(mep_job.endpoints[0], peer), MEP_PACKET_ALARM,
+    atomic_store(&job->watch->first_origin, origin);
+    atomic_store(&job->observer, &observer);
+    for (uint64_t step = 1; step < job->size; step += step < NEAR_RANKS ? 1 : step) {
+        uint32_t peer = (job->rank + step) % job->size;
+        mep_send_control(mep_endpoint_conn(job->endpoints[0], peer), MEP_PACKET_ALARM,
                          (struct mep_control){.header.source = (int32_t)origin});
     }
 }
 
 /* Returns whether the caller was the first, and so is to end the job. */
-static bool raise_alarm(void)
+static bool raise_alarm(struct mep_job *job)
 {
-    struct mep_endpoint *endpoint = mep_job.endpoints[0];
+    struct mep_endpoint *endpoint = job->endpoints[0];
     mep_lock_acquire(&endpoint->lock);
-    bool first = atomic_load(&first_origin) == UINT32_MAX;
+    bool first = atomic_load(&job->watch->first_origin) == UINT32_MAX;
     if (first)
-        mep_watch_alarm(mep_job.rank);
+        mep_watch_alarm(job, job->rank);
     mep_lock_release(&endpoint->lock);
     return first;
 }
 
 /* Ranks that ran out of time together leave the last word to the lowest, unless it fails to. */
-static _Noreturn void end_job(uint64_t since)
+static _Noreturn void end_job(struct mep_job *job, uint64_t since)
 {
     struct mep_wait wait = {0};
     for (;;) {
-        uint64_t grace_s = atomic_load(&first_origin) == mep_job.rank ? GRACE_S : 2 * GRACE_S;
+        uint64_t grace_s =
+            atomic_load(&job->watch->first_origin) == job->rank ? GRACE_S : 2 * GRACE_S;
         if (mep_now_ns() - since > grace_s * MEP_SECOND_NS)
             mep_die("a call has waited longer than %s=%" PRId64 " allows, so the job ends; "
                     "a rank with no line above is outside MPI or cannot be reached",
                     mep_setting_origin(&mep_settings, "MEP_TIMEOUT"), mep_settings.timeout_s);
-        mep_wait_round(&mep_job, &wait, mep_endpoint_bit(0), 0);
+        mep_wait_round(job, &wait, mep_endpoint_bit(0), 0);
     }
 }
 
@@ -90,9 +91,9 @@ static bool is_late(uint64_t waited_ns)
            waited_ns / MEP_SECOND_NS >= (uint64_t)mep_settings.timeout_s;
 }
 
-static bool is_alarmed(void)
+static bool is_alarmed(const struct mep_job *job)
 {
-    return atomic_load(&first_origin) != UINT32_MAX;
+    return atomic_load(&job->watch->first_origin) != UINT32_MAX;
 }
 
 static void look(struct mep_job *job, const struct mep_wait *wait, uint64_t endpoints, uint64_t now)
@@ -102,30 +103,29 @@ static void look(struct mep_job *job, const struct mep_wait *wait, uint64_t endp
 
     tests.last_ns = 0;
     bool late = is_late(now - wait->began_ns);
-    if (described || (!late && !is_alarmed()))
+    if (described || (!late && !is_alarmed(job)))
         return;
     described = true;
-    describe_wait(wait, endpoints, now - wait->began_ns);
-    if (late && raise_alarm())
-        end_job(now);
+    job->watch->describe(wait, endpoints, now - wait->began_ns);
+    if (late && raise_alarm(job))
+        end_job(job, now);
 }
 
 /* A thread that tests in vain for the whole limit says so, but raises no alarm: it may work between
  * its tests, or test only to keep messages moving for other threads. */
 static void test(struct mep_job *job, uint64_t endpoints, uint64_t now, bool in_vain)
 {
-    (void)job;
-    if (!is_alarmed() && (!in_vain || now - tests.last_ns > MAX_TEST_GAP_S * MEP_SECOND_NS)) {
+    if (!is_alarmed(job) && (!in_vain || now - tests.last_ns > MAX_TEST_GAP_S * MEP_SECOND_NS)) {
         tests.first_ns = now;
         tests.described = false;
     }
     tests.last_ns = now;
     if (described || tests.described)
         return;
-    if (is_alarmed())
-        described = describe_wait(NULL, endpoints, 0);
+    if (is_alarmed(job))
+        described = job->watch->describe(NULL, endpoints, 0);
     else if (is_late(now - tests.first_ns))
-        tests.described = describe_wait(NULL, endpoints, now - tests.first_ns);
+        tests.described = job->watch->describe(NULL, endpoints, now - tests.first_ns);
 }
 
 static const struct mep_wait_observer observer = {look, test};

@@ -11,15 +11,23 @@
  * `waited_ns` is then 0 if an alarm is the occasion. Returns false if it had nothing to say. */
 typedef bool mep_describe_fn(const struct mep_wait *wait, uint64_t endpoints, uint64_t waited_ns);
 
-/* The watch is on from the start with a time limit or `for_report`, else after an alarm. */
-void mep_watch_start(mep_describe_fn *describe, bool for_report);
+struct mep_watch {
+    mep_describe_fn *describe;
+    /* The lowest rank known to have raised the alarm. The lock of endpoint 0 guards changes. */
+    _Atomic uint32_t first_origin;
+};
 
-static inline bool mep_watch_is_on(void)
+/* The watch is on from the start with a time limit or `for_report`, else after an alarm. `watch`
+ * lasts as long as the job. */
+void mep_watch_start(struct mep_job *job, struct mep_watch *watch, mep_describe_fn *describe,
+                     bool for_report);
+
+static inline bool mep_watch_is_on(const struct mep_job *job)
 {
-    return MEP_UNLIKELY(atomic_load_explicit(&mep_job.observer, memory_order_relaxed));
+    return MEP_UNLIKELY(atomic_load_explicit(&job->observer, memory_order_relaxed));
 }
 
 /* A wait of rank `origin` has passed its limit. The caller holds the lock of endpoint 0. */
-void mep_watch_alarm(uint32_t origin);
+void mep_watch_alarm(struct mep_job *job, uint32_t origin);
 
 #endif

@@ -1,7 +1,7 @@
 #include "memory/arena.h"
 
 #include "memory/fork.h"
-#include "transport/shm/segment.h"
+#include "transport/shm/cma.h"
 #include "util/message.h"
 #include "util/resources.h"
 #include <fcntl.h>
@@ -28,10 +28,10 @@ struct extent {
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(char *) arena;
 static int descriptor = -1;
+static struct stat identity;
 static bool refused;
 static struct extent *free_extents;
 static void *used_extents;
-static _Atomic(char *) views[MEP_MAX_MEMBERS];
 
 static char *map(int file)
 {
@@ -51,10 +51,9 @@ static bool is_unlimited(int resource)
 static bool create(void)
 {
     char *start = MAP_FAILED;
-    struct stat file;
     if (is_unlimited(RLIMIT_FSIZE) && is_unlimited(RLIMIT_AS) && !mep_memory_is_strict() &&
         mep_descriptors_spare(1) && (descriptor = memfd_create("mep-arena", MFD_CLOEXEC)) >= 0 &&
-        !ftruncate(descriptor, ARENA_BYTES) && !fstat(descriptor, &file))
+        !ftruncate(descriptor, ARENA_BYTES) && !fstat(descriptor, &identity))
         start = map(descriptor);
     if (start == MAP_FAILED) {
         if (descriptor >= 0)
@@ -65,15 +64,19 @@ static bool create(void)
     free_extents = mep_alloc(sizeof *free_extents);
     *free_extents = (struct extent){0, ARENA_BYTES, NULL};
     atomic_store_explicit(&arena, start, memory_order_relaxed);
+    return true;
+}
 
-    struct mep_member *self = mep_segment_self();
-    self->arena_device = file.st_dev;
-    self->arena_inode = file.st_ino;
+static void publish(struct mep_member *self)
+{
+    if (atomic_load_explicit(&self->arena_bytes, memory_order_relaxed))
+        return;
+    self->arena_device = identity.st_dev;
+    self->arena_inode = identity.st_ino;
     self->arena_descriptor = descriptor;
-    self->arena_address = (uintptr_t)start;
+    self->arena_address = (uintptr_t)arena;
     /* Release, paired with the acquire in mep_arena_view, for the above. */
     atomic_store_explicit(&self->arena_bytes, ARENA_BYTES, memory_order_release);
-    return true;
 }
 
 static int compare(const void *a, const void *b)
@@ -125,15 +128,17 @@ static void give_back(struct extent *extent)
         join_with_next(previous);
 }
 
-void *mep_arena_alloc(size_t bytes)
+void *mep_arena_alloc(const struct mep_segment *segment, size_t bytes)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     /* What the machine cannot hold is left to malloc, which refuses it. */
-    if (bytes < MIN_BYTES || bytes / page > (size_t)sysconf(_SC_PHYS_PAGES) ||
-        !mep_segment.directory || !mep_segment_self()->secret)
+    if (bytes < MIN_BYTES || bytes / page > (size_t)sysconf(_SC_PHYS_PAGES) || !segment ||
+        !segment->secret)
         return NULL;
     pthread_mutex_lock(&mutex);
     refused = refused || (!arena && !create());
+    if (!refused)
+        publish(mep_segment_self(segment));
     char *memory = refused ? NULL : take(mep_round_up(bytes, page));
     pthread_mutex_unlock(&mutex);
     return memory;
@@ -163,22 +168,23 @@ bool mep_arena_free(void *memory)
 }
 
 /* /proc may be that of another namespace, where the pid names another process. */
-static int open_file(const struct mep_member *member)
+static int open_file(const struct mep_segment *segment, unsigned member)
 {
+    const struct mep_member *theirs = &segment->directory->members[member];
     char path[64];
     struct stat file;
-    snprintf(path, sizeof path, "/proc/%d/fd/%" PRId64, mep_segment_pid(mep_segment_index(member)),
-             member->arena_descriptor);
-    bool right = !stat(path, &file) && file.st_dev == member->arena_device &&
-                 file.st_ino == member->arena_inode;
+    snprintf(path, sizeof path, "/proc/%d/fd/%" PRId64, mep_cma_pid(segment, member),
+             theirs->arena_descriptor);
+    bool right = !stat(path, &file) && file.st_dev == theirs->arena_device &&
+                 file.st_ino == theirs->arena_inode;
     return right ? open(path, O_RDWR | O_CLOEXEC) : -1;
 }
 
-static char *open_view(const struct mep_member *member, _Atomic(char *) *view)
+static char *open_view(const struct mep_segment *segment, unsigned member, _Atomic(char *) *view)
 {
     pthread_mutex_lock(&mutex);
     if (!*view) {
-        int file = is_unlimited(RLIMIT_AS) ? open_file(member) : -1;
+        int file = is_unlimited(RLIMIT_AS) ? open_file(segment, member) : -1;
         *view = file < 0 ? MAP_FAILED : map(file);
         if (file >= 0)
             close(file);
@@ -187,22 +193,24 @@ static char *open_view(const struct mep_member *member, _Atomic(char *) *view)
     return *view;
 }
 
-char *mep_arena_view(const struct mep_member *member, uint64_t address, size_t bytes)
+char *mep_arena_view(const struct mep_segment *segment, unsigned member, uint64_t address,
+                     size_t bytes)
 {
-    uint64_t size = atomic_load_explicit(&member->arena_bytes, memory_order_acquire);
-    if (!size || bytes > size || address - member->arena_address > size - bytes)
+    const struct mep_member *theirs = &segment->directory->members[member];
+    uint64_t size = atomic_load_explicit(&theirs->arena_bytes, memory_order_acquire);
+    if (!size || bytes > size || address - theirs->arena_address > size - bytes)
         return NULL;
-    _Atomic(char *) *view = &views[mep_segment_index(member)];
+    _Atomic(char *) *view = &segment->neighbours[member].arena;
     char *start = atomic_load_explicit(view, memory_order_relaxed);
     if (!start)
-        start = open_view(member, view);
-    return start == MAP_FAILED ? NULL : start + (address - member->arena_address);
+        start = open_view(segment, member, view);
+    return start == MAP_FAILED ? NULL : start + (address - theirs->arena_address);
 }
 
-void mep_arena_drop_views(void)
+void mep_arena_drop_views(const struct mep_segment *segment)
 {
-    for (unsigned member = 0; member < mep_segment.member_count; member++) {
-        char *start = atomic_exchange(&views[member], NULL);
+    for (unsigned member = 0; member < segment->member_count; member++) {
+        char *start = atomic_exchange(&segment->neighbours[member].arena, NULL);
         if (start && start != MAP_FAILED)
             munmap(start, ARENA_BYTES);
     }

@@ -203,7 +203,7 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
         break;
     case MEP_PACKET_ALARM:
         mep_require(conn, conn->endpoint->index == 0, "an alarm belongs on endpoint 0");
-        mep_watch_alarm((uint32_t)packet->source);
+        mep_watch_alarm(conn->endpoint->job, (uint32_t)packet->source);
         break;
     case MEP_PACKET_WINDOW:
     case MEP_PACKET_LOCATE:

@@ -52,7 +52,7 @@ static struct mep_place own_place(const struct mep_team *team)
 /* Returns whether this member has mapped its node's boards. */
 static bool open_boards(struct mep_team *team)
 {
-    uint64_t region = team->member ? 0 : mep_node_pick_region(team->member_count);
+    uint64_t region = team->member ? 0 : mep_node_pick_region(mep_job.segment, team->member_count);
     struct mep_span span = {.start = (char *)&region, .bytes = sizeof region};
     struct mep_wire wire;
     int error = 0;

@@ -13,11 +13,10 @@ enum cma { CMA_UNWANTED, CMA_WORKS, CMA_DENIED };
 
 static enum cma try_cma(void)
 {
-    const struct mep_member *members = mep_segment.directory->members;
-    const struct mep_member *next = &members[(mep_segment.self + 1) % mep_segment.member_count];
-    if (!mep_cma_is_wanted(next))
+    unsigned next = (mep_job.segment->self + 1) % mep_job.segment->member_count;
+    if (!mep_cma_is_wanted(mep_job.segment, next))
         return CMA_UNWANTED;
-    return mep_cma_probe_quietly(next) ? CMA_WORKS : CMA_DENIED;
+    return mep_cma_probe_quietly(mep_job.segment, next) ? CMA_WORKS : CMA_DENIED;
 }
 
 static void find_transports(struct mep_outset *own)

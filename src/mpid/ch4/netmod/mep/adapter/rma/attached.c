@@ -40,14 +40,14 @@ int mep_window_detach(MPIR_Win *window, const void *base)
     begin_change(ours);
     bool removed = mep_ranges_remove(&ours->attached.ranges, (uintptr_t)base);
     end_change(ours);
-    if (removed && mep_segment.directory)
-        atomic_fetch_add(&mep_segment_self()->detachments, 1);
+    if (removed && mep_job.segment)
+        atomic_fetch_add(&mep_segment_self(mep_job.segment)->detachments, 1);
     return MPI_SUCCESS;
 }
 
 /* One search of a target's list. */
 struct visit {
-    const struct mep_member *member;
+    unsigned member;
     struct mep_ranges theirs;
     int error;
 };
@@ -55,8 +55,9 @@ struct visit {
 static bool read_item(void *set, uint32_t index, struct mep_range *item)
 {
     struct visit *visit = set;
-    visit->error = mep_cma_read(
-        visit->member, item, (uintptr_t)visit->theirs.items + index * sizeof *item, sizeof *item);
+    visit->error =
+        mep_cma_read(mep_job.segment, visit->member, item,
+                     (uintptr_t)visit->theirs.items + index * sizeof *item, sizeof *item);
     return !visit->error;
 }
 
@@ -66,17 +67,17 @@ static int search(const struct mep_attached_copy *copy, uint64_t address, struct
     uint64_t before, after;
     struct visit visit = {.member = copy->member};
     uint64_t version_at = copy->address + offsetof(struct mep_attached, version);
-    int error = mep_cma_read(copy->member, &before, version_at, sizeof before);
+    int error = mep_cma_read(mep_job.segment, copy->member, &before, version_at, sizeof before);
     if (error || before % 2)
         return error ? error : -EAGAIN;
     atomic_thread_fence(memory_order_seq_cst);
     visit.error =
-        mep_cma_read(copy->member, &visit.theirs,
+        mep_cma_read(mep_job.segment, copy->member, &visit.theirs,
                      copy->address + offsetof(struct mep_attached, ranges), sizeof visit.theirs);
     if (!visit.error)
         *found = mep_ranges_search(read_item, &visit, visit.theirs.root, address);
     atomic_thread_fence(memory_order_seq_cst);
-    error = mep_cma_read(copy->member, &after, version_at, sizeof after);
+    error = mep_cma_read(mep_job.segment, copy->member, &after, version_at, sizeof after);
     return error ? error : before != after ? -EAGAIN : visit.error;
 }
 
@@ -95,8 +96,9 @@ static bool learn(struct mep_ranges *ranges, uint64_t address)
 static bool copy_covers(struct mep_target *target, struct mep_attached_copy *copy,
                         struct mep_data data)
 {
-    copy->member = &mep_segment.directory->members[target->key];
-    uint32_t detachments = atomic_load(&copy->member->detachments);
+    copy->member = (unsigned)target->key;
+    uint32_t detachments =
+        atomic_load(&mep_job.segment->directory->members[copy->member].detachments);
     if (copy->detachments != detachments)
         mep_ranges_clear(&copy->ranges);
     copy->detachments = detachments;

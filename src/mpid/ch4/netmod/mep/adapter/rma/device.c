@@ -25,7 +25,7 @@ void mep_window_map_device(MPIR_Win *window, int rank, const struct mep_ipc_offe
     struct mep_gpu_buffer own;
     char *address;
     struct mep_ipc_mapping *mapping =
-        peer != mep_job.rank && mep_ipc_reaches(peer) && find_own_part(window, &own)
+        peer != mep_job.rank && mep_ipc_reaches(&mep_job, peer) && find_own_part(window, &own)
             ? mep_ipc_map(peer, offer, own.context, &address)
             : NULL;
     if (mapping) {
@@ -50,8 +50,8 @@ int mep_window_unmap_devices(MPIR_Win *window)
 /* An origin cannot tell what lies at an address in a dynamic window, so it is warned off CMA. */
 void mep_window_note_device(const void *base, size_t bytes)
 {
-    if (mep_segment.directory && mep_gpu_holds(base, bytes, NULL))
-        mep_segment_self()->has_attached_device = true;
+    if (mep_job.segment && mep_gpu_holds(base, bytes, NULL))
+        mep_segment_self(mep_job.segment)->has_attached_device = true;
 }
 
 bool mep_rma_device_transfer(const struct mep_target *target, struct mep_span here,

@@ -30,9 +30,10 @@ static bool fits_the_node(size_t bytes)
 /* Pages are otherwise left to the thread that first touches them, and so to its NUMA node. */
 static uint64_t take(size_t bytes)
 {
-    uint64_t region = fits_the_node(bytes) ? mep_region_take(bytes) : 0;
-    if (region && !mep_region_reserve(region, mep_memory_is_strict() ? bytes : page_bytes())) {
-        mep_region_give_back(region, bytes);
+    uint64_t region = fits_the_node(bytes) ? mep_region_take(mep_job.segment, bytes) : 0;
+    if (region && !mep_region_reserve(mep_job.segment, region,
+                                      mep_memory_is_strict() ? bytes : page_bytes())) {
+        mep_region_give_back(mep_job.segment, region, bytes);
         return 0;
     }
     return region;
@@ -48,7 +49,7 @@ int mep_hook_shared_alloc(MPIR_Comm *comm, size_t bytes, void **start)
     int error = MPIR_Bcast_impl(&region, sizeof region, MPI_BYTE, 0, comm, &errflag);
     if (error)
         return error;
-    struct label *label = mep_region_map(region, bytes);
+    struct label *label = mep_region_map(mep_job.segment, region, bytes);
     if (!label && (region || leads))
         mep_notice(MEP_NOTICE_SHARED_MEMORY);
     if (label && leads)
@@ -63,7 +64,7 @@ int mep_hook_shared_alloc(MPIR_Comm *comm, size_t bytes, void **start)
     if (label)
         munmap(label, bytes);
     if (leads && !error)
-        mep_region_give_back(region, bytes);
+        mep_region_give_back(mep_job.segment, region, bytes);
     return error;
 }
 
@@ -78,7 +79,8 @@ void mep_window_keep_from_children(MPIR_Win *window)
         !MPIDIG_WIN(window, mmap_addr))
         return;
     struct label *label = label_of(MPIDIG_WIN(window, mmap_addr));
-    mep_fork_add(window->base, mep_round_up(window->size, page_bytes()), mep_segment.descriptor,
+    mep_fork_add(window->base, mep_round_up(window->size, page_bytes()),
+                 mep_job.segment->descriptor,
                  label->region + ((char *)window->base - (char *)label));
 }
 
@@ -90,5 +92,5 @@ void mep_hook_shared_free(void *start)
     mep_fork_remove(label, bytes);
     munmap(label, bytes);
     if (last)
-        mep_region_give_back(region, bytes);
+        mep_region_give_back(mep_job.segment, region, bytes);
 }

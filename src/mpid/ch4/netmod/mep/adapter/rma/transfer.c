@@ -32,11 +32,13 @@ static void copy(struct mep_span to, struct mep_span from)
 static bool by_cma(const struct mep_target *target, struct mep_span here, struct mep_span there,
                    bool putting)
 {
-    const struct mep_member *member = &mep_segment.directory->members[target->key];
-    if (!target->bytes && member->has_attached_device)
+    unsigned member = (unsigned)target->key;
+    if (!target->bytes && mep_job.segment->directory->members[member].has_attached_device)
         return false;
-    return !(putting ? mep_cma_write(member, (uintptr_t)there.start, here.start, here.bytes)
-                     : mep_cma_read(member, here.start, (uintptr_t)there.start, here.bytes));
+    return !(putting ? mep_cma_write(mep_job.segment, member, (uintptr_t)there.start, here.start,
+                                     here.bytes)
+                     : mep_cma_read(mep_job.segment, member, here.start, (uintptr_t)there.start,
+                                    here.bytes));
 }
 
 static bool by_fabric(MPIR_Win *window, int rank, struct mep_span here, struct mep_span there,

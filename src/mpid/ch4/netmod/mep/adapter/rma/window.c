@@ -50,7 +50,7 @@ static bool has_other_nodes(MPIR_Comm *comm)
 {
     for (int rank = 0; rank < comm->local_size; rank++) {
         uint32_t peer = mep_comm_peer(comm, rank);
-        if (peer != mep_job.rank && mep_segment_member(peer) < 0)
+        if (peer != mep_job.rank && mep_segment_member(mep_job.segment, peer) < 0)
             return true;
     }
     return false;
@@ -81,14 +81,14 @@ static struct mep_target find_way(MPIR_Win *window, int rank, const struct notic
     const MPIDIG_win_shared_info_t *mapped = MPIDIG_WIN(window, shared_table);
     struct mep_target target = {notice->address,  0, notice->bytes, notice->unit,
                                 MEP_WAY_MESSAGES, 0};
-    int member = mep_segment_member(mep_comm_peer(comm, rank));
+    int member = mep_segment_member(mep_job.segment, mep_comm_peer(comm, rank));
     if (rank == comm->rank) {
         target.way = MEP_WAY_MAPPED;
     } else if (mapped && comm->intranode_table[rank] >= 0) {
         target.way = MEP_WAY_MAPPED;
         target.address = (uintptr_t)mapped[comm->intranode_table[rank]].shm_base_addr;
     } else if (member >= 0 && !notice->on_device &&
-               mep_cma_probe(&mep_segment.directory->members[member])) {
+               mep_cma_probe(mep_job.segment, (unsigned)member)) {
         target.way = MEP_WAY_CMA;
         target.key = (uint64_t)member;
     } else if (member < 0 && notice->exposed) {

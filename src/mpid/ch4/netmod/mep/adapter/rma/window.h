@@ -29,7 +29,7 @@ struct mep_attached {
 
 struct mep_attached_copy {
     uint64_t address; /* of the original */
-    const struct mep_member *member;
+    unsigned member;  /* of the segment */
     uint32_t detachments;
     int error;                /* of CMA */
     struct mep_ranges ranges; /* the part that has been asked for */

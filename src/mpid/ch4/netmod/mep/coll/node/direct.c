@@ -1,7 +1,6 @@
 #include "coll/node/direct.h"
 
 #include "transport/shm/cma.h"
-#include "transport/shm/segment.h"
 #include <errno.h>
 
 /* What one member tells another: its blocks for and from that one. */
@@ -40,9 +39,9 @@ struct job {
     int error;
 };
 
-static const struct mep_member *process_of(const struct mep_node *node, unsigned member)
+static unsigned in_segment(const struct mep_node *node, unsigned member)
 {
-    return &mep_segment.directory->members[mep_node_board(node, member)->member];
+    return mep_node_board(node, member)->member;
 }
 
 static bool reaches_all(struct mep_node *node)
@@ -50,7 +49,7 @@ static bool reaches_all(struct mep_node *node)
     if (node->reach == MEP_REACH_UNTRIED) {
         node->reach = MEP_REACH_ALL;
         for (unsigned member = 0; member < node->count; member++) {
-            if (member != node->self && !mep_cma_probe(process_of(node, member)))
+            if (member != node->self && !mep_cma_probe(node->segment, in_segment(node, member)))
                 node->reach = MEP_REACH_DENIED;
         }
     }
@@ -61,7 +60,7 @@ static bool reaches_all(struct mep_node *node)
 static void pull(struct mep_node *node, unsigned member, char *to, uint64_t from, size_t bytes)
 {
     node->bytes_shared += bytes;
-    if (bytes && mep_cma_read(process_of(node, member), to, from, bytes))
+    if (bytes && mep_cma_read(node->segment, in_segment(node, member), to, from, bytes))
         node->reach = MEP_REACH_DENIED;
 }
 
@@ -69,7 +68,7 @@ static void push(struct mep_node *node, unsigned member, uint64_t to, const char
                  size_t bytes)
 {
     node->bytes_shared += bytes;
-    if (bytes && mep_cma_write(process_of(node, member), to, from, bytes))
+    if (bytes && mep_cma_write(node->segment, in_segment(node, member), to, from, bytes))
         node->reach = MEP_REACH_DENIED;
 }
 

@@ -2,7 +2,6 @@
 
 #include "coll/node/direct.h"
 #include "transport/shm/region.h"
-#include "transport/shm/segment.h"
 #include "util/notice.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -10,7 +9,7 @@
 #include <unistd.h>
 
 enum {
-    /* Of communicators that have boards, in one process. It bounds their memory at 65 MiB. */
+    /* Of communicators that have boards, in one rank. It bounds their memory at 65 MiB. */
     MAX_OPEN = 256,
     /* A look costs a nanosecond and a round fifty, by which it would delay a post that arrives. */
     LOOKS_PER_ROUND = 128,
@@ -19,16 +18,14 @@ enum {
     ROUNDS_WITH_LOOKS = 64,
 };
 
-static atomic_uint open_count;
-
 static size_t board_bytes(void)
 {
     return mep_round_up(sizeof(struct mep_board), (size_t)sysconf(_SC_PAGESIZE));
 }
 
-uint64_t mep_node_pick_region(unsigned count)
+uint64_t mep_node_pick_region(const struct mep_segment *segment, unsigned count)
 {
-    return mep_region_take(count * board_bytes());
+    return mep_region_take(segment, count * board_bytes());
 }
 
 int mep_node_open(struct mep_node *node, uint64_t region, unsigned self, unsigned count,
@@ -38,24 +35,26 @@ int mep_node_open(struct mep_node *node, uint64_t region, unsigned self, unsigne
                               .count = count,
                               .board_bytes = board_bytes(),
                               .waiter = waiter,
+                              .segment = waiter->endpoint->job->segment,
                               .region = region};
-    if (atomic_fetch_add(&open_count, 1) >= MAX_OPEN || count > MEP_MAX_BOARDS)
+    if (atomic_fetch_add(&node->segment->board_count, 1) >= MAX_OPEN || count > MEP_MAX_BOARDS)
         return -E2BIG;
-    node->boards = mep_region_map(region, count * node->board_bytes);
+    node->boards = mep_region_map(node->segment, region, count * node->board_bytes);
     if (!node->boards ||
-        !mep_region_reserve(region + self * node->board_bytes, node->board_bytes)) {
+        !mep_region_reserve(node->segment, region + self * node->board_bytes, node->board_bytes)) {
         mep_notice(MEP_NOTICE_SHARED_MEMORY);
         return -ENOMEM;
     }
     node->wants_ring = &mep_node_board(node, self)->wants_ring;
     mep_node_board(node, self)->place = place;
-    mep_node_board(node, self)->member = mep_segment.self;
+    mep_node_board(node, self)->member = node->segment->self;
     return 0;
 }
 
 void mep_node_start(struct mep_node *node)
 {
     unsigned count = node->count;
+    MEP_ASSERT(node->boards && !node->scratch);
     struct mep_place *places = mep_alloc(count * sizeof *places);
     for (unsigned member = 0; member < count; member++)
         places[member] = mep_node_board(node, member)->place;
@@ -81,7 +80,7 @@ void mep_node_close(struct mep_node *node)
     /* A member that has gone may have left posts that others have yet to read. */
     if (started ? atomic_fetch_add(&mep_node_board(node, 0)->departed, 1) + 1 == node->count
                 : node->self == 0)
-        mep_region_give_back(node->region, bytes);
+        mep_region_give_back(node->segment, node->region, bytes);
     if (node->boards)
         munmap(node->boards, bytes);
     if (started) {
@@ -95,7 +94,7 @@ void mep_node_close(struct mep_node *node)
     free(node->bounds);
     free(node->offers);
     free(node->choosers);
-    atomic_fetch_sub(&open_count, 1);
+    atomic_fetch_sub(&node->segment->board_count, 1);
 }
 
 void mep_node_wake(struct mep_node *node)
@@ -105,7 +104,7 @@ void mep_node_wake(struct mep_node *node)
     for (unsigned member = 0; member < node->count; member++) {
         unsigned index = mep_node_board(node, member)->member;
         if (member != node->self)
-            mep_doorbell_ring(&mep_segment.directory->members[index].doorbell,
+            mep_doorbell_ring(&node->segment->directory->members[index].doorbell,
                               node->waiter->endpoint->index, MEP_BELL_WAITER);
     }
 }

@@ -9,6 +9,7 @@
 #include "coll/node/board.h"
 #include "coll/waiter.h"
 #include "transport/shm/chooser.h"
+#include "transport/shm/segment.h"
 #include "util/copy.h"
 
 /* In place of a member. */
@@ -57,12 +58,13 @@ struct mep_node {
     struct mep_chooser *choosers;
     bool streaming; /* pieces are written past the cache */
 
+    struct mep_segment *segment;
     uint64_t region; /* where the boards lie in the segment's file */
 };
 
 /* The first member picks the region, and all open it. This returns 0 or a negative errno. After a
  * barrier they call mep_node_start if all have succeeded, and either way mep_node_close. */
-uint64_t mep_node_pick_region(unsigned count);
+uint64_t mep_node_pick_region(const struct mep_segment *segment, unsigned count);
 int mep_node_open(struct mep_node *node, uint64_t region, unsigned self, unsigned count,
                   struct mep_place place, struct mep_waiter *waiter);
 void mep_node_start(struct mep_node *node);

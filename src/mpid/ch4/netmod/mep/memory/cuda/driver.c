@@ -21,6 +21,7 @@ struct mep_cuda mep_cuda;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic enum state state;
+static bool is_warner;
 static void *last_library; /* held, so that the word behind the gate stays */
 
 static void set_gate(const void *word)
@@ -107,11 +108,17 @@ static bool is_installed(void)
     return dlopen(DRIVER, RTLD_LAZY | RTLD_NOLOAD) || !dlerror();
 }
 
-void mep_gpu_start(void)
+bool mep_gpu_warns(void)
 {
+    return is_warner;
+}
+
+void mep_gpu_start(bool warns)
+{
+    is_warner = warns;
     settle(mep_settings.cuda == MEP_SWITCH_AUTO && is_installed() ? AWAITED : IGNORED);
     const char *why = mep_settings.cuda == MEP_SWITCH_ON ? load_driver() : NULL;
-    if (why && mep_job.rank == 0)
+    if (why && warns)
         mep_say("%s is on, but all buffers are taken for host memory: %s",
                 mep_setting_origin(&mep_settings, "MEP_CUDA"), why);
 }

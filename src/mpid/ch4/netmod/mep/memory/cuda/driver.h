@@ -26,7 +26,9 @@ struct mep_gpu_buffer {
     bool shareable;   /* by CUDA IPC */
 };
 
-void mep_gpu_start(void);
+/* One rank of the job `warns` of what the settings ask for in vain. */
+void mep_gpu_start(bool warns);
+bool mep_gpu_warns(void);
 void mep_gpu_stop(void);
 
 /* Whether the network is to be opened for device memory, which may slow other traffic. It is asked

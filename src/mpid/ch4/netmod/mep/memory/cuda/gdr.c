@@ -51,7 +51,7 @@ static void open_session(void)
     }
     if (gdr.open && gdr.pin && gdr.unpin && gdr.map && gdr.unmap && gdr.write && gdr.read)
         session = gdr.open();
-    if (!session && mep_settings.gdrcopy == MEP_SWITCH_ON && mep_job.rank == 0)
+    if (!session && mep_settings.gdrcopy == MEP_SWITCH_ON && mep_gpu_warns())
         mep_say("%s is on, but the CUDA driver will make all copies: %s",
                 mep_setting_origin(&mep_settings, "MEP_GDRCOPY"),
                 library ? LIBRARY " cannot reach its kernel module, gdrdrv" : dlerror());

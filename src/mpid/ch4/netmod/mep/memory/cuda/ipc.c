@@ -22,9 +22,9 @@ struct mep_ipc_mapping {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct mep_list mappings = {&mappings, &mappings}; /* the last used comes last */
 
-bool mep_ipc_reaches(uint32_t peer)
+bool mep_ipc_reaches(const struct mep_job *job, uint32_t peer)
 {
-    return mep_settings.cuda_ipc != MEP_IPC_OFF && mep_segment_member(peer) >= 0;
+    return mep_settings.cuda_ipc != MEP_IPC_OFF && mep_segment_member(job->segment, peer) >= 0;
 }
 
 struct mep_ipc_offer mep_ipc_offer(const struct mep_gpu_buffer *buffer)

@@ -15,9 +15,10 @@ struct mep_ipc_offer {
 _Static_assert(sizeof(struct mep_ipc_offer) == 88, "wire format");
 
 struct mep_ipc_mapping;
+struct mep_job;
 
 /* Whether a peer's memory is worth asking for. */
-bool mep_ipc_reaches(uint32_t peer);
+bool mep_ipc_reaches(const struct mep_job *job, uint32_t peer);
 
 struct mep_ipc_offer mep_ipc_offer(const struct mep_gpu_buffer *buffer);
 

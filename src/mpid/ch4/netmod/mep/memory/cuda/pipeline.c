@@ -290,7 +290,8 @@ void mep_pipeline_fetch(struct mep_op *op)
                             .direct = direct,
                             .at_once = op->peer_address && mep_op_accepted(op) <= MEP_WINDOW_BYTES};
     if (fetch->buffer.context && !op->peer_address && op->ticket == MEP_TICKET_DEVICE &&
-        (conn->peer == conn->endpoint->job->rank || mep_ipc_reaches(conn->peer)))
+        (conn->peer == conn->endpoint->job->rank ||
+         mep_ipc_reaches(conn->endpoint->job, conn->peer)))
         locate(fetch);
     else
         fetch_windows(fetch);

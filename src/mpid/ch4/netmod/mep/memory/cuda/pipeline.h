@@ -5,7 +5,7 @@
 
 #include "engine/endpoint.h"
 
-/* For mep_job. */
+/* For the job. */
 void mep_pipeline_fetch(struct mep_op *op);
 void mep_pipeline_serve(struct mep_op *op, const struct mep_control *request);
 

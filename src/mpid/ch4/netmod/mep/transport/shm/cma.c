@@ -1,7 +1,6 @@
 #include "transport/shm/cma.h"
 
 #include "memory/arena.h"
-#include "transport/shm/segment.h"
 #include "util/notice.h"
 #include "util/stall.h"
 #include <errno.h>
@@ -13,31 +12,24 @@
 typedef ssize_t transfer_fn(pid_t, const struct iovec *, unsigned long, const struct iovec *,
                             unsigned long, unsigned long);
 
-static uint64_t secret;
-/* By member, once probed. */
-static _Atomic pid_t pids[MEP_MAX_MEMBERS];
-
-void mep_cma_publish(void)
+void mep_cma_publish(struct mep_segment *segment)
 {
-    struct mep_member *self = mep_segment_self();
+    struct mep_member *self = mep_segment_self(segment);
     /* Yama denies siblings by default. Naming the launcher admits its descendants and no others. */
     prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
-    secret = mep_random() | 1;
-    self->secret = secret;
-    self->secret_address = (uintptr_t)&secret;
+    self->secret = segment->secret = mep_random() | 1;
+    self->secret_address = (uintptr_t)&segment->secret;
 }
 
-void mep_cma_withdraw(void)
+void mep_cma_withdraw(const struct mep_segment *segment)
 {
-    if (secret)
+    if (segment->secret)
         prctl(PR_SET_PTRACER, 0, 0, 0, 0);
 }
 
 /* One call moves less than 2 GiB, and may stop anywhere. */
-static int transfer(transfer_fn *call, const struct mep_member *member, char *local,
-                    uint64_t remote, size_t bytes)
+static int transfer(transfer_fn *call, pid_t pid, char *local, uint64_t remote, size_t bytes)
 {
-    pid_t pid = atomic_load_explicit(&pids[mep_segment_index(member)], memory_order_relaxed);
     for (size_t moved = 0; moved < bytes;) {
         struct iovec here = {local + moved, bytes - moved};
         struct iovec there = {(void *)(uintptr_t)(remote + moved), bytes - moved};
@@ -59,56 +51,64 @@ static int noting_denial(int error)
     return error;
 }
 
-int mep_cma_read(const struct mep_member *member, void *to, uint64_t from, size_t bytes)
+int mep_cma_read(const struct mep_segment *segment, unsigned member, void *to, uint64_t from,
+                 size_t bytes)
 {
-    const char *view = mep_arena_view(member, from, bytes);
+    const char *view = mep_arena_view(segment, member, from, bytes);
     uint64_t stall_ns = mep_stall_begin_copy(bytes);
     int error = 0;
     if (view)
         memcpy(to, view, bytes);
     else
-        error = transfer(process_vm_readv, member, to, from, bytes);
+        error = transfer(process_vm_readv, mep_cma_pid(segment, member), to, from, bytes);
     mep_stall_end(stall_ns);
     return noting_denial(error);
 }
 
-int mep_cma_write(const struct mep_member *member, uint64_t to, const void *from, size_t bytes)
+int mep_cma_write(const struct mep_segment *segment, unsigned member, uint64_t to, const void *from,
+                  size_t bytes)
 {
-    char *view = mep_arena_view(member, to, bytes);
+    char *view = mep_arena_view(segment, member, to, bytes);
     uint64_t stall_ns = mep_stall_begin_copy(bytes);
     int error = 0;
     if (view)
         memcpy(view, from, bytes);
     else
-        error = transfer(process_vm_writev, member, (char *)from, to, bytes);
+        error = transfer(process_vm_writev, mep_cma_pid(segment, member), (char *)from, to, bytes);
     mep_stall_end(stall_ns);
     return noting_denial(error);
 }
 
-bool mep_cma_is_wanted(const struct mep_member *member)
+bool mep_cma_is_wanted(const struct mep_segment *segment, unsigned member)
 {
-    return secret && member->secret;
+    return segment->secret && segment->directory->members[member].secret;
 }
 
-static int probe(const struct mep_member *member)
+static int probe(const struct mep_segment *segment, unsigned member)
 {
-    unsigned index = mep_segment_index(member);
-    pid_t pid = mep_segment_pid(index);
-    if (pid <= 0)
-        return pid == MEP_PID_ENDED ? -ESRCH : -EPERM;
-    atomic_store_explicit(&pids[index], pid, memory_order_relaxed);
+    const struct mep_member *theirs = &segment->directory->members[member];
+    pid_t pid = mep_segment_pid(segment, member);
+    if (!pid)
+        return -EPERM;
+    /* The member has ended, unless it lives in this process: the secret tells which. */
+    bool ended_or_here = pid == MEP_PID_NONE;
+    if (ended_or_here)
+        pid = getpid();
     uint64_t found = 0;
     int error =
-        transfer(process_vm_readv, member, (char *)&found, member->secret_address, sizeof found);
-    return error == -ESRCH ? error : found == member->secret ? 0 : -EPERM;
+        transfer(process_vm_readv, pid, (char *)&found, theirs->secret_address, sizeof found);
+    if (found != theirs->secret)
+        return error == -ESRCH || ended_or_here ? -ESRCH : -EPERM;
+    atomic_store_explicit(&segment->neighbours[member].pid, pid, memory_order_relaxed);
+    return 0;
 }
 
-bool mep_cma_probe_quietly(const struct mep_member *member)
+bool mep_cma_probe_quietly(const struct mep_segment *segment, unsigned member)
 {
-    return mep_cma_is_wanted(member) && !probe(member);
+    return mep_cma_is_wanted(segment, member) && !probe(segment, member);
 }
 
-bool mep_cma_probe(const struct mep_member *member)
+bool mep_cma_probe(const struct mep_segment *segment, unsigned member)
 {
-    return mep_cma_is_wanted(member) && !noting_denial(probe(member));
+    return mep_cma_is_wanted(segment, member) && !noting_denial(probe(segment, member));
 }

@@ -5,6 +5,7 @@
 #include "engine/endpoint.h"
 #include "transport/shm/chooser.h"
 #include "transport/shm/ring.h"
+#include "transport/shm/segment.h"
 
 enum mep_cma_state { MEP_CMA_UNTRIED, MEP_CMA_WORKS, MEP_CMA_DENIED };
 
@@ -12,6 +13,7 @@ struct mep_shm_conn {
     struct mep_conn base;
     struct mep_writer writer;     /* to the peer's inbox, and later to a lane */
     const _Atomic uint8_t *armed; /* the peer's word in its doorbell */
+    unsigned own_member;
     bool in_lane;
     bool urgent;       /* the message that was begun last needs the peer's background thread */
     int lane;          /* claimed but perhaps not announced yet, or -1 */
@@ -45,6 +47,11 @@ MEP_INLINE struct mep_shm_conn *mep_shm_conn_of(struct mep_conn *conn)
 MEP_INLINE struct mep_shm_link *mep_shm_link_of(const struct mep_link *link)
 {
     return MEP_CONTAINER(link, struct mep_shm_link, base);
+}
+
+static inline const struct mep_segment *mep_shm_segment_of(const struct mep_shm_conn *conn)
+{
+    return conn->base.endpoint->job->segment;
 }
 
 /* large.c: the choice between the two ways of moving a large message. */

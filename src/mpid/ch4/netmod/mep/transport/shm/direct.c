@@ -9,7 +9,6 @@
 #include "p2p/send.h"
 #include "transport/shm/cma.h"
 #include "transport/shm/conn.h"
-#include "transport/shm/segment.h"
 
 enum { MIN_SHARED_BYTES = 32 << 10, CHUNK_BYTES = 512 << 10, MAX_CHUNKS = 1 << 15 };
 
@@ -53,26 +52,23 @@ static size_t part_bytes(const struct mep_op *op, size_t bytes, int number)
     return mep_min(chunk, bytes - number * chunk);
 }
 
-static const struct mep_member *member_of(const struct mep_shm_conn *conn)
-{
-    return &mep_segment.directory->members[conn->member];
-}
-
 void mep_direct_register(struct mep_op *op, struct mep_control *offer)
 {
-    offer->address = mep_segment_self()->secret ? (uintptr_t)op->data : 0;
+    offer->address = op->conn->endpoint->job->segment->secret ? (uintptr_t)op->data : 0;
 }
 
 bool mep_direct_is_allowed(struct mep_shm_conn *conn)
 {
     if (conn->cma == MEP_CMA_UNTRIED)
-        conn->cma = mep_cma_probe(member_of(conn)) ? MEP_CMA_WORKS : MEP_CMA_DENIED;
+        conn->cma =
+            mep_cma_probe(mep_shm_segment_of(conn), conn->member) ? MEP_CMA_WORKS : MEP_CMA_DENIED;
     return conn->cma == MEP_CMA_WORKS;
 }
 
 bool mep_direct_is_mapped(const struct mep_op *op)
 {
-    return mep_arena_view(member_of(mep_shm_conn_of(op->conn)), op->peer_address,
+    const struct mep_shm_conn *conn = mep_shm_conn_of(op->conn);
+    return mep_arena_view(mep_shm_segment_of(conn), conn->member, op->peer_address,
                           mep_op_accepted(op)) != NULL;
 }
 
@@ -80,7 +76,8 @@ static bool read_part(struct mep_op *op, size_t offset, size_t bytes)
 {
     struct mep_shm_conn *conn = mep_shm_conn_of(op->conn);
     if (conn->cma == MEP_CMA_WORKS &&
-        mep_cma_read(member_of(conn), op->data + offset, op->peer_address + offset, bytes))
+        mep_cma_read(mep_shm_segment_of(conn), conn->member, op->data + offset,
+                     op->peer_address + offset, bytes))
         conn->cma = MEP_CMA_DENIED;
     return conn->cma == MEP_CMA_WORKS;
 }
@@ -138,13 +135,16 @@ static void write_share(struct mep_shm_conn *conn, const struct mep_control *sha
     mep_require(&conn->base, !op->layout, "it asks for data that was not exposed");
     if (!mep_direct_is_allowed(conn))
         return;
-    _Atomic uint64_t *word = &mep_segment_inbox(conn->member, conn->base.endpoint->index)->chunks;
+    _Atomic uint64_t *word =
+        &mep_segment_inbox(mep_shm_segment_of(conn), conn->member, conn->base.endpoint->index)
+             ->chunks;
     size_t chunk = chunk_bytes(share->bytes), written = 0;
     bool claimed = false;
     for (int i; conn->cma == MEP_CMA_WORKS && (i = claim(word, share->ticket, false)) >= 0;) {
         size_t offset = i * chunk, part = part_bytes(op, share->bytes, i);
         claimed = true;
-        if (mep_cma_write(member_of(conn), share->address + offset, op->data + offset, part))
+        if (mep_cma_write(mep_shm_segment_of(conn), conn->member, share->address + offset,
+                          op->data + offset, part))
             conn->cma = MEP_CMA_DENIED;
         else
             written += part;

@@ -8,9 +8,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static struct mep_regions *enter(void)
+static struct mep_regions *enter(const struct mep_segment *segment)
 {
-    struct mep_regions *regions = &mep_segment.directory->regions;
+    struct mep_regions *regions = &segment->directory->regions;
     /* Acquire, paired with the release in leave, for the rest of the structure. */
     for (unsigned spins = 0; atomic_exchange_explicit(&regions->locked, 1, memory_order_acquire);)
         mep_back_off(&spins);
@@ -19,6 +19,7 @@ static struct mep_regions *enter(void)
 
 static void leave(struct mep_regions *regions)
 {
+    MEP_ASSERT(atomic_load_explicit(&regions->locked, memory_order_relaxed));
     atomic_store_explicit(&regions->locked, 0, memory_order_release);
 }
 
@@ -43,33 +44,34 @@ static uint64_t take_gap(struct mep_regions *regions, size_t bytes)
     return region;
 }
 
-static uint64_t take_end(struct mep_regions *regions, size_t bytes)
+static uint64_t take_end(const struct mep_segment *segment, struct mep_regions *regions,
+                         size_t bytes)
 {
-    uint64_t region = mep_segment.directory_bytes + regions->bytes;
+    uint64_t region = segment->directory_bytes + regions->bytes;
     /* Growing a file past the limit would raise a signal. */
     if (bytes > INT64_MAX - region || region + bytes > mep_resource_limit(RLIMIT_FSIZE) ||
-        ftruncate(mep_segment.descriptor, (off_t)(region + bytes)))
+        ftruncate(segment->descriptor, (off_t)(region + bytes)))
         return 0;
     regions->bytes += bytes;
     return region;
 }
 
-uint64_t mep_region_take(size_t bytes)
+uint64_t mep_region_take(const struct mep_segment *segment, size_t bytes)
 {
-    struct mep_regions *regions = enter();
+    struct mep_regions *regions = enter(segment);
     uint64_t region = take_gap(regions, bytes);
     if (!region)
-        region = take_end(regions, bytes);
+        region = take_end(segment, regions, bytes);
     leave(regions);
     return region;
 }
 
-void mep_region_give_back(uint64_t region, size_t bytes)
+void mep_region_give_back(const struct mep_segment *segment, uint64_t region, size_t bytes)
 {
-    if (!region || fallocate(mep_segment.descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+    if (!region || fallocate(segment->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                              (off_t)region, (off_t)bytes))
         return;
-    struct mep_regions *regions = enter();
+    struct mep_regions *regions = enter(segment);
     struct mep_gap freed = {region, bytes};
     for (unsigned i = regions->gap_count; i-- > 0;) {
         struct mep_gap *gap = &regions->gaps[i];
@@ -79,26 +81,26 @@ void mep_region_give_back(uint64_t region, size_t bytes)
         }
     }
     /* A gap that finds no room costs only its offsets. */
-    if (freed.offset + freed.bytes == mep_segment.directory_bytes + regions->bytes)
+    if (freed.offset + freed.bytes == segment->directory_bytes + regions->bytes)
         regions->bytes -= freed.bytes;
     else if (regions->gap_count < MEP_MAX_GAPS)
         regions->gaps[regions->gap_count++] = freed;
     leave(regions);
 }
 
-void *mep_region_map(uint64_t region, size_t bytes)
+void *mep_region_map(const struct mep_segment *segment, uint64_t region, size_t bytes)
 {
     void *start = region ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED,
-                                mep_segment.descriptor, (off_t)region)
+                                segment->descriptor, (off_t)region)
                          : MAP_FAILED;
     return start == MAP_FAILED ? NULL : start;
 }
 
-bool mep_region_reserve(uint64_t offset, size_t bytes)
+bool mep_region_reserve(const struct mep_segment *segment, uint64_t offset, size_t bytes)
 {
     int error;
     do
-        error = posix_fallocate(mep_segment.descriptor, (off_t)offset, (off_t)bytes);
+        error = posix_fallocate(segment->descriptor, (off_t)offset, (off_t)bytes);
     while (error == EINTR);
     return !error;
 }

@@ -7,15 +7,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct mep_segment;
+
 /* Returns the offset of a region of zeroes, or 0 if the file cannot grow. */
-uint64_t mep_region_take(size_t bytes);
+uint64_t mep_region_take(const struct mep_segment *segment, size_t bytes);
 /* One process calls this, once none will touch the region again. It takes 0 too. */
-void mep_region_give_back(uint64_t region, size_t bytes);
+void mep_region_give_back(const struct mep_segment *segment, uint64_t region, size_t bytes);
 
 /* Returns NULL if the region is 0, or address space is short. Undo it with munmap. */
-void *mep_region_map(uint64_t region, size_t bytes);
+void *mep_region_map(const struct mep_segment *segment, uint64_t region, size_t bytes);
 
 /* Has the memory of a part set aside now, so that touching it cannot fail. */
-bool mep_region_reserve(uint64_t offset, size_t bytes);
+bool mep_region_reserve(const struct mep_segment *segment, uint64_t offset, size_t bytes);
 
 #endif

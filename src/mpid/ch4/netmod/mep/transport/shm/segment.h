@@ -1,9 +1,12 @@
-/* This process's view of the node's shared memory. Once it is open, any thread may use it. */
+/* One rank's view of the node's shared memory. Once it is open, any thread may use it. */
 #ifndef MEP_SHM_SEGMENT_H
 #define MEP_SHM_SEGMENT_H
 
 #include "transport/shm/layout.h"
+#include "util/assertion.h"
 #include <sys/types.h>
+
+struct mep_job;
 
 struct mep_segment {
     struct mep_directory *directory;
@@ -14,55 +17,62 @@ struct mep_segment {
     unsigned endpoint_count;
     unsigned self, member_count;
     uint32_t *peers; /* by member, in rising order */
+    /* What this process knows of each member. */
+    struct mep_neighbour {
+        _Atomic pid_t pid;     /* once cma.c has probed it */
+        _Atomic(char *) arena; /* once arena.c has mapped it */
+    } * neighbours;
+    uint64_t secret;         /* cma.c: 0 unless published */
+    atomic_uint board_count; /* coll/node/node.c: communicators with boards */
 };
 
-extern struct mep_segment mep_segment;
-
-/* Takes over the file, which every member has and which was empty. Returns 0, or a negative errno
- * if this process cannot have even one endpoint there. Either way mep_segment_close undoes it. */
-int mep_segment_attach(int file, const uint32_t peers[], unsigned member_count, uint32_t own_peer);
-void mep_segment_close(void);
+/* Takes over the file, which every member has and which was empty. Returns 0 and sets job->segment,
+ * or a negative errno if this rank cannot have even one endpoint there. */
+int mep_segment_attach(struct mep_job *job, int file, const uint32_t peers[],
+                       unsigned member_count);
+/* It does nothing if the job has none. */
+void mep_segment_close(struct mep_job *job);
 
 /* For how many endpoints the rings may be, if a limit leaves `room` bytes. At least 1. */
-uint64_t mep_segment_afford(uint64_t room);
+uint64_t mep_segment_afford(const struct mep_segment *segment, uint64_t room);
 
 /* The next three are collective over the node. They make no progress, and end the job
  * on failure. */
-void mep_segment_barrier(void);
+void mep_segment_barrier(const struct mep_segment *segment);
 /* Maps a new region. A barrier must follow before the next call. */
-void *mep_segment_share(size_t bytes, uint64_t *region);
-void mep_segment_open_rings(unsigned endpoint_count);
+void *mep_segment_share(const struct mep_segment *segment, size_t bytes, uint64_t *region);
+void mep_segment_open_rings(struct mep_segment *segment, unsigned endpoint_count);
 
-enum { MEP_PID_ENDED = -1 };
+enum { MEP_PID_NONE = -1 };
 
-/* What this process's namespace calls another member, 0 if that is outside it, or MEP_PID_ENDED. */
-pid_t mep_segment_pid(unsigned member);
+/* What this process's namespace calls another member, 0 if that is outside it, or MEP_PID_NONE if
+ * no other process is that member. */
+pid_t mep_segment_pid(const struct mep_segment *segment, unsigned member);
 
-static inline struct mep_member *mep_segment_self(void)
+static inline struct mep_member *mep_segment_self(const struct mep_segment *segment)
 {
-    return &mep_segment.directory->members[mep_segment.self];
+    return &segment->directory->members[segment->self];
 }
 
-static inline unsigned mep_segment_index(const struct mep_member *member)
-{
-    return (unsigned)(member - mep_segment.directory->members);
-}
-
-/* Returns -1 for a peer on another node. */
-int mep_segment_member(uint32_t peer);
+/* Returns -1 for a peer on another node, or if `segment` is NULL. */
+int mep_segment_member(const struct mep_segment *segment, uint32_t peer);
 
 /* An inbox must not be touched before it is open. Opening it ends the job if memory is lacking. */
-struct mep_ring *mep_segment_open_inbox(unsigned member, unsigned endpoint);
-struct mep_ring *mep_segment_inbox(unsigned member, unsigned endpoint);
+struct mep_ring *mep_segment_open_inbox(const struct mep_segment *segment, unsigned member,
+                                        unsigned endpoint);
+struct mep_ring *mep_segment_inbox(const struct mep_segment *segment, unsigned member,
+                                   unsigned endpoint);
 
-static inline bool mep_segment_inbox_is_open(unsigned member, unsigned endpoint)
+static inline bool mep_segment_inbox_is_open(const struct mep_segment *segment, unsigned member,
+                                             unsigned endpoint)
 {
-    _Atomic uint64_t *open = &mep_segment.directory->members[member].open_inboxes;
+    _Atomic uint64_t *open = &segment->directory->members[member].open_inboxes;
     return atomic_load_explicit(open, memory_order_acquire) >> endpoint & 1;
 }
 
 /* Returns a lane of the inbox for the caller alone, or -1 if lanes or memory are short. */
-int mep_segment_claim_lane(struct mep_ring *inbox);
-struct mep_ring *mep_segment_lane(struct mep_ring *inbox, unsigned lane);
+int mep_segment_claim_lane(const struct mep_segment *segment, struct mep_ring *inbox);
+struct mep_ring *mep_segment_lane(const struct mep_segment *segment, struct mep_ring *inbox,
+                                  unsigned lane);
 
 #endif

@@ -7,7 +7,6 @@
 #include "p2p/receive.h"
 #include "transport/shm/cma.h"
 #include "transport/shm/conn.h"
-#include "transport/shm/segment.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -22,18 +21,18 @@ enum {
     BURST_RECORDS = 64,
 };
 
-void mep_shm_start(void)
+void mep_shm_start(struct mep_job *job)
 {
+    struct mep_segment *segment = job->segment;
     if (mep_settings.shm_lmt == MEP_LMT_AUTO || mep_settings.shm_lmt == MEP_LMT_DIRECT)
-        mep_cma_publish();
-    mep_segment_open_rings(mep_job.endpoint_count);
-    mep_job.doorbell = &mep_segment_self()->doorbell;
+        mep_cma_publish(segment);
+    mep_segment_open_rings(segment, job->endpoint_count);
+    job->doorbell = &mep_segment_self(segment)->doorbell;
 }
 
 static bool reaches(const struct mep_job *job, uint32_t peer)
 {
-    (void)job;
-    return mep_segment_member(peer) >= 0;
+    return mep_segment_member(job->segment, peer) >= 0;
 }
 
 static struct mep_link *attach(struct mep_endpoint *endpoint)
@@ -60,19 +59,16 @@ static size_t eager_threshold(void)
     return threshold == MEP_AUTO ? DEFAULT_THRESHOLD : (size_t)threshold;
 }
 
-static struct mep_doorbell *doorbell_of(const struct mep_shm_conn *conn)
-{
-    return &mep_segment.directory->members[conn->member].doorbell;
-}
-
 static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
 {
+    const struct mep_segment *segment = link->endpoint->job->segment;
     struct mep_shm_conn *conn = mep_alloc_lines(sizeof *conn);
     conn->base.eager_threshold = eager_threshold();
     conn->base.packet_bytes = PACKET_BYTES;
     conn->base.overlap_bytes = OVERLAP_BYTES;
-    conn->member = (unsigned)mep_segment_member(peer);
-    conn->armed = &doorbell_of(conn)->armed[link->endpoint->index];
+    conn->member = (unsigned)mep_segment_member(segment, peer);
+    conn->armed = &segment->directory->members[conn->member].doorbell.armed[link->endpoint->index];
+    conn->own_member = segment->self;
     conn->lane = -1;
     return &conn->base;
 }
@@ -80,24 +76,29 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
 /* The announcement is the sender's last packet in the inbox, which keeps its packets in order. */
 static void move_to_lane(struct mep_shm_conn *conn)
 {
+    const struct mep_segment *segment = mep_shm_segment_of(conn);
+    MEP_ASSERT(!conn->in_lane);
     struct mep_header *header = mep_inbox_reserve(&conn->writer, sizeof *header);
     if (!header)
         return;
     *header = (struct mep_header){.kind = MEP_PACKET_LANE, .tag = conn->lane};
-    mep_writer_commit(&conn->writer, sizeof *header, mep_segment.self);
-    conn->writer = (struct mep_writer){.ring = mep_segment_lane(conn->writer.ring, conn->lane)};
+    mep_writer_commit(&conn->writer, sizeof *header, conn->own_member);
+    conn->writer =
+        (struct mep_writer){.ring = mep_segment_lane(segment, conn->writer.ring, conn->lane)};
     conn->in_lane = true;
     mep_owner_add_memory(conn->base.endpoint, conn->writer.ring, sizeof(struct mep_ring));
 }
 
-static void *reserve_without_lane(struct mep_shm_conn *conn, size_t bytes)
+static __attribute__((noinline)) void *reserve_without_lane(struct mep_shm_conn *conn, size_t bytes)
 {
+    const struct mep_segment *segment = mep_shm_segment_of(conn);
     if (!conn->writer.ring)
-        conn->writer.ring = mep_segment_open_inbox(conn->member, conn->base.endpoint->index);
+        conn->writer.ring =
+            mep_segment_open_inbox(segment, conn->member, conn->base.endpoint->index);
     if (conn->lane_merit < LANE_MERIT) {
         conn->lane_merit += MERIT_PER_PACKET + bytes;
         if (conn->lane_merit >= LANE_MERIT)
-            conn->lane = mep_segment_claim_lane(conn->writer.ring);
+            conn->lane = mep_segment_claim_lane(segment, conn->writer.ring);
     }
     if (conn->lane >= 0)
         move_to_lane(conn);
@@ -108,7 +109,8 @@ static void *reserve_without_lane(struct mep_shm_conn *conn, size_t bytes)
 /* Returns 0, so that a send can end in it. */
 static __attribute__((noinline, cold)) int wake(struct mep_shm_conn *conn, unsigned sleepers)
 {
-    mep_doorbell_wake(doorbell_of(conn), conn->base.endpoint->index, sleepers);
+    mep_doorbell_wake(&mep_shm_segment_of(conn)->directory->members[conn->member].doorbell,
+                      conn->base.endpoint->index, sleepers);
     return 0;
 }
 
@@ -119,6 +121,7 @@ MEP_INLINE int ring(struct mep_shm_conn *conn, unsigned sleepers)
 
 MEP_INLINE void *find_room(struct mep_shm_conn *conn, size_t bytes)
 {
+    MEP_ASSERT(mep_lock_is_held(&conn->base.endpoint->lock));
     return MEP_LIKELY(conn->in_lane) ? mep_lane_reserve(&conn->writer, bytes)
                                      : reserve_without_lane(conn, bytes);
 }
@@ -146,7 +149,7 @@ static int commit(struct mep_conn *base, size_t bytes)
         (void *)mep_ring_at(conn->writer.ring, conn->writer.position)->packet;
     if (header->kind != MEP_PACKET_MORE)
         conn->urgent = is_urgent(header->kind);
-    mep_writer_commit(&conn->writer, bytes, mep_segment.self);
+    mep_writer_commit(&conn->writer, bytes, conn->own_member);
     return ring(conn, MEP_BELL_WAITER | (conn->urgent ? MEP_BELL_BACKGROUND : 0));
 }
 
@@ -160,24 +163,27 @@ static int send_eager(struct mep_conn *base, uint32_t context, int32_t source, i
     /* The reader polls the header's line, so write it last and all at once. */
     mep_copy(header + 1, data, bytes);
     *header = (struct mep_header){MEP_PACKET_EAGER, 0, context, source, tag};
-    mep_writer_commit(&conn->writer, sizeof *header + bytes, mep_segment.self);
+    mep_writer_commit(&conn->writer, sizeof *header + bytes, conn->own_member);
     return ring(conn, MEP_BELL_WAITER);
 }
 
 static void add_lane(struct mep_shm_link *link, struct mep_conn *conn, unsigned lane)
 {
+    const struct mep_segment *segment = conn->endpoint->job->segment;
     unsigned count = atomic_load_explicit(&link->lane_count, memory_order_relaxed);
     mep_require(conn, lane < MEP_MAX_LANES && count < MEP_MAX_LANES, "it names no lane");
-    link->lanes[count] = (struct mep_shm_lane){{mep_segment_lane(link->inbox.ring, lane), 0}, conn};
+    link->lanes[count] =
+        (struct mep_shm_lane){{mep_segment_lane(segment, link->inbox.ring, lane), 0}, conn};
     /* Release, paired with the acquire in peek. */
     atomic_store_explicit(&link->lane_count, count + 1, memory_order_release);
 }
 
 static struct mep_conn *sender_of(struct mep_endpoint *endpoint, unsigned member)
 {
-    if (member >= mep_segment.member_count || member == mep_segment.self)
+    const struct mep_segment *segment = endpoint->job->segment;
+    if (member >= segment->member_count || member == segment->self)
         mep_die("a damaged packet came through shared memory: its sender is unknown");
-    return mep_endpoint_conn(endpoint, mep_segment.peers[member]);
+    return mep_endpoint_conn(endpoint, segment->peers[member]);
 }
 
 /* `sender` is NULL for the inbox. */
@@ -215,10 +221,12 @@ static __attribute__((noinline)) int drain_inbox(struct mep_shm_link *link)
 static int poll_link(struct mep_link *base)
 {
     struct mep_shm_link *link = mep_shm_link_of(base);
+    MEP_ASSERT(mep_lock_is_held(&base->endpoint->lock));
     if (MEP_UNLIKELY(!link->inbox.ring)) {
-        if (!mep_segment_inbox_is_open(mep_segment.self, base->endpoint->index))
+        const struct mep_segment *segment = base->endpoint->job->segment;
+        if (!mep_segment_inbox_is_open(segment, segment->self, base->endpoint->index))
             return 0;
-        link->inbox.ring = mep_segment_inbox(mep_segment.self, base->endpoint->index);
+        link->inbox.ring = mep_segment_inbox(segment, segment->self, base->endpoint->index);
         mep_owner_add_memory(base->endpoint, link->inbox.ring, sizeof(struct mep_ring));
     }
     int events = mep_ring_record(link->inbox.ring, link->inbox.position) ? drain_inbox(link) : 0;
@@ -235,10 +243,11 @@ static enum mep_work peek(struct mep_link *base, bool arm)
 {
     (void)arm;
     struct mep_shm_link *link = mep_shm_link_of(base);
+    const struct mep_segment *segment = base->endpoint->job->segment;
     unsigned index = base->endpoint->index;
-    if (!mep_segment_inbox_is_open(mep_segment.self, index))
+    if (!mep_segment_inbox_is_open(segment, segment->self, index))
         return MEP_WORK_NONE;
-    bool news = mep_ring_has_news(mep_segment_inbox(mep_segment.self, index));
+    bool news = mep_ring_has_news(mep_segment_inbox(segment, segment->self, index));
     unsigned lanes = atomic_load_explicit(&link->lane_count, memory_order_acquire);
     for (unsigned i = 0; i < lanes && !news; i++)
         news = mep_ring_has_news(link->lanes[i].reader.ring);
@@ -247,10 +256,10 @@ static enum mep_work peek(struct mep_link *base, bool arm)
 
 static void stop(struct mep_job *job)
 {
-    (void)job;
-    mep_cma_withdraw();
-    mep_arena_drop_views();
-    mep_segment_close();
+    const struct mep_segment *segment = job->segment;
+    mep_cma_withdraw(segment);
+    mep_arena_drop_views(segment);
+    mep_segment_close(job);
 }
 
 const struct mep_transport mep_shm_transport = {

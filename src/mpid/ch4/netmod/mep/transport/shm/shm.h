@@ -4,8 +4,8 @@
 
 #include "engine/endpoint.h"
 
-/* Collective over the node, whose segment is attached. mep_job has its number of endpoints. */
-void mep_shm_start(void);
+/* Collective over the node, whose segment is attached. The job has its number of endpoints. */
+void mep_shm_start(struct mep_job *job);
 
 extern const struct mep_transport mep_shm_transport;
 
