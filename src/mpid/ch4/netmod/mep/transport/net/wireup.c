@@ -50,7 +50,7 @@ void mep_wireup_begin(struct mep_net_conn *conn)
 {
     struct mep_link *link = conn->base.link;
     if (link->endpoint->index == 0) {
-        bool guest = mep_conn_is_dynamic(&conn->base);
+        bool guest = mep_is_dynamic(link->endpoint->job, conn->base.peer);
         conn->route = guest ? MEP_NO_ROUTE : first_port_of(conn->base.peer);
         return;
     }
