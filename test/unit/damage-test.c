@@ -264,7 +264,7 @@ static void forge_or_read(uint32_t rank)
         start_synchronous_send(1, 0, 2 * (size_t)JOB_EAGER_BYTES);
     job_meet_idle();
     if (rank == 1) {
-        struct mep_writer writer = {.ring = mep_segment_open_inbox(0, 0)};
+        struct mep_writer writer = {.ring = mep_segment_open_inbox(this_job()->segment, 0, 0)};
         memcpy(mep_inbox_reserve(&writer, sizeof forgery.packet.words), forgery.packet.words,
                sizeof forgery.packet.words);
         mep_writer_commit(&writer, forgery.packet.bytes, forgery.sender);

@@ -22,29 +22,38 @@ unsigned job_endpoint_count = 1;
 _Thread_local unsigned job_endpoint;
 
 static atomic_uint *arrivals;
-static unsigned meetings;
+static _Thread_local struct mep_job *job_of_thread;
 /* Twice over, so that a whole period can be read from any offset. */
 static char pattern[2 * PATTERN_PERIOD];
 
+struct mep_job *this_job(void)
+{
+    return job_of_thread ? job_of_thread : &mep_job;
+}
+
+void job_become(struct mep_job *job)
+{
+    job_of_thread = job;
+}
+
 static struct mep_endpoint *enter(void)
 {
-    mep_endpoint_enter(mep_job.endpoints[job_endpoint]);
-    return mep_job.endpoints[job_endpoint];
+    mep_endpoint_enter(this_job()->endpoints[job_endpoint]);
+    return this_job()->endpoints[job_endpoint];
 }
 
 static void leave(void)
 {
-    mep_endpoint_leave(mep_job.endpoints[job_endpoint]);
+    mep_endpoint_leave(this_job()->endpoints[job_endpoint]);
 }
 
 static void meet(bool polling)
 {
     struct mep_wait wait = {0};
-    meetings++;
-    atomic_fetch_add(arrivals, 1);
-    while (atomic_load(arrivals) < meetings * mep_job.size) {
+    unsigned ranks = this_job()->size, all = (atomic_fetch_add(arrivals, 1) / ranks + 1) * ranks;
+    while (atomic_load(arrivals) < all) {
         if (polling)
-            mep_wait_round(&mep_job, &wait, mep_endpoint_bit(0), 0);
+            mep_wait_round(this_job(), &wait, mep_endpoint_bit(0), 0);
         else
             sched_yield();
     }
@@ -68,32 +77,36 @@ void job_poll(void)
     leave();
 }
 
-static _Noreturn void be_rank(uint32_t rank, unsigned ranks, int file, void (*body)(uint32_t rank))
+static void start_rank(uint32_t rank, unsigned ranks, int file)
 {
-    static const uint32_t peers[JOB_MAX_RANKS] = {0, 1, 2};
-    prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
-    mep_die_setup((int)rank, NULL);
-    mep_lock_setup();
-    mep_job = (struct mep_job){.rank = rank,
-                               .size = ranks,
-                               .endpoint_count = job_endpoint_count,
-                               .transport_count = 2,
-                               .transports = {&mep_self_transport, &mep_shm_transport}};
-    CHECK_EQ(mep_segment_attach(file, peers, ranks, rank), 0);
-    mep_shm_start();
-    mep_job_start(&mep_job);
+    struct mep_job *job = this_job();
+    uint32_t peers[ranks];
+    for (uint32_t peer = 0; peer < ranks; peer++)
+        peers[peer] = peer;
+    *job = (struct mep_job){.rank = rank,
+                            .size = ranks,
+                            .endpoint_count = job_endpoint_count,
+                            .transport_count = 2,
+                            .transports = {&mep_self_transport, &mep_shm_transport}};
+    CHECK_EQ(mep_segment_attach(job, file, peers, ranks), 0);
+    mep_shm_start(job);
+    mep_job_start(job);
+}
+
+static void be_rank(uint32_t rank, unsigned ranks, int file, void (*body)(uint32_t rank))
+{
+    start_rank(rank, ranks, file);
     job_meet_idle();
 
     body(rank);
 
     job_meet();
     job_poll();
-    const struct mep_endpoint *endpoint = mep_job.endpoints[0];
+    const struct mep_endpoint *endpoint = this_job()->endpoints[0];
     CHECK(mep_queue_empty(&endpoint->posted) && mep_queue_empty(&endpoint->unexpected));
     CHECK_EQ(endpoint->held_bytes, 0);
     CHECK_EQ(endpoint->fetches, 0);
-    mep_job_stop(&mep_job);
-    exit(EXIT_SUCCESS);
+    mep_job_stop(this_job());
 }
 
 __attribute__((constructor)) static void make_pattern(void)
@@ -103,21 +116,77 @@ __attribute__((constructor)) static void make_pattern(void)
         pattern[i] = pattern[i + PATTERN_PERIOD] = (char)random_below(&random, 256);
 }
 
-void job_run(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes, void (*body)(uint32_t rank))
+/* Returns the file for the segment. */
+static int prepare(enum mep_lmt lmt, int64_t eager_bytes)
 {
     mep_settings = (struct mep_settings){.shm_lmt = lmt,
                                          .shm_eager_threshold = eager_bytes,
                                          .unreceived_limit = JOB_UNRECEIVED_BYTES};
     arrivals =
         mmap(NULL, sizeof *arrivals, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    CHECK(arrivals != MAP_FAILED && ranks <= JOB_MAX_RANKS);
+    CHECK(arrivals != MAP_FAILED);
+    return memfd_create("job", 0);
+}
 
-    int file = memfd_create("job", 0);
+static struct {
+    struct mep_job *jobs;
+    unsigned ranks;
+    int file;
+    void (*body)(uint32_t rank);
+} together;
+
+static void be_rank_in_thread(unsigned rank)
+{
+    job_become(&together.jobs[rank]);
+    be_rank(rank, together.ranks, dup(together.file), together.body);
+}
+
+void job_run_in_threads(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes,
+                        void (*body)(uint32_t rank))
+{
+    together.jobs = mep_alloc_lines(ranks * sizeof *together.jobs);
+    together.ranks = ranks;
+    together.file = prepare(lmt, eager_bytes);
+    together.body = body;
+    mep_lock_setup();
+    run_in_threads(ranks, be_rank_in_thread);
+    close(together.file);
+    free(together.jobs);
+    munmap(arrivals, sizeof *arrivals);
+}
+
+static void start_rank_in_thread(unsigned rank)
+{
+    job_become(&together.jobs[rank]);
+    start_rank(rank, together.ranks, dup(together.file));
+}
+
+struct mep_job *job_start_all(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes)
+{
+    together.jobs = mep_alloc_lines(ranks * sizeof *together.jobs);
+    together.ranks = ranks;
+    together.file = prepare(lmt, eager_bytes);
+    mep_lock_setup();
+    /* The start has barriers. */
+    run_in_threads(ranks, start_rank_in_thread);
+    close(together.file);
+    munmap(arrivals, sizeof *arrivals);
+    return together.jobs;
+}
+
+void job_run(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes, void (*body)(uint32_t rank))
+{
+    int file = prepare(lmt, eager_bytes);
     for (uint32_t rank = 0; rank < ranks; rank++) {
         pid_t child = fork();
         CHECK(child >= 0);
-        if (child == 0)
+        if (child == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+            mep_die_setup((int)rank, NULL);
+            mep_lock_setup();
             be_rank(rank, ranks, file, body);
+            exit(EXIT_SUCCESS);
+        }
     }
     /* When this process ends, so do the ranks that are left. */
     int status = 0;
@@ -170,13 +239,13 @@ static struct transfer *send_in_mode(uint32_t peer, int tag, size_t bytes, bool 
 {
     struct transfer *send = create(bytes);
     for (size_t at = 0; at < bytes; at += PATTERN_PERIOD)
-        memcpy(send->op.data + at, pattern_of((int)mep_job.rank, tag),
+        memcpy(send->op.data + at, pattern_of((int)this_job()->rank, tag),
                mep_min(bytes - at, PATTERN_PERIOD));
-    send->op.entry.key = (struct mep_key){CONTEXT, (int32_t)mep_job.rank, tag};
+    send->op.entry.key = (struct mep_key){CONTEXT, (int32_t)this_job()->rank, tag};
     send->op.error_bits = marks_of(tag);
     send->op.synchronous = synchronous;
     mep_send_listen(enter(), peer);
-    mep_send(mep_job.endpoints[job_endpoint], peer, &send->op);
+    mep_send(this_job()->endpoints[job_endpoint], peer, &send->op);
     leave();
     return send;
 }
@@ -193,10 +262,10 @@ struct transfer *start_synchronous_send(uint32_t peer, int tag, size_t bytes)
 
 static bool send_at_once(uint32_t peer, int tag, size_t bytes, bool nonblocking)
 {
-    struct mep_key key = {CONTEXT, (int32_t)mep_job.rank, tag};
+    struct mep_key key = {CONTEXT, (int32_t)this_job()->rank, tag};
     return !marks_of(tag) && bytes <= PATTERN_PERIOD &&
-           mep_send_quick(mep_job.endpoints[job_endpoint], peer, key, pattern_of(key.source, tag),
-                          bytes, nonblocking);
+           mep_send_quick(this_job()->endpoints[job_endpoint], peer, key,
+                          pattern_of(key.source, tag), bytes, nonblocking);
 }
 
 bool send_quickly(uint32_t peer, int tag, size_t bytes)
@@ -212,7 +281,7 @@ bool send_in_burst(uint32_t peer, int tag, size_t bytes, unsigned count, unsigne
     mep_send_listen(enter(), peer);
     for (*sent = 0; *sent < count && send_at_once(peer, tag, bytes, true);)
         ++*sent;
-    bool held = mep_count_of(&mep_job.endpoints[job_endpoint]->task_count) != 0;
+    bool held = mep_count_of(&this_job()->endpoints[job_endpoint]->task_count) != 0;
     leave();
     return held;
 }
@@ -242,7 +311,7 @@ void await_transfer(const struct transfer *transfer)
 {
     struct mep_wait wait = {0};
     while (!transfer->completions)
-        mep_wait_round(&mep_job, &wait, mep_endpoint_bit(job_endpoint), 0);
+        mep_wait_round(this_job(), &wait, mep_endpoint_bit(job_endpoint), 0);
 }
 
 void finish_send(struct transfer *send)

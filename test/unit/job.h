@@ -1,4 +1,4 @@
-/* A job of forked processes on the real shared-memory transport, with no MPI above it. */
+/* A job on the real shared-memory transport, with no MPI above it. */
 #ifndef TEST_JOB_H
 #define TEST_JOB_H
 
@@ -9,6 +9,17 @@ enum { JOB_MAX_RANKS = 3, JOB_EAGER_BYTES = 32 << 10, JOB_UNRECEIVED_BYTES = 16 
 /* Runs `body` in each rank, and fails if one of them does. Messages of up to `eager_bytes` are
  * sent before their receive is posted. */
 void job_run(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes, void (*body)(uint32_t rank));
+
+/* The same with a thread of this process for each rank, in place of a process. */
+void job_run_in_threads(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes,
+                        void (*body)(uint32_t rank));
+
+/* Returns an array of ranks that no thread drives. The caller stops each, and frees the array. */
+struct mep_job *job_start_all(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes);
+
+/* The rank for which the calling thread acts: the one that it has become, or else its process's. */
+struct mep_job *this_job(void);
+void job_become(struct mep_job *job);
 
 /* How many endpoints the next job has, and which of them the calling thread's transfers use. */
 extern unsigned job_endpoint_count;

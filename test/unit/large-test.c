@@ -169,9 +169,9 @@ static void late_sender_does_not_harm_the_next_message(void)
 
 static void poll_once(void)
 {
-    mep_endpoint_enter(mep_job.endpoints[0]);
-    CHECK(mep_endpoint_poll(mep_job.endpoints[0], true) > 0);
-    mep_endpoint_leave(mep_job.endpoints[0]);
+    mep_endpoint_enter(this_job()->endpoints[0]);
+    CHECK(mep_endpoint_poll(this_job()->endpoints[0], true) > 0);
+    mep_endpoint_leave(this_job()->endpoints[0]);
 }
 
 /* Starts a pipeline, whose sender delivers a ring's worth of pieces and then stays outside MPI. */

@@ -30,7 +30,7 @@ static void pass_one(uint32_t rank, int tag, size_t bytes, size_t room, bool pos
     }
     if (!posted_first) {
         job_poll();
-        CHECK(!mep_queue_empty(&mep_job.endpoints[0]->unexpected));
+        CHECK(!mep_queue_empty(&this_job()->endpoints[0]->unexpected));
         transfer = start_receive(MEP_ANY_SOURCE, MEP_ANY_TAG, room);
     }
     finish_receive(transfer, SENDER, tag, bytes);
@@ -193,7 +193,7 @@ static void queued_send_is_cancelled_unless_it_has_begun(void)
 static void flood(uint32_t rank)
 {
     enum { BELOW_LIMIT = JOB_UNRECEIVED_BYTES / MIB - 1, LATE_TAG = 1000 };
-    const struct mep_endpoint *endpoint = mep_job.endpoints[0];
+    const struct mep_endpoint *endpoint = this_job()->endpoints[0];
     for (int tag = 0; tag <= BELOW_LIMIT; tag++) {
         if (rank == SENDER)
             finish_send(start_send(RECEIVER, tag, MIB));
@@ -238,7 +238,7 @@ static size_t size_of(uint32_t source, uint32_t destination, int tag)
 /* Returns NULL if the message has left already. */
 static struct transfer *send_somehow(struct random *random, uint32_t peer, int tag)
 {
-    size_t bytes = size_of(mep_job.rank, peer, tag);
+    size_t bytes = size_of(this_job()->rank, peer, tag);
     if (random_below(random, 8) == 0)
         return start_synchronous_send(peer, tag, bytes);
     return send_quickly(peer, tag, bytes) ? NULL : start_send(peer, tag, bytes);
@@ -272,7 +272,7 @@ static void exchange(uint32_t rank)
         }
     }
     /* So order has also held across the move from the inbox. */
-    CHECK(mep_shm_conn_of(mep_job.endpoints[0]->conns[(rank + 1) % JOB_MAX_RANKS])->in_lane);
+    CHECK(mep_shm_conn_of(this_job()->endpoints[0]->conns[(rank + 1) % JOB_MAX_RANKS])->in_lane);
 }
 
 static void random_traffic_among_three_keeps_its_order(void)

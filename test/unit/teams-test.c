@@ -6,19 +6,19 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { MEMBERS = 4, TEAMS = 2, CALLS = 10, CONTEXT = 40 };
+enum { MEMBERS = 4, RANKS = 12, TEAMS = 2, CALLS = 10, CONTEXT = 40 };
 
-static const uint32_t peers[MEMBERS] = {0, 1, 2, 3};
+static const uint32_t peers[RANKS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
 
 static int wait_a_round(struct mep_wait *wait, uint64_t endpoints)
 {
-    mep_wait_round(&mep_job, wait, endpoints, 0);
+    mep_wait_round(this_job(), wait, endpoints, 0);
     return 0;
 }
 
 static void make_team(struct mep_team *team, unsigned rank, const unsigned hosts[], unsigned ranks)
 {
-    *team = (struct mep_team){.waiter = {mep_job.endpoints[job_endpoint], wait_a_round},
+    *team = (struct mep_team){.waiter = {this_job()->endpoints[job_endpoint], wait_a_round},
                               .ready = true,
                               .rank = rank,
                               .peers = (uint32_t *)peers,
@@ -101,7 +101,7 @@ static void make_call(struct mep_team *team, enum mep_collective collective, uns
     free(out);
 }
 
-static void try_all_algorithms(struct mep_team *team)
+static void try_all_algorithms(struct mep_team *team, unsigned calls)
 {
     static const enum mep_collective collectives[] = {MEP_BCAST, MEP_ALLGATHER, MEP_ALLTOALL,
                                                       MEP_REDUCE, MEP_ALLREDUCE};
@@ -113,7 +113,7 @@ static void try_all_algorithms(struct mep_team *team)
             if (mep_algorithm_is_on_node(*algorithm) != (team->map.node_count == 1))
                 continue;
             team->rules[collectives[c]] = (struct mep_rules){&rule, 1};
-            for (unsigned call = 0; call < CALLS; call++)
+            for (unsigned call = 0; call < calls; call++)
                 make_call(team, collectives[c], call, &random);
         }
     }
@@ -130,16 +130,16 @@ static void be_member(unsigned member)
     atomic_compare_exchange_strong(&first_mapping, &none, own_mapping);
     teams[member].node.boards = first_mapping;
     mep_node_start(&teams[member].node);
-    try_all_algorithms(&teams[member]);
+    try_all_algorithms(&teams[member], CALLS);
     teams[member].node.boards = own_mapping;
 }
 
 static void make_members_of_threads(uint32_t rank)
 {
     static const unsigned hosts[MEMBERS] = {0};
-    uint64_t region = mep_node_pick_region(MEMBERS);
+    uint64_t region = mep_node_pick_region(this_job()->segment, MEMBERS);
     (void)rank;
-    mep_job.threaded = true;
+    this_job()->threaded = true;
     for (unsigned member = 0; member < MEMBERS; member++) {
         make_team(&teams[member], member, hosts, MEMBERS);
         open_boards(&teams[member], region);
@@ -156,7 +156,7 @@ static void threads_share_boards(void)
 
 static void work_in_team(unsigned thread)
 {
-    try_all_algorithms(&teams[thread]);
+    try_all_algorithms(&teams[thread], CALLS);
 }
 
 /* Ranks 0 and 1 are one node, and rank 2 is another. */
@@ -164,10 +164,10 @@ static void make_a_team_for_each_thread(uint32_t rank)
 {
     static const unsigned hosts[] = {0, 0, 1};
     int error = 0;
-    mep_job.threaded = true;
+    this_job()->threaded = true;
     for (job_endpoint = 0; job_endpoint < TEAMS; job_endpoint++) {
         struct mep_team *team = &teams[job_endpoint];
-        uint64_t region = rank ? 0 : mep_node_pick_region(2);
+        uint64_t region = rank ? 0 : mep_node_pick_region(this_job()->segment, 2);
         struct mep_wire wire;
         make_team(team, rank, hosts, COUNT_OF(hosts));
         if (team->member_count == 1)
@@ -193,9 +193,35 @@ static void teams_work_side_by_side_across_nodes(void)
     job_run(3, MEP_LMT_AUTO, JOB_EAGER_BYTES, make_a_team_for_each_thread);
 }
 
+static const unsigned *hosts_of_ranks;
+static uint64_t regions[RANKS]; /* by node */
+
+static void work_as_rank(uint32_t rank)
+{
+    struct mep_team team;
+    make_team(&team, rank, hosts_of_ranks, RANKS);
+    if (team.member == 0)
+        regions[team.own_node] = mep_node_pick_region(this_job()->segment, team.member_count);
+    job_meet();
+    open_boards(&team, regions[team.own_node]);
+    job_meet();
+    mep_node_start(&team.node);
+    try_all_algorithms(&team, 2);
+    destroy_team(&team);
+}
+
+static void ranks_of_one_process_make_a_team(void)
+{
+    hosts_of_ranks = (const unsigned[RANKS]){0};
+    job_run_in_threads(RANKS, MEP_LMT_AUTO, JOB_EAGER_BYTES, work_as_rank);
+    hosts_of_ranks = (const unsigned[RANKS]){0, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2};
+    job_run_in_threads(RANKS, MEP_LMT_AUTO, JOB_EAGER_BYTES, work_as_rank);
+}
+
 int main(int argc, char **argv)
 {
     const struct test_case cases[] = {CASE(threads_share_boards),
-                                      CASE(teams_work_side_by_side_across_nodes)};
+                                      CASE(teams_work_side_by_side_across_nodes),
+                                      CASE(ranks_of_one_process_make_a_team)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

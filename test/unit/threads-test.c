@@ -14,7 +14,7 @@ static struct transfer *left_over[THREADS];
 
 static uint32_t partner(void)
 {
-    return mep_job.size - 1 - mep_job.rank;
+    return this_job()->size - 1 - this_job()->rank;
 }
 
 /* Thread t talks to thread t of the other rank, and also to itself. Both draw the same. */
@@ -22,16 +22,16 @@ static void exchange(unsigned thread, struct random *random)
 {
     struct transfer *sends[WINDOW], *receives[WINDOW];
     size_t lengths[WINDOW];
-    uint32_t peer = random_below(random, 4) ? partner() : mep_job.rank;
+    uint32_t peer = random_below(random, 4) ? partner() : this_job()->rank;
     bool early = random_below(random, 2);
-    int tag = (int)thread + (peer == mep_job.rank ? 2 * THREADS : 0);
+    int tag = (int)thread + (peer == this_job()->rank ? 2 * THREADS : 0);
     for (int m = 0; m < WINDOW; m++)
         lengths[m] = random_below(random, 1U << random_below(random, 19));
     for (int m = 0; early && m < WINDOW; m++)
         receives[m] = start_receive(m % 2 ? MEP_ANY_SOURCE : (int)peer, tag, lengths[m]);
     for (int m = 0; m < WINDOW; m++)
         sends[m] = (m % 5 ? start_send : start_synchronous_send)(peer, tag, lengths[m]);
-    mep_wait_test(&mep_job, mep_endpoint_bit(job_endpoint));
+    mep_wait_test(this_job(), mep_endpoint_bit(job_endpoint));
     for (int m = 0; !early && m < WINDOW; m++)
         receives[m] = start_receive((int)peer, tag, lengths[m]);
     for (int m = 0; m < WINDOW; m++) {
@@ -64,7 +64,7 @@ static void converse(unsigned thread)
 static void all_converse(uint32_t rank)
 {
     (void)rank;
-    mep_job.threaded = true;
+    this_job()->threaded = true;
     for (generation = 0; generation < GENERATIONS; generation++) {
         /* With the promise, which the threads break, each use makes an owner. */
         mep_settings.thread_split = generation % 2;
@@ -96,7 +96,7 @@ static void leave_work_or_help(unsigned thread)
     struct mep_wait wait = {0};
     if (thread % 2 == 0) {
         while (users_done < THREADS / 2)
-            mep_wait_round(&mep_job, &wait, mep_endpoint_bit(0), 0);
+            mep_wait_round(this_job(), &wait, mep_endpoint_bit(0), 0);
         return;
     }
     job_endpoint = thread;
@@ -114,7 +114,7 @@ static void leave_work_or_help(unsigned thread)
 static void some_help(uint32_t rank)
 {
     (void)rank;
-    mep_job.threaded = true;
+    this_job()->threaded = true;
     mep_settings.thread_split = true;
     users_done = 0;
     run_in_threads(THREADS, leave_work_or_help);
@@ -135,7 +135,7 @@ static void leave_a_batch(unsigned thread)
     finish_send(greeting);
     for (int batches = 0; batches < ROUNDS;) {
         batches += send_in_burst(0, BURST_TAG, SHORT_BYTES, BURST, &sent);
-        while (mep_count_of(&mep_job.endpoints[thread]->task_count))
+        while (mep_count_of(&this_job()->endpoints[thread]->task_count))
             usleep(100);
         while (sent--)
             finish_receive(start_receive(0, BURST_TAG, SHORT_BYTES), 0, BURST_TAG, SHORT_BYTES);
@@ -146,7 +146,7 @@ static void leave_a_batch(unsigned thread)
 static void leave_batches(uint32_t rank)
 {
     (void)rank;
-    mep_job.threaded = true;
+    this_job()->threaded = true;
     mep_settings.thread_split = true;
     run_in_threads(1, leave_a_batch);
     usleep(500000);
