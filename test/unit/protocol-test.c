@@ -4,7 +4,7 @@
 #include "transport/shm/conn.h"
 
 enum { SENDER, RECEIVER };
-enum { MIB = 1 << 20, PACKET_BYTES = MEP_RECORD_BYTES - sizeof(struct mep_record) };
+enum { MIB = 1 << 20, PACKET_BYTES = MEP_RECORD_BYTES - sizeof(struct mep_ring_record) };
 
 static void in_every_mode(unsigned ranks, void (*body)(uint32_t rank))
 {
@@ -42,7 +42,8 @@ static void pass_sizes(uint32_t rank)
                             4,
                             8,
                             16,
-                            MEP_LINE_BYTES - sizeof(struct mep_record) - sizeof(struct mep_header),
+                            MEP_LINE_BYTES - sizeof(struct mep_ring_record) -
+                                sizeof(struct mep_header),
                             PACKET_BYTES - sizeof(struct mep_control),
                             PACKET_BYTES - sizeof(struct mep_header),
                             JOB_EAGER_BYTES,

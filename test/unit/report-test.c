@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-static struct mep_outset on(const char *host, int first_cpu, int last_cpu, uint32_t threads)
+static struct mep_start_facts on(const char *host, int first_cpu, int last_cpu, uint32_t threads)
 {
-    struct mep_outset rank = {.node = host[0], .threads = threads, .endpoints = 8};
+    struct mep_start_facts rank = {.node = host[0], .threads = threads, .endpoints = 8};
     snprintf(rank.host, sizeof rank.host, "%s", host);
     snprintf(rank.transport, sizeof rank.transport, "shm");
     for (int cpu = first_cpu; cpu <= last_cpu; cpu++)
@@ -15,10 +15,10 @@ static struct mep_outset on(const char *host, int first_cpu, int last_cpu, uint3
     return rank;
 }
 
-static const char *report(const struct mep_outset ranks[], uint32_t count)
+static const char *report(const struct mep_start_facts ranks[], uint32_t count)
 {
     capture_errors();
-    mep_report_outset(ranks, count);
+    mep_report_start(ranks, count);
     return captured_errors();
 }
 
@@ -34,7 +34,7 @@ static void check_advice(const char *text, const char *start)
 
 static void well_placed_job_gets_only_the_table(void)
 {
-    struct mep_outset ranks[] = {on("a", 0, 3, 4), on("a", 4, 7, 4), on("bigger", 0, 15, 16)};
+    struct mep_start_facts ranks[] = {on("a", 0, 3, 4), on("a", 4, 7, 4), on("bigger", 0, 15, 16)};
     CPU_SET(128, &ranks[1].cpus);
     snprintf(ranks[2].nic, sizeof ranks[2].nic, "hfi1_0");
     CHECK_TEXT(report(ranks, 3),
@@ -46,22 +46,22 @@ static void well_placed_job_gets_only_the_table(void)
 
 static void threads_on_too_few_cpus(void)
 {
-    struct mep_outset bound[] = {on("a", 0, 0, 4), on("b", 0, 3, 4), on("a", 1, 1, 4)};
+    struct mep_start_facts bound[] = {on("a", 0, 0, 4), on("b", 0, 3, 4), on("a", 1, 1, 4)};
     check_advice(report(bound, 3), "advice for ranks 0,2: more threads than CPUs (4 on 1);");
-    struct mep_outset unbound[] = {on("a", 0, 7, 8), on("b", 0, 7, 8), on("b", 0, 7, 8)};
+    struct mep_start_facts unbound[] = {on("a", 0, 7, 8), on("b", 0, 7, 8), on("b", 0, 7, 8)};
     check_advice(report(unbound, 3),
                  "advice for ranks 1-2: more threads than CPUs (16 on 8 of b);");
 }
 
 static void ranks_that_are_not_pinned_apart(void)
 {
-    struct mep_outset ranks[] = {on("a", 0, 3, 1), on("a", 3, 5, 1), on("a", 6, 7, 1)};
+    struct mep_start_facts ranks[] = {on("a", 0, 3, 1), on("a", 3, 5, 1), on("a", 6, 7, 1)};
     check_advice(report(ranks, 3), "advice for ranks 0-1: ranks may run on each other's CPUs;");
 }
 
 static void long_lists_are_cut(void)
 {
-    static struct mep_outset ranks[200];
+    static struct mep_start_facts ranks[200];
     for (int i = 0; i < 200; i++) {
         ranks[i] = on("a", i, i, 1);
         ranks[i].cma_denied = i % 2;
@@ -71,17 +71,17 @@ static void long_lists_are_cut(void)
     CHECK(strstr(text, ",...: CMA is denied"));
 }
 
-static const char *outcome(struct mep_outcome second)
+static const char *outcome(struct mep_end_facts second)
 {
     capture_errors();
-    mep_report_outcome((struct mep_outcome[]){{.endpoints = second.endpoints}, second}, 2);
+    mep_report_end((struct mep_end_facts[]){{.endpoints = second.endpoints}, second}, 2);
     return captured_errors();
 }
 
 static void remedy_for_shared_endpoints_fits_the_cause(void)
 {
-    CHECK_TEXT(outcome((struct mep_outcome){.endpoints = 8, .most_comms = 20}), "");
-    struct mep_outcome rank = {.shared_by_comms = 0x16, .endpoints = 8, .most_comms = 17};
+    CHECK_TEXT(outcome((struct mep_end_facts){.endpoints = 8, .most_comms = 20}), "");
+    struct mep_end_facts rank = {.shared_by_comms = 0x16, .endpoints = 8, .most_comms = 17};
     CHECK_TEXT(outcome(rank),
                "MEP: advice for rank 1: threads shared endpoints 1-2,4, which served "
                "several communicators (17 on 8 in all); set MEP_ENDPOINTS=17\n");

@@ -5,7 +5,7 @@
 #include <sched.h>
 #include <string.h>
 
-enum { MAX_PACKET_BYTES = MEP_RECORD_BYTES - sizeof(struct mep_record), WRITERS = 4 };
+enum { MAX_PACKET_BYTES = MEP_RECORD_BYTES - sizeof(struct mep_ring_record), WRITERS = 4 };
 enum { PACKETS_PER_WRITER = 20000 };
 
 typedef void *reserve_fn(struct mep_writer *writer, size_t bytes);
@@ -71,7 +71,7 @@ static void run_threads(reserve_fn *reserve, unsigned count)
         CHECK_EQ(pthread_create(&senders[s].thread, NULL, write_packets, &senders[s]), 0);
     }
     for (unsigned i = 0; i < count * PACKETS_PER_WRITER; i++) {
-        const struct mep_record *record;
+        const struct mep_ring_record *record;
         const char *packet;
         while (!(record = mep_ring_record(&ring, reader.position)))
             sched_yield();
@@ -98,7 +98,7 @@ static void inbox_with_many_writers(void)
 
 static void fill_up(reserve_fn *reserve)
 {
-    enum { ONE_LINE = MEP_LINE_BYTES - sizeof(struct mep_record) };
+    enum { ONE_LINE = MEP_LINE_BYTES - sizeof(struct mep_ring_record) };
     struct mep_writer writer = {.ring = &ring};
     struct mep_reader reader = {.ring = &ring};
     unsigned records = 0;
@@ -132,7 +132,7 @@ static void inbox_waits_for_its_oldest_reservation(void)
     CHECK(!mep_ring_has_news(&ring));
     mep_writer_commit(&slow, 100, 1);
     for (int sender = 1; sender <= 2; sender++) {
-        const struct mep_record *record = mep_ring_record(&ring, reader.position);
+        const struct mep_ring_record *record = mep_ring_record(&ring, reader.position);
         CHECK(record && record->sender == sender);
         mep_reader_release(&reader, record->bytes);
     }
@@ -148,9 +148,9 @@ static void forge_stamps(uint64_t start)
     struct random random = random_stream(0);
     atomic_store(&ring.tail, start);
     while (reader.position - start < 400 * MEP_RING_BYTES) {
-        size_t bytes = random_bytes(&random), end = sizeof(struct mep_record) + bytes;
+        size_t bytes = random_bytes(&random), end = sizeof(struct mep_ring_record) + bytes;
         char *record = (char *)mep_ring_at(&ring, writer.position);
-        CHECK(mep_lane_reserve(&writer, bytes) == record + sizeof(struct mep_record));
+        CHECK(mep_lane_reserve(&writer, bytes) == record + sizeof(struct mep_ring_record));
         for (size_t line = MEP_LINE_BYTES; line + sizeof(uint32_t) <= end; line += MEP_LINE_BYTES) {
             uint64_t laps = 1 + random_below(&random, 2);
             uint32_t forged = mep_ring_stamp(writer.position + line + laps * MEP_RING_BYTES);
@@ -158,7 +158,7 @@ static void forge_stamps(uint64_t start)
         }
         mep_writer_commit(&writer, bytes, 0);
 
-        const struct mep_record *found = mep_ring_record(&ring, reader.position);
+        const struct mep_ring_record *found = mep_ring_record(&ring, reader.position);
         CHECK(found && found->bytes == bytes);
         mep_reader_release(&reader, bytes);
         CHECK(mep_ring_record(&ring, reader.position) == NULL);

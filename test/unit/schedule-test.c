@@ -71,16 +71,17 @@ static void any_tree_reaches_all_from_any_root(void)
     }
 }
 
-static void check_plans(const struct mep_map *map, const struct mep_choice *choice, unsigned root)
+static void check_plans(const struct mep_node_map *map, const struct mep_choice *choice,
+                        unsigned root)
 {
     int senders[MOST_RANKS], sources[MOST_RANKS];
     unsigned targets[MOST_NODES], sent[MOST_RANKS];
     memset(senders, -1, sizeof senders);
     for (unsigned rank = 0; rank < map->rank_count; rank++) {
-        struct mep_plan plan = mep_plan_for(map, choice, root, rank, targets);
+        struct mep_bcast_plan plan = mep_bcast_plan_for(map, choice, root, rank, targets);
         sources[rank] = plan.source;
         sent[rank] = plan.target_count;
-        bool enters = mep_map_rank(map, map->nodes[rank], plan.entry) == rank;
+        bool enters = mep_node_map_rank(map, map->nodes[rank], plan.entry) == rank;
         CHECK_EQ(plan.source != MEP_NO_RANK, enters && rank != root);
         CHECK(enters || plan.shared || !plan.target_count);
         for (unsigned i = 0; i < plan.target_count; i++) {
@@ -92,8 +93,9 @@ static void check_plans(const struct mep_map *map, const struct mep_choice *choi
         unsigned node = map->nodes[rank], hops = 0;
         CHECK_EQ(senders[rank], sources[rank]);
         bool all_send = choice->algorithm != MEP_LEADER && !choice->senders;
-        CHECK(!all_send || abs((int)sent[rank] - (int)sent[mep_map_rank(map, node, 0)]) <= 1);
-        for (; node != map->nodes[root]; node = map->nodes[sources[mep_map_rank(map, node, 0)]])
+        CHECK(!all_send || abs((int)sent[rank] - (int)sent[mep_node_map_rank(map, node, 0)]) <= 1);
+        for (; node != map->nodes[root];
+             node = map->nodes[sources[mep_node_map_rank(map, node, 0)]])
             CHECK(++hops <= (choice->algorithm == MEP_FLAT ? 1 : 7));
     }
 }
@@ -108,13 +110,13 @@ static void every_node_gets_a_broadcast_once(void)
                  degree = random_below(&random, 10);
         for (unsigned rank = 0; rank < ranks; rank++)
             hosts[rank] = round % 2 ? random_below(&random, host_count) : rank * host_count / ranks;
-        struct mep_map map;
-        mep_map_build(&map, hosts, ranks, host_count);
+        struct mep_node_map map;
+        mep_node_map_build(&map, hosts, ranks, host_count);
         CHECK(round % 2 || map.in_order);
         struct mep_choice choice = {algorithms[random_below(&random, 4)], degree < 2 ? 0 : degree,
                                     random_below(&random, 4), 0};
         check_plans(&map, &choice, random_below(&random, ranks));
-        mep_map_destroy(&map);
+        mep_node_map_destroy(&map);
     }
 }
 

@@ -24,10 +24,10 @@ static void make_team(struct mep_team *team, unsigned rank, const unsigned hosts
                               .peers = (uint32_t *)peers,
                               .context = CONTEXT,
                               .targets = mep_alloc(ranks * sizeof *team->targets)};
-    mep_map_build(&team->map, hosts, ranks, ranks);
+    mep_node_map_build(&team->map, hosts, ranks, ranks);
     team->own_node = team->map.nodes[rank];
-    team->member = mep_map_member(&team->map, rank);
-    team->member_count = mep_map_size(&team->map, team->own_node);
+    team->member = mep_node_map_member(&team->map, rank);
+    team->member_count = mep_node_map_size(&team->map, team->own_node);
     team->waiter.ranks = &team->map.ranks[team->map.starts[team->own_node]];
 }
 
@@ -43,7 +43,7 @@ static void destroy_team(struct mep_team *team)
 {
     if (team->member_count > 1)
         mep_node_close(&team->node);
-    mep_map_destroy(&team->map);
+    mep_node_map_destroy(&team->map);
     free(team->targets);
     free(team->scratch);
 }
@@ -82,17 +82,19 @@ static void make_call(struct mep_team *team, enum mep_collective collective, uns
 
     struct mep_operation sum = {mep_kernel_for(MEP_SUM, MEP_UINT32, mep_widest_vectors()),
                                 .element_bytes = sizeof *in, .commutes = true};
-    struct mep_node_reduction fold = {(char *)out, (char *)in, bytes, &sum,
-                                      .to = collective == MEP_REDUCE ? (int)root : MEP_EVERYONE};
-    struct mep_move move = {MEP_EVERYONE, MEP_EVERYONE, .deals = collective == MEP_ALLTOALL,
+    struct mep_node_reduction reduction = {(char *)out, (char *)in, bytes, &sum,
+                                           .to =
+                                               collective == MEP_REDUCE ? (int)root : MEP_EVERYONE};
+    struct mep_move move = {MEP_EVERYONE, MEP_EVERYONE, .personalised = collective == MEP_ALLTOALL,
                             .out = {{(char *)out, bytes, NULL}, .stride = 0},
                             .in = {{(char *)in, bytes, NULL}, .stride = gathers ? bytes : 0}};
-    move.out.stride = move.deals ? (ptrdiff_t)bytes : 0;
+    move.out.stride = move.personalised ? (ptrdiff_t)bytes : 0;
     if (collective == MEP_BCAST)
         move = (struct mep_move){(int)root, MEP_EVERYONE, .in_place = true, .out = move.in,
                                  .in = move.in};
     bool moves = gathers || collective == MEP_BCAST;
-    struct mep_call whole = {collective, bytes, moves ? &move : NULL, moves ? NULL : &fold};
+    struct mep_coll_call whole = {collective, bytes, moves ? &move : NULL,
+                                  moves ? NULL : &reduction};
     CHECK_EQ(mep_team_serve(team, &whole), 0);
 
     for (size_t i = 0; (collective != MEP_REDUCE || team->rank == root) && i < results; i++)

@@ -145,8 +145,8 @@ void mep_nodes_form(bool apart);
 bool mep_nodes_are_split(void);
 
 /* survey.c: both are collective. */
-void mep_survey_outset(void);
-void mep_survey_outcome(void);
+void mep_survey_start(void);
+void mep_survey_end(void);
 
 /* cvars.c: the settings have been read, so MPI_T can no longer change them. */
 void mep_cvars_freeze(void);

@@ -285,7 +285,7 @@ int mep_init_done(void)
     if (checks_connectivity && mep_net_check_connectivity(MPIR_Process.node_map))
         serve_during(mep_exchange_barrier, &(struct mep_wait){0});
     if (reporting)
-        mep_survey_outset();
+        mep_survey_start();
     /* The launcher's wake-ups gather unpinned ranks on one CPU, where ranks that yield to each
      * other can stay for a tenth of a second. */
     if (MPIR_Process.local_size > 1)
@@ -305,7 +305,7 @@ int mep_finalize(void)
     if (mep_job.size > 1)
         serve_during(MPIR_Process.num_nodes > 1 ? collect_notices : mep_exchange_barrier, &wait);
     if (reporting)
-        mep_survey_outcome();
+        mep_survey_end();
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         MPIDI_VCI(i).lock.endpoint = NULL;
     mep_gpu_stop();

@@ -3,7 +3,7 @@
 #include "util/system.h"
 #include <stdlib.h>
 
-static void number_nodes(struct mep_map *map, const unsigned hosts[], unsigned host_count)
+static void number_nodes(struct mep_node_map *map, const unsigned hosts[], unsigned host_count)
 {
     unsigned *numbers = mep_alloc_lines(host_count * sizeof *numbers); /* plus one */
     for (unsigned rank = 0; rank < map->rank_count; rank++) {
@@ -14,14 +14,14 @@ static void number_nodes(struct mep_map *map, const unsigned hosts[], unsigned h
     free(numbers);
 }
 
-void mep_map_build(struct mep_map *map, const unsigned hosts[], unsigned rank_count,
-                   unsigned host_count)
+void mep_node_map_build(struct mep_node_map *map, const unsigned hosts[], unsigned rank_count,
+                        unsigned host_count)
 {
-    *map = (struct mep_map){.rank_count = rank_count,
-                            .nodes = mep_alloc(rank_count * sizeof(unsigned)),
-                            .ranks = mep_alloc(rank_count * sizeof(unsigned)),
-                            .fewest = rank_count,
-                            .in_order = true};
+    *map = (struct mep_node_map){.rank_count = rank_count,
+                                 .nodes = mep_alloc(rank_count * sizeof(unsigned)),
+                                 .ranks = mep_alloc(rank_count * sizeof(unsigned)),
+                                 .fewest = rank_count,
+                                 .in_order = true};
     number_nodes(map, hosts, host_count);
 
     /* Each start is first the node's size, then its end, and moves back as ranks are put there. */
@@ -41,14 +41,14 @@ void mep_map_build(struct mep_map *map, const unsigned hosts[], unsigned rank_co
     }
 }
 
-void mep_map_destroy(struct mep_map *map)
+void mep_node_map_destroy(struct mep_node_map *map)
 {
     free(map->nodes);
     free(map->ranks);
     free(map->starts);
 }
 
-unsigned mep_map_member(const struct mep_map *map, unsigned rank)
+unsigned mep_node_map_member(const struct mep_node_map *map, unsigned rank)
 {
     unsigned start = map->starts[map->nodes[rank]], place = map->in_order ? rank : start;
     while (map->ranks[place] != rank)

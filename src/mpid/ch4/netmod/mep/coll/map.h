@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 /* Nodes are numbered in the order of their first ranks, and a node's members in that of theirs. */
-struct mep_map {
+struct mep_node_map {
     unsigned rank_count, node_count;
     unsigned *nodes;       /* by rank */
     unsigned *ranks;       /* those of node 0, then those of node 1, ... */
@@ -15,19 +15,20 @@ struct mep_map {
 };
 
 /* `hosts` has a number below `host_count` for each rank. */
-void mep_map_build(struct mep_map *map, const unsigned hosts[], unsigned rank_count,
-                   unsigned host_count);
-void mep_map_destroy(struct mep_map *map);
+void mep_node_map_build(struct mep_node_map *map, const unsigned hosts[], unsigned rank_count,
+                        unsigned host_count);
+void mep_node_map_destroy(struct mep_node_map *map);
 
 /* Which member of its node a rank is. */
-unsigned mep_map_member(const struct mep_map *map, unsigned rank);
+unsigned mep_node_map_member(const struct mep_node_map *map, unsigned rank);
 
-static inline unsigned mep_map_size(const struct mep_map *map, unsigned node)
+static inline unsigned mep_node_map_size(const struct mep_node_map *map, unsigned node)
 {
     return map->starts[node + 1] - map->starts[node];
 }
 
-static inline unsigned mep_map_rank(const struct mep_map *map, unsigned node, unsigned member)
+static inline unsigned mep_node_map_rank(const struct mep_node_map *map, unsigned node,
+                                         unsigned member)
 {
     return map->ranks[map->starts[node] + member];
 }

@@ -15,7 +15,7 @@ char *mep_team_scratch(struct mep_team *team, size_t bytes)
     return team->scratch;
 }
 
-static int move_on_node(struct mep_node *node, const struct mep_call *call,
+static int move_on_node(struct mep_node *node, const struct mep_coll_call *call,
                         enum mep_algorithm algorithm)
 {
     const struct mep_move *move = call->move;
@@ -31,53 +31,54 @@ static int move_on_node(struct mep_node *node, const struct mep_call *call,
     }
 }
 
-static int fold_on_node(struct mep_node *node, const struct mep_node_reduction *fold,
-                        enum mep_algorithm algorithm)
+static int reduce_on_node(struct mep_node *node, const struct mep_node_reduction *reduction,
+                          enum mep_algorithm algorithm)
 {
     switch (algorithm) {
     case MEP_SHM:
-        return fold->to == MEP_OWNERS ? mep_node_reduce_split(node, fold)
-                                      : mep_node_reduce_flat(node, fold);
+        return reduction->to == MEP_OWNERS ? mep_node_reduce_split(node, reduction)
+                                           : mep_node_reduce_flat(node, reduction);
     case MEP_SHM_SPLIT:
-        return mep_node_reduce_split(node, fold);
+        return mep_node_reduce_split(node, reduction);
     case MEP_SHM_TREE:
-        return mep_node_reduce_tree(node, fold);
+        return mep_node_reduce_tree(node, reduction);
     default:
-        return mep_direct_reduce(node, fold, algorithm == MEP_ADAPTIVE);
+        return mep_direct_reduce(node, reduction, algorithm == MEP_ADAPTIVE);
     }
 }
 
-static bool can_serve(const struct mep_team *team, const struct mep_call *call,
+static bool can_serve(const struct mep_team *team, const struct mep_coll_call *call,
                       enum mep_algorithm algorithm)
 {
-    bool fits =
-        call->move ||
-        (call->fold && mep_node_reduce_fits(team->map.most, call->fold->operation->element_bytes));
+    bool fits = call->move ||
+                (call->reduction &&
+                 mep_node_reduce_fits(team->map.most, call->reduction->operation->element_bytes));
     if (!team->ready || !fits)
         return false;
     bool any_order =
-        call->move ? call->collective != MEP_ALLGATHER : call->fold->operation->commutes;
+        call->move ? call->collective != MEP_ALLGATHER : call->reduction->operation->commutes;
     if (!mep_algorithm_is_on_node(algorithm))
         return any_order || team->map.in_order;
     return team->map.node_count == 1 &&
            (algorithm != MEP_SHM_TREE || any_order || team->node.tree.in_order);
 }
 
-static int run(struct mep_team *team, const struct mep_call *call, const struct mep_choice *choice)
+static int run(struct mep_team *team, const struct mep_coll_call *call,
+               const struct mep_choice *choice)
 {
     if (MEP_LIKELY(mep_algorithm_is_on_node(choice->algorithm))) {
         int error = call->move ? move_on_node(&team->node, call, choice->algorithm)
-                               : fold_on_node(&team->node, call->fold, choice->algorithm);
+                               : reduce_on_node(&team->node, call->reduction, choice->algorithm);
         return mep_node_end_call(&team->node, error);
     }
-    if (call->fold)
-        return mep_team_reduce(team, call->fold, choice);
+    if (call->reduction)
+        return mep_team_reduce(team, call->reduction, choice);
     if (call->collective == MEP_ALLGATHER)
         return mep_team_allgather(team, call->move);
     return mep_team_broadcast(team, call->move->in.unit, call->move->from, choice);
 }
 
-int mep_team_serve(struct mep_team *team, const struct mep_call *call)
+int mep_team_serve(struct mep_team *team, const struct mep_coll_call *call)
 {
     const struct mep_rules *rules = &team->rules[call->collective];
     mep_wait_skipped(team->waiter.endpoint->job);

@@ -15,7 +15,7 @@ struct mep_team {
     struct mep_node node;
 
     unsigned rank, own_node, member, member_count;
-    struct mep_map map;
+    struct mep_node_map map;
     uint32_t *peers;   /* by rank */
     uint32_t context;  /* of its messages, */
     int first_tag;     /* which have this tag and the next MEP_TEAM_TAGS - 1 */
@@ -39,23 +39,23 @@ static inline struct mep_shape mep_team_shape(const struct mep_team *team)
 char *mep_team_scratch(struct mep_team *team, size_t bytes);
 
 /* A call, with a rank or MEP_EVERYONE wherever its description has a member. */
-struct mep_call {
+struct mep_coll_call {
     enum mep_collective collective;
     size_t bytes; /* by which rules choose; all ranks have the same */
     const struct mep_move *move;
     const struct mep_node_reduction
-        *fold; /* a barrier is one of no bytes; neither, if MEP has no algorithm */
+        *reduction; /* a barrier is one of no bytes; neither, if MEP has no algorithm */
 };
 
 /* Returns what the algorithm does (see move.h). If the rules want one of MPICH's, or MEP's cannot
  * serve the call, all ranks get -ENOTSUP, and `last_choice` says what they want. */
-int mep_team_serve(struct mep_team *team, const struct mep_call *call);
+int mep_team_serve(struct mep_team *team, const struct mep_coll_call *call);
 
 /* The algorithms between nodes: broadcast.c, allgather.c and reduce.c. */
 int mep_team_broadcast(struct mep_team *team, struct mep_span data, unsigned root,
                        const struct mep_choice *choice);
 int mep_team_allgather(struct mep_team *team, const struct mep_move *move);
-int mep_team_reduce(struct mep_team *team, const struct mep_node_reduction *fold,
+int mep_team_reduce(struct mep_team *team, const struct mep_node_reduction *reduction,
                     const struct mep_choice *choice);
 
 #endif

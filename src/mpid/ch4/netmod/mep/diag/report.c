@@ -44,12 +44,12 @@ static int wider(int width, const char *text)
     return (int)strlen(text) > width ? (int)strlen(text) : width;
 }
 
-static void say_table(const struct mep_outset ranks[], uint32_t count)
+static void say_table(const struct mep_start_facts ranks[], uint32_t count)
 {
     char cpus[LIST_BYTES];
     int rank_width = snprintf(NULL, 0, "%4u", count - 1);
     int host_width = wider(0, "host"), cpus_width = wider(0, "CPUs"), nic_width = wider(0, "NIC");
-    for (const struct mep_outset *rank = ranks; rank < ranks + count; rank++) {
+    for (const struct mep_start_facts *rank = ranks; rank < ranks + count; rank++) {
         mep_cpus_list(&rank->cpus, cpus, sizeof cpus);
         host_width = wider(host_width, rank->host);
         cpus_width = wider(cpus_width, cpus);
@@ -58,7 +58,7 @@ static void say_table(const struct mep_outset ranks[], uint32_t count)
     mep_say("%*s  %-*s  %-*s  threads  endpoints  %-*s  transport", rank_width, "rank", host_width,
             "host", cpus_width, "CPUs", nic_width, "NIC");
     for (uint32_t i = 0; i < count; i++) {
-        const struct mep_outset *rank = &ranks[i];
+        const struct mep_start_facts *rank = &ranks[i];
         mep_cpus_list(&rank->cpus, cpus, sizeof cpus);
         mep_say("%*u  %-*s  %-*s  %7u  %9u  %-*s  %s", rank_width, i, host_width, rank->host,
                 cpus_width, cpus, rank->threads, rank->endpoints, nic_width,
@@ -82,14 +82,14 @@ static void say_settings(void)
 
 /* What the ranks of one host have together. */
 struct host {
-    const struct mep_outset *first;
+    const struct mep_start_facts *first;
     cpu_set_t cpus, contested;
     uint32_t threads;
     bool several_nodes;
 };
 
 /* Returns the hosts, and in `host_of` that of each rank. */
-static struct host *sum_up_hosts(const struct mep_outset ranks[], uint32_t count,
+static struct host *sum_up_hosts(const struct mep_start_facts ranks[], uint32_t count,
                                  uint32_t host_of[])
 {
     struct host *hosts = mep_alloc_lines(count * sizeof *hosts);
@@ -117,7 +117,7 @@ static bool exceeds(uint32_t threads, const cpu_set_t *cpus)
     return CPU_COUNT(cpus) && threads > (uint32_t)CPU_COUNT(cpus);
 }
 
-static void advise_on_hosts(const struct mep_outset ranks[], uint32_t count)
+static void advise_on_hosts(const struct mep_start_facts ranks[], uint32_t count)
 {
     uint32_t *host_of = mep_alloc(count * sizeof *host_of);
     struct host *hosts = sum_up_hosts(ranks, count, host_of);
@@ -157,7 +157,7 @@ static void advise_on_hosts(const struct mep_outset ranks[], uint32_t count)
     free(host_of);
 }
 
-void mep_report_outset(const struct mep_outset ranks[], uint32_t count)
+void mep_report_start(const struct mep_start_facts ranks[], uint32_t count)
 {
     say_table(ranks, count);
     say_settings();
@@ -182,7 +182,7 @@ static const char *list_endpoints(uint64_t set, char text[LIST_BYTES])
     return text;
 }
 
-void mep_report_outcome(const struct mep_outcome ranks[], uint32_t count)
+void mep_report_end(const struct mep_end_facts ranks[], uint32_t count)
 {
     char text[LIST_BYTES];
     struct group by_comms = new_group(count), comm = new_group(count), broken = new_group(count);
@@ -192,7 +192,7 @@ void mep_report_outcome(const struct mep_outcome ranks[], uint32_t count)
         add_if(&broken, i, ranks[i].broken_promise);
     }
     if (close_group(&by_comms)) {
-        const struct mep_outcome *rank = &ranks[by_comms.first];
+        const struct mep_end_facts *rank = &ranks[by_comms.first];
         bool room = rank->most_comms > rank->endpoints && rank->most_comms <= MEP_MAX_ENDPOINTS;
         char remedy[LIST_BYTES] = "choose the busy ones' endpoints with the info key thread_id";
         if (room)

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* One rank at the start. */
-struct mep_outset {
+struct mep_start_facts {
     cpu_set_t cpus;
     char host[64];
     char nic[48]; /* empty if the rank uses no network */
@@ -22,7 +22,7 @@ struct mep_outset {
 enum { MEP_SHARED_HANDOVERS = 64 };
 
 /* One rank at the end. Each set has a bit for each endpoint. */
-struct mep_outcome {
+struct mep_end_facts {
     uint64_t shared_by_comms; /* threads took turns on it, and it had several communicators */
     uint64_t shared_comm;     /* likewise, and it had just one */
     uint64_t broken_promise;  /* with thread split, calls on its one communicator overlapped */
@@ -30,11 +30,12 @@ struct mep_outcome {
     uint32_t most_comms; /* on all endpoints together */
 };
 
-_Static_assert(sizeof(struct mep_outset) == 304 && sizeof(struct mep_outcome) == 32, "wire format");
+_Static_assert(sizeof(struct mep_start_facts) == 304 && sizeof(struct mep_end_facts) == 32,
+               "wire format");
 
 /* The table, the settings that are not at their default, and advice. */
-void mep_report_outset(const struct mep_outset ranks[], uint32_t count);
+void mep_report_start(const struct mep_start_facts ranks[], uint32_t count);
 /* Advice, or nothing if threads kept out of each other's way. */
-void mep_report_outcome(const struct mep_outcome ranks[], uint32_t count);
+void mep_report_end(const struct mep_end_facts ranks[], uint32_t count);
 
 #endif

@@ -39,7 +39,7 @@ static struct mep_blocks varying_blocks(const void *buffer, const MPI_Aint count
 MEP_INLINE int serve_move(struct mep_team *team, enum mep_collective collective, size_t bytes,
                           const struct mep_move *move, MPIR_Errflag_t *errflag)
 {
-    return serve(team, (struct mep_call){collective, bytes, move, NULL}, errflag);
+    return serve(team, (struct mep_coll_call){collective, bytes, move, NULL}, errflag);
 }
 
 int mep_coll_bcast(void *buffer, MPI_Aint count, MPI_Datatype type, int root, MPIR_Comm *comm,
@@ -84,7 +84,7 @@ MEP_INLINE int scatter(struct mep_team *team, enum mep_collective collective, st
 {
     struct mep_move move = {root,
                             MEP_EVERYONE,
-                            .deals = true,
+                            .personalised = true,
                             .varies = collective == MEP_SCATTERV,
                             .in_place = in == MPI_IN_PLACE,
                             .out = out};
@@ -195,7 +195,7 @@ int mep_coll_alltoall(const void *out, MPI_Aint out_count, MPI_Datatype out_type
     struct mep_team *team = team_for(comm, MEP_ALLTOALL, false);
     int outcome = TO_MPICH;
     if (team) {
-        struct mep_move move = {MEP_EVERYONE, MEP_EVERYONE, .deals = true,
+        struct mep_move move = {MEP_EVERYONE, MEP_EVERYONE, .personalised = true,
                                 .in_place = out == MPI_IN_PLACE,
                                 .in = equal_blocks(in, in_count, in_type)};
         move.out = move.in_place ? move.in : equal_blocks(out, out_count, out_type);
@@ -215,7 +215,7 @@ int mep_coll_alltoallv(const void *out, const MPI_Aint out_counts[], const MPI_A
     if (team) {
         struct mep_move move = {MEP_EVERYONE,
                                 MEP_EVERYONE,
-                                .deals = true,
+                                .personalised = true,
                                 .varies = true,
                                 .in_place = out == MPI_IN_PLACE,
                                 .in = varying_blocks(in, in_counts, in_places, in_type, comm)};

@@ -4,10 +4,11 @@
 int mep_coll_barrier(MPIR_Comm *comm, MPIR_Errflag_t *errflag)
 {
     static const struct mep_operation nothing = {.element_bytes = 1, .commutes = true};
-    static const struct mep_node_reduction fold = {.operation = &nothing, .to = MEP_EVERYONE};
+    static const struct mep_node_reduction reduction = {.operation = &nothing, .to = MEP_EVERYONE};
     struct mep_team *team = team_for(comm, MEP_BARRIER, false);
     int outcome =
-        team ? serve(team, (struct mep_call){MEP_BARRIER, 0, NULL, &fold}, errflag) : TO_MPICH;
+        team ? serve(team, (struct mep_coll_call){MEP_BARRIER, 0, NULL, &reduction}, errflag)
+             : TO_MPICH;
     return FINISH(outcome, Barrier, comm, errflag);
 }
 
@@ -33,21 +34,21 @@ static size_t scatter_elements(struct mep_team *team, struct elements elements,
 }
 
 /* Other ranks may describe the same elements with no gaps, so this takes the same algorithm. */
-static int reduce_packed(struct mep_team *team, struct mep_call call, const void *out, void *in,
-                         struct elements elements, MPIR_Errflag_t *errflag)
+static int reduce_packed(struct mep_team *team, struct mep_coll_call call, const void *out,
+                         void *in, struct elements elements, MPIR_Errflag_t *errflag)
 {
-    struct mep_node_reduction fold = *call.fold;
-    MPI_Aint count = (MPI_Aint)(fold.bytes / fold.operation->element_bytes);
-    fold.in = fold.out = mep_alloc(fold.bytes + 1);
-    mep_span_pack(mep_span_of(out, count, elements.type), fold.out);
-    call.fold = &fold;
+    struct mep_node_reduction reduction = *call.reduction;
+    MPI_Aint count = (MPI_Aint)(reduction.bytes / reduction.operation->element_bytes);
+    reduction.in = reduction.out = mep_alloc(reduction.bytes + 1);
+    mep_span_pack(mep_span_of(out, count, elements.type), reduction.out);
+    call.reduction = &reduction;
     int outcome = serve(team, call, errflag);
-    if (outcome == MPI_SUCCESS && (fold.to < 0 || fold.to == (int)team->rank)) {
+    if (outcome == MPI_SUCCESS && (reduction.to < 0 || reduction.to == (int)team->rank)) {
         struct mep_span result = mep_span_of(
             in, elements.counts ? elements.counts[team->rank] : elements.count, elements.type);
-        mep_block_write(result, 0, fold.out, result.bytes);
+        mep_block_write(result, 0, reduction.out, result.bytes);
     }
-    free(fold.out);
+    free(reduction.out);
     return outcome;
 }
 
@@ -64,13 +65,13 @@ MEP_INLINE int reduce(MPIR_Comm *comm, enum mep_collective collective, const voi
     size_t count =
         to == MEP_OWNERS ? scatter_elements(team, elements, size) : (size_t)elements.count;
     out = out == MPI_IN_PLACE ? in : out;
-    struct mep_node_reduction fold = {.in = mep_shifted(out, operation.lower_bound),
-                                      .out = mep_shifted(in, operation.lower_bound),
-                                      .bytes = count * size,
-                                      .operation = &operation.base,
-                                      .to = to,
-                                      .owners = team->map.rank_count};
-    struct mep_call call = {collective, fold.bytes, NULL, &fold};
+    struct mep_node_reduction reduction = {.in = mep_shifted(out, operation.lower_bound),
+                                           .out = mep_shifted(in, operation.lower_bound),
+                                           .bytes = count * size,
+                                           .operation = &operation.base,
+                                           .to = to,
+                                           .owners = team->map.rank_count};
+    struct mep_coll_call call = {collective, reduction.bytes, NULL, &reduction};
     return MEP_UNLIKELY(operation.packs) ? reduce_packed(team, call, out, in, elements, errflag)
                                          : serve(team, call, errflag);
 }

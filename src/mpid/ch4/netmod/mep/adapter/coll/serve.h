@@ -55,7 +55,7 @@ static inline int conclude(struct mep_team *team, enum mep_collective collective
                                     : "the ranks disagree about this collective or its length");
 }
 
-MEP_INLINE int serve(struct mep_team *team, struct mep_call call, MPIR_Errflag_t *errflag)
+MEP_INLINE int serve(struct mep_team *team, struct mep_coll_call call, MPIR_Errflag_t *errflag)
 {
     int error = mep_team_serve(team, &call);
     /* The last rank to enter finds its data ready. */
@@ -76,7 +76,7 @@ static inline int choose(MPIR_Comm *comm, enum mep_collective collective, MPI_Ai
     MPI_Aint size = 0;
     if (count)
         MPIR_Datatype_get_size_macro(type, size);
-    return team ? serve(team, (struct mep_call){collective, count * size, NULL, NULL}, errflag)
+    return team ? serve(team, (struct mep_coll_call){collective, count * size, NULL, NULL}, errflag)
                 : TO_MPICH;
 }
 

@@ -28,12 +28,12 @@ static void map_ranks(struct mep_team *team, MPIR_Comm *comm)
         team->peers[rank] = mep_comm_peer(comm, (int)rank);
         hosts[rank] = MPIR_Process.node_map[team->peers[rank]];
     }
-    mep_map_build(&team->map, hosts, count, MPIR_Process.num_nodes);
+    mep_node_map_build(&team->map, hosts, count, MPIR_Process.num_nodes);
     free(hosts);
     team->rank = comm->rank;
     team->own_node = team->map.nodes[team->rank];
-    team->member = mep_map_member(&team->map, team->rank);
-    team->member_count = mep_map_size(&team->map, team->own_node);
+    team->member = mep_node_map_member(&team->map, team->rank);
+    team->member_count = mep_node_map_size(&team->map, team->own_node);
     team->waiter.ranks = &team->map.ranks[team->map.starts[team->own_node]];
     team->targets = mep_alloc(team->map.node_count * sizeof *team->targets);
 }
@@ -57,11 +57,11 @@ static bool open_boards(struct mep_team *team)
     struct mep_wire wire;
     int error = 0;
     if (team->member) {
-        mep_wire_receive(team, &wire, mep_map_rank(&team->map, team->own_node, 0), 0, span);
+        mep_wire_receive(team, &wire, mep_node_map_rank(&team->map, team->own_node, 0), 0, span);
         mep_wire_finish(team, &wire, &error);
     }
     for (unsigned member = 1; !team->member && member < team->member_count; member++) {
-        mep_wire_send(team, &wire, mep_map_rank(&team->map, team->own_node, member), 0, span);
+        mep_wire_send(team, &wire, mep_node_map_rank(&team->map, team->own_node, member), 0, span);
         mep_wire_finish(team, &wire, &error);
     }
     return !mep_node_open(&team->node, region, team->member, team->member_count, own_place(team),
@@ -111,7 +111,7 @@ int mep_team_free(MPIR_Comm *comm)
         mep_node_close(&team->node);
     for (unsigned set = 0; set < MEP_RULE_SETS; set++)
         mep_rules_destroy(&team->rules[set]);
-    mep_map_destroy(&team->map);
+    mep_node_map_destroy(&team->map);
     free(team->peers);
     free(team->targets);
     free(team->scratch);

@@ -19,7 +19,7 @@ static enum cma try_cma(void)
     return mep_cma_probe_quietly(mep_job.segment, next) ? CMA_WORKS : CMA_DENIED;
 }
 
-static void find_transports(struct mep_outset *own)
+static void find_transports(struct mep_start_facts *own)
 {
     const char *within = "";
     if (MPIR_Process.local_size > 1) {
@@ -37,17 +37,17 @@ static void find_transports(struct mep_outset *own)
     }
 }
 
-void mep_survey_outset(void)
+void mep_survey_start(void)
 {
-    struct mep_outset own = {.node = MPIR_Process.node_map[mep_job.rank],
-                             .endpoints = mep_job.endpoint_count};
+    struct mep_start_facts own = {.node = MPIR_Process.node_map[mep_job.rank],
+                                  .endpoints = mep_job.endpoint_count};
     gethostname(own.host, sizeof own.host - 1);
     mep_cpus_of_process(&own.cpus);
     own.threads = mep_openmp_expected_threads(CPU_COUNT(&own.cpus));
     find_transports(&own);
-    struct mep_outset *all = mep_gather(&own, sizeof own);
+    struct mep_start_facts *all = mep_gather(&own, sizeof own);
     if (mep_job.rank == 0) {
-        mep_report_outset(all, mep_job.size);
+        mep_report_start(all, mep_job.size);
         for (uint32_t rank = 0; rank < mep_job.size; rank++) {
             if (all[rank].cma_denied)
                 mep_notice_waive(MEP_NOTICE_CMA);
@@ -56,9 +56,9 @@ void mep_survey_outset(void)
     free(all);
 }
 
-void mep_survey_outcome(void)
+void mep_survey_end(void)
 {
-    struct mep_outcome own = {.endpoints = mep_job.endpoint_count};
+    struct mep_end_facts own = {.endpoints = mep_job.endpoint_count};
     for (unsigned i = 0; i < mep_job.endpoint_count; i++) {
         const struct mep_endpoint *endpoint = mep_job.endpoints[i];
         unsigned comms = mep_context_most_users(i);
@@ -70,8 +70,8 @@ void mep_survey_outcome(void)
         else if (shared)
             *(comms > 1 ? &own.shared_by_comms : &own.shared_comm) |= bit;
     }
-    struct mep_outcome *all = mep_gather(&own, sizeof own);
+    struct mep_end_facts *all = mep_gather(&own, sizeof own);
     if (mep_job.rank == 0)
-        mep_report_outcome(all, mep_job.size);
+        mep_report_end(all, mep_job.size);
     free(all);
 }

@@ -75,9 +75,9 @@ MEP_INLINE void change_one(MPIR_Win *window, int rank, void *place, size_t bytes
     union word operand = {0};
     mep_copy(&operand, origin, op == MPI_NO_OP ? 0 : bytes);
     mep_endpoint_enter(ours->endpoint);
-    mep_guard_enter(ours->guards, window->comm_ptr->rank, rank);
+    mep_accumulate_lock_enter(ours->accumulate_locks, window->comm_ptr->rank, rank);
     union word old = change_word(place, bytes, operand, type, op);
-    mep_guard_leave(ours->guards, window->comm_ptr->rank);
+    mep_accumulate_lock_leave(ours->accumulate_locks, window->comm_ptr->rank);
     mep_endpoint_leave(ours->endpoint);
     mep_copy(result, &old, result ? bytes : 0);
 }
@@ -86,7 +86,7 @@ bool mep_rma_fetch_quickly(MPIR_Win *window, int rank, void *place, const void *
                            void *result, MPI_Datatype type, MPI_Op op)
 {
     size_t bytes = word_bytes(type, place);
-    if (!bytes || !mep_window_of(window)->guards || !is_integer(type) ||
+    if (!bytes || !mep_window_of(window)->accumulate_locks || !is_integer(type) ||
         (op != MPI_SUM && op != MPI_REPLACE && op != MPI_NO_OP))
         return false;
     change_one(window, rank, place, bytes, origin, result, type, op);
@@ -155,7 +155,7 @@ int mep_rma_combine(MPIR_Win *window, int rank, struct mep_data origin, struct m
         return error;
     if (fetching && bytes_of(result) < bytes_of(target))
         return mep_rma_truncated(bytes_of(target), bytes_of(result));
-    if (!ours->guards)
+    if (!ours->accumulate_locks)
         return MEP_DECLINED;
 
     void *place = (void *)(uintptr_t)(ours->targets[rank].address + offset);
@@ -169,13 +169,13 @@ int mep_rma_combine(MPIR_Win *window, int rank, struct mep_data origin, struct m
         return MPI_SUCCESS;
     }
     mep_endpoint_enter(ours->endpoint);
-    mep_guard_close(ours->guards, window->comm_ptr->local_size, rank);
+    mep_accumulate_lock_close(ours->accumulate_locks, window->comm_ptr->local_size, rank);
     if (fetching)
         error = MPIR_Localcopy(place, target.count, target.type, (void *)result.start, result.count,
                                result.type);
     if (!error && op != MPI_NO_OP)
         error = change_many(place, origin, target, op);
-    mep_guard_open(ours->guards, rank);
+    mep_accumulate_lock_open(ours->accumulate_locks, rank);
     mep_endpoint_leave(ours->endpoint);
     return error;
 }
@@ -186,7 +186,7 @@ int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *exp
     struct mep_window *ours = mep_window_of(window);
     uint64_t offset;
     int error = mep_window_admit(window, rank, target, &offset);
-    if (error || !ours->guards)
+    if (error || !ours->accumulate_locks)
         return error ? error : MEP_DECLINED;
 
     void *place = (void *)(uintptr_t)(ours->targets[rank].address + offset);
@@ -198,20 +198,20 @@ int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *exp
         union word old = {0}, new = {0};
         mep_copy(&old, expected, bytes);
         mep_copy(&new, origin, bytes);
-        mep_guard_enter(ours->guards, window->comm_ptr->rank, rank);
+        mep_accumulate_lock_enter(ours->accumulate_locks, window->comm_ptr->rank, rank);
         exchange(place, bytes, &old, new);
-        mep_guard_leave(ours->guards, window->comm_ptr->rank);
+        mep_accumulate_lock_leave(ours->accumulate_locks, window->comm_ptr->rank);
         mep_copy(result, &old, bytes);
     } else {
         /* Only integers may be swapped, and none is wider than this. */
         alignas(16) char old[16], wanted[16];
         bytes = mep_min(MPIR_Datatype_get_basic_size(target.type), sizeof old);
         MPIR_Typerep_copy(wanted, expected, (MPI_Aint)bytes);
-        mep_guard_close(ours->guards, window->comm_ptr->local_size, rank);
+        mep_accumulate_lock_close(ours->accumulate_locks, window->comm_ptr->local_size, rank);
         MPIR_Typerep_copy(old, place, (MPI_Aint)bytes);
         if (MPIR_Compare_equal(wanted, old, target.type))
             MPIR_Typerep_copy(place, origin, (MPI_Aint)bytes);
-        mep_guard_open(ours->guards, rank);
+        mep_accumulate_lock_open(ours->accumulate_locks, rank);
         MPIR_Typerep_copy(result, old, (MPI_Aint)bytes);
     }
     mep_endpoint_leave(ours->endpoint);

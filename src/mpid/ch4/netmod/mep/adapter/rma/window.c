@@ -127,14 +127,15 @@ static void leave_network(struct mep_window *ours, int ranks)
 }
 
 /* Collective. Without shared memory for them, accumulates go through MPICH. */
-static int create_guards(MPIR_Win *window, struct mep_window *ours)
+static int create_accumulate_locks(MPIR_Win *window, struct mep_window *ours)
 {
     MPIR_Comm *comm = window->comm_ptr;
     if (comm->local_size == 1)
-        ours->guards = mep_alloc_pages(sizeof *ours->guards);
+        ours->accumulate_locks = mep_alloc_pages(sizeof *ours->accumulate_locks);
     else if (MPIDIG_WIN(window, shared_table) && comm->node_comm->local_size == comm->local_size)
-        return mep_hook_shared_alloc(comm->node_comm, comm->local_size * sizeof *ours->guards,
-                                     (void **)&ours->guards);
+        return mep_hook_shared_alloc(comm->node_comm,
+                                     comm->local_size * sizeof *ours->accumulate_locks,
+                                     (void **)&ours->accumulate_locks);
     return MPI_SUCCESS;
 }
 
@@ -175,7 +176,7 @@ int mep_window_created(MPIR_Win *window)
     if (!error)
         error = gather_rkeys(comm, ours, all);
     free(all);
-    return error ? error : create_guards(window, ours);
+    return error ? error : create_accumulate_locks(window, ours);
 }
 
 int mep_window_freed(MPIR_Win *window)
@@ -194,9 +195,9 @@ int mep_window_freed(MPIR_Win *window)
         leave_network(ours, window->comm_ptr->local_size);
     int error = ours->has_devices ? mep_window_unmap_devices(window) : MPI_SUCCESS;
     if (window->comm_ptr->local_size == 1)
-        munmap(ours->guards, sizeof *ours->guards);
-    else if (ours->guards)
-        mep_hook_shared_free(ours->guards);
+        munmap(ours->accumulate_locks, sizeof *ours->accumulate_locks);
+    else if (ours->accumulate_locks)
+        mep_hook_shared_free(ours->accumulate_locks);
     free(ours);
     return error;
 }

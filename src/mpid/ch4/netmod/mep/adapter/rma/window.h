@@ -8,7 +8,7 @@
 #include "adapter/adapter.h"
 #include "rma/ranges.h"
 #include "rma/remote.h"
-#include "transport/shm/guard.h"
+#include "transport/shm/accumulate_lock.h"
 
 enum mep_way { MEP_WAY_MESSAGES, MEP_WAY_MAPPED, MEP_WAY_CMA, MEP_WAY_FABRIC, MEP_WAY_DEVICE };
 
@@ -39,7 +39,7 @@ struct mep_window {
     struct mep_endpoint *endpoint;
     /* By rank. NULL unless every rank has mapped every other: accumulates from afar go through
      * MPICH, and would not be atomic with ours. */
-    struct mep_guard *guards;
+    struct mep_accumulate_lock *accumulate_locks;
     struct mep_registration exposure;
     struct mep_rkey *permits;  /* by rank, or NULL. A target's key is then 0 until it is used. */
     atomic_uint pending;       /* reads and writes that the provider holds */

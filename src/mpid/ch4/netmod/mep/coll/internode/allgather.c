@@ -4,7 +4,7 @@
 #include "coll/internode/wire.h"
 
 /* The blocks of the nodes from `first` up to `end`. */
-static struct mep_span blocks_of(const struct mep_map *map, const struct mep_blocks *blocks,
+static struct mep_span blocks_of(const struct mep_node_map *map, const struct mep_blocks *blocks,
                                  unsigned first, unsigned end)
 {
     struct mep_span span = mep_block(blocks, map->starts[first]);
@@ -17,7 +17,7 @@ static struct mep_span blocks_of(const struct mep_map *map, const struct mep_blo
 static void exchange(struct mep_team *team, const struct mep_blocks *blocks, unsigned held,
                      int *error)
 {
-    const struct mep_map *map = &team->map;
+    const struct mep_node_map *map = &team->map;
     unsigned nodes = map->node_count, count = mep_min(held, nodes - held), used = 0;
     unsigned ahead = (team->own_node + held) % nodes,
              behind = (team->own_node + nodes - held) % nodes;

@@ -7,7 +7,7 @@ enum { WINDOW = 8, AHEAD = WINDOW / 2 };
 
 struct broadcast {
     struct mep_team *team;
-    struct mep_plan plan;
+    struct mep_bcast_plan plan;
     struct mep_span data;
     bool is_root;
     struct mep_wire *wires; /* for each place in the window, a receive and the sends */
@@ -69,7 +69,7 @@ int mep_team_broadcast(struct mep_team *team, struct mep_span data, unsigned roo
                        const struct mep_choice *choice)
 {
     struct broadcast self = {.team = team, .data = data, .is_root = team->rank == root};
-    self.plan = mep_plan_for(&team->map, choice, root, team->rank, team->targets);
+    self.plan = mep_bcast_plan_for(&team->map, choice, root, team->rank, team->targets);
     size_t most = self.plan.segment_bytes;
     size_t segments = data.bytes > most ? (data.bytes + most - 1) / most : 1;
     size_t window = mep_min(segments, WINDOW), ahead = mep_min(segments - 1, AHEAD);

@@ -6,14 +6,14 @@ enum { DEFAULT_SEGMENT_BYTES = 128 << 10 };
 
 /* Its nodes are numbered from the root's. */
 struct tree {
-    const struct mep_map *map;
+    const struct mep_node_map *map;
     unsigned root, root_node;
     bool knary;
     uint64_t degree;
     unsigned senders;
 };
 
-static struct tree tree_for(const struct mep_map *map, const struct mep_choice *choice,
+static struct tree tree_for(const struct mep_node_map *map, const struct mep_choice *choice,
                             unsigned root)
 {
     struct tree tree = {map,
@@ -38,12 +38,12 @@ static unsigned node_at(const struct tree *tree, uint64_t place)
 
 static unsigned entry_of(const struct tree *tree, unsigned place)
 {
-    return place ? 0 : mep_map_member(tree->map, tree->root);
+    return place ? 0 : mep_node_map_member(tree->map, tree->root);
 }
 
 static unsigned senders_of(const struct tree *tree, unsigned place)
 {
-    return mep_min(tree->senders, mep_map_size(tree->map, node_at(tree, place)));
+    return mep_min(tree->senders, mep_node_map_size(tree->map, node_at(tree, place)));
 }
 
 /* In a k-nomial tree a node heads the `span` nodes from itself on, as far as there are any. */
@@ -90,19 +90,20 @@ static int source_of(const struct tree *tree, unsigned place)
     turn += (place - row.first) / stride;
     unsigned node = node_at(tree, parent);
     unsigned member = entry_of(tree, parent) + turn % senders_of(tree, parent);
-    return (int)mep_map_rank(tree->map, node, member % mep_map_size(tree->map, node));
+    return (int)mep_node_map_rank(tree->map, node, member % mep_node_map_size(tree->map, node));
 }
 
-struct mep_plan mep_plan_for(const struct mep_map *map, const struct mep_choice *choice,
-                             unsigned root, unsigned rank, unsigned targets[])
+struct mep_bcast_plan mep_bcast_plan_for(const struct mep_node_map *map,
+                                         const struct mep_choice *choice, unsigned root,
+                                         unsigned rank, unsigned targets[])
 {
     struct tree tree = tree_for(map, choice, root);
-    unsigned node = map->nodes[rank], size = mep_map_size(map, node);
+    unsigned node = map->nodes[rank], size = mep_node_map_size(map, node);
     unsigned place = (node + map->node_count - tree.root_node) % map->node_count;
-    struct mep_plan plan = {.source = MEP_NO_RANK, .entry = entry_of(&tree, place)};
+    struct mep_bcast_plan plan = {.source = MEP_NO_RANK, .entry = entry_of(&tree, place)};
     plan.segment_bytes = choice->segment_bytes ? choice->segment_bytes : DEFAULT_SEGMENT_BYTES;
 
-    unsigned sender = (mep_map_member(map, rank) + size - plan.entry) % size;
+    unsigned sender = (mep_node_map_member(map, rank) + size - plan.entry) % size;
     unsigned senders = senders_of(&tree, place), turn = 0;
     if (place && !sender)
         plan.source = source_of(&tree, place);
@@ -110,7 +111,7 @@ struct mep_plan mep_plan_for(const struct mep_map *map, const struct mep_choice 
         for (uint64_t i = (sender + senders - turn % senders) % senders;
              sender < senders && i < row.count; i += senders)
             targets[plan.target_count++] =
-                mep_map_rank(map, node_at(&tree, row.first + i * row.stride), 0);
+                mep_node_map_rank(map, node_at(&tree, row.first + i * row.stride), 0);
         turn += row.count;
     }
     plan.shared = senders > 1 && turn > 1;

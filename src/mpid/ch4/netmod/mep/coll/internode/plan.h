@@ -14,7 +14,7 @@
 enum { MEP_NO_RANK = -1 };
 
 /* One rank's part. */
-struct mep_plan {
+struct mep_bcast_plan {
     int source;     /* the rank on another node that sends to this one, or MEP_NO_RANK */
     unsigned entry; /* the member of this node that has the data first */
     bool shared;    /* other members send too */
@@ -24,7 +24,8 @@ struct mep_plan {
 
 /* `choice` is MEP_LEADER, MEP_FLAT, MEP_KNOMIAL or MEP_KNARY. `targets` gets the ranks that this
  * one sends to, in order, and has room for one on each node. */
-struct mep_plan mep_plan_for(const struct mep_map *map, const struct mep_choice *choice,
-                             unsigned root, unsigned rank, unsigned targets[]);
+struct mep_bcast_plan mep_bcast_plan_for(const struct mep_node_map *map,
+                                         const struct mep_choice *choice, unsigned root,
+                                         unsigned rank, unsigned targets[]);
 
 #endif

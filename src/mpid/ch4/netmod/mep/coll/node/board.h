@@ -7,7 +7,7 @@
 #define MEP_NODE_BOARD_H
 
 #include "coll/node/tree.h"
-#include "transport/shm/layout.h"
+#include "transport/shm/format.h"
 
 enum {
     MEP_POSTS = 8,
@@ -56,7 +56,7 @@ MEP_INLINE char *mep_board_room(struct mep_board *board, unsigned place, size_t 
     return bytes <= sizeof post->small ? post->small : board->pieces[place];
 }
 
-_Static_assert(sizeof(struct mep_post) == 256, "shared layout");
-_Static_assert(sizeof(struct mep_board) == 4096 + MEP_POSTS * MEP_PIECE_BYTES, "shared layout");
+_Static_assert(sizeof(struct mep_post) == 256, "shared format");
+_Static_assert(sizeof(struct mep_board) == 4096 + MEP_POSTS * MEP_PIECE_BYTES, "shared format");
 
 #endif

@@ -4,7 +4,7 @@
 #include <errno.h>
 
 /* What one member tells another: its blocks for and from that one. */
-struct mep_offer {
+struct mep_block_addresses {
     uint64_t out, out_bytes, in, in_bytes;
     uint32_t able;
     uint32_t method; /* only the first member's counts */
@@ -28,14 +28,14 @@ enum pattern {
 enum { SCALE = 2, LONG_BLOCK_BYTES = (1 << MEP_FIRST_CLASS_BITS) / SCALE };
 
 /* One call. */
-struct job {
+struct call {
     struct mep_node *node;
     const struct mep_move *move; /* or else */
-    const struct mep_node_reduction *fold;
+    const struct mep_node_reduction *reduction;
     enum pattern pattern;
     size_t bytes; /* by which it is compared with other calls */
     bool able;
-    const struct mep_offer *offers; /* from each member */
+    const struct mep_block_addresses *addresses; /* from each member */
     int error;
 };
 
@@ -72,282 +72,289 @@ static void push(struct mep_node *node, unsigned member, uint64_t to, const char
         node->reach = MEP_REACH_DENIED;
 }
 
-/* Sends offers[i] to member i, and leaves its offer in offers[count + i]. */
+/* Sends addresses[i] to member i, and leaves what it sends in addresses[count + i]. */
 static int exchange(struct mep_node *node)
 {
-    struct mep_blocks offers = {
-        .unit = {.start = (char *)node->offers, .bytes = sizeof *node->offers},
-        .stride = sizeof *node->offers};
-    struct mep_move move = {MEP_EVERYONE, MEP_EVERYONE, .deals = true, .out = offers, .in = offers};
-    move.in.unit.start = (char *)&node->offers[node->count];
-    int error = mep_move_flat(node, &move, MEP_FORM_OFFER);
+    struct mep_blocks addresses = {
+        .unit = {.start = (char *)node->addresses, .bytes = sizeof *node->addresses},
+        .stride = sizeof *node->addresses};
+    struct mep_move move = {MEP_EVERYONE, MEP_EVERYONE, .personalised = true, .out = addresses,
+                            .in = addresses};
+    move.in.unit.start = (char *)&node->addresses[node->count];
+    int error = mep_move_flat(node, &move, MEP_FORM_ADDRESSES);
     mep_node_next_phase(node);
     return error;
 }
 
-static bool all_are_able(const struct job *job)
+static bool all_are_able(const struct call *call)
 {
-    for (unsigned member = 0; member < job->node->count; member++) {
-        if (!job->offers[member].able)
+    for (unsigned member = 0; member < call->node->count; member++) {
+        if (!call->addresses[member].able)
             return false;
     }
     return true;
 }
 
-static struct mep_offer offer_for(const struct job *job, unsigned member)
+static struct mep_block_addresses addresses_for(const struct call *call, unsigned member)
 {
-    if (job->fold)
-        return (struct mep_offer){.out = (uintptr_t)job->fold->in,
-                                  .out_bytes = job->fold->bytes,
-                                  .in = (uintptr_t)job->fold->out,
-                                  .in_bytes = job->fold->bytes};
-    struct mep_span out = mep_block(&job->move->out, member),
-                    in = mep_block(&job->move->in, member);
-    return (struct mep_offer){(uintptr_t)out.start, out.bytes, (uintptr_t)in.start, in.bytes, 0, 0};
+    if (call->reduction)
+        return (struct mep_block_addresses){.out = (uintptr_t)call->reduction->in,
+                                            .out_bytes = call->reduction->bytes,
+                                            .in = (uintptr_t)call->reduction->out,
+                                            .in_bytes = call->reduction->bytes};
+    struct mep_span out = mep_block(&call->move->out, member),
+                    in = mep_block(&call->move->in, member);
+    return (struct mep_block_addresses){
+        (uintptr_t)out.start, out.bytes, (uintptr_t)in.start, in.bytes, 0, 0};
 }
 
 /* In a broadcast and a reduction, all buffers have one length. */
-static bool lengths_differ(const struct job *job)
+static bool lengths_differ(const struct call *call)
 {
-    if (!job->fold && job->pattern != BROADCAST)
+    if (!call->reduction && call->pattern != BROADCAST)
         return false;
-    for (unsigned member = 0; member < job->node->count; member++) {
-        if (job->offers[member].in_bytes != job->bytes)
+    for (unsigned member = 0; member < call->node->count; member++) {
+        if (call->addresses[member].in_bytes != call->bytes)
             return true;
     }
     return false;
 }
 
 /* How much this member takes from another, and how much it gives. */
-static size_t bytes_from(struct job *job, unsigned member)
+static size_t bytes_from(struct call *call, unsigned member)
 {
-    size_t sent = job->offers[member].out_bytes, room = mep_block(&job->move->in, member).bytes;
-    job->error = sent > room ? -EMSGSIZE : job->error;
+    size_t sent = call->addresses[member].out_bytes,
+           room = mep_block(&call->move->in, member).bytes;
+    call->error = sent > room ? -EMSGSIZE : call->error;
     return mep_min(sent, room);
 }
 
-static size_t bytes_to(const struct job *job, unsigned member)
+static size_t bytes_to(const struct call *call, unsigned member)
 {
-    return mep_min(mep_block(&job->move->out, member).bytes, job->offers[member].in_bytes);
+    return mep_min(mep_block(&call->move->out, member).bytes, call->addresses[member].in_bytes);
 }
 
 /* Copies from `start` to `end` of the block that goes from or to a member. */
-static void copy_part(struct job *job, unsigned member, bool pulls, size_t start, size_t end)
+static void copy_part(struct call *call, unsigned member, bool pulls, size_t start, size_t end)
 {
-    const struct mep_offer *offer = &job->offers[member];
-    struct mep_span block = mep_block(pulls ? &job->move->in : &job->move->out, member);
+    const struct mep_block_addresses *theirs = &call->addresses[member];
+    struct mep_span block = mep_block(pulls ? &call->move->in : &call->move->out, member);
     char *own = mep_shifted(block.start, (ptrdiff_t)start);
     if (pulls)
-        pull(job->node, member, own, offer->out + start, end - start);
+        pull(call->node, member, own, theirs->out + start, end - start);
     else
-        push(job->node, member, offer->in + start, own, end - start);
+        push(call->node, member, theirs->in + start, own, end - start);
 }
 
 /* At step i everyone reads the member i places on, so a process has one reader at a time. Members
  * that run ahead wait, so that this stays nearly so. */
-static void move_among_all(struct job *job)
+static void move_among_all(struct call *call)
 {
-    struct mep_node *node = job->node;
+    struct mep_node *node = call->node;
     for (unsigned step = 1; step < node->count; step++) {
         unsigned writer = mep_node_after(node, node->self, step);
         if (step > MEP_CMA_READERS)
             mep_node_await_passed(node, mep_node_after(node, node->self, MEP_CMA_READERS),
                                   node->phase, step - MEP_CMA_READERS);
-        copy_part(job, writer, true, 0, bytes_from(job, writer));
+        copy_part(call, writer, true, 0, bytes_from(call, writer));
         mep_node_pass(node, step + 1);
     }
 }
 
 /* With whom a member other than the root copies. */
-static unsigned partner_of(const struct job *job, unsigned member, unsigned root)
+static unsigned partner_of(const struct call *call, unsigned member, unsigned root)
 {
-    const struct mep_tree *tree = &job->node->tree;
-    return job->pattern == BROADCAST && tree->deep ? mep_tree_toward(tree, member, root) : root;
+    const struct mep_tree *tree = &call->node->tree;
+    return call->pattern == BROADCAST && tree->deep ? mep_tree_toward(tree, member, root) : root;
 }
 
 /* Where the root's share of a block begins. It would be idle otherwise, but for its own block. */
-static size_t root_share(const struct job *job, size_t bytes)
+static size_t root_share(const struct call *call, size_t bytes)
 {
     enum { LEAST = 16 << 10, PAGE = 4096 };
-    const struct mep_node *node = job->node;
-    size_t share = bytes / node->count / (job->pattern == BROADCAST ? 1 : 2);
+    const struct mep_node *node = call->node;
+    size_t share = bytes / node->count / (call->pattern == BROADCAST ? 1 : 2);
     bool helps = share >= LEAST && node->count <= MEP_CMA_READERS + 1 && !node->tree.deep;
     return helps ? (bytes - share) / PAGE * PAGE : bytes;
 }
 
-static void move_with_root(struct job *job)
+static void move_with_root(struct call *call)
 {
-    struct mep_node *node = job->node;
-    bool gathers = job->pattern == GATHER;
-    unsigned root = gathers ? job->move->to : job->move->from;
+    struct mep_node *node = call->node;
+    bool gathers = call->pattern == GATHER;
+    unsigned root = gathers ? call->move->to : call->move->from;
     if (node->self == root) {
         for (unsigned step = 1; step < node->count; step++) {
             unsigned member = mep_node_after(node, root, step);
-            size_t bytes = gathers ? bytes_from(job, member) : bytes_to(job, member);
-            copy_part(job, member, gathers, root_share(job, bytes), bytes);
+            size_t bytes = gathers ? bytes_from(call, member) : bytes_to(call, member);
+            copy_part(call, member, gathers, root_share(call, bytes), bytes);
         }
         return;
     }
 
-    unsigned partner = partner_of(job, node->self, root), ahead = 0;
+    unsigned partner = partner_of(call, node->self, root), ahead = 0;
     if (partner != root)
         mep_node_await_passed(node, partner, node->phase, 0);
     for (unsigned member = node->self; member-- > 0 && ahead < MEP_CMA_READERS;) {
-        if (member != root && partner_of(job, member, root) == partner &&
+        if (member != root && partner_of(call, member, root) == partner &&
             ++ahead == MEP_CMA_READERS)
             mep_node_await_passed(node, member, node->phase, 0);
     }
-    size_t bytes = gathers ? bytes_to(job, partner) : bytes_from(job, partner);
-    copy_part(job, partner, !gathers, 0, root_share(job, bytes));
+    size_t bytes = gathers ? bytes_to(call, partner) : bytes_from(call, partner);
+    copy_part(call, partner, !gathers, 0, root_share(call, bytes));
     mep_node_pass(node, 1);
 }
 
 /* Reduces one chunk of the own part, and writes it to all that get it. */
-static void reduce_chunk(const struct job *job, size_t offset, size_t bytes)
+static void reduce_chunk(const struct call *call, size_t offset, size_t bytes)
 {
-    struct mep_node *node = job->node;
-    const struct mep_node_reduction *fold = job->fold;
-    const char *own = node->terms[node->self] = fold->in + offset;
+    struct mep_node *node = call->node;
+    const struct mep_node_reduction *reduction = call->reduction;
+    const char *own = node->terms[node->self] = reduction->in + offset;
     char *room = node->scratch + MEP_CMA_CHUNK_BYTES;
     for (unsigned step = 1; step < node->count; step++, room += MEP_CMA_CHUNK_BYTES) {
         unsigned member = mep_node_after(node, node->self, step);
-        pull(node, member, room, job->offers[member].out + offset, bytes);
+        pull(node, member, room, call->addresses[member].out + offset, bytes);
         node->terms[member] = room;
     }
     if (node->reach == MEP_REACH_DENIED)
         return;
-    char *out = fold->to == MEP_OWNERS ? fold->out + (offset - node->bounds[node->self])
-                : fold->to == MEP_EVERYONE || fold->to == (int)node->self ? fold->out + offset
-                                                                          : room;
-    mep_node_reduce_terms(fold->operation, node->terms, node->count, bytes, out, own,
+    char *out = reduction->to == MEP_OWNERS ? reduction->out + (offset - node->bounds[node->self])
+                : reduction->to == MEP_EVERYONE || reduction->to == (int)node->self
+                    ? reduction->out + offset
+                    : room;
+    mep_node_reduce_terms(reduction->operation, node->terms, node->count, bytes, out, own,
                           node->scratch);
     for (unsigned step = 1; step < node->count; step++) {
         unsigned member = mep_node_after(node, node->self, step);
-        if (fold->to == MEP_EVERYONE || fold->to == (int)member)
-            push(node, member, job->offers[member].in + offset, out, bytes);
+        if (reduction->to == MEP_EVERYONE || reduction->to == (int)member)
+            push(node, member, call->addresses[member].in + offset, out, bytes);
     }
 }
 
-static void reduce_own_part(const struct job *job)
+static void reduce_own_part(const struct call *call)
 {
-    struct mep_node *node = job->node;
-    size_t element_bytes = job->fold->operation->element_bytes;
+    struct mep_node *node = call->node;
+    size_t element_bytes = call->reduction->operation->element_bytes;
     size_t chunk = MEP_CMA_CHUNK_BYTES / element_bytes * element_bytes;
-    if (job->fold->to != MEP_OWNERS)
-        mep_node_reduce_divide(node, job->fold->bytes, element_bytes, node->count);
+    if (call->reduction->to != MEP_OWNERS)
+        mep_node_reduce_divide(node, call->reduction->bytes, element_bytes, node->count);
     size_t end = node->bounds[node->self + 1];
     for (size_t offset = node->bounds[node->self]; offset < end; offset += chunk)
-        reduce_chunk(job, offset, mep_min(chunk, end - offset));
+        reduce_chunk(call, offset, mep_min(chunk, end - offset));
 }
 
-static int by_cma(struct job *job)
+static int by_cma(struct call *call)
 {
-    if (job->fold) {
-        reduce_own_part(job);
+    if (call->reduction) {
+        reduce_own_part(call);
         return 0;
     }
-    job->error = mep_move_own_block(job->node, job->move);
-    if (job->pattern == ALLGATHER || job->pattern == ALLTOALL)
-        move_among_all(job);
+    call->error = mep_move_own_block(call->node, call->move);
+    if (call->pattern == ALLGATHER || call->pattern == ALLTOALL)
+        move_among_all(call);
     else
-        move_with_root(job);
-    return job->error;
+        move_with_root(call);
+    return call->error;
 }
 
-static int by_boards(const struct job *job, bool streaming)
+static int by_boards(const struct call *call, bool streaming)
 {
-    struct mep_node *node = job->node;
+    struct mep_node *node = call->node;
     node->streaming = streaming;
     int error;
     /* Not the tree, which would make the result depend on the method. */
-    if (job->fold && (node->count > 2 || job->pattern == OWNERS))
-        error = mep_node_reduce_split(node, job->fold);
-    else if (job->fold)
-        error = mep_node_reduce_flat(node, job->fold);
-    else if (job->pattern == BROADCAST)
-        error = mep_move_broadcast(node, job->move->in.unit, job->move->from);
+    if (call->reduction && (node->count > 2 || call->pattern == OWNERS))
+        error = mep_node_reduce_split(node, call->reduction);
+    else if (call->reduction)
+        error = mep_node_reduce_flat(node, call->reduction);
+    else if (call->pattern == BROADCAST)
+        error = mep_move_broadcast(node, call->move->in.unit, call->move->from);
     else
-        error = mep_move_flat(node, job->move, MEP_FORM_MOVE);
+        error = mep_move_flat(node, call->move, MEP_FORM_MOVE);
     node->streaming = false;
     return error;
 }
 
 /* Once this returns, nobody uses another's buffer any more. */
-static bool all_have_succeeded(const struct job *job)
+static bool all_have_succeeded(const struct call *call)
 {
-    struct mep_node *node = job->node;
+    struct mep_node *node = call->node;
     mep_node_next_phase(node);
     for (unsigned member = 0; member < node->count; member++)
-        node->offers[member].able = node->reach == MEP_REACH_ALL;
-    return !exchange(node) && all_are_able(job);
+        node->addresses[member].able = node->reach == MEP_REACH_ALL;
+    return !exchange(node) && all_are_able(call);
 }
 
-static int run(struct job *job, bool adapts)
+static int run(struct call *call, bool adapts)
 {
-    struct mep_node *node = job->node;
-    if (!node->offers)
-        node->offers = mep_alloc_lines(2 * sizeof *node->offers * node->count);
+    struct mep_node *node = call->node;
+    if (!node->addresses)
+        node->addresses = mep_alloc_lines(2 * sizeof *node->addresses * node->count);
     if (adapts && !node->self && !node->choosers)
         node->choosers = mep_alloc_lines(PATTERNS * sizeof *node->choosers);
-    job->offers = &node->offers[node->count];
+    call->addresses = &node->addresses[node->count];
 
-    bool able = job->able && reaches_all(node);
-    struct mep_chooser *chooser = adapts && !node->self ? &node->choosers[job->pattern] : NULL;
+    bool able = call->able && reaches_all(node);
+    struct mep_chooser *chooser = adapts && !node->self ? &node->choosers[call->pattern] : NULL;
     enum mep_method method = chooser && mep_settings.shm_lmt != MEP_LMT_DIRECT
-                                 ? mep_chooser_pick(chooser, SCALE * job->bytes)
+                                 ? mep_chooser_pick(chooser, SCALE * call->bytes)
                                  : MEP_METHOD_DIRECT;
     for (unsigned member = 0; member < node->count; member++) {
-        node->offers[member] = offer_for(job, member);
-        node->offers[member].able = able;
-        node->offers[member].method = method;
+        node->addresses[member] = addresses_for(call, member);
+        node->addresses[member].able = able;
+        node->addresses[member].method = method;
     }
     if (exchange(node))
         return -EPROTO;
 
-    method = job->offers[0].method;
+    method = call->addresses[0].method;
     uint64_t started_ns = chooser ? mep_now_ns() : 0;
     int error;
-    if (method == MEP_METHOD_DIRECT && all_are_able(job) && !lengths_differ(job)) {
-        error = by_cma(job);
-        if (!all_have_succeeded(job))
-            error = by_boards(job, false);
+    if (method == MEP_METHOD_DIRECT && all_are_able(call) && !lengths_differ(call)) {
+        error = by_cma(call);
+        if (!all_have_succeeded(call))
+            error = by_boards(call, false);
     } else {
-        error = by_boards(job, method == MEP_METHOD_NON_TEMPORAL);
+        error = by_boards(call, method == MEP_METHOD_NON_TEMPORAL);
         /* A writer ends before its readers, and the time that counts is theirs. */
         mep_node_pass(node, UINT32_MAX);
         for (unsigned member = 1; chooser && member < node->count; member++)
             mep_node_await_passed(node, member, node->phase, UINT32_MAX - 1);
     }
     if (chooser)
-        mep_chooser_learn(chooser, SCALE * job->bytes, method, mep_now_ns() - started_ns);
+        mep_chooser_learn(chooser, SCALE * call->bytes, method, mep_now_ns() - started_ns);
     return error;
 }
 
 static enum pattern pattern_of(const struct mep_move *move)
 {
     if (move->from != MEP_EVERYONE)
-        return move->deals ? SCATTER : BROADCAST;
-    return move->to != MEP_EVERYONE ? GATHER : move->deals ? ALLTOALL : ALLGATHER;
+        return move->personalised ? SCATTER : BROADCAST;
+    return move->to != MEP_EVERYONE ? GATHER : move->personalised ? ALLTOALL : ALLGATHER;
 }
 
 int mep_direct_move(struct mep_node *node, const struct mep_move *move, bool adapts)
 {
-    struct job job = {.node = node, .move = move, .pattern = pattern_of(move)};
+    struct call call = {.node = node, .move = move, .pattern = pattern_of(move)};
     size_t sent = mep_blocks_longest(&move->out, node->count, node->self),
            received = mep_block(&move->in, 1).bytes;
-    job.bytes = sent ? sent : received;
-    job.able = !move->out.unit.layout && !move->in.unit.layout &&
-               !(job.pattern == ALLTOALL && move->in_place);
-    return run(&job, adapts);
+    call.bytes = sent ? sent : received;
+    call.able = !move->out.unit.layout && !move->in.unit.layout &&
+                !(call.pattern == ALLTOALL && move->in_place);
+    return run(&call, adapts);
 }
 
-int mep_direct_reduce(struct mep_node *node, const struct mep_node_reduction *fold, bool adapts)
+int mep_direct_reduce(struct mep_node *node, const struct mep_node_reduction *reduction,
+                      bool adapts)
 {
-    struct job job = {.node = node, .fold = fold, .bytes = fold->bytes};
-    job.pattern = fold->to == MEP_OWNERS ? OWNERS : fold->to == MEP_EVERYONE ? ALLREDUCE : REDUCE;
+    struct call call = {.node = node, .reduction = reduction, .bytes = reduction->bytes};
+    call.pattern = reduction->to == MEP_OWNERS     ? OWNERS
+                   : reduction->to == MEP_EVERYONE ? ALLREDUCE
+                                                   : REDUCE;
     /* Every member reads every other. In place, a refusal halfway would have lost the terms. */
-    job.able = node->count <= MEP_CMA_READERS + 1 && fold->in != fold->out;
-    return run(&job, adapts);
+    call.able = node->count <= MEP_CMA_READERS + 1 && reduction->in != reduction->out;
+    return run(&call, adapts);
 }
 
 /* Whether a writer of blocks, or the root that gathers them, has a long one. */
@@ -356,7 +363,7 @@ static bool has_long(const struct mep_node *node, const struct mep_blocks *block
     return mep_blocks_longest(blocks, node->count, node->self) >= LONG_BLOCK_BYTES;
 }
 
-static void post_form(struct mep_node *node, enum mep_form form)
+static void post_form(struct mep_node *node, enum mep_post_form form)
 {
     mep_node_publish(node, 0, mep_node_claim(node, 0, 0), MEP_EVERYONE, form, 0);
 }
@@ -367,7 +374,7 @@ static int try_gathering(struct mep_node *node, const struct mep_move *move)
 {
     if (move->to == (int)node->self) {
         bool is_long = has_long(node, &move->in);
-        post_form(node, is_long ? MEP_FORM_OFFER : MEP_FORM_MOVE);
+        post_form(node, is_long ? MEP_FORM_ADDRESSES : MEP_FORM_MOVE);
         return is_long ? -EPROTO : mep_move_flat(node, move, MEP_FORM_MOVE);
     }
     bool is_long = has_long(node, &move->out);
@@ -379,17 +386,17 @@ static int try_gathering(struct mep_node *node, const struct mep_move *move)
 }
 
 /* All read the first post of each writer, so one of another form turns them all away. */
-static int try_dealing(struct mep_node *node, const struct mep_move *move)
+static int try_personalised(struct mep_node *node, const struct mep_move *move)
 {
     if (!has_long(node, &move->out))
         return mep_move_flat(node, move, MEP_FORM_MOVE);
-    post_form(node, MEP_FORM_OFFER);
+    post_form(node, MEP_FORM_ADDRESSES);
     return -EPROTO;
 }
 
 int mep_direct_move_if_long(struct mep_node *node, const struct mep_move *move)
 {
-    int error = move->deals ? try_dealing(node, move) : try_gathering(node, move);
+    int error = move->personalised ? try_personalised(node, move) : try_gathering(node, move);
     if (error != -EPROTO)
         return error;
     mep_node_next_phase(node);

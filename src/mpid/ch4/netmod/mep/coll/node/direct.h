@@ -19,7 +19,8 @@ enum {
 /* With `adapts`, the first member times CMA against the boards, call by call, and picks for all:
  * which is faster depends on the CPU and on the caches that the ranks share. */
 int mep_direct_move(struct mep_node *node, const struct mep_move *move, bool adapts);
-int mep_direct_reduce(struct mep_node *node, const struct mep_node_reduction *fold, bool adapts);
+int mep_direct_reduce(struct mep_node *node, const struct mep_node_reduction *reduction,
+                      bool adapts);
 
 /* For blocks whose lengths no member knows all of. It takes the above, and a phase more, if one of
  * them is long, and otherwise the boards. */

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-/* A piece that is dealt has a portion for each other member, starting with the one after its
+/* A personalised piece has a portion for each other member, starting with the one after its
  * writer. Where blocks vary, a portion begins with the length of its block. */
 struct cut {
     size_t portion_bytes, data_bytes;
@@ -11,7 +11,7 @@ struct cut {
 MEP_INLINE struct cut cut_for(const struct mep_node *node, const struct mep_move *move,
                               size_t longest)
 {
-    if (!move->deals)
+    if (!move->personalised)
         return (struct cut){mep_piece_bytes(longest), mep_piece_bytes(longest)};
     size_t label = move->varies ? sizeof(uint64_t) : 0, readers = node->count - 1;
     size_t portion = label + mep_round_up(longest, sizeof(uint64_t));
@@ -51,11 +51,11 @@ MEP_INLINE void fill(const struct mep_node *node, char *room, struct mep_span bl
 }
 
 /* Returns whether there is another piece to write. */
-MEP_INLINE bool write_piece(struct mep_node *node, const struct mep_move *move, enum mep_form form,
-                            size_t longest, uint32_t piece)
+MEP_INLINE bool write_piece(struct mep_node *node, const struct mep_move *move,
+                            enum mep_post_form form, size_t longest, uint32_t piece)
 {
     struct cut cut = cut_for(node, move, longest);
-    size_t offset = piece * cut.data_bytes, portions = move->deals ? node->count - 1 : 1;
+    size_t offset = piece * cut.data_bytes, portions = move->personalised ? node->count - 1 : 1;
     char *room = mep_node_claim(node, piece, portions * cut.portion_bytes), *portion = room;
     for (unsigned i = 0; i < portions; i++, portion += cut.portion_bytes) {
         struct mep_span block = mep_block(&move->out, mep_node_after(node, node->self, i + 1));
@@ -74,7 +74,7 @@ MEP_INLINE int take(struct mep_node *node, const struct mep_move *move, unsigned
     struct cut cut = cut_for(node, move, post->total);
     const char *data = mep_post_data(post);
     uint64_t length = post->total;
-    if (move->deals)
+    if (move->personalised)
         data += mep_node_after(node, node->self, node->count - 1 - writer) * cut.portion_bytes;
     if (move->varies) {
         memcpy(&length, data, sizeof length);
@@ -111,7 +111,7 @@ MEP_INLINE bool is_awaited(const struct mep_node *node, unsigned writer, uint32_
 }
 
 /* Returns false if a post will not come. Waiting for all before copying lets the misses overlap. */
-MEP_INLINE bool await_pieces(struct mep_node *node, struct writers writers, enum mep_form form,
+MEP_INLINE bool await_pieces(struct mep_node *node, struct writers writers, enum mep_post_form form,
                              uint32_t piece)
 {
     for (unsigned i = 0; i < writers.count; i++) {
@@ -138,15 +138,16 @@ MEP_INLINE bool take_pieces(struct mep_node *node, const struct mep_move *move,
     return more;
 }
 
-int mep_move_flat(struct mep_node *node, const struct mep_move *move, enum mep_form form)
+int mep_move_flat(struct mep_node *node, const struct mep_move *move, enum mep_post_form form)
 {
     struct writers writers = writers_of(node, move);
     bool reads = writers.count != 0;
     bool writes = move->from == MEP_EVERYONE ? move->to != (int)node->self : !reads;
     size_t longest = writes ? mep_blocks_longest(&move->out, node->count, node->self) : 0;
     size_t expected = reads ? mep_block(&move->in, writers.first).bytes : 0;
-    node->expected_bytes =
-        move->deals ? (expected + move->varies * sizeof(uint64_t)) * (node->count - 1) : expected;
+    node->expected_bytes = move->personalised
+                               ? (expected + move->varies * sizeof(uint64_t)) * (node->count - 1)
+                               : expected;
     uint32_t written = 0;
     while (writes && (written < MEP_LEAD || !reads))
         writes = write_piece(node, move, form, longest, written++);

@@ -8,7 +8,7 @@
 #include "coll/blocks.h"
 #include "coll/node/node.h"
 
-/*                from       to         deals
+/*                from       to         personalised
  *   broadcast    root       everyone   no
  *   scatter      root       everyone   yes
  *   gather       everyone   root       no
@@ -16,9 +16,9 @@
  *   alltoall     everyone   everyone   yes */
 struct mep_move {
     int from, to;
-    bool deals;    /* each reader gets a block of its own */
-    bool varies;   /* and those may differ in length */
-    bool in_place; /* a member's block for itself is where it belongs */
+    bool personalised; /* each reader gets a block of its own */
+    bool varies;       /* and those may differ in length */
+    bool in_place;     /* a member's block for itself is where it belongs */
     struct mep_blocks out, in;
 };
 
@@ -30,18 +30,18 @@ MEP_INLINE bool mep_move_joins(const struct mep_move *move, unsigned from, unsig
 
 MEP_INLINE bool mep_move_is_broadcast(const struct mep_move *move)
 {
-    return move->from != MEP_EVERYONE && !move->deals;
+    return move->from != MEP_EVERYONE && !move->personalised;
 }
 
 int mep_move_own_block(const struct mep_node *node, const struct mep_move *move);
 
 /* These take one phase. In the first, readers copy straight from the writers' boards. If everyone
  * reads and the forms differ, all get -EPROTO before any has taken another's data. */
-int mep_move_flat(struct mep_node *node, const struct mep_move *move, enum mep_form form);
+int mep_move_flat(struct mep_node *node, const struct mep_move *move, enum mep_post_form form);
 /* A broadcast that is passed on along the tree. */
 int mep_move_relay(struct mep_node *node, struct mep_span data, unsigned root);
 
-/* A broadcast in the way that suits the node. */
+/* A broadcast by the algorithm that suits the node. */
 static inline int mep_move_broadcast(struct mep_node *node, struct mep_span data, unsigned root)
 {
     const struct mep_move move = {

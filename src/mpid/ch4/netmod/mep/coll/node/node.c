@@ -92,7 +92,7 @@ void mep_node_close(struct mep_node *node)
     free(node->terms);
     free(node->lengths);
     free(node->bounds);
-    free(node->offers);
+    free(node->addresses);
     free(node->choosers);
     atomic_fetch_sub(&node->segment->board_count, 1);
 }

@@ -50,7 +50,7 @@ struct mep_node {
     /* Room for the algorithms, by member. */
     const char **terms;
     size_t *lengths, *bounds;
-    struct mep_offer *offers;
+    struct mep_block_addresses *addresses;
     char *scratch;
 
     /* direct.c */
@@ -198,7 +198,13 @@ MEP_INLINE const char *mep_post_data(const struct mep_post *post)
 }
 
 /* What the posts of a phase hold. */
-enum mep_form { MEP_FORM_MOVE, MEP_FORM_RELAY, MEP_FORM_REDUCE, MEP_FORM_SPLIT, MEP_FORM_OFFER };
+enum mep_post_form {
+    MEP_FORM_MOVE,
+    MEP_FORM_RELAY,
+    MEP_FORM_REDUCE,
+    MEP_FORM_SPLIT,
+    MEP_FORM_ADDRESSES
+};
 
 /* The length of the pieces of `total` bytes. Several let a reader start before the writer ends. */
 MEP_INLINE size_t mep_piece_bytes(size_t total)

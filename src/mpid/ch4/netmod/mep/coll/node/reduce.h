@@ -1,7 +1,7 @@
 /* Reductions within a node, through the boards. Each piece is reduced while it is in the cache.
  *
- * The terms are folded from the right, in the members' order: x0 op (x1 op (x2 op ...)). Only the
- * tree groups them otherwise, so all other ways give the same result, to the last bit. */
+ * The terms are combined from the right, in the members' order: x0 op (x1 op (x2 op ...)). Only the
+ * tree groups them otherwise, so all other algorithms give the same result, to the last bit. */
 #ifndef MEP_NODE_REDUCE_H
 #define MEP_NODE_REDUCE_H
 
@@ -48,13 +48,13 @@ MEP_INLINE bool mep_node_reduce_fits(unsigned members, size_t element_bytes)
 }
 
 /* Whoever gets the result reduces all terms. It takes one phase, and is not for MEP_OWNERS. */
-int mep_node_reduce_flat(struct mep_node *node, const struct mep_node_reduction *fold);
+int mep_node_reduce_flat(struct mep_node *node, const struct mep_node_reduction *reduction);
 /* Each member reduces a part. It takes one phase. */
-int mep_node_reduce_split(struct mep_node *node, const struct mep_node_reduction *fold);
+int mep_node_reduce_split(struct mep_node *node, const struct mep_node_reduction *reduction);
 /* Each member reduces its subtree. It takes two phases, and is not for MEP_OWNERS. */
-int mep_node_reduce_tree(struct mep_node *node, const struct mep_node_reduction *fold);
+int mep_node_reduce_tree(struct mep_node *node, const struct mep_node_reduction *reduction);
 
 /* The one of those that suits the node and the length. */
-int mep_node_reduce_suitably(struct mep_node *node, const struct mep_node_reduction *fold);
+int mep_node_reduce_suitably(struct mep_node *node, const struct mep_node_reduction *reduction);
 
 #endif

@@ -30,7 +30,7 @@ void mep_tree_destroy(struct mep_tree *tree);
 /* Fills `children`, and returns how many there are. */
 unsigned mep_tree_children(const struct mep_tree *tree, unsigned member, unsigned children[]);
 
-/* The neighbour of `member` on the way to `root`, which is another member. */
+/* The neighbour of `member` on the path to `root`, which is another member. */
 unsigned mep_tree_toward(const struct mep_tree *tree, unsigned member, unsigned root);
 
 #endif

@@ -1,4 +1,4 @@
-/* Learns, for one sender and each size of message, which way of moving it is faster.
+/* Learns, for one sender and each size of message, which method is faster.
  *
  * That depends on the CPU, on whether the two ranks share a cache, and on whether the sender stays
  * inside MPI, so no table can tell. A chooser starts zeroed. */

@@ -54,7 +54,7 @@ static inline const struct mep_segment *mep_shm_segment_of(const struct mep_shm_
     return conn->base.endpoint->job->segment;
 }
 
-/* large.c: the choice between the two ways of moving a large message. */
+/* large.c: the choice between the two methods of moving a large message. */
 void mep_shm_fetch(struct mep_op *op);
 void mep_shm_fetched(struct mep_op *op);
 

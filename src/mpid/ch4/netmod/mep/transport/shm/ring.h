@@ -6,7 +6,7 @@
 #ifndef MEP_SHM_RING_H
 #define MEP_SHM_RING_H
 
-#include "transport/shm/layout.h"
+#include "transport/shm/format.h"
 
 struct mep_writer {
     struct mep_ring *ring;
@@ -24,14 +24,14 @@ MEP_INLINE uint32_t mep_ring_stamp(uint64_t position)
     return (uint32_t)(position / MEP_LINE_BYTES) + 1;
 }
 
-MEP_INLINE struct mep_record *mep_ring_at(struct mep_ring *ring, uint64_t position)
+MEP_INLINE struct mep_ring_record *mep_ring_at(struct mep_ring *ring, uint64_t position)
 {
-    return (struct mep_record *)(void *)&ring->lines[position % MEP_RING_BYTES];
+    return (struct mep_ring_record *)(void *)&ring->lines[position % MEP_RING_BYTES];
 }
 
 MEP_INLINE size_t mep_ring_span(size_t packet_bytes)
 {
-    return mep_round_up(sizeof(struct mep_record) + packet_bytes, MEP_LINE_BYTES);
+    return mep_round_up(sizeof(struct mep_ring_record) + packet_bytes, MEP_LINE_BYTES);
 }
 
 MEP_INLINE bool mep_writer_fits(struct mep_writer *writer, uint64_t end)
@@ -69,7 +69,7 @@ static inline void *mep_inbox_reserve(struct mep_writer *writer, size_t bytes)
 MEP_INLINE void mep_writer_commit(struct mep_writer *writer, size_t bytes, uint16_t sender)
 {
     uint64_t position = writer->position;
-    struct mep_record *record = mep_ring_at(writer->ring, position);
+    struct mep_ring_record *record = mep_ring_at(writer->ring, position);
     record->bytes = (uint16_t)bytes;
     record->sender = sender;
     /* Release, paired with the acquire in mep_ring_record: who sees the stamp sees the packet. */
@@ -78,9 +78,9 @@ MEP_INLINE void mep_writer_commit(struct mep_writer *writer, size_t bytes, uint1
 }
 
 /* The record at a position, or NULL if it has not been committed. */
-MEP_INLINE struct mep_record *mep_ring_record(struct mep_ring *ring, uint64_t position)
+MEP_INLINE struct mep_ring_record *mep_ring_record(struct mep_ring *ring, uint64_t position)
 {
-    struct mep_record *record = mep_ring_at(ring, position);
+    struct mep_ring_record *record = mep_ring_at(ring, position);
     uint32_t stamp = atomic_load_explicit(&record->stamp, memory_order_acquire);
     return stamp == mep_ring_stamp(position) ? record : NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef MEP_SHM_SEGMENT_H
 #define MEP_SHM_SEGMENT_H
 
-#include "transport/shm/layout.h"
+#include "transport/shm/format.h"
 #include "util/assertion.h"
 #include <sys/types.h>
 

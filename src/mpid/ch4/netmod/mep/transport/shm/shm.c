@@ -12,7 +12,7 @@
 
 enum {
     DEFAULT_THRESHOLD = 32 << 10,
-    PACKET_BYTES = MEP_RECORD_BYTES - sizeof(struct mep_record),
+    PACKET_BYTES = MEP_RECORD_BYTES - sizeof(struct mep_ring_record),
     OVERLAP_BYTES = 4096,
     /* A sender earns a lane with 64 short messages, or with fewer long ones. */
     MERIT_PER_PACKET = 1024,
@@ -193,7 +193,7 @@ MEP_INLINE int drain(struct mep_shm_link *link, struct mep_reader *reader, struc
     bool awaited = !mep_queue_empty(&endpoint->posted);
     int count = 0;
     while (count < BURST_RECORDS) {
-        struct mep_record *record = mep_ring_record(reader->ring, reader->position);
+        struct mep_ring_record *record = mep_ring_record(reader->ring, reader->position);
         if (!record)
             break;
         struct mep_header *packet = (struct mep_header *)(void *)record->packet;

@@ -6,8 +6,8 @@
  * A ring takes memory only once a sender has reserved it. Anyone may write to an inbox; a sender
  * with much to say claims a lane, which is its alone. Memory so grows with the endpoints in use,
  * and not with the square of the ranks. The other regions hold boards and windows. */
-#ifndef MEP_SHM_LAYOUT_H
-#define MEP_SHM_LAYOUT_H
+#ifndef MEP_SHM_FORMAT_H
+#define MEP_SHM_FORMAT_H
 
 #include "engine/doorbell.h"
 #include <stdalign.h>
@@ -25,7 +25,7 @@ enum {
 };
 
 /* Starts on a cache line, so a packet of up to 56 bytes shares the line of its stamp. */
-struct mep_record {
+struct mep_ring_record {
     _Atomic uint32_t stamp; /* written last: see mep_ring_stamp */
     uint16_t bytes;
     uint16_t sender; /* a member */
@@ -81,8 +81,8 @@ struct mep_directory {
     struct mep_member members[];
 };
 
-_Static_assert(sizeof(struct mep_record) == 8, "shared layout");
-_Static_assert(sizeof(struct mep_member) == 2 * (size_t)MEP_APART_BYTES, "shared layout");
+_Static_assert(sizeof(struct mep_ring_record) == 8, "shared format");
+_Static_assert(sizeof(struct mep_member) == 2 * (size_t)MEP_APART_BYTES, "shared format");
 _Static_assert(MEP_RECORD_BYTES <= UINT16_MAX, "a record's length has 16 bits");
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "atomics must work between processes");
 
