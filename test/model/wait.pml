@@ -1,6 +1,7 @@
 /* engine/wait.c: threads wait on one endpoint, for an answer that comes only once another endpoint
  * has received a message and has sent what it had queued. That endpoint's user leaves MPI at any
- * moment. Nobody wakes a sleeper, so it is for timed sleeps and for help to end every wait.
+ * moment. There is no background thread, and no doorbell rings for another endpoint, so it is for
+ * time limits and for help to end every wait.
  *
  * The lock is taken for granted: see handover.pml. Its waiters do not park either: mep_back_off()
  * returns by itself. */
@@ -11,10 +12,10 @@
 #define NONE 0
 #define UNKNOWN 1
 #define WAITING 2
-#define PEEK (has_chores || (arrived && !by_network) -> WAITING : (by_network -> UNKNOWN : NONE))
+#define PEEK (has_task || (arrived && !by_network) -> WAITING : (by_network -> UNKNOWN : NONE))
 
 /* The other endpoint. */
-bool locked, has_chores;
+bool locked, has_task;
 bool by_network; /* its peer is on another node */
 bool arrived, received, backlog, has_room, sent;
 byte visits, seen_visits;
@@ -28,27 +29,27 @@ inline flush() {
     if
     :: backlog && has_room -> d_step { backlog = false; sent = true }
     :: backlog && !has_room ->
-#ifdef BREAK_NOTING_CHORES
+#ifdef BREAK_POSTING_AGAIN
        skip
 #else
-       has_chores = true
+       has_task = true
 #endif
     :: !backlog
     fi
 }
 
-/* mep_endpoint_poll(). The message is an offer, to which a reply must be sent. */
+/* mep_endpoint_poll(). The message is an RTS, to which a reply must be sent. */
 inline poll() {
-#ifndef BREAK_CLEARING_CHORES_FIRST
-    has_chores = false;
+#ifndef BREAK_DEQUEUING_FIRST
+    has_task = false;
 #endif
     if
     :: d_step { arrived; arrived = false; received = true; backlog = true }
     :: !arrived
     fi;
     flush();
-#ifdef BREAK_CLEARING_CHORES_FIRST
-    has_chores = false;
+#ifdef BREAK_DEQUEUING_FIRST
+    has_task = false;
 #endif
     locked = false
 }
@@ -91,7 +92,7 @@ accept_waiting:
     :: else
     fi;
 
-    /* needs_help() and neglected_ns() */
+    /* help() and neglected_ns() */
     if
     :: claimant == _pid -> least = UNKNOWN
     :: claimant != _pid && !neglect -> goto rest
@@ -114,7 +115,7 @@ accept_waiting:
     :: else
     fi;
 
-    /* rest() and nap(): time passes. */
+    /* rest(): time passes. */
 rest:
 #ifdef BREAK_TIMED_SLEEP
     answered;

@@ -44,6 +44,6 @@ def run(build: Path, case: list[str], mode: str, directory: Path, log: Path) -> 
 
 
 def find(trees: Trees) -> Iterator[Test]:
-    for partner, communicator, mode in product(["self", "peer"], ["own", "common"], MODES):
+    for partner, communicator, mode in product(["self", "peer"], ["own", "common", "idle"], MODES):
         case = partial(run, trees.build, [partner, communicator], mode)
         yield Test(f"sharing/{partner}-{communicator}/{mode}", case, [TARGET])

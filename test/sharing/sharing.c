@@ -1,13 +1,14 @@
 /* Two threads on communicators of their own take no lock and share no line that either writes.
  *
- *   mpiexec -n 2 sharing-test self|peer own|common
+ *   mpiexec -n 2 sharing-test self|peer own|common|idle
  *
  * Each thread exchanges eager messages with itself, or with its twin in the other rank. With
  * `common` both use one communicator, and the counter must notice.
  *
- * This covers threads that have work. An idle one does look at other endpoints, to keep MPI's
- * progress rule (engine/help.c), and so does a loop of MPI_Test. No thread is ever idle here:
- * a barrier outside MPI stands between the sends and the calls that wait for them. */
+ * No thread waits in those two: a barrier outside MPI stands between the sends and the calls that
+ * wait for them. With `idle` the second thread waits all the time, and so looks at the first one's
+ * endpoint to keep MPI's progress rule (engine/help.c). The first one, which leaves MPI between its
+ * rounds, must never lose that endpoint. */
 #include "../support/endpoint.h"
 #include "counter.h"
 
@@ -17,7 +18,7 @@
 #include <unistd.h>
 
 /* The warm-up lets a thread come to own its endpoint and a lane, and fills the pools. */
-enum { WARM_ROUNDS = 200, COUNTED_ROUNDS = 100, MAX_BYTES = 2048, SKIPPED = 77 };
+enum { WARM_ROUNDS = 200, COUNTED_ROUNDS = 100, MAX_BYTES = 2048, SKIPPED = 77, AWAY_US = 2000 };
 static const int sizes[] = {0, 8, 8, 8, 48, 200, 1000, MAX_BYTES};
 enum { BURST = LENGTH(sizes) };
 
@@ -28,7 +29,7 @@ struct worker {
 };
 
 static int partner;
-static bool common;
+static bool common, idle;
 static pthread_barrier_t *everyone; /* all threads of both ranks */
 /* MEP_THREAD_SPLIT promises that the users of one communicator take turns. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
@@ -90,6 +91,28 @@ static void *work(void *argument)
     return NULL;
 }
 
+static void *work_or_wait(void *argument)
+{
+    const struct worker *worker = argument, *waiter = worker + 1;
+    if (worker->index) {
+        counter_start(worker->index);
+        counter_stop();
+        MPI_Recv(NULL, 0, MPI_BYTE, rank, 0, worker->comm, MPI_STATUS_IGNORE);
+        return NULL;
+    }
+    for (int round = 0; round < WARM_ROUNDS + COUNTED_ROUNDS; round++) {
+        if (round == WARM_ROUNDS)
+            counter_start(worker->index);
+        /* With nothing on its way, so that the endpoint has no work. */
+        if (round >= WARM_ROUNDS)
+            usleep(AWAY_US);
+        run_round(worker, round);
+    }
+    counter_stop();
+    MPI_Send(NULL, 0, MPI_BYTE, rank, 0, waiter->comm);
+    return NULL;
+}
+
 static MPI_Win share_barrier(void)
 {
     MPI_Win window;
@@ -101,7 +124,7 @@ static MPI_Win share_barrier(void)
         pthread_barrierattr_t attributes;
         pthread_barrierattr_init(&attributes);
         pthread_barrierattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
-        expect(pthread_barrier_init(everyone, &attributes, size * COUNTER_THREADS), 0);
+        expect(pthread_barrier_init(everyone, &attributes, size * (idle ? 1 : COUNTER_THREADS)), 0);
     }
     return window;
 }
@@ -138,6 +161,7 @@ int main(int argc, char **argv)
     expect(size, 2);
     partner = strcmp(argv[1], "self") == 0 ? rank : 1 - rank;
     common = strcmp(argv[2], "common") == 0;
+    idle = strcmp(argv[2], "idle") == 0;
 
     struct worker workers[COUNTER_THREADS];
     for (int t = 0; t < COUNTER_THREADS; t++)
@@ -148,7 +172,8 @@ int main(int argc, char **argv)
     MPI_Barrier(MPI_COMM_WORLD);
 
     for (int t = 0; t < COUNTER_THREADS; t++)
-        expect(pthread_create(&workers[t].thread, NULL, work, &workers[t]), 0);
+        expect(pthread_create(&workers[t].thread, NULL, idle ? work_or_wait : work, &workers[t]),
+               0);
     for (int t = 0; t < COUNTER_THREADS; t++)
         pthread_join(workers[t].thread, NULL);
     judge();

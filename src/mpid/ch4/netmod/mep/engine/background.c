@@ -26,6 +26,7 @@ struct ward {
     bool armed;
     uint64_t visited_ns; /* when `visits` was seen to change */
     uint64_t called_ns;  /* of the last ring or summons */
+    uint64_t recheck_ns; /* for what others were writing at the last look: see doorbell.h */
     uint64_t served_ns;  /* when a poll of ours last did something */
 };
 
@@ -62,9 +63,8 @@ static enum mep_work peek(struct mep_endpoint *endpoint, bool arm)
 
 static enum mep_work arm(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
 {
-    /* Once more, for what a sender or summoner has written just now: see doorbell.h. */
     if (!mep_doorbell_arm(endpoint->job->doorbell, endpoint->index, MEP_BELL_BACKGROUND))
-        look_again(round, round->now + FAST_TICK_NS);
+        look_again(round, ward->recheck_ns = round->now + FAST_TICK_NS);
     ward->armed = true;
     return peek(endpoint, true);
 }
@@ -115,8 +115,10 @@ static void look_after(struct mep_endpoint *endpoint, struct ward *ward, struct 
     if (summons) {
         summons = atomic_exchange(&endpoint->summons, MEP_PACE_ASLEEP);
         round->hurried |= summons == MEP_PACE_FAST;
-        look_again(round, round->now + round->tick_ns);
+        ward->recheck_ns = round->now + round->tick_ns;
     }
+    if (round->now < ward->recheck_ns)
+        look_again(round, ward->recheck_ns);
     bool silent = ward->armed && mep_doorbell_is_armed(endpoint->armed, MEP_BELL_BACKGROUND);
     if (summons || (ward->armed && !silent))
         ward->called_ns = round->now;
