@@ -89,6 +89,7 @@ struct ADIOI_FileD {
 /* handle.c */
 MPI_File mep_file_new(void);
 void mep_file_free(MPI_File file);
+/* Each call on a file begins with this, and so makes progress. The caller holds no lock. */
 int mep_check_file(MPI_File file);
 /* Also that its mode allows offsets and the individual pointer. */
 int mep_check_seekable(MPI_File file);
@@ -142,6 +143,9 @@ int mep_lock_range(int descriptor, int type, int64_t offset, int64_t bytes);
 void mep_backlog_await_collective(MPI_File file);
 void mep_backlog_await(MPI_File file);
 void mep_backlog_destroy(MPI_File file);
+/* A program may repeat a local call until it shows what another rank does, and that rank may first
+ * need this one's part in a collective. */
+void mep_backlog_advance(MPI_File file);
 
 /* exchange.c */
 void mep_exchange_free(struct mep_exchange *exchange);

@@ -89,7 +89,10 @@ int MPIR_ROMIO_Set_file_errhand(MPI_File file, MPI_Errhandler handler)
 
 int mep_check_file(MPI_File file)
 {
-    return is_file(file) ? MPI_SUCCESS : mep_error(MPI_ERR_FILE, "the handle is no open file's");
+    if (!is_file(file))
+        return mep_error(MPI_ERR_FILE, "the handle is no open file's");
+    mep_backlog_advance(file);
+    return MPI_SUCCESS;
 }
 
 int mep_check_seekable(MPI_File file)

@@ -2,7 +2,6 @@
  * worker thread. Collective ones advance in order whenever any thread makes progress in MPI. */
 #include "io/access.h"
 
-#include "mep_files.h"
 #include <signal.h>
 
 /* Below this, a copy into the page cache is quicker than the start of a thread and its wait. */
@@ -134,21 +133,13 @@ static void enqueue(struct mep_access *access, bool collective)
         give_to_worker(access);
 }
 
-static _Thread_local bool error_was_handled;
-
-int mep_hook_file_error_was_handled(void)
-{
-    bool was = error_was_handled;
-    error_was_handled = false;
-    return was;
-}
-
 /* MPICH passes the request's own status, which has been filled in. Whichever call gets an error
  * from here goes on to fail. */
 static int query(void *unused, MPI_Status *status)
 {
     (void)unused;
-    error_was_handled |= status->MPI_ERROR != MPI_SUCCESS;
+    if (status->MPI_ERROR)
+        mep_failed_note_file();
     return status->MPI_ERROR;
 }
 
@@ -203,13 +194,23 @@ int mep_access_nonblocking(struct mep_access access, MPI_Request *request)
     return mep_file_raise_in(access.function, access.file, start(&access, request));
 }
 
+static const struct mep_endpoint *endpoint_of(MPI_File file)
+{
+    return mep_comm_of(mep_find_comm(file->comm))->receiver;
+}
+
+void mep_backlog_advance(MPI_File file)
+{
+    if (mep_is_running())
+        mep_must(file->backlog.count ? MPID_Progress_poke()
+                                     : mep_progress_glance(endpoint_of(file)));
+}
+
 static void await(MPI_File file, const _Atomic unsigned *count)
 {
     struct mep_wait wait = {0};
-    while (*count) {
-        const struct mep_comm *comm = mep_comm_of(mep_find_comm(file->comm));
-        mep_must(mep_progress_round(&wait, mep_endpoint_bit(comm->receiver->index)));
-    }
+    while (*count)
+        mep_must(mep_progress_round(&wait, mep_endpoint_bit(endpoint_of(file)->index)));
 }
 
 void mep_backlog_await_collective(MPI_File file)

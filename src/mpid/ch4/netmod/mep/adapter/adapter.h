@@ -110,6 +110,9 @@ bool mep_comm_has_dynamic(MPIR_Comm *comm);
 void mep_comm_open(MPIR_Comm *comm);
 void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver);
 
+/* failed.c: this thread's call is about to fail for a file's request. */
+void mep_failed_note_file(void);
+
 /* teams.c */
 int mep_team_free(MPIR_Comm *comm);
 

@@ -1,5 +1,6 @@
-/* The communicators of failed requests. The thread that frees such a request goes on to its
- * communicator's error handler, and so keeps a freed one until that has returned. */
+/* Which handler gets the error of a failed request. The thread that frees such a request goes on to
+ * its communicator's handler, and so keeps a freed one until that has returned. A file's handler
+ * has seen the error by then. */
 #include "adapter/adapter.h"
 
 #include "binding/call.h"
@@ -12,6 +13,7 @@ struct kept {
 
 static _Thread_local struct kept *all_kept;
 static _Thread_local MPI_Comm last_failed = MPI_COMM_NULL;
+static _Thread_local bool file_failed;
 
 void mep_hook_release_after_error(MPIR_Comm *comm)
 {
@@ -25,11 +27,19 @@ void mep_hook_release_after_error(MPIR_Comm *comm)
     all_kept = kept;
 }
 
-MPIR_Comm *mep_hook_failed_comm(int error_class)
+void mep_failed_note_file(void)
+{
+    file_failed = true;
+}
+
+bool mep_hook_error_route(int error_class, MPIR_Comm **comm)
 {
     /* Any other class may be that of a later call, if the request's error was never reported. */
-    bool is_of_request = error_class == MPI_ERR_IN_STATUS || error_class == MPI_ERR_TRUNCATE;
-    return is_of_request ? mep_find_comm(last_failed) : NULL;
+    if (!*comm && (error_class == MPI_ERR_IN_STATUS || error_class == MPI_ERR_TRUNCATE))
+        *comm = mep_find_comm(last_failed);
+    bool only_file = file_failed && !(*comm && (*comm)->handle == last_failed);
+    file_failed = false;
+    return !only_file;
 }
 
 void mep_hook_error_handled(void)

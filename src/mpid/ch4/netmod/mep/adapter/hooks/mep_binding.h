@@ -18,9 +18,9 @@ bool mep_hook_error_text(int code, char *text, int room);
 /* extensions.c: an error code. */
 int mep_hook_no_fault_tolerance(void);
 
-/* adapter/failed.c: the communicator whose handler gets an error of MPI_Waitall or its like, or
- * NULL. The second is called when any communicator's has returned. */
-MPIR_Comm *mep_hook_failed_comm(int error_class);
+/* adapter/failed.c: whether a communicator's handler is to get an error, and whose if the call has
+ * none, as with MPI_Waitall. The second is called when that has returned. */
+bool mep_hook_error_route(int error_class, MPIR_Comm **comm);
 void mep_hook_error_handled(void);
 
 /* resources.c: the guided kinds and neighbourhoods. The last kind is new since MPICH 4.0.2. */
