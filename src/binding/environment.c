@@ -1,6 +1,7 @@
 /* How the process was started, as MPI_INFO_ENV and the infos of sessions tell it. */
 #include "binding/call.h"
 
+#include "binding/command.h"
 #include "mep_environment.h"
 #include <sys/utsname.h>
 
@@ -39,20 +40,16 @@ enum { WORDS_BYTES = 2 * (MPI_MAX_INFO_VAL + 1) + 1 };
 /* Each word ends with a null. Returns the bytes. */
 static size_t read_words(int argc, char **argv, char words[WORDS_BYTES])
 {
+    char **command = argc > 0 && argv ? NULL : mep_command_read();
+    char **word = command ? command : argv;
     size_t bytes = 0;
-    if (argc > 0 && argv) {
-        for (int i = 0; i < argc && argv[i] && bytes < WORDS_BYTES; i++) {
-            size_t more = MPL_MIN(strlen(argv[i]) + 1, WORDS_BYTES - bytes);
-            memcpy(words + bytes, argv[i], more);
-            bytes += more;
-        }
-        return bytes;
+    for (int i = 0; (command || i < argc) && word[i] && bytes < WORDS_BYTES; i++) {
+        size_t more = MPL_MIN(strlen(word[i]) + 1, WORDS_BYTES - bytes);
+        memcpy(words + bytes, word[i], more);
+        bytes += more;
     }
-    FILE *file = fopen("/proc/thread-self/cmdline", "re");
-    if (file) {
-        bytes = fread(words, 1, WORDS_BYTES, file);
-        fclose(file);
-    }
+    if (command)
+        mep_command_free(command);
     return bytes;
 }
 

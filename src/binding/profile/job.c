@@ -1,6 +1,7 @@
 #include "binding/profile/job.h"
 
 #include "adapter/adapter.h"
+#include "binding/command.h"
 #include "binding/profile/charge.h"
 #include "profile/output.h"
 #include "profile/tallies.h"
@@ -80,27 +81,9 @@ static struct records gather(struct mep_record *own)
     return held;
 }
 
-/* From the kernel, since Fortran and sessions do not pass it. The list ends with NULL. */
-static char **read_command(void)
-{
-    enum { MAX_WORDS = 1000 };
-    char **words = mep_alloc_lines((MAX_WORDS + 1) * sizeof *words);
-    FILE *file = fopen("/proc/thread-self/cmdline", "re");
-    for (size_t i = 0, room = 0; file && i < MAX_WORDS; i++, room = 0) {
-        if (getdelim(&words[i], &room, '\0', file) < 0) {
-            free(words[i]);
-            words[i] = NULL;
-            break;
-        }
-    }
-    if (file)
-        fclose(file);
-    return words;
-}
-
 static void publish(const char *records)
 {
-    char **command = read_command();
+    char **command = mep_command_read();
     struct mep_report report = {.library = "MEP " MEP_VERSION,
                                 .command = (const char *const *)command,
                                 .function_names = mep_profile_functions,
@@ -116,9 +99,7 @@ static void publish(const char *records)
     mep_output_write(&report);
     free(report.functions);
     free(report.ranks);
-    for (char **word = command; *word; word++)
-        free(*word);
-    free(command);
+    mep_command_free(command);
 }
 
 /* The first attribute of MPI_COMM_WORLD is the last to be deleted: by then the callbacks of the
