@@ -4,6 +4,7 @@
 #include "transport/net/ucx/sockets.h"
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
@@ -35,12 +36,20 @@ static unsigned turned_away;
 /* What this thread's call of UCX is for. */
 static _Thread_local uint64_t *new_password, peer_password;
 
+/* UCX would leave its sockets to every program that the rank starts. */
+static void close_on_exec(int fd)
+{
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+}
+
 static ucs_status_t listen_guarded(const struct sockaddr *address, socklen_t bytes, int backlog,
                                    int silent, int reuse, int *fd)
 {
     ucs_status_t status = ucs.listen(address, bytes, backlog, silent, reuse, fd);
-    if (status == UCS_OK && new_password &&
-        !setsockopt(*fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){SILENCE_S}, sizeof(int)))
+    if (status != UCS_OK || !new_password)
+        return status;
+    close_on_exec(*fd);
+    if (!setsockopt(*fd, IPPROTO_TCP, TCP_DEFER_ACCEPT, &(int){SILENCE_S}, sizeof(int)))
         *new_password = own_password;
     return status;
 }
@@ -71,6 +80,7 @@ static ucs_status_t accept_guarded(int fd, struct sockaddr *from, socklen_t *byt
     ucs_status_t status = ucs.accept(fd, from, bytes, accepted);
     if (status != UCS_OK || !is_guarded(fd))
         return status;
+    close_on_exec(*accepted);
     if (recv(*accepted, &shown, sizeof shown, MSG_DONTWAIT) != sizeof shown)
         close(*accepted); /* a peer that was only late calls again */
     else if (shown != own_password)
@@ -110,6 +120,7 @@ static ucs_status_t connect_with_password(int fd, const struct sockaddr *address
     ucs_status_t status = ucs.connect(fd, address);
     if (!password || UCS_STATUS_IS_ERR(status))
         return status;
+    close_on_exec(fd);
     /* Under UCX_TCP_CONN_NB the connection is still under way. */
     while (poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1) < 0 && errno == EINTR)
         continue;
