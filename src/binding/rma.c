@@ -27,7 +27,7 @@ MEP_INLINE void *place_of(const void *origin, int count, MPI_Datatype type, int 
         return NULL;
     const struct mep_target *target = &mep_window_of(window)->targets[rank];
     uint64_t offset;
-    return MEP_LIKELY(target->way == MEP_WAY_MAPPED &&
+    return MEP_LIKELY(target->path == MEP_PATH_MAPPED &&
                       !__builtin_mul_overflow(displacement, target->unit, &offset) &&
                       offset + mep_bytes_of(count, type) <= target->bytes &&
                       offset <= target->bytes)

@@ -43,7 +43,7 @@ MEP_INLINE bool mep_comm_is_open(const MPIR_Comm *comm)
 }
 
 /* MPICH knows a process by a table and an entry. Table 0 is the job, and one more holds
- * all guests. */
+ * all dynamic processes. */
 static inline uint32_t mep_peer_at(int table, int entry)
 {
     return (table ? mep_job.size : 0) + (uint32_t)entry;

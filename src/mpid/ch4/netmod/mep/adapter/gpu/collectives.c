@@ -111,7 +111,7 @@ static struct mep_staging among_neighbours(struct mep_staging staging)
 
 #define LIST(...) __VA_ARGS__
 
-/* `step` is `mep_staging_load`, or `(void)` to leave that for later. The slow way is a function of
+/* `step` is `mep_staging_load`, or `(void)` to leave that for later. The slow path is a function of
  * its own, so that the other is a test and a jump. */
 #define ENTRY(name, parameters, arguments, staged, swap, step, ending, ...)                        \
     __typeof__(MPIR_##name) mep_host_##name;                                                       \

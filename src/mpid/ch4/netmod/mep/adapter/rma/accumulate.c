@@ -15,7 +15,7 @@ static size_t word_bytes(MPI_Datatype type, const void *place)
     return (bytes == 4 || bytes == 8) && (uintptr_t)place % bytes == 0 ? bytes : 0;
 }
 
-/* The other way, under the guard, has MPICH make the copies, which then reach a device. */
+/* The other path, under the guard, has MPICH make the copies, which then reach a device. */
 static bool any_on_device(const void *place, const void *origin, const void *result)
 {
     return mep_gpu_suspected() &&

@@ -109,7 +109,7 @@ static bool copy_covers(struct mep_target *target, struct mep_attached_copy *cop
     copy->ranges.learn = learn;
     bool covered = mep_bounds_covered(data.count, data.type, data.displacement, &copy->ranges);
     if (copy->error)
-        target->way = MEP_WAY_MESSAGES;
+        target->path = MEP_PATH_MESSAGES;
     return covered || copy->error;
 }
 
@@ -122,7 +122,7 @@ bool mep_window_may_be_attached(MPIR_Win *window, int rank, struct mep_data data
     if (rank == window->comm_ptr->rank)
         covered =
             mep_bounds_covered(data.count, data.type, data.displacement, &ours->attached.ranges);
-    else if (target->way == MEP_WAY_CMA)
+    else if (target->path == MEP_PATH_CMA)
         covered = copy_covers(target, &ours->copies[rank], data);
     mep_endpoint_leave(ours->endpoint);
     return covered;

@@ -1,4 +1,4 @@
-/* ch4's calls for one-sided communication. Each tries MEP's way, and then MPICH's. */
+/* ch4's calls for one-sided communication. Each tries MEP's path, and then MPICH's. */
 #include "adapter/rma/calls.h"
 
 #include "adapter/rma/window.h"

@@ -29,7 +29,7 @@ void mep_window_map_device(MPIR_Win *window, int rank, const struct mep_ipc_offe
             ? mep_ipc_map(peer, offer, own.context, &address)
             : NULL;
     if (mapping) {
-        target->way = MEP_WAY_DEVICE;
+        target->path = MEP_PATH_DEVICE;
         target->address = (uintptr_t)address;
         target->key = (uintptr_t)mapping;
     }
@@ -40,7 +40,7 @@ int mep_window_unmap_devices(MPIR_Win *window)
     const struct mep_target *targets = mep_window_of(window)->targets;
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
     for (int rank = 0; rank < window->comm_ptr->local_size; rank++) {
-        if (targets[rank].way == MEP_WAY_DEVICE)
+        if (targets[rank].path == MEP_PATH_DEVICE)
             mep_ipc_release((struct mep_ipc_mapping *)(uintptr_t)targets[rank].key);
     }
     /* No rank may free its part before that. */
@@ -59,13 +59,13 @@ bool mep_rma_device_transfer(const struct mep_target *target, struct mep_span he
 {
     struct mep_gpu_buffer origin, place;
     bool from_device = mep_gpu_find(here.start, here.bytes, here.layout, &origin);
-    if (target->way != MEP_WAY_MAPPED && target->way != MEP_WAY_DEVICE) {
+    if (target->path != MEP_PATH_MAPPED && target->path != MEP_PATH_DEVICE) {
         *result = MEP_DECLINED;
         return from_device;
     }
     if (!mep_gpu_find(there.start, there.bytes, there.layout, &place) && !from_device)
         return false;
-    place.driver_only |= target->way == MEP_WAY_DEVICE;
+    place.driver_only |= target->path == MEP_PATH_DEVICE;
     if (putting)
         mep_gpu_copy(&place, 0, &origin, 0, here.bytes);
     else

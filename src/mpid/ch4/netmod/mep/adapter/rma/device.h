@@ -1,4 +1,4 @@
-/* Windows and origins in device memory. The target serves what has no way here, by messages. */
+/* Windows and origins in device memory. The target serves what has no path here, by messages. */
 #ifndef MEP_RMA_DEVICE_H
 #define MEP_RMA_DEVICE_H
 
@@ -7,7 +7,7 @@
 
 /* Whether the rank's own part is on a device. If so, `offer` tells its node how to map it. */
 bool mep_window_offer_device(const MPIR_Win *window, struct mep_ipc_offer *offer);
-/* Gives another rank's part MEP_WAY_DEVICE, if it can be mapped. */
+/* Gives another rank's part MEP_PATH_DEVICE, if it can be mapped. */
 void mep_window_map_device(MPIR_Win *window, int rank, const struct mep_ipc_offer *offer);
 /* Collective. */
 int mep_window_unmap_devices(MPIR_Win *window);

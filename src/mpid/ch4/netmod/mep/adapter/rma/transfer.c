@@ -48,9 +48,9 @@ static bool by_fabric(MPIR_Win *window, int rank, struct mep_span here, struct m
     uint32_t peer = mep_comm_peer(window->comm_ptr, rank);
     uint64_t *key = &ours->targets[rank].key;
     mep_endpoint_enter(ours->endpoint);
-    if (ours->permits && !*key)
-        *key = mep_remote_make_key(ours->endpoint, peer, &ours->permits[rank]);
-    bool started = (*key || !ours->permits) &&
+    if (ours->rkeys && !*key)
+        *key = mep_remote_make_key(ours->endpoint, peer, &ours->rkeys[rank]);
+    bool started = (*key || !ours->rkeys) &&
                    mep_remote_access(ours->endpoint, peer, putting, here.start, here.bytes,
                                      (uintptr_t)there.start, *key, &ours->pending);
     mep_endpoint_leave(ours->endpoint);
@@ -81,7 +81,7 @@ int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct 
     if (mep_gpu_suspected() && from.bytes &&
         mep_rma_device_transfer(target, here, there, putting, &error))
         return error;
-    if (MEP_LIKELY(target->way == MEP_WAY_MAPPED) || !from.bytes) {
+    if (MEP_LIKELY(target->path == MEP_PATH_MAPPED) || !from.bytes) {
         if (from.bytes)
             copy(to, from);
         return MPI_SUCCESS;
@@ -89,8 +89,8 @@ int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct 
     if (here.layout || there.layout)
         return MEP_DECLINED;
     here.bytes = from.bytes;
-    bool done = target->way == MEP_WAY_CMA ? by_cma(target, here, there, putting)
-                                           : target->way == MEP_WAY_FABRIC && !now &&
-                                                 by_fabric(window, rank, here, there, putting);
+    bool done = target->path == MEP_PATH_CMA ? by_cma(target, here, there, putting)
+                                             : target->path == MEP_PATH_FABRIC && !now &&
+                                                   by_fabric(window, rank, here, there, putting);
     return done ? MPI_SUCCESS : MEP_DECLINED;
 }

@@ -14,7 +14,7 @@ struct notice {
     uint64_t fabric_address, fabric_key;
     uint64_t attached; /* where its list lies */
     int32_t unit;
-    int16_t exposed, has_rkey;
+    int16_t registered, has_rkey;
     int32_t on_device;
     struct mep_ipc_offer device;
 };
@@ -65,34 +65,34 @@ static struct notice own_notice(MPIR_Win *window, struct mep_window *ours)
     notice.on_device = mep_window_offer_device(window, &notice.device);
     if (window->size && !notice.on_device && has_other_nodes(window->comm_ptr)) {
         mep_endpoint_enter(ours->endpoint);
-        notice.exposed =
-            mep_remote_register(ours->endpoint, window->base, window->size, &ours->exposure);
+        notice.registered =
+            mep_remote_register(ours->endpoint, window->base, window->size, &ours->region);
         mep_endpoint_leave(ours->endpoint);
-        notice.has_rkey = notice.exposed && mep_remote_has_rkeys();
-        notice.fabric_address = ours->exposure.address;
-        notice.fabric_key = ours->exposure.key;
+        notice.has_rkey = notice.registered && mep_remote_has_rkeys();
+        notice.fabric_address = ours->region.address;
+        notice.fabric_key = ours->region.key;
     }
     return notice;
 }
 
-static struct mep_target find_way(MPIR_Win *window, int rank, const struct notice *notice)
+static struct mep_target find_path(MPIR_Win *window, int rank, const struct notice *notice)
 {
     MPIR_Comm *comm = window->comm_ptr;
     const MPIDIG_win_shared_info_t *mapped = MPIDIG_WIN(window, shared_table);
-    struct mep_target target = {notice->address,  0, notice->bytes, notice->unit,
-                                MEP_WAY_MESSAGES, 0};
+    struct mep_target target = {notice->address,   0, notice->bytes, notice->unit,
+                                MEP_PATH_MESSAGES, 0};
     int member = mep_segment_member(mep_job.segment, mep_comm_peer(comm, rank));
     if (rank == comm->rank) {
-        target.way = MEP_WAY_MAPPED;
+        target.path = MEP_PATH_MAPPED;
     } else if (mapped && comm->intranode_table[rank] >= 0) {
-        target.way = MEP_WAY_MAPPED;
+        target.path = MEP_PATH_MAPPED;
         target.address = (uintptr_t)mapped[comm->intranode_table[rank]].shm_base_addr;
     } else if (member >= 0 && !notice->on_device &&
                mep_cma_probe(mep_job.segment, (unsigned)member)) {
-        target.way = MEP_WAY_CMA;
+        target.path = MEP_PATH_CMA;
         target.key = (uint64_t)member;
-    } else if (member < 0 && notice->exposed) {
-        target.way = MEP_WAY_FABRIC;
+    } else if (member < 0 && notice->registered) {
+        target.path = MEP_PATH_FABRIC;
         target.address = notice->fabric_address;
         target.key = notice->fabric_key;
     }
@@ -108,22 +108,22 @@ static int gather_rkeys(MPIR_Comm *comm, struct mep_window *ours, const struct n
         any |= all[rank].has_rkey;
     if (!any)
         return MPI_SUCCESS;
-    ours->permits = mep_alloc(comm->local_size * sizeof *ours->permits);
-    return MPIR_Allgather(&ours->exposure.permit, sizeof *ours->permits, MPI_BYTE, ours->permits,
-                          sizeof *ours->permits, MPI_BYTE, comm, &errflag);
+    ours->rkeys = mep_alloc(comm->local_size * sizeof *ours->rkeys);
+    return MPIR_Allgather(&ours->region.permit, sizeof *ours->rkeys, MPI_BYTE, ours->rkeys,
+                          sizeof *ours->rkeys, MPI_BYTE, comm, &errflag);
 }
 
 static void leave_network(struct mep_window *ours, int ranks)
 {
     mep_endpoint_enter(ours->endpoint);
-    if (ours->exposure.registration)
-        mep_remote_deregister(ours->endpoint, &ours->exposure);
-    for (int rank = 0; ours->permits && rank < ranks; rank++) {
-        if (ours->targets[rank].way == MEP_WAY_FABRIC && ours->targets[rank].key)
+    if (ours->region.registration)
+        mep_remote_deregister(ours->endpoint, &ours->region);
+    for (int rank = 0; ours->rkeys && rank < ranks; rank++) {
+        if (ours->targets[rank].path == MEP_PATH_FABRIC && ours->targets[rank].key)
             mep_remote_drop_key(ours->endpoint, ours->targets[rank].key);
     }
     mep_endpoint_leave(ours->endpoint);
-    free(ours->permits);
+    free(ours->rkeys);
 }
 
 /* Collective. Without shared memory for them, accumulates go through MPICH. */
@@ -165,7 +165,7 @@ int mep_window_created(MPIR_Win *window)
     int error =
         MPIR_Allgather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, comm, &errflag);
     for (int rank = 0; rank < comm->local_size && !error; rank++) {
-        ours->targets[rank] = find_way(window, rank, &all[rank]);
+        ours->targets[rank] = find_path(window, rank, &all[rank]);
         if (ours->copies)
             ours->copies[rank].address = all[rank].attached;
         if (all[rank].on_device) {
@@ -191,7 +191,7 @@ int mep_window_freed(MPIR_Win *window)
         return MPI_SUCCESS;
     if (ours->copies)
         mep_window_drop_attached(window);
-    if (ours->exposure.registration || ours->permits)
+    if (ours->region.registration || ours->rkeys)
         leave_network(ours, window->comm_ptr->local_size);
     int error = ours->has_devices ? mep_window_unmap_devices(window) : MPI_SUCCESS;
     if (window->comm_ptr->local_size == 1)
@@ -204,7 +204,7 @@ int mep_window_freed(MPIR_Win *window)
 
 static uint64_t mapped_bytes(const struct mep_target *target)
 {
-    return target->way == MEP_WAY_MAPPED ? target->bytes : 0;
+    return target->path == MEP_PATH_MAPPED ? target->bytes : 0;
 }
 
 int mep_window_query(MPIR_Win *window, int rank, MPI_Aint *bytes, int *unit, void *start)

@@ -1,7 +1,7 @@
-/* MEP's part of a window: the shortest way to each target's memory.
+/* MEP's part of a window: the shortest path to each target's memory.
  *
  * Epochs are MPICH's own, over active messages on the window's endpoint, and so is any operation
- * that has no shorter way. The rest complete at once on a node, and by a flush between nodes. */
+ * that has no shorter path. The rest complete at once on a node, and by a flush between nodes. */
 #ifndef MEP_RMA_WINDOW_H
 #define MEP_RMA_WINDOW_H
 
@@ -10,14 +10,20 @@
 #include "rma/remote.h"
 #include "transport/shm/accumulate_lock.h"
 
-enum mep_way { MEP_WAY_MESSAGES, MEP_WAY_MAPPED, MEP_WAY_CMA, MEP_WAY_FABRIC, MEP_WAY_DEVICE };
+enum mep_path {
+    MEP_PATH_MESSAGES,
+    MEP_PATH_MAPPED,
+    MEP_PATH_CMA,
+    MEP_PATH_FABRIC,
+    MEP_PATH_DEVICE
+};
 
 struct mep_target {
-    uint64_t address; /* of its start, as `way` names it */
+    uint64_t address; /* of its start, as `path` names it */
     uint64_t key;     /* for the fabric; for CMA, the member; for a device, the mapping */
     uint64_t bytes;   /* 0 in a dynamic window */
     int32_t unit;
-    uint16_t way;
+    uint16_t path;
     uint16_t posts; /* that no start has used yet; the endpoint's lock guards it */
 };
 
@@ -40,8 +46,8 @@ struct mep_window {
     /* By rank. NULL unless every rank has mapped every other: accumulates from afar go through
      * MPICH, and would not be atomic with ours. */
     struct mep_accumulate_lock *accumulate_locks;
-    struct mep_registration exposure;
-    struct mep_rkey *permits;  /* by rank, or NULL. A target's key is then 0 until it is used. */
+    struct mep_registration region;
+    struct mep_rkey *rkeys;    /* by rank, or NULL. A target's key is then 0 until it is used. */
     atomic_uint pending;       /* reads and writes that the provider holds */
     atomic_bool sent_messages; /* MPICH has had an operation, so all later flushes ask it */
     bool has_devices;          /* some rank's part is on one */
@@ -128,7 +134,7 @@ void mep_target_check(struct mep_conn *conn, struct mep_opening *opening);
 /* These return MEP_DECLINED, having done nothing, if the operation is for MPICH. */
 enum { MEP_DECLINED = -1 };
 
-/* transfer.c: put and get. With `now`, only ways that complete at once will do. */
+/* transfer.c: put and get. With `now`, only paths that complete at once will do. */
 int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data data,
                      bool putting, bool now);
 int mep_rma_truncated(size_t bytes, size_t room);
