@@ -12,13 +12,13 @@ enum {
     CODES = (ERROR_GENERIC_MASK >> ERROR_GENERIC_SHIFT) + 1,
 };
 
-struct entry {
+struct error_entry {
     int value; /* 0 if the slot is free */
     char *text;
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct entry classes[CLASSES], codes[CODES];
+static struct error_entry classes[CLASSES], codes[CODES];
 
 static int class_of(int code)
 {
@@ -26,14 +26,14 @@ static int class_of(int code)
 }
 
 /* A user's class or code, or NULL. */
-static struct entry *find(int value)
+static struct error_entry *find(int value)
 {
     int slot = (value & ERROR_GENERIC_MASK) >> ERROR_GENERIC_SHIFT;
-    struct entry *entry = slot ? &codes[slot] : &classes[value & ERROR_CLASS_MASK];
+    struct error_entry *entry = slot ? &codes[slot] : &classes[value & ERROR_CLASS_MASK];
     return value && entry->value == value ? entry : NULL;
 }
 
-static int free_slot(const struct entry table[], int slots)
+static int free_slot(const struct error_entry table[], int slots)
 {
     for (int slot = 1; slot < slots; slot++)
         if (!table[slot].value)
@@ -41,7 +41,7 @@ static int free_slot(const struct entry table[], int slots)
     return 0;
 }
 
-static void set_text(struct entry *entry, char *text)
+static void set_text(struct error_entry *entry, char *text)
 {
     free(entry->text);
     entry->text = text;
@@ -90,7 +90,7 @@ int MPIR_Add_error_code_impl(int errorclass, int *errorcode)
 static int replace_text(int value, char *text)
 {
     pthread_mutex_lock(&lock);
-    struct entry *entry = find(value);
+    struct error_entry *entry = find(value);
     if (entry)
         set_text(entry, text);
     else
@@ -113,7 +113,7 @@ int MPIR_Delete_error_string_impl(int errorcode)
 int MPIR_Delete_error_code_impl(int errorcode)
 {
     pthread_mutex_lock(&lock);
-    struct entry *entry = errorcode != class_of(errorcode) ? find(errorcode) : NULL;
+    struct error_entry *entry = errorcode != class_of(errorcode) ? find(errorcode) : NULL;
     if (entry) {
         set_text(entry, NULL);
         entry->value = 0;
@@ -125,7 +125,7 @@ int MPIR_Delete_error_code_impl(int errorcode)
 int MPIR_Delete_error_class_impl(int errorclass)
 {
     pthread_mutex_lock(&lock);
-    struct entry *entry = errorclass == class_of(errorclass) ? find(errorclass) : NULL;
+    struct error_entry *entry = errorclass == class_of(errorclass) ? find(errorclass) : NULL;
     int error = entry ? MPI_SUCCESS : not_added(errorclass, "class");
     for (int slot = 1; slot < CODES && !error; slot++)
         if (class_of(codes[slot].value) == errorclass)
@@ -179,7 +179,7 @@ const char *mep_hook_error_class_text(int error_class)
 bool mep_hook_error_text(int code, char *text, int room)
 {
     pthread_mutex_lock(&lock);
-    struct entry *entry = find(code);
+    struct error_entry *entry = find(code);
     bool ours = entry || (code & ERROR_DYN_MASK);
     if (entry)
         snprintf(text, (size_t)room, "%s", entry->text ? entry->text : "");
@@ -193,7 +193,7 @@ bool mep_hook_error_text(int code, char *text, int room)
 static int remove_bare(int value, int (*remove_entry)(int))
 {
     pthread_mutex_lock(&lock);
-    struct entry *entry = find(value);
+    struct error_entry *entry = find(value);
     bool has_text = entry && entry->text;
     pthread_mutex_unlock(&lock);
     return has_text ? mep_error(MPI_ERR_ARG, "the error %d still has a string", value)

@@ -5,20 +5,20 @@
 
 #include "mep_guard.h"
 
-struct kind {
+struct f90_kind {
     int precision, range;
     MPI_Datatype type, complex_type;
 };
 
 /* Each list ends with a null datatype. That of the last real is null if the compiler lacks it. */
-static const struct kind reals[] = {
+static const struct f90_kind reals[] = {
     {FLT_DIG, -FLT_MIN_10_EXP, MPI_REAL, MPI_COMPLEX},
     {DBL_DIG, -DBL_MIN_10_EXP, MPI_DOUBLE_PRECISION, MPI_DOUBLE_COMPLEX},
     {LDBL_DIG, -LDBL_MIN_10_EXP, MPI_LONG_DOUBLE, MPI_C_LONG_DOUBLE_COMPLEX},
     {33, 4931, MPI_REAL16, MPI_COMPLEX32},
     {.type = MPI_DATATYPE_NULL, .complex_type = MPI_DATATYPE_NULL},
 };
-static const struct kind integers[] = {
+static const struct f90_kind integers[] = {
     {.range = 2, .type = MPI_INTEGER1},   {.range = 4, .type = MPI_INTEGER2},
     {.range = 9, .type = MPI_INTEGER4},   {.range = 18, .type = MPI_INTEGER8},
     {.range = 38, .type = MPI_INTEGER16}, {.type = MPI_DATATYPE_NULL},
@@ -72,7 +72,7 @@ static int select_kind(int combiner, int precision, int range, MPI_Datatype *new
     int error = mep_check_running();
     if (error || (error = mep_check_pointer(newtype)))
         return error;
-    const struct kind *kind = combiner == MPI_COMBINER_F90_INTEGER ? integers : reals;
+    const struct f90_kind *kind = combiner == MPI_COMBINER_F90_INTEGER ? integers : reals;
     while (kind->type != MPI_DATATYPE_NULL && (kind->precision < precision || kind->range < range))
         kind++;
     MPI_Datatype named = combiner == MPI_COMBINER_F90_COMPLEX ? kind->complex_type : kind->type;

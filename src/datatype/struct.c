@@ -18,7 +18,7 @@ static void widen(struct range *range, MPI_Aint low, MPI_Aint high)
 }
 
 /* The members so far. */
-struct members {
+struct member_list {
     struct range data, bounds, marked;
     MPI_Aint size, blocks, alignment, markers;
     MPI_Datatype basic_type;
@@ -33,7 +33,7 @@ static MPI_Aint alignment_and_markers(const MPIR_Datatype *type)
                                            : type->alignsize;
 }
 
-static void add(struct members *all, const MPIR_Datatype *type, MPI_Aint length, MPI_Aint start)
+static void add(struct member_list *all, const MPIR_Datatype *type, MPI_Aint length, MPI_Aint start)
 {
     bool is_builtin = HANDLE_IS_BUILTIN(type->handle);
     MPI_Aint last = start + (length - 1) * type->extent, flags = alignment_and_markers(type);
@@ -56,8 +56,8 @@ static void add(struct members *all, const MPIR_Datatype *type, MPI_Aint length,
 void mep_hook_struct(MPI_Aint count, const MPI_Aint lengths[], const MPI_Aint displacements[],
                      const MPI_Datatype types[], MPIR_Datatype *result)
 {
-    struct members all = {nothing, nothing, nothing, .alignment = 1,
-                          .basic_type = MPI_DATATYPE_NULL};
+    struct member_list all = {nothing, nothing, nothing, .alignment = 1,
+                              .basic_type = MPI_DATATYPE_NULL};
     for (MPI_Aint i = 0; i < count; i++) {
         if (lengths[i])
             add(&all, mep_type_of(types[i]), lengths[i], displacements[i]);

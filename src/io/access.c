@@ -66,9 +66,9 @@ static int place(const struct mep_access *access, size_t bytes, size_t *position
 /* Finds the data a place in host memory, in the file's representation. Returns a cause. */
 static int stage(struct mep_access *access, size_t bytes)
 {
-    struct mep_transfer *transfer = &access->transfer;
-    if (mep_map_offset(transfer->map, transfer->position) == MEP_NO_OFFSET ||
-        mep_map_offset(transfer->map, transfer->position + bytes - 1) == MEP_NO_OFFSET)
+    struct mep_file_transfer *transfer = &access->transfer;
+    if (mep_file_map_offset(transfer->map, transfer->position) == MEP_NO_OFFSET ||
+        mep_file_map_offset(transfer->map, transfer->position + bytes - 1) == MEP_NO_OFFSET)
         return EOVERFLOW;
     if (mep_gpu_suspected())
         access->shadow =
@@ -96,10 +96,10 @@ int mep_access_begin(struct mep_access *access)
         return error;
     bool writing = access->form & MEP_WRITE;
     access->transfer =
-        (struct mep_transfer){.writing = writing,
-                              .map = access->file->view.map,
-                              .position = position,
-                              .sieve_bytes = access->file->hints.sieve_bytes[writing]};
+        (struct mep_file_transfer){.writing = writing,
+                                   .map = access->file->view.map,
+                                   .position = position,
+                                   .sieve_bytes = access->file->hints.sieve_bytes[writing]};
     /* A rank that fails here has no data, but still serves the others of a collective call. */
     access->transfer.cause = bytes ? stage(access, bytes) : 0;
     MPIR_Datatype_add_ref_if_not_builtin(access->type);
@@ -109,7 +109,7 @@ int mep_access_begin(struct mep_access *access)
 /* The size in memory of what was transferred. */
 static size_t convert_back(const struct mep_access *access)
 {
-    const struct mep_transfer *transfer = &access->transfer;
+    const struct mep_file_transfer *transfer = &access->transfer;
     if (!access->external)
         return transfer->done;
     if (!transfer->writing)
@@ -144,12 +144,12 @@ int mep_access_end(struct mep_access *access, MPI_Status *status)
 static void transfer_now(struct mep_access *access)
 {
     MPI_File file = access->file;
-    struct mep_transfer *transfer = &access->transfer;
+    struct mep_file_transfer *transfer = &access->transfer;
     bool alone = !mep_exchange_is_possible(access);
     if (!alone)
-        mep_backlog_await_collective(file);
+        mep_file_backlog_await_collective(file);
     if (alone || mep_exchange_advance(access, true) == MEP_EXCHANGE_DECLINED)
-        mep_transfer_run(file, transfer);
+        mep_file_transfer_run(file, transfer);
     /* The individual pointer ends after the last etype that was there. */
     if (transfer->done < transfer->data.bytes && !(access->form & (MEP_AT | MEP_SHARED)))
         file->pointer -=

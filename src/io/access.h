@@ -23,7 +23,7 @@ struct mep_access {
     MPI_Count count;
     MPI_Datatype type;
 
-    struct mep_transfer transfer;
+    struct mep_file_transfer transfer;
     struct mep_shadow *shadow; /* of a device's buffer */
     char *external;            /* the data in external32 */
 

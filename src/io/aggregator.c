@@ -12,21 +12,22 @@ void *mep_scratch_reserve(struct mep_scratch *scratch, size_t bytes)
 }
 
 /* `layout` says which bytes, unless it is NULL and they are those from `start` on. */
-static size_t transfer(struct mep_window *window, MPI_File file, bool writing, size_t start,
+static size_t transfer(struct mep_file_window *window, MPI_File file, bool writing, size_t start,
                        size_t bytes, const struct mep_layout *layout)
 {
-    struct mep_transfer transfer = {.writing = writing,
-                                    .data = {(char *)window->data.memory + start, bytes, layout},
-                                    .map = {window->offset + (int64_t)start, layout},
-                                    .sieve_bytes = window->high - window->low};
-    mep_transfer_run(file, &transfer);
+    struct mep_file_transfer transfer = {
+        .writing = writing,
+        .data = {(char *)window->data.memory + start, bytes, layout},
+        .map = {window->offset + (int64_t)start, layout},
+        .sieve_bytes = window->high - window->low};
+    mep_file_transfer_run(file, &transfer);
     window->cause = transfer.cause;
     if (transfer.done < bytes)
-        window->stop = mep_map_offset(transfer.map, transfer.done);
+        window->stop = mep_file_map_offset(transfer.map, transfer.done);
     return transfer.done;
 }
 
-void mep_window_open(struct mep_window *window, MPI_File file, bool writing)
+void mep_file_window_open(struct mep_file_window *window, MPI_File file, bool writing)
 {
     size_t words = window->high / 64 + 1;
     mep_scratch_reserve(&window->data, window->high);
@@ -37,7 +38,7 @@ void mep_window_open(struct mep_window *window, MPI_File file, bool writing)
                        transfer(window, file, false, window->low, window->high - window->low, NULL);
 }
 
-void mep_window_mark(struct mep_window *window, size_t start, size_t end)
+void mep_file_window_mark(struct mep_file_window *window, size_t start, size_t end)
 {
     uint64_t *words = window->written.memory;
     size_t first = start / 64, last = (end - 1) / 64;
@@ -52,7 +53,7 @@ void mep_window_mark(struct mep_window *window, size_t start, size_t end)
 }
 
 /* The next byte that is written, or that is not, or else the window's end. */
-static size_t find(const struct mep_window *window, size_t at, bool written)
+static size_t find(const struct mep_file_window *window, size_t at, bool written)
 {
     const uint64_t *words = window->written.memory;
     for (; at < window->high; at = (at / 64 + 1) * 64) {
@@ -63,7 +64,7 @@ static size_t find(const struct mep_window *window, size_t at, bool written)
     return window->high;
 }
 
-void mep_window_write(struct mep_window *window, MPI_File file)
+void mep_file_window_write(struct mep_file_window *window, MPI_File file)
 {
     if (find(window, window->low, false) == window->high) {
         transfer(window, file, true, window->low, window->high - window->low, NULL);
@@ -81,23 +82,23 @@ void mep_window_write(struct mep_window *window, MPI_File file)
     mep_layout_destroy(&layout);
 }
 
-void mep_window_scatter(struct mep_window *window, const struct mep_blocks *runs, size_t count,
-                        const char *packed)
+void mep_file_window_scatter(struct mep_file_window *window, const struct mep_file_blocks *runs,
+                             size_t count, const char *packed)
 {
-    for (const struct mep_blocks *run = runs; run < runs + count; run++) {
+    for (const struct mep_file_blocks *run = runs; run < runs + count; run++) {
         for (size_t i = 0, at = run->start; i < run->blocks; i++, at += run->stride) {
             mep_copy((char *)window->data.memory + at, packed, run->block_bytes);
-            mep_window_mark(window, at, at + run->block_bytes);
+            mep_file_window_mark(window, at, at + run->block_bytes);
             packed += run->block_bytes;
         }
     }
 }
 
-size_t mep_window_gather(const struct mep_window *window, const struct mep_blocks *runs,
-                         size_t count, char *packed)
+size_t mep_file_window_gather(const struct mep_file_window *window,
+                              const struct mep_file_blocks *runs, size_t count, char *packed)
 {
     size_t done = 0;
-    for (const struct mep_blocks *run = runs; run < runs + count; run++) {
+    for (const struct mep_file_blocks *run = runs; run < runs + count; run++) {
         for (size_t i = 0, at = run->start; i < run->blocks && at < window->high;
              i++, at += run->stride) {
             size_t bytes = mep_min(run->block_bytes, window->high - at);

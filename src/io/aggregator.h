@@ -15,11 +15,11 @@ struct mep_scratch {
 void *mep_scratch_reserve(struct mep_scratch *scratch, size_t bytes);
 
 /* Blocks in a window, as a rank sends them to the aggregator. */
-struct mep_blocks {
+struct mep_file_blocks {
     uint32_t start, stride, block_bytes, blocks;
 };
 
-struct mep_window {
+struct mep_file_window {
     int64_t offset;                   /* in the file */
     size_t low, high;                 /* the part that any rank uses, or that a read found */
     struct mep_scratch data, written; /* the second has a bit for each byte */
@@ -28,15 +28,15 @@ struct mep_window {
 };
 
 /* The first reads the window or makes it blank, and the second writes what was put into it. */
-void mep_window_open(struct mep_window *window, MPI_File file, bool writing);
-void mep_window_write(struct mep_window *window, MPI_File file);
+void mep_file_window_open(struct mep_file_window *window, MPI_File file, bool writing);
+void mep_file_window_write(struct mep_file_window *window, MPI_File file);
 
 /* For bytes that arrive in the window by themselves. */
-void mep_window_mark(struct mep_window *window, size_t start, size_t end);
-void mep_window_scatter(struct mep_window *window, const struct mep_blocks *runs, size_t count,
-                        const char *packed);
+void mep_file_window_mark(struct mep_file_window *window, size_t start, size_t end);
+void mep_file_window_scatter(struct mep_file_window *window, const struct mep_file_blocks *runs,
+                             size_t count, const char *packed);
 /* Returns the bytes, which are fewer if the read was short. */
-size_t mep_window_gather(const struct mep_window *window, const struct mep_blocks *runs,
-                         size_t count, char *packed);
+size_t mep_file_window_gather(const struct mep_file_window *window,
+                              const struct mep_file_blocks *runs, size_t count, char *packed);
 
 #endif

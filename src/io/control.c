@@ -11,7 +11,7 @@ static int resize(MPI_File file, MPI_Offset size, bool allocate)
         return error;
     if (file->mode & MPI_MODE_RDONLY)
         return mep_error(MPI_ERR_READ_ONLY, "%s is open with MPI_MODE_RDONLY", file->name);
-    mep_backlog_await(file);
+    mep_file_backlog_await(file);
     if (size < 0)
         error = mep_error(MPI_ERR_ARG, "the size %lld is negative", (long long)size);
     if ((error = mep_file_agree_on(file->comm, error, size, "the size")))
@@ -49,7 +49,7 @@ int PMPI_File_sync(MPI_File fh)
     int error = mep_check_file(fh);
     if (error)
         return mep_file_raise(fh, error);
-    mep_backlog_await(fh);
+    mep_file_backlog_await(fh);
     /* EINVAL is the answer of /dev/null. */
     if (atomic_exchange(&fh->unsynced, false) && fsync(fh->descriptor) && errno != EINVAL)
         error = mep_file_error(errno, "sync", fh->name);
@@ -66,7 +66,7 @@ int PMPI_File_set_atomicity(MPI_File fh, int flag)
     int error = mep_check_file(fh);
     if (error)
         return mep_file_raise(fh, error);
-    mep_backlog_await(fh);
+    mep_file_backlog_await(fh);
     if (!(error = mep_file_agree_on(fh->comm, MPI_SUCCESS, flag != 0, "the flag")))
         fh->atomic = flag;
     return mep_file_raise(fh, error);

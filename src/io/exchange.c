@@ -13,7 +13,7 @@ enum { RUNS_TAG, DATA_TAG };
 enum { LEAST_WINDOW_BYTES = 64 << 10 };
 
 /* A rank's part of the file. `first` is negative if it is no use to an aggregator. */
-struct range {
+struct file_range {
     int64_t first, end;
 };
 
@@ -24,7 +24,7 @@ struct share {
 
 struct mep_exchange {
     MPI_File file;
-    struct mep_transfer *transfer; /* NULL between accesses */
+    struct mep_file_transfer *transfer; /* NULL between accesses */
     bool blocking, declined;
     void (*next)(struct mep_exchange *exchange);
 
@@ -32,7 +32,7 @@ struct mep_exchange {
     struct mep_scratch requests;
     int request_count, own_requests;
 
-    struct range range, *ranges;
+    struct file_range range, *ranges;
     int64_t base; /* of the round's first window */
     size_t window_bytes;
     struct mep_cursor cursor, round_start;
@@ -45,7 +45,7 @@ struct mep_exchange {
 
     /* An aggregator serves the ranks in batches, since their shares may all overlap. */
     int index; /* among the aggregators, or -1 */
-    struct mep_window window;
+    struct mep_file_window window;
     int batch_start, batch_end;
     struct mep_scratch batch_runs, batch_data;
 };
@@ -89,7 +89,7 @@ static int64_t window_offset(const struct mep_exchange *exchange, int64_t index)
 
 static void end_round(struct mep_exchange *exchange)
 {
-    struct mep_transfer *transfer = exchange->transfer;
+    struct mep_file_transfer *transfer = exchange->transfer;
     bool stopped = exchange->outcome.stop != MEP_NO_OFFSET;
     size_t bytes = exchange->round_start.left - exchange->cursor.left;
     if (stopped)
@@ -118,17 +118,17 @@ static void agree(struct mep_exchange *exchange)
 /* The batch's runs have arrived, and for a write its data too. */
 static void serve_batch(struct mep_exchange *exchange)
 {
-    const struct mep_blocks *runs = exchange->batch_runs.memory;
+    const struct mep_file_blocks *runs = exchange->batch_runs.memory;
     char *data = exchange->batch_data.memory;
     for (int rank = exchange->batch_start; rank < exchange->batch_end; rank++) {
         struct share share = exchange->shares[rank];
         if (!share.runs)
             continue;
         if (exchange->transfer->writing)
-            mep_window_scatter(&exchange->window, runs, share.runs, data);
+            mep_file_window_scatter(&exchange->window, runs, share.runs, data);
         else
-            post(exchange, true, data, mep_window_gather(&exchange->window, runs, share.runs, data),
-                 rank, DATA_TAG);
+            post(exchange, true, data,
+                 mep_file_window_gather(&exchange->window, runs, share.runs, data), rank, DATA_TAG);
         runs += share.runs;
         data += share.bytes;
     }
@@ -138,11 +138,11 @@ static void serve_batch(struct mep_exchange *exchange)
 /* A share with no gaps moves straight to or from the window. */
 static void serve_directly(struct mep_exchange *exchange, struct share share, int rank)
 {
-    struct mep_window *window = &exchange->window;
+    struct mep_file_window *window = &exchange->window;
     bool writing = exchange->transfer->writing;
     size_t end = mep_min(share.end, window->high);
     if (writing)
-        mep_window_mark(window, share.start, share.end);
+        mep_file_window_mark(window, share.start, share.end);
     post(exchange, !writing, (char *)window->data.memory + share.start,
          end > share.start ? end - share.start : 0, rank, DATA_TAG);
 }
@@ -153,7 +153,7 @@ static void begin_batch(struct mep_exchange *exchange)
     bool writing = exchange->transfer->writing;
     if (exchange->batch_end == file->size) {
         if (writing)
-            mep_window_write(&exchange->window, file);
+            mep_file_window_write(&exchange->window, file);
         exchange->next = agree;
         return;
     }
@@ -164,7 +164,8 @@ static void begin_batch(struct mep_exchange *exchange)
         run_count += share.runs;
         bytes += share.runs ? share.bytes : 0;
     }
-    struct mep_blocks *runs = mep_scratch_reserve(&exchange->batch_runs, run_count * sizeof *runs);
+    struct mep_file_blocks *runs =
+        mep_scratch_reserve(&exchange->batch_runs, run_count * sizeof *runs);
     char *data = mep_scratch_reserve(&exchange->batch_data, bytes);
     for (int rank = exchange->batch_start; rank < exchange->batch_end; rank++) {
         struct share share = exchange->shares[rank];
@@ -183,8 +184,8 @@ static void begin_batch(struct mep_exchange *exchange)
 
 static void post_own_shares(struct mep_exchange *exchange)
 {
-    const struct mep_transfer *transfer = exchange->transfer;
-    struct mep_blocks *runs = exchange->own_runs.memory;
+    const struct mep_file_transfer *transfer = exchange->transfer;
+    struct mep_file_blocks *runs = exchange->own_runs.memory;
     size_t bytes = exchange->round_start.left - exchange->cursor.left;
     if (!bytes)
         return;
@@ -207,7 +208,7 @@ static void post_own_shares(struct mep_exchange *exchange)
 
 static void move_shares(struct mep_exchange *exchange)
 {
-    struct mep_window *window = &exchange->window;
+    struct mep_file_window *window = &exchange->window;
     post_own_shares(exchange);
     window->low = SIZE_MAX;
     window->high = 0;
@@ -224,7 +225,7 @@ static void move_shares(struct mep_exchange *exchange)
     exchange->batch_end = 0;
     if (window->high) {
         window->offset = window_offset(exchange, exchange->index);
-        mep_window_open(window, exchange->file, exchange->transfer->writing);
+        mep_file_window_open(window, exchange->file, exchange->transfer->writing);
     }
 }
 
@@ -235,10 +236,10 @@ static struct share take_share(struct mep_exchange *exchange, int index, size_t 
     struct share share = {0};
     while (exchange->cursor.offset < limit) {
         struct mep_run run = mep_cursor_take(&exchange->cursor, limit, exchange->window_bytes);
-        struct mep_blocks *runs =
+        struct mep_file_blocks *runs =
             mep_scratch_reserve(&exchange->own_runs, (listed + share.runs + 1) * sizeof *runs);
         runs[listed + share.runs++] =
-            (struct mep_blocks){run.start - offset, run.stride, run.block_bytes, run.blocks};
+            (struct mep_file_blocks){run.start - offset, run.stride, run.block_bytes, run.blocks};
         share.start = runs[listed].start;
         share.end = (uint32_t)(mep_run_end(&run) - offset);
         share.bytes += run.blocks * run.block_bytes;
@@ -267,7 +268,7 @@ static void begin_round(struct mep_exchange *exchange)
 
 static int compare_ranges(const void *left, const void *right)
 {
-    const struct range *a = left, *b = right;
+    const struct file_range *a = left, *b = right;
     return (a->first > b->first) - (a->first < b->first);
 }
 
@@ -275,7 +276,7 @@ static void decide(struct mep_exchange *exchange)
 {
     MPI_File file = exchange->file;
     const struct mep_hints *hints = &file->hints;
-    struct range *ranges = exchange->ranges;
+    struct file_range *ranges = exchange->ranges;
     bool wanted =
         hints->aggregating[exchange->transfer->writing] == MEP_ENABLE || hints->only_collective;
     int64_t end = 0;
@@ -301,12 +302,12 @@ static void decide(struct mep_exchange *exchange)
 
 static void survey(struct mep_exchange *exchange)
 {
-    const struct mep_transfer *transfer = exchange->transfer;
+    const struct mep_file_transfer *transfer = exchange->transfer;
     size_t bytes = transfer->data.bytes;
     exchange->cursor = mep_cursor_at(transfer->map, transfer->position, bytes);
     exchange->range.first = bytes && !exchange->file->view.ascends ? -1 : exchange->cursor.offset;
     exchange->range.end =
-        bytes ? mep_map_offset(transfer->map, transfer->position + bytes - 1) + 1 : 0;
+        bytes ? mep_file_map_offset(transfer->map, transfer->position + bytes - 1) + 1 : 0;
     COLLECTIVE(exchange, PMPI_Allgather, PMPI_Iallgather, &exchange->range, 2, MPI_INT64_T,
                exchange->ranges, 2, MPI_INT64_T);
     exchange->next = decide;
@@ -316,7 +317,7 @@ static struct mep_exchange *new_exchange(MPI_File file)
 {
     struct mep_exchange *exchange = mep_alloc_lines(sizeof *exchange);
     exchange->file = file;
-    exchange->ranges = mep_alloc(file->size * sizeof(struct range));
+    exchange->ranges = mep_alloc(file->size * sizeof(struct file_range));
     exchange->own_shares = mep_alloc_lines(file->size * sizeof(struct share));
     exchange->shares = mep_alloc(file->size * sizeof(struct share));
     exchange->index = (int)file->hints.aggregators - 1;

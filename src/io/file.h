@@ -28,7 +28,7 @@ struct mep_view {
     MPI_Datatype external_filetype; /* MPI_DATATYPE_NULL unless the data is in external32 */
     const char *representation;
     size_t etype_bytes; /* in the file */
-    struct mep_map map;
+    struct mep_file_map map;
     bool empty, ascends;
     bool any_has_gaps; /* the view of any rank */
 };
@@ -43,7 +43,7 @@ struct mep_shared_pointer {
 };
 
 /* Nonblocking accesses that have not ended. The lock in requests.c guards all but the counts. */
-struct mep_backlog {
+struct mep_file_backlog {
     struct mep_list link;
     struct mep_list collective, for_worker, transferred;
     _Atomic unsigned count, collective_count;
@@ -75,7 +75,7 @@ struct ADIOI_FileD {
     struct mep_view view;
     _Atomic size_t pointer; /* a position */
     struct mep_shared_pointer shared;
-    struct mep_backlog backlog;
+    struct mep_file_backlog backlog;
     struct mep_exchange *exchange;
 
     /* A split collective does all of its work when it begins. */
@@ -123,29 +123,29 @@ size_t mep_shared_add_in_order(MPI_File file, size_t bytes);
 void mep_shared_destroy(struct mep_shared_pointer *shared);
 
 /* transfer.c: moves data between host memory and the file, with no call of MPI's. */
-struct mep_transfer {
+struct mep_file_transfer {
     bool writing;
     struct mep_span data;
-    struct mep_map map;
+    struct mep_file_map map;
     size_t position;
     size_t sieve_bytes;
     /* The result. A read that meets the end of the file is short and has no cause. */
     size_t done;
     int cause;
 };
-void mep_transfer_run(MPI_File file, struct mep_transfer *transfer);
+void mep_file_transfer_run(MPI_File file, struct mep_file_transfer *transfer);
 int mep_file_size(MPI_File file, MPI_Offset *size);
 /* `type` is F_RDLCK, F_WRLCK or F_UNLCK, and 0 bytes are all. Returns a cause. */
 int mep_lock_range(int descriptor, int type, int64_t offset, int64_t bytes);
 
 /* requests.c: these wait for the file's nonblocking accesses. The collective ones must end before
  * its communicator has another use. */
-void mep_backlog_await_collective(MPI_File file);
-void mep_backlog_await(MPI_File file);
-void mep_backlog_destroy(MPI_File file);
+void mep_file_backlog_await_collective(MPI_File file);
+void mep_file_backlog_await(MPI_File file);
+void mep_file_backlog_destroy(MPI_File file);
 /* A program may repeat a local call until it shows what another rank does, and that rank may first
  * need this one's part in a collective. */
-void mep_backlog_advance(MPI_File file);
+void mep_file_backlog_advance(MPI_File file);
 
 /* exchange.c */
 void mep_exchange_free(struct mep_exchange *exchange);

@@ -91,7 +91,7 @@ int mep_check_file(MPI_File file)
 {
     if (!is_file(file))
         return mep_error(MPI_ERR_FILE, "the handle is no open file's");
-    mep_backlog_advance(file);
+    mep_file_backlog_advance(file);
     return MPI_SUCCESS;
 }
 

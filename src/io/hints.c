@@ -166,7 +166,7 @@ int PMPI_File_set_info(MPI_File fh, MPI_Info info)
     int error = mep_check_file(fh);
     if (error)
         return mep_file_raise(fh, error);
-    mep_backlog_await(fh);
+    mep_file_backlog_await(fh);
     /* No rank may stop locking while another still sieves. */
     if (!(error = mep_file_agree(fh->comm, mep_check_info(info))))
         mep_hints_update(fh, info);

@@ -12,7 +12,7 @@ static const struct mep_run *run_at(const struct mep_layout *layout, size_t in_e
     return &layout->runs[low];
 }
 
-int64_t mep_map_offset(struct mep_map map, size_t position)
+int64_t mep_file_map_offset(struct mep_file_map map, size_t position)
 {
     __int128 offset = position;
     if (map.layout) {
@@ -25,12 +25,12 @@ int64_t mep_map_offset(struct mep_map map, size_t position)
     return offset == (int64_t)offset ? (int64_t)offset : MEP_NO_OFFSET;
 }
 
-size_t mep_map_position(struct mep_map map, int64_t offset)
+size_t mep_file_map_position(struct mep_file_map map, int64_t offset)
 {
     size_t low = 0, high = INT64_MAX;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (mep_map_offset(map, middle) < offset)
+        if (mep_file_map_offset(map, middle) < offset)
             low = middle + 1;
         else
             high = middle;
@@ -38,7 +38,7 @@ size_t mep_map_position(struct mep_map map, int64_t offset)
     return low;
 }
 
-bool mep_map_ascends(struct mep_map map)
+bool mep_file_map_ascends(struct mep_file_map map)
 {
     if (!map.layout)
         return true;
@@ -53,9 +53,10 @@ bool mep_map_ascends(struct mep_map map)
     return endless || mep_run_end(last) <= first->start + map.layout->extent;
 }
 
-struct mep_cursor mep_cursor_at(struct mep_map map, size_t position, size_t bytes)
+struct mep_cursor mep_cursor_at(struct mep_file_map map, size_t position, size_t bytes)
 {
-    struct mep_cursor cursor = {.offset = bytes ? mep_map_offset(map, position) : MEP_NO_OFFSET,
+    struct mep_cursor cursor = {.offset =
+                                    bytes ? mep_file_map_offset(map, position) : MEP_NO_OFFSET,
                                 .left = bytes,
                                 .layout = map.layout};
     if (map.layout && bytes) {

@@ -8,17 +8,17 @@
 
 #define MEP_NO_OFFSET INT64_MAX
 
-struct mep_map {
+struct mep_file_map {
     int64_t origin;
     const struct mep_layout *layout; /* NULL if there are no gaps */
 };
 
 /* MEP_NO_OFFSET if it is too large for any file. */
-int64_t mep_map_offset(struct mep_map map, size_t position);
+int64_t mep_file_map_offset(struct mep_file_map map, size_t position);
 /* The first position that lies at `offset` or after it. */
-size_t mep_map_position(struct mep_map map, int64_t offset);
+size_t mep_file_map_position(struct mep_file_map map, int64_t offset);
 /* Whether offsets grow with positions. Those of a view for reading may repeat. */
-bool mep_map_ascends(struct mep_map map);
+bool mep_file_map_ascends(struct mep_file_map map);
 
 /* A walk over some of a map's data. */
 struct mep_cursor {
@@ -30,7 +30,7 @@ struct mep_cursor {
     size_t block, in_block;
 };
 
-struct mep_cursor mep_cursor_at(struct mep_map map, size_t position, size_t bytes);
+struct mep_cursor mep_cursor_at(struct mep_file_map map, size_t position, size_t bytes);
 /* What is left of the current block. */
 size_t mep_cursor_block_bytes(const struct mep_cursor *cursor);
 /* Takes the next blocks, or part of one. They ascend, end by `limit`, and have gaps of at most

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* What rank 0 tells the others. */
-struct findings {
+struct open_findings {
     int64_t bytes, block_bytes;
     bool on_nfs, can_mark;
     char counter_name[PATH_MAX + 64];
@@ -72,7 +72,7 @@ static bool is_on_one_node(MPI_File file)
 }
 
 /* Only the file's own directory is known to be seen from several nodes. */
-static void name_counter(MPI_File file, struct findings *found)
+static void name_counter(MPI_File file, struct open_findings *found)
 {
     const char *slash = strrchr(file->name, '/'), *directory = file->name;
     int length = slash ? (int)(slash + 1 - directory) : 0;
@@ -83,7 +83,7 @@ static void name_counter(MPI_File file, struct findings *found)
              length, directory, mep_random());
 }
 
-static int open_first(MPI_File file, const char *name, struct findings *found)
+static int open_first(MPI_File file, const char *name, struct open_findings *found)
 {
     struct stat status;
     struct statfs system;
@@ -107,7 +107,7 @@ static int open_first(MPI_File file, const char *name, struct findings *found)
 /* Rank 0 goes first, so that it alone creates the file. */
 static int open_all(MPI_File file, const char *given, MPI_Info info)
 {
-    struct findings found = {0};
+    struct open_findings found = {0};
     const char *name = without_prefix(given);
     file->name = absolute(name);
     int error =
@@ -181,7 +181,7 @@ int PMPI_File_close(MPI_File *fh)
     int error = mep_check_file(file);
     if (error || !file)
         return mep_file_raise(MPI_FILE_NULL, error);
-    mep_backlog_destroy(file);
+    mep_file_backlog_destroy(file);
     /* NFS may tell only now that the disk is full. */
     error = mep_file_error(close(file->descriptor) ? errno : 0, "close", file->name);
     file->descriptor = -1;

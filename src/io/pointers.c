@@ -41,7 +41,7 @@ size_t mep_shared_add_in_order(MPI_File file, size_t bytes)
     struct part {
         int64_t added, bytes;
     } own = {file->shared.added, (int64_t)bytes}, *all = mep_alloc(file->size * sizeof own);
-    mep_backlog_await_collective(file);
+    mep_file_backlog_await_collective(file);
     mep_must(PMPI_Allgather(&own, 2, MPI_INT64_T, all, 2, MPI_INT64_T, file->comm));
     MEP_GUARD(&file->shared.lock);
     int64_t position = file->shared.base;
@@ -72,7 +72,7 @@ static int aim(MPI_File file, size_t current, MPI_Offset offset, int whence, siz
         int error = mep_file_size(file, &from);
         if (error)
             return error;
-        size_t end = view->empty ? 0 : mep_map_position(view->map, from);
+        size_t end = view->empty ? 0 : mep_file_map_position(view->map, from);
         from = (MPI_Offset)(mep_round_up(end, view->etype_bytes) / view->etype_bytes);
     } else if (whence != MPI_SEEK_SET) {
         return mep_error(MPI_ERR_ARG, "%d is not MPI_SEEK_SET, MPI_SEEK_CUR or MPI_SEEK_END",
@@ -96,7 +96,7 @@ static int seek_shared(MPI_File file, MPI_Offset offset, int whence)
 {
     int64_t added = file->shared.added;
     size_t position = 0;
-    mep_backlog_await_collective(file);
+    mep_file_backlog_await_collective(file);
     /* After this all earlier writes have set the size of the file. */
     mep_must(PMPI_Allreduce(MPI_IN_PLACE, &added, 1, MPI_INT64_T, MPI_SUM, file->comm));
     int error = mep_file_agree_on(file->comm, MPI_SUCCESS, offset, "the offset")
@@ -142,6 +142,6 @@ int PMPI_File_get_byte_offset(MPI_File fh, MPI_Offset offset, MPI_Offset *disp)
     size_t position = 0;
     int error = mep_check_file(fh) ?: mep_check_pointer(disp) ?: mep_view_position(&fh->view, offset, &position);
     if (!error && disp)
-        *disp = mep_map_offset(fh->view.map, position);
+        *disp = mep_file_map_offset(fh->view.map, position);
     return mep_file_raise(fh, error);
 }

@@ -22,7 +22,7 @@ static void *work(void *argument)
     pthread_mutex_lock(&lock);
     for (struct mep_access *access; (access = first_of(&file->backlog.for_worker));) {
         pthread_mutex_unlock(&lock);
-        mep_transfer_run(file, &access->transfer);
+        mep_file_transfer_run(file, &access->transfer);
         pthread_mutex_lock(&lock);
         mep_list_remove(&access->link);
         mep_list_append(&file->backlog.transferred, &access->link);
@@ -35,7 +35,7 @@ static void *work(void *argument)
 /* With the lock held. */
 static void give_to_worker(struct mep_access *access)
 {
-    struct mep_backlog *backlog = &access->file->backlog;
+    struct mep_file_backlog *backlog = &access->file->backlog;
     if (!backlog->worker_runs) {
         sigset_t all, before;
         if (backlog->has_worker)
@@ -48,20 +48,20 @@ static void give_to_worker(struct mep_access *access)
         pthread_sigmask(SIG_SETMASK, &before, NULL);
     }
     if (!backlog->worker_runs)
-        mep_transfer_run(access->file, &access->transfer);
+        mep_file_transfer_run(access->file, &access->transfer);
     mep_list_append(backlog->worker_runs ? &backlog->for_worker : &backlog->transferred,
                     &access->link);
 }
 
 /* With the lock held, which it lets go meanwhile. Returns whether anything happened. */
-static bool advance_collective(struct mep_backlog *backlog, struct mep_access *access)
+static bool advance_collective(struct mep_file_backlog *backlog, struct mep_access *access)
 {
     bool is_long = access->transfer.data.bytes >= WORKER_BYTES;
     backlog->claimed = true;
     pthread_mutex_unlock(&lock);
     enum mep_exchange_state state = mep_exchange_advance(access, false);
     if (state == MEP_EXCHANGE_DECLINED && !is_long)
-        mep_transfer_run(access->file, &access->transfer);
+        mep_file_transfer_run(access->file, &access->transfer);
     pthread_mutex_lock(&lock);
     backlog->claimed = false;
     if (state == MEP_EXCHANGE_DONE || state == MEP_EXCHANGE_DECLINED) {
@@ -79,7 +79,7 @@ static bool advance_collective(struct mep_backlog *backlog, struct mep_access *a
 static struct mep_access *advance_files(int *made_progress)
 {
     for (struct mep_list *link = busy_files.next; link != &busy_files; link = link->next) {
-        struct mep_backlog *backlog = MEP_CONTAINER(link, struct mep_backlog, link);
+        struct mep_file_backlog *backlog = MEP_CONTAINER(link, struct mep_file_backlog, link);
         struct mep_access *access = first_of(&backlog->collective);
         if (access && !backlog->claimed)
             *made_progress |= advance_collective(backlog, access);
@@ -119,7 +119,7 @@ static int progress(int *made_progress)
 
 static void enqueue(struct mep_access *access, bool collective)
 {
-    struct mep_backlog *backlog = &access->file->backlog;
+    struct mep_file_backlog *backlog = &access->file->backlog;
     MEP_GUARD(&lock);
     if (progress_hook < 0)
         mep_must(MPIR_Progress_hook_register(progress, &progress_hook));
@@ -176,7 +176,7 @@ static int start(struct mep_access *access, MPI_Request *handle)
     bool collective = mep_exchange_is_possible(access);
     if (!collective && access->transfer.data.bytes < WORKER_BYTES) {
         MPI_Status status = {.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG};
-        mep_transfer_run(access->file, &access->transfer);
+        mep_file_transfer_run(access->file, &access->transfer);
         if ((error = mep_access_end(access, &status)))
             return error;
         MPIR_Request *request = new_request(handle);
@@ -199,7 +199,7 @@ static const struct mep_endpoint *endpoint_of(MPI_File file)
     return mep_comm_of(mep_find_comm(file->comm))->receiver;
 }
 
-void mep_backlog_advance(MPI_File file)
+void mep_file_backlog_advance(MPI_File file)
 {
     if (mep_is_running())
         mep_must(file->backlog.count ? MPID_Progress_poke()
@@ -213,19 +213,19 @@ static void await(MPI_File file, const _Atomic unsigned *count)
         mep_must(mep_progress_round(&wait, mep_endpoint_bit(endpoint_of(file)->index)));
 }
 
-void mep_backlog_await_collective(MPI_File file)
+void mep_file_backlog_await_collective(MPI_File file)
 {
     await(file, &file->backlog.collective_count);
 }
 
-void mep_backlog_await(MPI_File file)
+void mep_file_backlog_await(MPI_File file)
 {
     await(file, &file->backlog.count);
 }
 
-void mep_backlog_destroy(MPI_File file)
+void mep_file_backlog_destroy(MPI_File file)
 {
-    mep_backlog_await(file);
+    mep_file_backlog_await(file);
     if (file->backlog.has_worker)
         pthread_join(file->backlog.worker, NULL);
 }

@@ -91,7 +91,7 @@ static bool has_gaps(struct chunk chunk)
     return chunk.bytes < (size_t)(chunk.end - chunk.start);
 }
 
-static struct chunk next_chunk(const struct mep_transfer *transfer, struct mep_cursor *cursor,
+static struct chunk next_chunk(const struct mep_file_transfer *transfer, struct mep_cursor *cursor,
                                size_t most_gap)
 {
     struct chunk chunk = {cursor->offset, cursor->offset, 0};
@@ -110,8 +110,8 @@ static struct chunk next_chunk(const struct mep_transfer *transfer, struct mep_c
 
 /* Moves the chunk that `cursor` is at, by way of the sieve if need be. Returns the bytes of data.
  */
-static size_t move_chunk(MPI_File file, struct mep_transfer *transfer, struct mep_cursor cursor,
-                         struct chunk chunk, char **sieve)
+static size_t move_chunk(MPI_File file, struct mep_file_transfer *transfer,
+                         struct mep_cursor cursor, struct chunk chunk, char **sieve)
 {
     struct mep_span data = transfer->data;
     size_t length = (size_t)(chunk.end - chunk.start), done = transfer->done;
@@ -141,10 +141,10 @@ static size_t move_chunk(MPI_File file, struct mep_transfer *transfer, struct me
     return bytes;
 }
 
-static size_t move_block_by_block(MPI_File file, const struct mep_transfer *transfer,
+static size_t move_block_by_block(MPI_File file, const struct mep_file_transfer *transfer,
                                   struct mep_cursor cursor, size_t bytes, char **sieve, int *cause)
 {
-    struct mep_transfer rest = *transfer;
+    struct mep_file_transfer rest = *transfer;
     for (cursor.left = bytes; cursor.left && !rest.cause;) {
         struct mep_cursor before = cursor;
         rest.done += move_chunk(file, &rest, before, next_chunk(&rest, &cursor, 0), sieve);
@@ -153,7 +153,7 @@ static size_t move_block_by_block(MPI_File file, const struct mep_transfer *tran
     return rest.done - transfer->done;
 }
 
-static void move_chunks(MPI_File file, struct mep_transfer *transfer)
+static void move_chunks(MPI_File file, struct mep_file_transfer *transfer)
 {
     struct mep_cursor cursor =
         mep_cursor_at(transfer->map, transfer->position, transfer->data.bytes);
@@ -187,14 +187,15 @@ static void move_chunks(MPI_File file, struct mep_transfer *transfer)
     free(sieve);
 }
 
-void mep_transfer_run(MPI_File file, struct mep_transfer *transfer)
+void mep_file_transfer_run(MPI_File file, struct mep_file_transfer *transfer)
 {
     if (!transfer->data.bytes)
         return;
     if (file->atomic) {
         size_t last = transfer->position + transfer->data.bytes - 1;
-        int64_t start = file->view.ascends ? mep_map_offset(transfer->map, transfer->position) : 0;
-        int64_t end = file->view.ascends ? mep_map_offset(transfer->map, last) + 1 : 0;
+        int64_t start =
+            file->view.ascends ? mep_file_map_offset(transfer->map, transfer->position) : 0;
+        int64_t end = file->view.ascends ? mep_file_map_offset(transfer->map, last) + 1 : 0;
         if ((transfer->cause = lock(file, transfer->writing, start, end)))
             return;
     }

@@ -65,7 +65,7 @@ static int check_view(MPI_File file, MPI_Offset displacement, MPI_Datatype etype
 static int check_order(const char *role, MPI_Datatype type, bool writable)
 {
     struct mep_span span = mep_span_of(NULL, 1, type);
-    struct mep_map map = {(intptr_t)span.start, span.layout};
+    struct mep_file_map map = {(intptr_t)span.start, span.layout};
     struct mep_cursor cursor = mep_cursor_at(map, 0, span.bytes);
     for (int64_t least = 0; cursor.left;) {
         if (cursor.offset < least || cursor.offset == MEP_NO_OFFSET)
@@ -97,8 +97,8 @@ static int make_view(struct mep_view *view, MPI_Datatype etype, MPI_Datatype fil
     struct mep_span span = mep_span_of(NULL, 1, filetype);
     view->empty = !span.bytes;
     view->etype_bytes = view->etype_bytes ?: 1;
-    view->map = (struct mep_map){(intptr_t)span.start, span.layout};
-    view->ascends = mep_map_ascends(view->map);
+    view->map = (struct mep_file_map){(intptr_t)span.start, span.layout};
+    view->ascends = mep_file_map_ascends(view->map);
     int error = representation == EXTERNAL32 ? MPI_SUCCESS : check_order("etype", etype, writable);
     return error ?: check_order("filetype", filetype, writable);
 }
@@ -110,7 +110,7 @@ int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Dat
     int error = mep_check_file(fh);
     if (error)
         return mep_file_raise(fh, error);
-    mep_backlog_await(fh);
+    mep_file_backlog_await(fh);
     struct mep_view view = mep_view_of_bytes();
     error = check_view(fh, disp, etype, filetype, datarep) ?: mep_check_info(info);
     if (!error)
@@ -129,7 +129,7 @@ int PMPI_File_set_view(MPI_File fh, MPI_Offset disp, MPI_Datatype etype, MPI_Dat
     if (sum.infos)
         mep_hints_update(fh, info);
     if (disp == MPI_DISPLACEMENT_CURRENT)
-        disp = mep_map_offset(fh->view.map, fh->shared.base + sum.added);
+        disp = mep_file_map_offset(fh->view.map, fh->shared.base + sum.added);
     view.displacement = disp;
     view.map.origin += disp;
     view.any_has_gaps = sum.gaps;

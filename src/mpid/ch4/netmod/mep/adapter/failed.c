@@ -6,12 +6,12 @@
 #include "binding/call.h"
 #include "mep_binding.h"
 
-struct kept {
+struct kept_comm {
     MPIR_Comm *comm;
-    struct kept *next;
+    struct kept_comm *next;
 };
 
-static _Thread_local struct kept *all_kept;
+static _Thread_local struct kept_comm *all_kept;
 static _Thread_local MPI_Comm last_failed = MPI_COMM_NULL;
 static _Thread_local bool file_failed;
 
@@ -22,8 +22,8 @@ void mep_hook_release_after_error(MPIR_Comm *comm)
         MPIR_Comm_release(comm);
         return;
     }
-    struct kept *kept = mep_alloc(sizeof *kept);
-    *kept = (struct kept){comm, all_kept};
+    struct kept_comm *kept = mep_alloc(sizeof *kept);
+    *kept = (struct kept_comm){comm, all_kept};
     all_kept = kept;
 }
 
@@ -46,7 +46,7 @@ void mep_hook_error_handled(void)
 {
     last_failed = MPI_COMM_NULL;
     while (all_kept) {
-        struct kept kept = *all_kept;
+        struct kept_comm kept = *all_kept;
         free(all_kept);
         all_kept = kept.next;
         MPIR_Comm_release(kept.comm);

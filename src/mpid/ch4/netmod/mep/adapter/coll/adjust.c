@@ -1,14 +1,14 @@
 /* A communicator's own rules for collectives, from its info keys. */
 #include "adapter/coll/collectives.h"
 
-struct wishes {
+struct adjustments {
     struct mep_rules rules[MEP_COLLECTIVES];
     bool any;
     uint64_t digest;
     struct mep_problem problem;
 };
 
-static void read_wish(struct wishes *wishes, MPIR_Info *info, enum mep_collective collective)
+static void read_wish(struct adjustments *wishes, MPIR_Info *info, enum mep_collective collective)
 {
     char key[MPI_MAX_INFO_KEY], value[MPI_MAX_INFO_VAL + 1];
     int found = 0;
@@ -21,7 +21,7 @@ static void read_wish(struct wishes *wishes, MPIR_Info *info, enum mep_collectiv
     mep_rules_parse(&wishes->rules[collective], collective, value, &wishes->problem);
 }
 
-static int check_wishes(const struct wishes *wishes, MPIR_Comm *comm)
+static int check_wishes(const struct adjustments *wishes, MPIR_Comm *comm)
 {
     uint64_t bounds[] = {wishes->digest, ~wishes->digest};
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
@@ -37,7 +37,7 @@ static int check_wishes(const struct wishes *wishes, MPIR_Comm *comm)
 
 int mep_adjust(MPIR_Comm *comm, MPIR_Info *info)
 {
-    struct wishes wishes = {0};
+    struct adjustments wishes = {0};
     for (unsigned collective = 0; info && collective < MEP_COLLECTIVES; collective++)
         read_wish(&wishes, info, collective);
     /* A rank without keys takes part in the check too, since another may have some. */
