@@ -103,8 +103,33 @@ static void leave_more_than_the_limit(void)
 {
     for (int round = 0; round < 400; round++) {
         MPI_Comm comm = duplicate(MPI_COMM_WORLD);
-        for (int i = 0; rank == 0 && i < 256; i++)
-            MPI_Send(payload(0, 0), KIB, MPI_BYTE, 1, 0, comm);
+        for (int i = 0; rank == 0 && i < 32; i++)
+            MPI_Send(payload(0, 0), 8 * KIB, MPI_BYTE, 1, 0, comm);
+        MPI_Comm_free(&comm);
+    }
+}
+
+static void leave_partitioned_sends(void)
+{
+    for (int round = 0; round < 4; round++) {
+        MPI_Comm comm = duplicate(MPI_COMM_WORLD);
+        MPI_Request request, unmatched;
+        int value = rank ? LEFT : round;
+        if (rank == 0) {
+            MPI_Psend_init(&value, 1, 1, MPI_INT, 1, 0, comm, MPI_INFO_NULL, &request);
+            MPI_Psend_init(&value, 1, 1, MPI_INT, 1, 0, comm, MPI_INFO_NULL, &unmatched);
+            MPI_Request_free(&unmatched);
+        } else if (rank == 1) {
+            MPI_Precv_init(&value, 1, 1, MPI_INT, 0, 0, comm, MPI_INFO_NULL, &request);
+        }
+        if (rank < 2) {
+            MPI_Start(&request);
+            if (rank == 0)
+                MPI_Pready(0, request);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
+            MPI_Request_free(&request);
+            expect(value, round);
+        }
         MPI_Comm_free(&comm);
     }
 }
@@ -116,7 +141,10 @@ int main(void)
     for (int constructor = 0; constructor < CONSTRUCTORS; constructor++)
         send_late(constructor, 20);
     send_late(DUP, GENERATIONS - 1);
+    /* From here on, the ids have their highest bit set. */
+    send_late(DUP, GENERATIONS / 2);
     leave_more_than_the_limit();
+    leave_partitioned_sends();
     leave_messages(MPI_COMM_WORLD);
     for (int thread = 0; thread < THREADS; thread++)
         parents[thread] = duplicate(MPI_COMM_WORLD);
