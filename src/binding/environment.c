@@ -38,18 +38,24 @@ int mep_hook_check_thread_level(MPIR_Info *info)
 enum { WORDS_BYTES = 2 * (MPI_MAX_INFO_VAL + 1) + 1 };
 
 /* Each word ends with a null. Returns the bytes. */
-static size_t read_words(int argc, char **argv, char words[WORDS_BYTES])
+static size_t join_words(int count, char **list, char words[WORDS_BYTES])
 {
-    char **command = argc > 0 && argv ? NULL : mep_command_read();
-    char **word = command ? command : argv;
     size_t bytes = 0;
-    for (int i = 0; (command || i < argc) && word[i] && bytes < WORDS_BYTES; i++) {
-        size_t more = MPL_MIN(strlen(word[i]) + 1, WORDS_BYTES - bytes);
-        memcpy(words + bytes, word[i], more);
+    for (int i = 0; i < count && list[i] && bytes < WORDS_BYTES; i++) {
+        size_t more = MPL_MIN(strlen(list[i]) + 1, WORDS_BYTES - bytes);
+        memcpy(words + bytes, list[i], more);
         bytes += more;
     }
-    if (command)
-        mep_command_free(command);
+    return bytes;
+}
+
+static size_t read_words(int argc, char **argv, char words[WORDS_BYTES])
+{
+    if (argc > 0 && argv)
+        return join_words(argc, argv, words);
+    char **command = mep_command_read();
+    size_t bytes = join_words(INT_MAX, command, words);
+    mep_command_free(command);
     return bytes;
 }
 

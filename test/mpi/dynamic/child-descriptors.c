@@ -2,7 +2,7 @@
  * ranks: 2
  * configurations: shm ucx
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for POSIX's functions */
 #include "../../support/check.h"
 #include <spawn.h>
 #include <sys/socket.h>
