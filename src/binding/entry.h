@@ -8,7 +8,7 @@
 #include "adapter/objects.h"
 #include "adapter/request.h"
 #include "engine/wait.h"
-#include "mep_gpu_gate.h"
+#include "memory/cuda/driver.h"
 
 /* Profiling tools replace the MPI_ name and call the PMPI_ one. */
 #define MEP_PROFILED(name) extern __typeof__(P##name)(name) __attribute__((weak, alias("P" #name)))
@@ -41,10 +41,15 @@ MEP_INLINE bool mep_is_running(void)
     return mep_job.endpoint_count != 0;
 }
 
-/* In its place, and at its price, where a buffer is about to be touched. */
-MEP_INLINE bool mep_is_running_on_host(void)
+MEP_INLINE bool mep_is_on_host(const void *buffer)
 {
-    return !mep_gpu_suspected();
+    return mep_host_is_known(buffer) || !mep_gpu_has_address(buffer);
+}
+
+/* Both of those, and on a host without CUDA at the price of the first. */
+MEP_INLINE bool mep_is_running_on_host(const void *buffer)
+{
+    return !mep_gpu_suspected() || (mep_is_running() && mep_is_on_host(buffer));
 }
 
 #endif

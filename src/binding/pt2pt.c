@@ -13,10 +13,10 @@ struct blocking {
     atomic_bool done;
 };
 
-MEP_INLINE MPIR_Comm *open_comm(MPI_Comm handle)
+MEP_INLINE MPIR_Comm *open_comm(MPI_Comm handle, const void *buffer)
 {
     unsigned index = HANDLE_INDEX(handle);
-    if (MEP_UNLIKELY(!mep_is_running_on_host()))
+    if (MEP_UNLIKELY(!mep_is_running_on_host(buffer)))
         return NULL;
     MPIR_Comm *comm =
         mep_handle_is(handle, HANDLE_KIND_BUILTIN, MPIR_COMM) && index < MPIR_COMM_N_BUILTIN
@@ -28,7 +28,7 @@ MEP_INLINE MPIR_Comm *open_comm(MPI_Comm handle)
 MEP_INLINE bool send_at_once(const void *buffer, int count, MPI_Datatype type, int rank, int tag,
                              MPI_Comm handle, bool nonblocking)
 {
-    MPIR_Comm *comm = open_comm(handle);
+    MPIR_Comm *comm = open_comm(handle, buffer);
     if (MEP_UNLIKELY(!comm || !mep_is_plain(buffer, count, type) ||
                      (unsigned)rank >= (unsigned)comm->remote_size || (unsigned)tag > TAG_UB))
         return false;
@@ -85,7 +85,7 @@ int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int 
 MEP_INLINE MPIR_Comm *receiving_comm(const void *buffer, int count, MPI_Datatype type, int rank,
                                      int tag, MPI_Comm handle)
 {
-    MPIR_Comm *comm = open_comm(handle);
+    MPIR_Comm *comm = open_comm(handle, buffer);
     return MEP_LIKELY(comm && mep_is_plain(buffer, count, type) &&
                       ((unsigned)rank < (unsigned)comm->remote_size || rank == MPI_ANY_SOURCE) &&
                       tag >= MPI_ANY_TAG && tag <= TAG_UB)

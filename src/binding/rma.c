@@ -6,8 +6,7 @@
 
 MEP_INLINE MPIR_Win *locked_window(MPI_Win handle, int rank)
 {
-    MPIR_Win *window =
-        mep_is_running_on_host() ? mep_object(handle, MPIR_WIN, &MPIR_Win_mem) : NULL;
+    MPIR_Win *window = mep_is_running() ? mep_object(handle, MPIR_WIN, &MPIR_Win_mem) : NULL;
     /* A window that was freed had no epoch. */
     return MEP_LIKELY(window &&
                       MPIDIG_WIN(window, sync).access_epoch_type == MPIDIG_EPOTYPE_LOCK_ALL &&
@@ -27,11 +26,15 @@ MEP_INLINE void *place_of(const void *origin, int count, MPI_Datatype type, int 
         return NULL;
     const struct mep_target *target = &mep_window_of(window)->targets[rank];
     uint64_t offset;
-    return MEP_LIKELY(target->path == MEP_PATH_MAPPED &&
-                      !__builtin_mul_overflow(displacement, target->unit, &offset) &&
-                      offset + mep_bytes_of(count, type) <= target->bytes &&
-                      offset <= target->bytes)
-               ? (void *)(uintptr_t)(target->address + offset)
+    if (MEP_UNLIKELY(target->path != MEP_PATH_MAPPED ||
+                     __builtin_mul_overflow(displacement, target->unit, &offset) ||
+                     offset + mep_bytes_of(count, type) > target->bytes || offset > target->bytes))
+        return NULL;
+    void *place = (void *)(uintptr_t)(target->address + offset);
+    /* Of a mapped window, only the rank's own part can be on a device. */
+    return !mep_gpu_suspected() || (mep_is_on_host(origin) &&
+                                    (rank != window->comm_ptr->rank || mep_is_on_host(place)))
+               ? place
                : NULL;
 }
 
@@ -68,6 +71,7 @@ int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype d
 {
     void *place = place_of(result_addr, 1, datatype, target_rank, target_disp, 1, datatype, win);
     return MEP_LIKELY(place && (origin_addr || op == MPI_NO_OP) &&
+                      (!mep_gpu_suspected() || mep_is_on_host(origin_addr)) &&
                       mep_rma_fetch_quickly(locked_window(win, target_rank), target_rank, place,
                                             origin_addr, result_addr, datatype, op))
                ? MPI_SUCCESS

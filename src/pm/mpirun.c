@@ -151,7 +151,7 @@ int main(int argc, char **argv)
     struct mep_command command = {0};
     struct mep_plan plan;
     if (getenv(MEP_PARENT_VARIABLE))
-        mep_program_close_above(MEP_PARENT_CONNECTION);
+        closefrom(MEP_PARENT_CONNECTION + 1);
     for (char **variable = environ; *variable; variable++)
         mep_words_add(&inherited, *variable);
     if (mep_command_parse(&command, (const char **)argv + (argc > 0), false, &inherited, &problem))

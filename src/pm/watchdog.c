@@ -1,7 +1,6 @@
 /* Ends a step of srun when a rank dies, which Slurm does only with --kill-on-bad-exit, and never
  * after a status of 0. Standard input is a socket to which the rank writes in MPI_Finalize, and
  * standard output is the rank's connection to Slurm. */
-#include "pm/cli/program.h"
 #include "util/pmi.h"
 #include <signal.h>
 #include <unistd.h>
@@ -12,7 +11,7 @@ int main(void)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
-    mep_program_close_above(STDOUT_FILENO);
+    closefrom(STDOUT_FILENO + 1);
     /* The rank may wait for all its children. */
     pid_t child = fork();
     if (child)

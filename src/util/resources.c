@@ -1,7 +1,6 @@
 #include "util/resources.h"
 
 #include "util/system.h"
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -22,16 +21,25 @@ uint64_t mep_resource_limit(int resource)
                                                                           : limit.rlim_cur;
 }
 
-static size_t open_descriptors(void)
+/* The kernel hands out the lowest free number, so at least that many are open. */
+static uint64_t open_descriptors(void)
 {
-    size_t count = 0;
-    DIR *directory = opendir("/proc/thread-self/fd");
-    if (!directory)
+    int trial = eventfd(0, EFD_CLOEXEC);
+    if (trial < 0)
         return errno == EMFILE ? mep_resource_limit(RLIMIT_NOFILE) : 0;
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        count += entry->d_name[0] != '.';
-    closedir(directory);
-    return count - 1;
+    close(trial);
+    return (uint64_t)trial;
+}
+
+static bool few_descriptors_are_free(void)
+{
+    int trials[FEW_DESCRIPTORS], count = 0;
+    while (count < FEW_DESCRIPTORS && (trials[count] = eventfd(0, EFD_CLOEXEC)) >= 0)
+        count++;
+    bool few = count < FEW_DESCRIPTORS && errno == EMFILE;
+    while (count)
+        close(trials[--count]);
+    return few;
 }
 
 /* Returns the soft limit, which is at least `needed` if the hard one allows. */
@@ -62,13 +70,8 @@ bool mep_descriptors_spare(size_t count)
 
 bool mep_descriptors_are_exhausted(void)
 {
-    int trial = eventfd(0, EFD_CLOEXEC);
-    if (trial >= 0)
-        close(trial);
-    if (trial >= 0 || errno != EMFILE)
-        return false;
     uint64_t limit = mep_resource_limit(RLIMIT_NOFILE);
-    return raise_descriptors(limit + 1) == limit;
+    return open_descriptors() == limit && raise_descriptors(limit + 1) == limit;
 }
 
 /* The number with which a file of /proc begins, or 0. It takes no memory. */
@@ -105,7 +108,7 @@ void mep_resources_explain(char *text, size_t room)
         snprintf(text + used, room - used,
                  "; address space is short: raise ulimit -v, which is %" PRIu64,
                  mep_resource_limit(RLIMIT_AS) >> 10);
-    else if (open_descriptors() + FEW_DESCRIPTORS > descriptors && !strstr(text, "ulimit -n"))
+    else if (few_descriptors_are_free() && !strstr(text, "ulimit -n"))
         snprintf(text + used, room - used,
                  "; descriptors are short: raise ulimit -n, which is %" PRIu64, descriptors);
 }

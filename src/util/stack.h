@@ -1,11 +1,15 @@
-/* Which MPI call a thread is in, read from its stack so that calls need not record it. */
+/* Which MPI call a thread is in, and where the program made it. */
 #ifndef MEP_STACK_H
 #define MEP_STACK_H
 
 #include <stddef.h>
 
+/* The name of the thread's innermost call, or NULL. The entry points keep it while waits are
+ * watched. */
+extern _Thread_local const char *mep_stack_call;
+
 /* Writes "MPI_Recv (called at ./program+0x12ab)", with the address in the form that addr2line
- * takes. If the library was stripped, the name is "an MPI call". */
+ * takes. */
 void mep_stack_name_call(char *text, size_t room);
 
 #endif

@@ -3,6 +3,7 @@
 #include "adapter/adapter.h"
 #include "binding/command.h"
 #include "binding/profile/charge.h"
+#include "diag/watch.h"
 #include "profile/output.h"
 #include "profile/tallies.h"
 #include "util/stall.h"
@@ -21,6 +22,7 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t job_start_ns;
+static bool naming;
 
 static uint64_t ns_of(struct timeval time)
 {
@@ -107,7 +109,7 @@ static void publish(const char *records)
 static int finish(MPI_Comm comm, int key, void *value, void *state)
 {
     (void)comm, (void)key, (void)value, (void)state;
-    mep_profile_switch(false);
+    mep_profile_route(false, naming);
     atomic_store_explicit(&mep_stall_observer, NULL, memory_order_relaxed);
     struct records records = gather(own_record());
     if (mep_job.rank == 0)
@@ -140,15 +142,17 @@ static void start(unsigned function, uint64_t start_ns)
     mep_tallies_start(mep_job.size, start_ns, polls_of);
     count(function, mep_now_ns() - start_ns);
     atomic_store_explicit(&mep_stall_observer, mep_tallies_stall, memory_order_relaxed);
-    mep_profile_switch(true);
+    mep_profile_route(true, naming);
 }
 
 void mep_profile_started(unsigned function, uint64_t start_ns)
 {
-    if (mep_settings.stats == MEP_STATS_OFF)
-        return;
     pthread_mutex_lock(&lock);
-    if (!job_start_ns)
+    if (!naming && mep_watch_is_on(&mep_job)) {
+        naming = true;
+        mep_profile_route(mep_stall_observer != NULL, naming);
+    }
+    if (mep_settings.stats != MEP_STATS_OFF && !job_start_ns)
         start(function, start_ns);
     pthread_mutex_unlock(&lock);
 }

@@ -10,8 +10,8 @@ void mep_profile_started(unsigned function, uint64_t start_ns);
 /* Counts MPI_Finalize, which the profile does not outlast. */
 void mep_profile_ending(unsigned function);
 
-/* Has the entry points count their calls, or pass them straight on. */
-void mep_profile_switch(bool on);
+/* Has the entry points count their calls, note their names, or pass them straight on. */
+void mep_profile_route(bool counting, bool naming);
 extern const char *const mep_profile_functions[];
 
 #endif

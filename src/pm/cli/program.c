@@ -1,7 +1,5 @@
 #include "pm/cli/program.h"
 
-#include "util/parse.h"
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -55,18 +53,6 @@ int mep_program_become(const char *file, char *const argv[], struct mep_problem 
     execvp(file, argv);
     return mep_problem_set(problem, 126, "cannot run %.300s: %s", file,
                            errno == ENOENT ? "its interpreter is missing" : strerror(errno));
-}
-
-void mep_program_close_above(int last)
-{
-    DIR *files = opendir("/proc/self/fd");
-    for (struct dirent *entry; files && (entry = readdir(files));) {
-        int file = (int)mep_parse_count(entry->d_name);
-        if (file > last && file != dirfd(files))
-            close(file);
-    }
-    if (files)
-        closedir(files);
 }
 
 const char *mep_program_beside(const char *relative)

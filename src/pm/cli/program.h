@@ -13,9 +13,6 @@ const char *mep_program_find(const char *name, const char *path, const char *dir
 /* Returns only if that file cannot run, and then likewise. */
 int mep_program_become(const char *file, char *const argv[], struct mep_problem *problem);
 
-/* Closes descriptors. A rank that has started this program may wait for the end of a pipe. */
-void mep_program_close_above(int last);
-
 /* A path from the directory of the running program, so that an installation can be moved. */
 const char *mep_program_beside(const char *relative);
 

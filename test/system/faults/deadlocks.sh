@@ -58,6 +58,13 @@ expect_threads 40
 hang threads 4 FI_PROVIDER=tcp
 expect_threads 8
 
+# The name needs no symbols, and no time limit of the rank's own. A profile does not hide it.
+strip -o libmpi.so.12 "$prefix/lib/libmpi.so.12"
+start job "LD_PRELOAD=$PWD/libmpi.so.12 MEP_STATS=on" -np 1 env MEP_TIMEOUT=1 ./deadlock threads : \
+    -np 1 ./deadlock threads
+finish job 1
+expect_threads 2
+
 # Loops of tests speak once, and go on.
 has_both_lines() {
     (($(grep -c 'has polled' job) == 2))

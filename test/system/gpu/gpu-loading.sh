@@ -6,6 +6,8 @@ source "$(dirname "$0")/cuda.bash"
 build_on_device late
 job "$driver" ./late
 job "$driver" TEST_PAUSE=1 MEP_FABRICS=ofi ./late
+job "$driver" TEST_LOADER=1 ./late
+job "$driver" ./late threads
 
 job "$driver" ./late ask
 expect_lines 'cuda=1 hip=0'

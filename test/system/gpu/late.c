@@ -1,15 +1,24 @@
-/* late [ask]: a program that is not linked with CUDA. Rank 0 loads the driver in the middle of its
- * traffic, as the CUDA runtime does, and rank 1 never does. With "ask", it only prints MPI's
- * answer.
+/* late [ask | threads]: a program that is not linked with CUDA. Rank 0 loads the driver in the
+ * middle of its traffic, as the CUDA runtime does, and rank 1 never does. With "ask", it only
+ * prints MPI's answer. With "threads", two threads have sent from the host's memory by then. The
+ * variable TEST_LOADER has another thread do the loading.
  */
 #include "../../support/check.h"
 #include <cuda.h>
 #include <dlfcn.h>
+#include <pthread.h>
+#include <sys/mman.h>
 
 #define TEXT(name) #name
 #define DRIVER(name, ...) expect(((__typeof__(name) *)dlsym(driver, TEXT(name)))(__VA_ARGS__), 0)
 
 enum { BYTES = 3 * MIB };
+
+/* Where the stand-in puts its first allocation. */
+#define FIRST_DEVICE_ADDRESS ((void *)((uintptr_t)1 << 45))
+
+static void *driver;
+static CUdeviceptr on_device;
 
 static bool is_loaded(void)
 {
@@ -33,11 +42,47 @@ static void bounce(void *buffer, int bytes)
     free(back);
 }
 
+/* Only the linker or the driver can tell that this is the host's, and it may soon be a device's. */
+static void *bounce_mapped(void *address)
+{
+    void *page = mmap(address, KIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bounce(page, 8);
+    munmap(page, KIB);
+    return NULL;
+}
+
+static void *load(void *unused)
+{
+    driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    return unused;
+}
+
+static void *allocate(void *unused)
+{
+    CUdevice device;
+    CUcontext context;
+    DRIVER(cuInit, 0);
+    DRIVER(cuDeviceGet, &device, 0);
+    DRIVER(cuDevicePrimaryCtxRetain, &context, device);
+    DRIVER(cuCtxPushCurrent, context);
+    DRIVER(cuMemAlloc, &on_device, BYTES);
+    return unused;
+}
+
+static void run(void *(*work)(void *), bool in_thread)
+{
+    pthread_t thread;
+    if (in_thread)
+        expect(pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL), false);
+    else
+        work(NULL);
+}
+
 int main(int argc, char **argv)
 {
-    (void)argv;
-    start(MPI_THREAD_SINGLE);
-    if (argc > 1) {
+    bool threads = argc > 1 && !strcmp(argv[1], "threads"), loader = getenv("TEST_LOADER");
+    start(threads || loader ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE);
+    if (argc > 1 && !threads) {
         printf("cuda=%d hip=%d\n", MPIX_Query_cuda_support(), MPIX_Query_hip_support());
         return MPI_Finalize();
     }
@@ -48,27 +93,29 @@ int main(int argc, char **argv)
         void *library = dlopen(round ? "libresolv.so.2" : "libanl.so.1", RTLD_LAZY);
         expect(library != NULL, true);
         bounce(host, sizeof host);
+        bounce_mapped(NULL);
         dlclose(library);
     }
     bounce(host, sizeof host);
+    bounce_mapped(FIRST_DEVICE_ADDRESS);
     expect(is_loaded(), false);
+    if (threads) {
+        run(bounce_mapped, true);
+        /* So that they do not queue for the linker's lock. */
+        expect(rank == 1 || is_loaded(), true);
+    }
 
-    void *driver = rank == 0 ? dlopen("libcuda.so.1", RTLD_LAZY) : NULL;
-    CUdeviceptr buffer = 0;
+    if (rank == 0)
+        run(load, loader);
     /* Loaded, but not initialized. */
     if (getenv("TEST_PAUSE"))
-        bounce(host, sizeof host);
-    if (rank == 0) {
-        CUdevice device;
-        CUcontext context;
-        DRIVER(cuInit, 0);
-        DRIVER(cuDeviceGet, &device, 0);
-        DRIVER(cuDevicePrimaryCtxRetain, &context, device);
-        DRIVER(cuCtxPushCurrent, context);
-        DRIVER(cuMemAlloc, &buffer, BYTES);
-    }
-    bounce((void *)buffer, 8);
-    bounce((void *)buffer, BYTES);
-    expect(is_loaded(), rank == 0);
+        bounce_mapped(NULL);
+    if (rank == 0)
+        run(allocate, loader);
+    bounce((void *)on_device, 8);
+    bounce((void *)on_device, BYTES);
+    bounce(host, sizeof host);
+    bounce_mapped(NULL);
+    expect(threads || is_loaded() == (rank == 0), true);
     return MPI_Finalize();
 }

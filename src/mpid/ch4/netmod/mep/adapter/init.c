@@ -211,7 +211,8 @@ int mep_hook_join(int thread_level)
     reporting = mep_cards_want_report(cards, mep_job.size);
     checks_connectivity = MPIR_Process.num_nodes > 1 && mep_cards_want_check(cards, mep_job.size);
     static struct mep_watch watch;
-    mep_watch_start(&mep_job, &watch, mep_awaited_describe, reporting);
+    mep_watch_start(&mep_job, &watch, mep_awaited_describe,
+                    mep_cards_want_watch(cards, mep_job.size));
 
     if (MPIR_Process.local_size > 1) {
         mep_shm_start(&mep_job);
@@ -235,7 +236,7 @@ int mep_init_local(int *tag_bits)
     mep_context_start();
     if (mep_watch_is_on(&mep_job))
         mep_awaited_watch_epochs();
-    mep_gpu_start(mep_job.rank == 0);
+    mep_gpu_start(mep_job.rank == 0, mep_job.threaded);
     mep_recent_endpoint = 0;
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)
         MPIDI_VCI(i).lock.endpoint = mep_job.endpoints[i];

@@ -50,6 +50,7 @@ struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded,
     struct mep_card card = {.protocol = MEP_PROTOCOL_VERSION,
                             .settings = digest_of(settings),
                             .wants_report = settings->report,
+                            .has_timeout = settings->timeout_s > 0,
                             .skips_check = settings->connect_timeout == MEP_AUTO,
                             .endpoints_allowed = MEP_MAX_ENDPOINTS};
     /* One for each thread, and one for MPI_COMM_WORLD. */
@@ -103,6 +104,13 @@ int mep_cards_agree(const struct mep_card cards[], uint32_t count, uint32_t *rep
 bool mep_cards_want_report(const struct mep_card cards[], uint32_t count)
 {
     while (count && !cards[count - 1].wants_report)
+        count--;
+    return count > 0;
+}
+
+bool mep_cards_want_watch(const struct mep_card cards[], uint32_t count)
+{
+    while (count && !cards[count - 1].wants_report && !cards[count - 1].has_timeout)
         count--;
     return count > 0;
 }

@@ -17,7 +17,8 @@ struct mep_card {
     uint8_t strays;      /* which kinds its environment has */
     uint8_t shortage;    /* the notice that explains `endpoints_allowed`, plus one; or 0 */
     uint8_t skips_check; /* the call that shows whether the NICs reach each other */
-    uint8_t unused[12];
+    uint8_t has_timeout;
+    uint8_t unused[11];
     uint64_t tuning;   /* a digest of the tuning file */
     uint64_t key;      /* random; that of rank 0 becomes the job's */
     char provider[24]; /* empty if the rank uses no network */
@@ -39,6 +40,9 @@ int mep_cards_agree(const struct mep_card cards[], uint32_t count, uint32_t *rep
 
 /* Whether any rank wants it. */
 bool mep_cards_want_report(const struct mep_card cards[], uint32_t count);
+
+/* Whether any wants it or has a time limit, at which every rank is to name its call. */
+bool mep_cards_want_watch(const struct mep_card cards[], uint32_t count);
 
 /* Whether all do. */
 bool mep_cards_want_check(const struct mep_card cards[], uint32_t count);

@@ -22,11 +22,11 @@ static _Thread_local struct {
 } tests;
 
 void mep_watch_start(struct mep_job *job, struct mep_watch *watch, mep_describe_fn *describe,
-                     bool for_report)
+                     bool on)
 {
     *watch = (struct mep_watch){describe, UINT32_MAX};
     job->watch = watch;
-    if (for_report || mep_settings.timeout_s > 0)
+    if (on)
         atomic_store(&job->observer, &observer);
 }
 

@@ -17,10 +17,10 @@ struct mep_watch {
     _Atomic uint32_t first_origin;
 };
 
-/* The watch is on from the start with a time limit or `for_report`, else after an alarm. `watch`
+/* The watch is on from the start if `on`, else after an alarm. `watch`
  * lasts as long as the job. */
 void mep_watch_start(struct mep_job *job, struct mep_watch *watch, mep_describe_fn *describe,
-                     bool for_report);
+                     bool on);
 
 static inline bool mep_watch_is_on(const struct mep_job *job)
 {

@@ -2,8 +2,6 @@
 #ifndef MEP_GPU_H
 #define MEP_GPU_H
 
-#include "mep_gpu_gate.h"
-
 /* Part of a typed buffer: its data from byte `offset` on. */
 struct mep_typed {
     const void *buffer;

@@ -1,40 +1,23 @@
 /* Most programs load the driver only after MPI_Init, at their first CUDA call. So where one is
- * installed, the gate points to the end of the dynamic linker's list of libraries, and any dlopen
- * shuts it until we have looked at what came. */
+ * installed, an address that may be a device's has us ask the dynamic linker for news. */
 #include "memory/cuda/driver.h"
 
 #include "engine/endpoint.h"
 #include <dlfcn.h>
-#include <limits.h>
 #include <link.h>
 #include <pthread.h>
-#include <stdio.h>
 
 #define DRIVER "libcuda.so.1"
 
 enum { MAX_DEVICES = 64 };
-enum state { IGNORED, AWAITED, LOADED };
+enum driver_state { IGNORED, AWAITED, LOADED };
 
-static const uintptr_t open_word = 0, shut_word = 1;
-const uintptr_t *mep_gpu_gate = &shut_word;
+bool mep_gpu_ruled_out;
 struct mep_cuda mep_cuda;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic enum state state;
-static bool is_warner;
-static void *last_library; /* held, so that the word behind the gate stays */
-
-static void set_gate(const void *word)
-{
-    __atomic_store_n(&mep_gpu_gate, word, __ATOMIC_SEQ_CST);
-}
-
-static void settle(enum state new_state)
-{
-    /* Release, paired with the acquire in is_loaded, for mep_cuda. */
-    atomic_store_explicit(&state, new_state, memory_order_release);
-    set_gate(new_state == IGNORED ? &open_word : &shut_word);
-}
+static _Atomic enum driver_state state;
+static bool is_warner, is_threaded;
 
 static void bind_calls(void *driver)
 {
@@ -47,58 +30,65 @@ static void bind_calls(void *driver)
     if (missing)
         mep_say(DRIVER " has no %s, so device buffers will not work: use CUDA 11 or later",
                 missing);
-    settle(missing ? IGNORED : LOADED);
+    /* MPIX_Query_cuda_support may find a driver that was off the search path at start. */
+    if (mep_gpu_ruled_out && !missing)
+        mep_gpu_ruled_out = false;
+    /* Release, paired with the acquire in is_loaded, for mep_cuda. */
+    atomic_store_explicit(&state, missing ? IGNORED : LOADED, memory_order_release);
 }
 
-static int note_name(struct dl_phdr_info *library, size_t bytes, void *name)
+/* Returns whether dlopen found it. */
+static bool open_driver(int flags)
 {
-    (void)bytes;
-    snprintf(name, PATH_MAX, "%s", library->dlpi_name);
-    return 0;
-}
-
-/* The end of the list is found first, so a driver is either seen here or comes after that end. */
-static void look_for_driver(void)
-{
-    char name[PATH_MAX];
-    struct link_map *map;
-    set_gate(&shut_word);
-    dl_iterate_phdr(note_name, name);
-    void *last = dlopen(name, RTLD_LAZY | RTLD_NOLOAD), *unwanted = last;
-    void *driver = dlopen(DRIVER, RTLD_LAZY | RTLD_NOLOAD);
-    if (driver) {
-        bind_calls(driver);
-    } else if (last && !dlinfo(last, RTLD_DI_LINKMAP, &map)) {
-        set_gate(&map->l_next);
-        unwanted = last_library;
-        last_library = last;
-    }
-    if (unwanted)
-        dlclose(unwanted);
-}
-
-static bool is_loaded(void)
-{
-    if (atomic_load_explicit(&state, memory_order_acquire) == AWAITED) {
-        pthread_mutex_lock(&lock);
-        if (state == AWAITED && mep_gpu_suspected())
-            look_for_driver();
-        pthread_mutex_unlock(&lock);
-    }
-    return atomic_load_explicit(&state, memory_order_acquire) == LOADED;
-}
-
-/* Returns why it could not, or NULL. */
-static const char *load_driver(void)
-{
-    void *driver = dlopen(DRIVER, RTLD_LAZY);
+    void *driver = dlopen(DRIVER, RTLD_LAZY | flags);
     if (!driver)
-        return dlerror();
+        return false;
     pthread_mutex_lock(&lock);
     if (state != LOADED)
         bind_calls(driver);
     pthread_mutex_unlock(&lock);
-    return NULL;
+    return true;
+}
+
+static int count_loads(struct dl_phdr_info *library, size_t bytes, void *loads)
+{
+    (void)bytes;
+    *(unsigned long long *)loads = library->dlpi_adds;
+    return 1;
+}
+
+/* The count is read first, so a driver is either found here or raises it again. */
+static void look_for_driver(void)
+{
+    static atomic_ullong loads_seen;
+    static atomic_uint askers;
+    static _Thread_local bool has_asked;
+    /* Threads would queue for the linker's lock, so they had better ask the driver. */
+    if (!has_asked) {
+        has_asked = true;
+        if (askers++ && is_threaded && open_driver(0))
+            return;
+    }
+    unsigned long long loads = 0;
+    dl_iterate_phdr(count_loads, &loads);
+    if (loads != loads_seen && !open_driver(RTLD_NOLOAD))
+        loads_seen = loads;
+}
+
+static bool is_loaded(void)
+{
+    if (atomic_load_explicit(&state, memory_order_relaxed) == AWAITED)
+        look_for_driver();
+    return atomic_load_explicit(&state, memory_order_acquire) == LOADED;
+}
+
+/* Whether only the driver can tell where the address lies. */
+static bool needs_driver(const void *address)
+{
+    if (mep_host_is_known(address) || atomic_load_explicit(&state, memory_order_relaxed) == IGNORED)
+        return false;
+    mep_host_learn();
+    return !mep_host_is_known(address) && is_loaded();
 }
 
 /* This loads nothing, and reports an error only if the file is not on the search path. */
@@ -113,11 +103,13 @@ bool mep_gpu_warns(void)
     return is_warner;
 }
 
-void mep_gpu_start(bool warns)
+void mep_gpu_start(bool warns, bool threaded)
 {
     is_warner = warns;
-    settle(mep_settings.cuda == MEP_SWITCH_AUTO && is_installed() ? AWAITED : IGNORED);
-    const char *why = mep_settings.cuda == MEP_SWITCH_ON ? load_driver() : NULL;
+    is_threaded = threaded;
+    state = mep_settings.cuda == MEP_SWITCH_AUTO && is_installed() ? AWAITED : IGNORED;
+    const char *why = mep_settings.cuda == MEP_SWITCH_ON && !open_driver(0) ? dlerror() : NULL;
+    mep_gpu_ruled_out = state == IGNORED;
     if (why && warns)
         mep_say("%s is on, but all buffers are taken for host memory: %s",
                 mep_setting_origin(&mep_settings, "MEP_CUDA"), why);
@@ -128,7 +120,7 @@ void mep_gpu_start(bool warns)
 void mep_gpu_stop(void)
 {
     state = IGNORED;
-    set_gate(&shut_word);
+    mep_gpu_ruled_out = false;
 }
 
 bool mep_gpu_wants_nic(void)
@@ -149,7 +141,7 @@ bool mep_gpu_bus(int ordinal, char *text, int room)
 bool mep_gpu_is_supported(void)
 {
     int devices = 0;
-    return mep_settings.cuda != MEP_SWITCH_OFF && (is_loaded() || !load_driver()) && is_loaded() &&
+    return mep_settings.cuda != MEP_SWITCH_OFF && open_driver(0) && is_loaded() &&
            !mep_cuda.cuInit(0) && !mep_cuda.cuDeviceGetCount(&devices) && devices > 0;
 }
 
@@ -200,11 +192,25 @@ static bool await_program_copies(CUcontext context, CUdeviceptr address, bool sy
     return set;
 }
 
+bool mep_gpu_has_address(const void *address)
+{
+    unsigned type = 0, managed = 0;
+    CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                   CU_POINTER_ATTRIBUTE_IS_MANAGED};
+    return address && needs_driver(address) &&
+           !mep_cuda.cuPointerGetAttributes(sizeof names / sizeof *names, names,
+                                            (void *[]){&type, &managed}, (uintptr_t)address) &&
+           (type == CU_MEMORYTYPE_DEVICE || managed);
+}
+
 bool mep_gpu_find(const void *start, size_t bytes, const struct mep_layout *layout,
                   struct mep_gpu_buffer *buffer)
 {
     *buffer = (struct mep_gpu_buffer){.start = (char *)start, .layout = layout};
-    if (!bytes || !is_loaded())
+    if (!bytes)
+        return false;
+    CUdeviceptr first = (uintptr_t)start + (layout ? layout->runs[0].start : 0);
+    if (!needs_driver((const void *)(uintptr_t)first))
         return false;
 
     unsigned type = 0, managed = 0, shareable = 0, synchronous = 0;
@@ -216,7 +222,6 @@ bool mep_gpu_find(const void *start, size_t bytes, const struct mep_layout *layo
         CU_POINTER_ATTRIBUTE_CONTEXT,     CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE,
         CU_POINTER_ATTRIBUTE_SYNC_MEMOPS};
     void *values[] = {&type, &managed, &id, &buffer->ordinal, &context, &shareable, &synchronous};
-    CUdeviceptr first = (uintptr_t)start + (layout ? layout->runs[0].start : 0);
     /* A stub fails, and so does a driver until the program initializes it. */
     if (mep_cuda.cuPointerGetAttributes(sizeof names / sizeof *names, names, values, first) ||
         (type != CU_MEMORYTYPE_DEVICE && !managed))

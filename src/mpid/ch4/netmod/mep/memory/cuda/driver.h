@@ -5,6 +5,7 @@
 
 #include "memory/cuda/cuda_calls.h"
 #include "memory/cuda/cuda_types.h"
+#include "memory/cuda/host.h"
 #include "mep_gpu_gate.h"
 #include "p2p/layout.h"
 
@@ -27,7 +28,7 @@ struct mep_gpu_buffer {
 };
 
 /* One rank of the job `warns` of what the settings ask for in vain. */
-void mep_gpu_start(bool warns);
+void mep_gpu_start(bool warns, bool threaded);
 bool mep_gpu_warns(void);
 void mep_gpu_stop(void);
 
@@ -51,6 +52,9 @@ static inline bool mep_gpu_holds(const void *start, size_t bytes, const struct m
     struct mep_gpu_buffer buffer;
     return mep_gpu_suspected() && mep_gpu_find(start, bytes, layout, &buffer);
 }
+
+/* Only asks where an address lies, and waits for nothing. */
+bool mep_gpu_has_address(const void *address);
 
 /* Makes a context current on this thread, and puts the program's own back. */
 void mep_gpu_enter(CUcontext context);

@@ -2,41 +2,39 @@
 
 #include "util/message.h"
 #include "util/resources.h"
-#include <poll.h>
-#include <string.h>
-#include <sys/resource.h>
+#include <limits.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 enum { LOOK_NS = 500000000, LOOKS_OF_PATIENCE = 4 };
 
-static bool listens_at(int descriptor, const union mep_ip *ip)
+void mep_backlog_open(struct mep_accept_backlog *backlog)
 {
-    union mep_ip own = {0};
-    int listens = 0;
-    return !getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &listens,
-                       &(socklen_t){sizeof listens}) &&
-           listens && !getsockname(descriptor, &own.any, &(socklen_t){sizeof own}) &&
-           !memcmp(&own.any, &ip->any, mep_ip_bytes(ip));
+    backlog->listens = true;
+    backlog->spare = eventfd(0, EFD_CLOEXEC);
 }
 
-/* The provider does not say which descriptor it is, but all are in use by now. */
-static bool has_callers(const union mep_ip *listener)
+void mep_backlog_close(struct mep_accept_backlog *backlog)
 {
-    int count = (int)mep_resource_limit(RLIMIT_NOFILE);
-    for (int descriptor = 0; descriptor < count; descriptor++) {
-        if (listens_at(descriptor, listener))
-            return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, 0) == 1;
-    }
-    return false;
+    if (backlog->listens && backlog->spare >= 0)
+        close(backlog->spare);
+    backlog->spare = -1;
 }
 
-void mep_backlog_look(struct mep_backlog *backlog)
+void mep_backlog_look(struct mep_accept_backlog *backlog)
 {
     uint64_t now = mep_now_ns();
-    if (!backlog->listener.any.sa_family || now < backlog->next_ns)
-        return;
-    backlog->next_ns = now + LOOK_NS;
-    bool stuck = mep_descriptors_are_exhausted() && has_callers(&backlog->listener);
-    backlog->stuck_looks = stuck ? backlog->stuck_looks + 1 : 0;
-    if (backlog->stuck_looks == LOOKS_OF_PATIENCE)
+    if (backlog->stuck_looks >= LOOKS_OF_PATIENCE && mep_descriptors_are_exhausted())
         mep_die("cannot accept a connection from another rank");
+    if (backlog->listens && now >= backlog->next_ns) {
+        backlog->next_ns = now + LOOK_NS;
+        backlog->stuck_looks = mep_descriptors_are_exhausted() ? backlog->stuck_looks + 1 : 0;
+        if (backlog->stuck_looks >= LOOKS_OF_PATIENCE)
+            mep_backlog_close(backlog);
+        else if (backlog->spare < 0)
+            mep_backlog_open(backlog);
+    }
+    /* While the spare one is free, look after every poll. */
+    if (backlog->stuck_looks >= LOOKS_OF_PATIENCE)
+        backlog->idle_polls = UINT_MAX;
 }

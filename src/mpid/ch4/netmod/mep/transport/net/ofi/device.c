@@ -24,7 +24,7 @@ struct mep_device {
     bool registers_locally; /* the provider wants that of every buffer, and keeps the cache */
     struct fid_mr *frames;
     void *frames_descriptor;
-    struct mep_backlog backlog;
+    struct mep_accept_backlog backlog;
 };
 
 /* What must stay put until a transfer ends. */
@@ -103,7 +103,7 @@ static int open_objects(struct mep_device *device, unsigned nic, struct mep_addr
         error = fi_getname(&device->ep->fid, address->name, &name_bytes);
     address->bytes = name_bytes;
     if (!error && mep_provider_of(device->offer)->medium == MEP_OVER_TCP)
-        memcpy(&device->backlog.listener, address->name, mep_min(name_bytes, sizeof(union mep_ip)));
+        mep_backlog_open(&device->backlog);
     return error;
 }
 
@@ -123,6 +123,7 @@ static void close_device(struct mep_device *device)
         fi_close(&device->av->fid);
     if (device->domain)
         fi_close(&device->domain->fid);
+    mep_backlog_close(&device->backlog);
     free(device);
 }
 
