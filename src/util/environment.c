@@ -10,8 +10,8 @@
 #include <string.h>
 
 /* Copies, because the program may change its environment. Each text is kept once. */
-static struct kept {
-    struct kept *next;
+static struct kept_text {
+    struct kept_text *next;
     char text[];
 } * kept_texts;
 
@@ -23,12 +23,12 @@ const char *mep_setting_text(const char *format, ...)
     va_start(arguments, format);
     size_t room = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     va_end(arguments);
-    struct kept *fresh = mep_alloc(sizeof *fresh + room);
+    struct kept_text *fresh = mep_alloc(sizeof *fresh + room);
     va_start(arguments, format);
     vsnprintf(fresh->text, room, format, arguments);
     va_end(arguments);
 
-    for (struct kept *known = kept_texts; known; known = known->next) {
+    for (struct kept_text *known = kept_texts; known; known = known->next) {
         if (!strcmp(known->text, fresh->text)) {
             free(fresh);
             return known->text;
@@ -42,7 +42,7 @@ const char *mep_setting_text(const char *format, ...)
 void mep_settings_forget(void)
 {
     memset(overrides, 0, sizeof overrides);
-    for (struct kept *next; kept_texts; kept_texts = next) {
+    for (struct kept_text *next; kept_texts; kept_texts = next) {
         next = kept_texts->next;
         free(kept_texts);
     }

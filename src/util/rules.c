@@ -11,7 +11,7 @@ static bool is_blank(const char *text)
     return !text || !text[strspn(text, " \t\r\n")];
 }
 
-int mep_range_parse(const char *text, struct mep_range *range, struct mep_problem *problem)
+int mep_range_parse(const char *text, struct mep_rule_range *range, struct mep_problem *problem)
 {
     char copy[64] = "", *end = copy;
     *range = MEP_ANY_RANGE;
@@ -23,7 +23,7 @@ int mep_range_parse(const char *text, struct mep_range *range, struct mep_proble
     if (least < 0 || most < least)
         return mep_problem_set(problem, -EINVAL,
                                "\"%.40s\" is not a range such as 8, 1K-4K, 64K- or *", text);
-    *range = (struct mep_range){least, most == INT64_MAX ? UINT64_MAX : (uint64_t)most};
+    *range = (struct mep_rule_range){least, most == INT64_MAX ? UINT64_MAX : (uint64_t)most};
     return 0;
 }
 

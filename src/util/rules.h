@@ -6,14 +6,14 @@
 #include "util/algorithms.h"
 
 /* Both ends are in it. Typed as 8, 1K-4K, 64K- or *. */
-struct mep_range {
+struct mep_rule_range {
     uint64_t least, most;
 };
 
-#define MEP_ANY_RANGE ((struct mep_range){0, UINT64_MAX})
+#define MEP_ANY_RANGE ((struct mep_rule_range){0, UINT64_MAX})
 
 struct mep_rule {
-    struct mep_range bytes, ranks, nodes, ranks_per_node;
+    struct mep_rule_range bytes, ranks, nodes, ranks_per_node;
     struct mep_choice choice;
     bool forced; /* by MEP_ADJUST_. Those come first, and an auto among them ends them */
 };
@@ -30,7 +30,7 @@ struct mep_shape {
 };
 
 /* Returns 0, or -EINVAL and says why. */
-int mep_range_parse(const char *text, struct mep_range *range, struct mep_problem *problem);
+int mep_range_parse(const char *text, struct mep_rule_range *range, struct mep_problem *problem);
 
 void mep_rules_add(struct mep_rules *rules, const struct mep_rule *rule);
 void mep_rules_destroy(struct mep_rules *rules);
@@ -42,7 +42,7 @@ int mep_rules_parse(struct mep_rules *rules, enum mep_collective collective, con
 /* Adds those of `all` that fit the shape. */
 void mep_rules_select(struct mep_rules *rules, const struct mep_rules *all, struct mep_shape shape);
 
-static inline bool mep_range_holds(struct mep_range range, uint64_t value)
+static inline bool mep_range_holds(struct mep_rule_range range, uint64_t value)
 {
     return value >= range.least && value <= range.most;
 }

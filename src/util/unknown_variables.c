@@ -32,7 +32,8 @@ static bool starts_with_any(const char *name, const char *const prefixes[])
     return *prefixes != NULL;
 }
 
-/* Copies the name from an entry of the environment. Returns its kind, or 0 if it is no stray. */
+/* Copies the name from an entry of the environment. Returns its kind, or 0 if there is nothing to
+ * warn of. */
 static unsigned classify(const char *entry, char name[MEP_NAME_BYTES])
 {
     size_t length = strcspn(entry, "=");

@@ -80,7 +80,7 @@ struct covering {
 };
 
 /* Counts in `packed` how often each byte is covered. */
-static void cover(const struct mep_rows *rows, void *argument)
+static void cover(const struct mep_gpu_rows *rows, void *argument)
 {
     struct covering *covering = argument;
     covering->calls++;

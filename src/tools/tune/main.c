@@ -29,9 +29,9 @@ static void find_place(void)
 }
 
 /* The counts that end at `count`, if `all` from the power of two below it on. */
-static struct mep_range range_up_to(unsigned count, bool all)
+static struct mep_rule_range range_up_to(unsigned count, bool all)
 {
-    return (struct mep_range){
+    return (struct mep_rule_range){
         all && count > 1 ? (1U << (31 - __builtin_clz(count - 1))) + 1 : count, count};
 }
 

@@ -135,7 +135,7 @@ static const char *best_for(const struct search *search, unsigned first, unsigne
     return name;
 }
 
-static const char *range_text(struct mep_range range, char text[48])
+static const char *range_text(struct mep_rule_range range, char text[48])
 {
     if (range.most == UINT64_MAX)
         snprintf(text, 48, range.least ? "%" PRIu64 "-" : "*", range.least);
@@ -160,7 +160,7 @@ static void write_rules(const struct search *search, bool thyme, FILE *file)
                !strcmp(name, best_for(search, end, end + 1, thyme, next, &gain));
              end++)
             most_gain = fmax(most_gain, gain);
-        struct mep_range bytes = {first ? length_at(first) / 2 : 0, length_at(end) / 2 - 1};
+        struct mep_rule_range bytes = {first ? length_at(first) / 2 : 0, length_at(end) / 2 - 1};
         fprintf(file, "%-20s %-7s %-7s %-17s %s", thyme ? "thyme" : row->name,
                 range_text(search->group->nodes, ranges[0]),
                 range_text(search->group->ranks_per_node, ranges[1]),

@@ -21,7 +21,7 @@ struct group {
     MPI_Comm comm;  /* whose algorithms are changed */
     MPI_Comm plain; /* the same ranks, for keeping time */
     struct mep_shape shape;
-    struct mep_range nodes, ranks_per_node;
+    struct mep_rule_range nodes, ranks_per_node;
 };
 
 /* measure.c */

@@ -105,7 +105,7 @@ static inline void discard_twins(const struct twins *twins)
     leave_context();
 }
 
-/* Three ints in an extent of up to eight. None divides a window. */
+/* Three ints in an extent of up to eight. None divides a segment. */
 enum shape { DENSE, STRIDED, SHUFFLED, SHAPES };
 enum { ELEMENT_BYTES = 3 * sizeof(int), EXTENT_BYTES = 8 * sizeof(int) };
 

@@ -9,8 +9,8 @@ by_ipc='copies=2 pinned=0 overlapped=0 waits=0 opens=2 mapped=0'
 
 path "$mapped" "$mapped" 32
 path "$copied" "$mapped" 33
-path "$one_window" "$mapped" MEP_FABRICS=ofi MEP_EAGER_THRESHOLD=1K 64000
-path "$one_window" "$one_window" MEP_FABRICS=ofi MEP_EAGER_THRESHOLD=1K 64001
+path "$one_segment" "$mapped" MEP_FABRICS=ofi MEP_EAGER_THRESHOLD=1K 64000
+path "$one_segment" "$one_segment" MEP_FABRICS=ofi MEP_EAGER_THRESHOLD=1K 64001
 path "$mapped" "$copied" PSM2_GDR_COPY_SEND_THRESH=1K PSM2_GDR_COPY_RECV_THRESH=999 1000
 path "$copied" "$copied" PSM2_GDRCPY=0 8
 path "$copied" "$copied" STAND_IN_NO_GDRDRV=1 MEP_GDRCOPY=1 8
@@ -22,8 +22,8 @@ path "$pipelined" "$pipelined" STAND_IN_DELAY_US=100000 MEP_FABRICS=ofi $((10 * 
 
 path "$nothing" "$by_ipc" 5000000
 path "$nothing" "${by_ipc/opens=2/opens=1}" MEP_CUDA_IPC=keep STAND_IN_FREE_MAPPED=1 100000
-path "$one_window" "$one_window" MEP_CUDA_IPC=0 100000
-path "$one_window" "$one_window" STAND_IN_NO_IPC=1 100000
+path "$one_segment" "$one_segment" MEP_CUDA_IPC=0 100000
+path "$one_segment" "$one_segment" STAND_IN_NO_IPC=1 100000
 path 'copies=2 .* opens=1 mapped=0' 'copies=0 .* opens=1 mapped=0' 100000 put
 
 try_job "$stand_in" ./path 100000 short && fail "a receive overran its allocation"

@@ -17,4 +17,4 @@ path() {
 nothing='copies=0 .* opens=0 mapped=0'
 mapped='copies=0 .* mapped=2'
 copied='copies=2 pinned=0 .* opens=0 mapped=0'
-one_window='copies=2 pinned=2 overlapped=0 waits=0 opens=0 mapped=0'
+one_segment='copies=2 pinned=2 overlapped=0 waits=0 opens=0 mapped=0'

@@ -8,17 +8,17 @@ static bool find_own_part(const MPIR_Win *window, struct mep_gpu_buffer *buffer)
     return mep_gpu_suspected() && mep_gpu_find(window->base, (size_t)window->size, NULL, buffer);
 }
 
-bool mep_window_offer_device(const MPIR_Win *window, struct mep_ipc_offer *offer)
+bool mep_window_export_device(const MPIR_Win *window, struct mep_ipc_handle *exported)
 {
     struct mep_gpu_buffer own;
     if (!find_own_part(window, &own))
         return false;
-    *offer = mep_ipc_offer(&own);
+    *exported = mep_ipc_export(&own);
     return true;
 }
 
 /* A mapping needs a context, and only a rank whose own part is on a device has named one. */
-void mep_window_map_device(MPIR_Win *window, int rank, const struct mep_ipc_offer *offer)
+void mep_window_map_device(MPIR_Win *window, int rank, const struct mep_ipc_handle *exported)
 {
     struct mep_target *target = &mep_window_of(window)->targets[rank];
     uint32_t peer = mep_comm_peer(window->comm_ptr, rank);
@@ -26,7 +26,7 @@ void mep_window_map_device(MPIR_Win *window, int rank, const struct mep_ipc_offe
     char *address;
     struct mep_ipc_mapping *mapping =
         peer != mep_job.rank && mep_ipc_reaches(&mep_job, peer) && find_own_part(window, &own)
-            ? mep_ipc_map(peer, offer, own.context, &address)
+            ? mep_ipc_map(peer, exported, own.context, &address)
             : NULL;
     if (mapping) {
         target->path = MEP_PATH_DEVICE;

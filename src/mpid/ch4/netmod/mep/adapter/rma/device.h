@@ -5,10 +5,10 @@
 #include "adapter/rma/window.h"
 #include "memory/cuda/ipc.h"
 
-/* Whether the rank's own part is on a device. If so, `offer` tells its node how to map it. */
-bool mep_window_offer_device(const MPIR_Win *window, struct mep_ipc_offer *offer);
+/* Whether the rank's own part is on a device. If so, `exported` tells its node how to map it. */
+bool mep_window_export_device(const MPIR_Win *window, struct mep_ipc_handle *exported);
 /* Gives another rank's part MEP_PATH_DEVICE, if it can be mapped. */
-void mep_window_map_device(MPIR_Win *window, int rank, const struct mep_ipc_offer *offer);
+void mep_window_map_device(MPIR_Win *window, int rank, const struct mep_ipc_handle *exported);
 /* Collective. */
 int mep_window_unmap_devices(MPIR_Win *window);
 /* For memory that is being attached to a dynamic window. */

@@ -16,7 +16,7 @@ struct notice {
     int32_t unit;
     int16_t registered, has_rkey;
     int32_t on_device;
-    struct mep_ipc_offer device;
+    struct mep_ipc_handle device;
 };
 
 /* For active messages. Threads on different endpoints look here at once, while others create and
@@ -62,7 +62,7 @@ static struct notice own_notice(MPIR_Win *window, struct mep_window *ours)
     if (window->create_flavor == MPI_WIN_FLAVOR_DYNAMIC)
         return (struct notice){.attached = (uintptr_t)&ours->attached, .unit = 1};
     struct notice notice = {(uintptr_t)window->base, window->size, .unit = window->disp_unit};
-    notice.on_device = mep_window_offer_device(window, &notice.device);
+    notice.on_device = mep_window_export_device(window, &notice.device);
     if (window->size && !notice.on_device && has_other_nodes(window->comm_ptr)) {
         mep_endpoint_enter(ours->endpoint);
         notice.registered =

@@ -13,7 +13,7 @@ struct handle {
     unsigned long value;
 };
 
-struct mapping {
+struct gdr_mapping {
     uint64_t id; /* of the allocation */
     uintptr_t start, end;
     uint64_t last_use; /* 0 if the entry is empty */
@@ -34,7 +34,7 @@ static struct {
 
 static void *session;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct mapping mappings[MAPPINGS];
+static struct gdr_mapping mappings[MAPPINGS];
 static uint64_t uses;
 
 static void open_session(void)
@@ -68,21 +68,21 @@ bool mep_gdr_is_for(enum mep_direction direction, size_t bytes)
     return session != NULL;
 }
 
-static void drop(struct mapping *mapping)
+static void drop(struct gdr_mapping *mapping)
 {
     if (mapping->view) {
         gdr.unmap(session, mapping->handle, mapping->view, mapping->end - mapping->start);
         gdr.unpin(session, mapping->handle);
     }
-    *mapping = (struct mapping){0};
+    *mapping = (struct gdr_mapping){0};
 }
 
-static void map(struct mapping *mapping, const struct mep_gpu_buffer *buffer, uintptr_t start,
+static void map(struct gdr_mapping *mapping, const struct mep_gpu_buffer *buffer, uintptr_t start,
                 uintptr_t end)
 {
-    *mapping = (struct mapping){.id = buffer->id,
-                                .start = start - start % PAGE_BYTES,
-                                .end = mep_round_up(end, PAGE_BYTES)};
+    *mapping = (struct gdr_mapping){.id = buffer->id,
+                                    .start = start - start % PAGE_BYTES,
+                                    .end = mep_round_up(end, PAGE_BYTES)};
     size_t bytes = mapping->end - mapping->start;
     if (gdr.pin(session, mapping->start, bytes, 0, 0, &mapping->handle))
         return;
@@ -92,11 +92,11 @@ static void map(struct mapping *mapping, const struct mep_gpu_buffer *buffer, ui
     }
 }
 
-static struct mapping *mapping_for(const struct mep_gpu_buffer *buffer, uintptr_t start,
-                                   uintptr_t end)
+static struct gdr_mapping *mapping_for(const struct mep_gpu_buffer *buffer, uintptr_t start,
+                                       uintptr_t end)
 {
-    struct mapping *oldest = mappings;
-    for (struct mapping *mapping = mappings; mapping < mappings + MAPPINGS; mapping++) {
+    struct gdr_mapping *oldest = mappings;
+    for (struct gdr_mapping *mapping = mappings; mapping < mappings + MAPPINGS; mapping++) {
         if (mapping->id == buffer->id && mapping->start <= start && end <= mapping->end)
             return mapping;
         oldest = mapping->last_use < oldest->last_use ? mapping : oldest;
@@ -113,7 +113,7 @@ bool mep_gdr_copy(enum mep_direction direction, const struct mep_gpu_buffer *buf
         return false;
     uintptr_t start = (uintptr_t)buffer->start + offset;
     pthread_mutex_lock(&lock);
-    struct mapping *mapping = mapping_for(buffer, start, start + bytes);
+    struct gdr_mapping *mapping = mapping_for(buffer, start, start + bytes);
     mapping->last_use = ++uses;
     bool copied = false;
     if (mapping->view) {

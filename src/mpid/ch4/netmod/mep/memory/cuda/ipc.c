@@ -27,20 +27,20 @@ bool mep_ipc_reaches(const struct mep_job *job, uint32_t peer)
     return mep_settings.cuda_ipc != MEP_IPC_OFF && mep_segment_member(job->segment, peer) >= 0;
 }
 
-struct mep_ipc_offer mep_ipc_offer(const struct mep_gpu_buffer *buffer)
+struct mep_ipc_handle mep_ipc_export(const struct mep_gpu_buffer *buffer)
 {
-    struct mep_ipc_offer offer = {.id = buffer->id};
+    struct mep_ipc_handle exported = {.id = buffer->id};
     CUdeviceptr base = 0;
     size_t bytes;
     if (mep_settings.cuda_ipc == MEP_IPC_OFF || !buffer->shareable || buffer->layout)
-        return offer;
+        return exported;
     mep_gpu_enter(buffer->context);
     if (!mep_cuda.cuMemGetAddressRange(&base, &bytes, (uintptr_t)buffer->start) &&
-        !mep_cuda.cuIpcGetMemHandle(&offer.handle, base))
-        offer.address = (uintptr_t)buffer->start;
+        !mep_cuda.cuIpcGetMemHandle(&exported.handle, base))
+        exported.address = (uintptr_t)buffer->start;
     mep_gpu_leave();
-    offer.base = base;
-    return offer;
+    exported.base = base;
+    return exported;
 }
 
 /* The current context is the mapping's. */
@@ -53,7 +53,7 @@ static void unmap(struct mep_ipc_mapping *mapping)
 
 /* On its way, drops kept mappings that are too many, or whose memory has been replaced. Those of
  * other contexts are left alone, since the program may have destroyed these. */
-static struct mep_ipc_mapping *find(uint32_t peer, const struct mep_ipc_offer *offer,
+static struct mep_ipc_mapping *find(uint32_t peer, const struct mep_ipc_handle *exported,
                                     uint64_t context_id)
 {
     unsigned kept = 0;
@@ -62,8 +62,8 @@ static struct mep_ipc_mapping *find(uint32_t peer, const struct mep_ipc_offer *o
         earlier = link->prev;
         if (mapping->context_id != context_id)
             continue;
-        bool same_place = mapping->peer == peer && mapping->peer_base == offer->base;
-        if (same_place && mapping->id == offer->id)
+        bool same_place = mapping->peer == peer && mapping->peer_base == exported->base;
+        if (same_place && mapping->id == exported->id)
             return mapping;
         if (!mapping->users && (same_place || ++kept >= MAX_KEPT))
             unmap(mapping);
@@ -71,24 +71,24 @@ static struct mep_ipc_mapping *find(uint32_t peer, const struct mep_ipc_offer *o
     return NULL;
 }
 
-struct mep_ipc_mapping *mep_ipc_map(uint32_t peer, const struct mep_ipc_offer *offer,
+struct mep_ipc_mapping *mep_ipc_map(uint32_t peer, const struct mep_ipc_handle *exported,
                                     CUcontext context, char **address)
 {
-    if (!offer->address)
+    if (!exported->address)
         return NULL;
     uint64_t context_id = mep_gpu_context_id(context);
     CUdeviceptr base;
     mep_gpu_enter(context);
     pthread_mutex_lock(&lock);
-    struct mep_ipc_mapping *mapping = find(peer, offer, context_id);
+    struct mep_ipc_mapping *mapping = find(peer, exported, context_id);
     if (mapping) {
         mep_list_remove(&mapping->link);
-    } else if (!mep_cuda.cuIpcOpenMemHandle(&base, offer->handle,
+    } else if (!mep_cuda.cuIpcOpenMemHandle(&base, exported->handle,
                                             CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)) {
         mapping = mep_alloc(sizeof *mapping);
         *mapping = (struct mep_ipc_mapping){.peer = peer,
-                                            .peer_base = offer->base,
-                                            .id = offer->id,
+                                            .peer_base = exported->base,
+                                            .id = exported->id,
                                             .context = context,
                                             .context_id = context_id,
                                             .base = base};
@@ -96,7 +96,7 @@ struct mep_ipc_mapping *mep_ipc_map(uint32_t peer, const struct mep_ipc_offer *o
     if (mapping) {
         mep_list_append(&mappings, &mapping->link);
         mapping->users++;
-        *address = (char *)(uintptr_t)(mapping->base + (offer->address - offer->base));
+        *address = (char *)(uintptr_t)(mapping->base + (exported->address - exported->base));
     }
     pthread_mutex_unlock(&lock);
     mep_gpu_leave();

@@ -5,14 +5,14 @@
 #include "memory/cuda/driver.h"
 
 /* What the owner of a buffer tells a rank on its node. */
-struct mep_ipc_offer {
+struct mep_ipc_handle {
     uint64_t address; /* of the data; 0 if it cannot be shared */
     uint64_t base;    /* of its allocation, all of which the handle stands for */
     uint64_t id;
     CUipcMemHandle handle;
 };
 
-_Static_assert(sizeof(struct mep_ipc_offer) == 88, "wire format");
+_Static_assert(sizeof(struct mep_ipc_handle) == 88, "wire format");
 
 struct mep_ipc_mapping;
 struct mep_job;
@@ -20,10 +20,10 @@ struct mep_job;
 /* Whether a peer's memory is worth asking for. */
 bool mep_ipc_reaches(const struct mep_job *job, uint32_t peer);
 
-struct mep_ipc_offer mep_ipc_offer(const struct mep_gpu_buffer *buffer);
+struct mep_ipc_handle mep_ipc_export(const struct mep_gpu_buffer *buffer);
 
 /* Returns NULL if the driver refuses. Otherwise the data is at `*address` until the release. */
-struct mep_ipc_mapping *mep_ipc_map(uint32_t peer, const struct mep_ipc_offer *offer,
+struct mep_ipc_mapping *mep_ipc_map(uint32_t peer, const struct mep_ipc_handle *exported,
                                     CUcontext context, char **address);
 /* After this the owner may free the memory. */
 void mep_ipc_release(struct mep_ipc_mapping *mapping);

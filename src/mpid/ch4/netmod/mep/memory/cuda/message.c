@@ -110,15 +110,15 @@ void mep_gpu_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *o
                   const struct mep_gpu_buffer *buffer)
 {
     struct mep_conn *conn = mep_endpoint_conn(endpoint, peer);
-    /* The shortest stay eager even without GDRCopy: an offer's round trip would cost them more. */
+    /* The shortest stay eager even without GDRCopy: a rendezvous would cost them more. */
     bool direct = op->bytes > (size_t)mep_settings.gdr_copy_send_thresh &&
                   suits_nic(conn, buffer, MEP_FROM_BUFFER, op->bytes);
-    if (direct || op->bytes > mep_min(conn->eager_threshold, MEP_WINDOW_BYTES)) {
+    if (direct || op->bytes > mep_min(conn->eager_threshold, MEP_SEGMENT_BYTES)) {
         mep_gpu_adopt(op, buffer);
         struct mep_device_data *device = &adopted_of(mep_op_device(op))->device;
         device->direct = direct;
         device->eager = !op->synchronous && op->bytes <= conn->eager_threshold;
-        /* So that it is offered, whatever the eager threshold. */
+        /* So that it takes a rendezvous, whatever the eager threshold. */
         op->synchronous = true;
     } else if (!conn->quick_bytes) {
         /* It has to wait, and a flood of copies would fill the host's memory. */

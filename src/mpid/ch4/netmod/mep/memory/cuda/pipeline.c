@@ -38,7 +38,7 @@ struct window {
     struct fetch *fetch; /* NULL at the sender */
     size_t offset;
     void *pinned, *packed; /* where the data stops on its way, if it does */
-    struct mep_ipc_offer offer;
+    struct mep_ipc_handle offer;
     struct mep_ipc_mapping *mapping;
 
     /* While a device copies. */
@@ -115,15 +115,15 @@ void mep_pipeline_serve(struct mep_op *op, const struct mep_control *request)
     struct mep_gpu_buffer buffer = mep_gpu_buffer_of(op);
     mep_require(conn,
                 request->header.kind == MEP_PACKET_LOCATE
-                    ? request->length == sizeof(struct mep_ipc_offer)
-                    : request->length <= MEP_WINDOW_BYTES,
+                    ? request->length == sizeof(struct mep_ipc_handle)
+                    : request->length <= MEP_SEGMENT_BYTES,
                 "it asks for a window of the wrong length");
     struct window *window = new_window(conn, request->offset, request->length);
     window->op.entry.key = (struct mep_key){MEP_WINDOW_CONTEXT, 0, (int32_t)request->ticket};
     window->op.done = free_window;
     if (request->header.kind == MEP_PACKET_LOCATE) {
         if (conn->peer != conn->endpoint->job->rank)
-            window->offer = mep_ipc_offer(&buffer);
+            window->offer = mep_ipc_export(&buffer);
         else if (!buffer.layout)
             window->offer.address = (uintptr_t)buffer.start;
         window->op.data = (char *)&window->offer;
@@ -205,7 +205,7 @@ static void open_windows(struct mep_conn *conn)
     while (conn->open_windows < OPEN_WINDOWS && !mep_list_empty(&conn->windowed)) {
         struct fetch *fetch = MEP_CONTAINER(conn->windowed.next, struct fetch, link);
         size_t left = mep_op_accepted(fetch->op) - fetch->asked;
-        struct window *window = new_window(conn, fetch->asked, mep_min(left, MEP_WINDOW_BYTES));
+        struct window *window = new_window(conn, fetch->asked, mep_min(left, MEP_SEGMENT_BYTES));
         window->fetch = fetch;
         window->op.done = window_arrived;
         if (fetch->direct) {
@@ -285,10 +285,11 @@ void mep_pipeline_fetch(struct mep_op *op)
     }
 
     struct fetch *fetch = mep_alloc(sizeof *fetch);
-    *fetch = (struct fetch){.op = op,
-                            .buffer = mep_gpu_buffer_of(op),
-                            .direct = direct,
-                            .at_once = op->peer_address && mep_op_accepted(op) <= MEP_WINDOW_BYTES};
+    *fetch =
+        (struct fetch){.op = op,
+                       .buffer = mep_gpu_buffer_of(op),
+                       .direct = direct,
+                       .at_once = op->peer_address && mep_op_accepted(op) <= MEP_SEGMENT_BYTES};
     if (fetch->buffer.context && !op->peer_address && op->ticket == MEP_TICKET_DEVICE &&
         (conn->peer == conn->endpoint->job->rank ||
          mep_ipc_reaches(conn->endpoint->job, conn->peer)))

@@ -1,4 +1,4 @@
-/* Moves an offered message of which either end is on a device, or which has gaps and is to be
+/* Moves a rendezvous message of which either end is on a device, or which has gaps and is to be
  * striped. A rank without CUDA takes part too. The caller holds the endpoint's lock. */
 #ifndef MEP_CUDA_PIPELINE_H
 #define MEP_CUDA_PIPELINE_H

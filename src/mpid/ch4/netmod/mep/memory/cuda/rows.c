@@ -16,7 +16,7 @@ static void emit(const struct walk *walk, size_t element, const struct mep_run *
 {
     const struct mep_layout *layout = walk->layout;
     size_t block = run->block_bytes;
-    struct mep_rows rows = {
+    struct mep_gpu_rows rows = {
         .bytes = bytes,
         .count = count,
         .start = (ptrdiff_t)element * layout->extent + run->start +
@@ -61,7 +61,7 @@ void mep_rows_visit(const struct mep_layout *layout, size_t offset, size_t bytes
                     mep_rows_fn *visit, void *argument)
 {
     if (!layout) {
-        visit(&(struct mep_rows){.bytes = bytes, .count = 1, .start = offset}, argument);
+        visit(&(struct mep_gpu_rows){.bytes = bytes, .count = 1, .start = offset}, argument);
         return;
     }
     struct walk walk = {layout, offset, visit, argument};

@@ -6,13 +6,13 @@
 #include "p2p/layout.h"
 
 /* `count` rows of `bytes` each: where they lie in the buffer, and in the packed part. */
-struct mep_rows {
+struct mep_gpu_rows {
     size_t bytes, count;
     ptrdiff_t start, pitch;
     ptrdiff_t packed_start, packed_pitch;
 };
 
-typedef void mep_rows_fn(const struct mep_rows *rows, void *argument);
+typedef void mep_rows_fn(const struct mep_gpu_rows *rows, void *argument);
 
 /* Covers `bytes` of the data from its byte `offset` on, in no particular order. A layout of NULL
  * has no gaps. */

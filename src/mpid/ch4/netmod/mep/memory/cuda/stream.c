@@ -46,8 +46,8 @@ struct mep_stream *mep_stream_take(CUcontext context)
 
 /* Returns false if the driver cannot take the rows in one call: it limits the pitch, and wants all
  * rows in one allocation. */
-static bool queue_at_once(CUstream stream, const struct mep_rows *rows, const CUdeviceptr start[2],
-                          const ptrdiff_t pitch[2])
+static bool queue_at_once(CUstream stream, const struct mep_gpu_rows *rows,
+                          const CUdeviceptr start[2], const ptrdiff_t pitch[2])
 {
     if (rows->count == 1 || pitch[0] < (ptrdiff_t)rows->bytes || pitch[1] < (ptrdiff_t)rows->bytes)
         return false;
@@ -62,7 +62,7 @@ static bool queue_at_once(CUstream stream, const struct mep_rows *rows, const CU
     return mep_cuda.cuMemcpy2DAsync(&copy, stream) == CUDA_SUCCESS;
 }
 
-static void queue_rows(const struct mep_rows *rows, void *argument)
+static void queue_rows(const struct mep_gpu_rows *rows, void *argument)
 {
     const struct copy *copy = argument;
     /* The source and then the destination. */

@@ -9,20 +9,20 @@
 /* Time for one lost packet to be sent again. */
 #define PATIENCE_NS UINT64_C(2000000000)
 
-/* One NIC of each of a rank's subnets. Their ports are those of `doors`. */
-struct entry {
+/* One NIC of each of a rank's subnets. Their ports are those of `probe_ports`. */
+struct subnet_entry {
     uint32_t count;
     struct mep_nic nics[MEP_MAX_SUBNETS];
-    in_port_t doors[MEP_MAX_SUBNETS];
+    in_port_t probe_ports[MEP_MAX_SUBNETS];
 };
 
 /* By subnet of rank 0's: an errno. */
-struct findings {
+struct probe_results {
     uint8_t errors[MEP_MAX_SUBNETS];
 };
 
 /* Racks may have subnets of their own, with routers between them. Returns -1 if there is none. */
-static int counterpart(const struct entry *entry, const struct mep_nic *nic)
+static int counterpart(const struct subnet_entry *entry, const struct mep_nic *nic)
 {
     int namesake = -1;
     for (int n = 0; n < (int)entry->count; n++) {
@@ -33,7 +33,7 @@ static int counterpart(const struct entry *entry, const struct mep_nic *nic)
     return namesake;
 }
 
-static bool is_same_host(const struct entry *a, const struct entry *b)
+static bool is_same_host(const struct subnet_entry *a, const struct subnet_entry *b)
 {
     for (unsigned n = 0; n < a->count && n < b->count; n++) {
         if (memcmp(&a->nics[n].ip.v6, &b->nics[n].ip.v6, sizeof a->nics->ip.v6) != 0)
@@ -43,7 +43,7 @@ static bool is_same_host(const struct entry *a, const struct entry *b)
 }
 
 /* Or ourselves, if there is no other. */
-static const struct entry *next_host(const struct entry entries[])
+static const struct subnet_entry *next_host(const struct subnet_entry entries[])
 {
     uint32_t rank = mep_job.rank;
     do
@@ -52,36 +52,37 @@ static const struct entry *next_host(const struct entry entries[])
     return &entries[rank];
 }
 
-static int probe_at(const struct entry *own, const struct entry *other, const struct mep_nic *nic)
+static int probe_at(const struct subnet_entry *own, const struct subnet_entry *other,
+                    const struct mep_nic *nic)
 {
     int ours = counterpart(own, nic), theirs = counterpart(other, nic);
-    if (ours < 0 || theirs < 0 || !other->doors[theirs])
+    if (ours < 0 || theirs < 0 || !other->probe_ports[theirs])
         return -ENODEV;
-    union mep_ip door = other->nics[theirs].ip;
-    door.v4.sin_port = other->doors[theirs];
-    return mep_probe_begin(&own->nics[ours].ip, &door);
+    union mep_ip listener = other->nics[theirs].ip;
+    listener.v4.sin_port = other->probe_ports[theirs];
+    return mep_probe_begin(&own->nics[ours].ip, &listener);
 }
 
-static struct findings probe_next_host(const struct entry entries[])
+static struct probe_results probe_next_host(const struct subnet_entry entries[])
 {
-    struct findings findings = {0};
-    int knocks[MEP_MAX_SUBNETS];
+    struct probe_results results = {0};
+    int probes[MEP_MAX_SUBNETS];
     unsigned count = entries->count;
     for (unsigned s = 0; s < count; s++)
-        knocks[s] = probe_at(&entries[mep_job.rank], next_host(entries), &entries->nics[s]);
+        probes[s] = probe_at(&entries[mep_job.rank], next_host(entries), &entries->nics[s]);
     uint64_t deadline = mep_now_ns() + PATIENCE_NS;
     for (unsigned s = 0; s < count; s++) {
-        int result = knocks[s] < 0 ? knocks[s] : mep_probe_result(knocks[s], 0);
+        int result = probes[s] < 0 ? probes[s] : mep_probe_result(probes[s], 0);
         for (uint64_t now; result == -EINPROGRESS && (now = mep_now_ns()) < deadline;)
-            result = mep_probe_result(knocks[s], (int)((deadline - now) / 1000000) + 1);
-        findings.errors[s] = result == -EINPROGRESS ? ETIMEDOUT : -result;
-        if (knocks[s] >= 0)
-            close(knocks[s]);
+            result = mep_probe_result(probes[s], (int)((deadline - now) / 1000000) + 1);
+        results.errors[s] = result == -EINPROGRESS ? ETIMEDOUT : -result;
+        if (probes[s] >= 0)
+            close(probes[s]);
     }
-    return findings;
+    return results;
 }
 
-static bool has_passed(const struct findings all[], unsigned subnet, const struct mep_nic *nic)
+static bool has_passed(const struct probe_results all[], unsigned subnet, const struct mep_nic *nic)
 {
     for (uint32_t rank = 0; rank < mep_job.size; rank++) {
         int error = all[rank].errors[subnet];
@@ -97,7 +98,7 @@ static bool has_passed(const struct findings all[], unsigned subnet, const struc
     return true;
 }
 
-static void keep_best(const struct entry entries[], const struct findings all[])
+static void keep_best(const struct subnet_entry entries[], const struct probe_results all[])
 {
     uint32_t passed = 0;
     for (unsigned s = 0; s < entries->count; s++)
@@ -114,7 +115,7 @@ static void keep_best(const struct entry entries[], const struct findings all[])
 
 void mep_subnets_agree(mep_gather_fn *gather)
 {
-    struct entry own;
+    struct subnet_entry own;
     int listeners[MEP_MAX_SUBNETS];
     unsigned count = mep_rails.plane_count;
     memset(&own, 0, sizeof own);
@@ -122,13 +123,13 @@ void mep_subnets_agree(mep_gather_fn *gather)
     for (unsigned s = 0; s < count; s++) {
         own.nics[s] = mep_network.nics[mep_nics_first(mep_rails.planes[s])];
         own.nics[s].mbps = mep_rails.named ? 0 : own.nics[s].mbps;
-        union mep_ip door = own.nics[s].ip;
-        listeners[s] = mep_probe_listen(&door);
-        own.doors[s] = listeners[s] < 0 ? 0 : door.v4.sin_port;
+        union mep_ip listener = own.nics[s].ip;
+        listeners[s] = mep_probe_listen(&listener);
+        own.probe_ports[s] = listeners[s] < 0 ? 0 : listener.v4.sin_port;
     }
-    struct entry *entries = gather(&own, sizeof own);
-    struct findings findings = probe_next_host(entries);
-    struct findings *all = gather(&findings, sizeof findings);
+    struct subnet_entry *entries = gather(&own, sizeof own);
+    struct probe_results results = probe_next_host(entries);
+    struct probe_results *all = gather(&results, sizeof results);
     for (unsigned s = 0; s < count; s++) {
         if (listeners[s] >= 0)
             close(listeners[s]);

@@ -21,7 +21,7 @@ enum { SILENCE_S = 120 };
 enum { MAX_WAITING = 8 };
 
 /* UCX connects again by itself after a reset. */
-struct listener {
+struct peer_listener {
     union mep_ip address;
     uint64_t password;
 };
@@ -98,11 +98,11 @@ static int compare(const void *a, const void *b)
 /* Returns 0 if the listener is none of MEP's. */
 static uint64_t password_of(const struct sockaddr *address)
 {
-    struct listener *new = mep_alloc_lines(sizeof *new);
+    struct peer_listener *new = mep_alloc_lines(sizeof *new);
     new->address.any.sa_family = address->sa_family;
     memcpy(&new->address, address, mep_ip_bytes(&new->address));
     pthread_mutex_lock(&mutex);
-    struct listener **known = tsearch(new, &listeners, compare);
+    struct peer_listener **known = tsearch(new, &listeners, compare);
     if (!known)
         mep_die("out of memory");
     if (peer_password)
