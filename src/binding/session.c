@@ -29,6 +29,11 @@ MPI_Session mep_session_of(int handle)
     return session;
 }
 
+bool mep_sessions_are_open(void)
+{
+    return atomic_load_explicit(&open_sessions, memory_order_relaxed) != 0;
+}
+
 static void record(int handle, MPI_Session session)
 {
     struct member *member;

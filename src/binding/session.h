@@ -8,4 +8,6 @@
 /* MPI_SESSION_NULL in the world model. A session that is open comes from itself. */
 MPI_Session mep_session_of(int handle);
 
+bool mep_sessions_are_open(void);
+
 #endif

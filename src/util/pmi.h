@@ -24,6 +24,25 @@ enum mep_spawn_word {
     MEP_SPAWN_WORDS
 };
 
+/* A port's name that only its own host can reach has this after a #. */
+#define MEP_PORT_HERE "+"
+
+/* The ranks of a job meet by "cmd=mep_meet step=STEP rank=OWN about=NUMBER value=TEXT".
+ *
+ *   step           about   reply
+ *   init, session          once all ranks have come: outward, if their parent's port is open to
+ *                          other hosts; or once one has parted: its value, as terms
+ *   part                   none
+ *
+ * and after that, only if a rank has parted:
+ *
+ *   claim          a node  the value of the first claim by a rank that has not left
+ *   ready          OWN     rc
+ *   card           a rank  the value with which it became ready
+ *   find           a rank  the first from there on that is not ready, as due, left or ended
+ *   leave          OWN     over, which is 1 once all that have come are leaving */
+#define MEP_MEET "cmd=mep_meet"
+
 /* Writes %XX for each character that means something in a line. */
 void mep_pmi_escape(FILE *line, const char *text);
 /* In place. Returns `text`. */

@@ -1,6 +1,7 @@
 #include "binding/profile/job.h"
 
 #include "adapter/adapter.h"
+#include "adapter/meeting.h"
 #include "binding/command.h"
 #include "binding/profile/charge.h"
 #include "diag/watch.h"
@@ -111,7 +112,14 @@ static int finish(MPI_Comm comm, int key, void *value, void *state)
     (void)comm, (void)key, (void)value, (void)state;
     mep_profile_route(false, naming);
     atomic_store_explicit(&mep_stall_observer, NULL, memory_order_relaxed);
-    struct records records = gather(own_record());
+    struct mep_record *own = own_record();
+    int absent = mep_meeting_await_all();
+    if (absent >= 0) {
+        mep_say("warning: no profile is written, since rank %d has not used MPI", absent);
+        free(own);
+        return MPI_SUCCESS;
+    }
+    struct records records = gather(own);
     if (mep_job.rank == 0)
         publish(records.data);
     free(records.data);

@@ -25,7 +25,7 @@ struct mep_verdict_means {
     bool go_on; /* when a rank dies */
 };
 void mep_verdict_start(struct mep_verdict_means means);
-/* Some rank has called MPI_Init. */
+/* Some rank of the first job waits for all others to start MPI. */
 void mep_verdict_mpi_began(void);
 void mep_verdict_rank_ended(bool spawned, int rank, const char *host, enum mep_stage stage,
                             int wait_status);
@@ -36,9 +36,15 @@ const char *mep_verdict_describe(bool spawned, int rank, const char *host, enum 
 void mep_verdict_give(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool mep_verdict_is_given(void);
 
-/* restart.c, in mpirun: these end a job of which only some ranks return after MPI_Finalize. */
-void mep_restart_rank_joined(int number, int size);
-void mep_restart_rank_ended(int number, int rank, int wait_status);
+/* meeting.c, in mpirun. A job goes by its number and size. A request comes as its words of the form
+ * KEY=VALUE, which NULL ends, and its reply may be sent later. */
+struct mep_caller {
+    void (*send)(int proxy, int line, const char *reply);
+    int proxy, line;
+};
+void mep_meeting_serve(int number, int size, char *const words[], struct mep_caller caller);
+void mep_meeting_spawned(int number, int size, const char *parent_port);
+void mep_meeting_rank_ended(int number, int size, int rank, int wait_status);
 
 /* For the shim: the CPUs of -bind-to user: to which the proxy could not pin the rank. */
 #define MEP_REFUSED_CPUS_VARIABLE "HYDI_MEP_REFUSED_CPUS"

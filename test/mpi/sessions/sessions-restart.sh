@@ -27,6 +27,6 @@ FI_TCP_IFACE=lo timeout 30 ./restart spawn >output 2>&1 || fail "without mpirun:
 expect_lines 'spawn: 0' 'nothing: 0'
 
 ! try_job ./restart leaves || fail "the job succeeded"
-expect_lines 'MEP: rank 1 has ended after MPI_Finalize, but others wait for it .*'
+expect_lines '.*rank 1 of the job is in the group, but has ended .*'
 ! try_job ./restart dies || fail "the job succeeded"
 expect_lines 'MEP: rank 1 on .* exited with status 3 .*'

@@ -51,8 +51,11 @@ four=('0/4 node1 node=2 .*' '1/4 node1 node=2 .*' '2/4 node2 node=2 .*' '3/4 nod
 
 expect 'srun -Q --mpi=pmi2 -N 2 --ntasks-per-node 2 ./program' "${four[@]}"
 expect 'srun -Q --mpi=pmi2 -N 1 -n 2 --exclusive --cpu-bind=map_cpu:1,0 ./program | cut -d= -f4' 1 0
-expect '! srun -Q --mpi=pmi2 -N 1 -n 1 ./restart nothing 2>errors && grep -o "takes no process back" errors' \
-    'takes no process back'
+expect 'srun -Q --mpi=pmi2 -N 1 -n 1 ./restart nothing' 'nothing: 0'
+expect 'srun -Q --mpi=pmi2 -N 2 -n 3 sh -c "./restart first && ./restart last" | sort' \
+    'first: 3' 'first: 3' 'first: 3' 'last: 3' 'last: 3' 'last: 3'
+expect '! MEP_CONNECT_TIMEOUT=1 srun -Q --mpi=pmi2 -N 2 ./restart leaves 2>errors &&
+    grep -o "MPI_Session_init needs all ranks" errors' 'MPI_Session_init needs all ranks'
 expect 'srun -Q --mpi=pmi2 -N 2 ./program spawn 1 | sort' '0/2 node1 .*' '1/2 node2 .*' 'child 0/1 .*'
 
 # A dead rank ends the step, also if it is alone on its node.

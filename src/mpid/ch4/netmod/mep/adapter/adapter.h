@@ -144,6 +144,11 @@ void *mep_gather(const void *own, size_t bytes);
 /* nodes.c: collective. Attaches the node's segment, or else makes each of its ranks a node. If any
  * rank wants to be `apart`, all become nodes. */
 void mep_nodes_form(bool apart);
+void mep_nodes_split_all(void);
+/* The same for ranks of one host that reach each other through loopback. */
+uint64_t mep_nodes_place(void);
+/* Collective: whether all ranks have one place. */
+bool mep_nodes_share_place(void);
 /* Whether ranks anywhere in the job have become nodes against their wish. */
 bool mep_nodes_are_split(void);
 

@@ -8,6 +8,7 @@
 #include "p2p/send.h"
 #include "transport/net/net.h"
 #include "transport/net/nic/rails.h"
+#include "util/pmi.h"
 #include <pthread.h>
 #include <unistd.h>
 
@@ -33,8 +34,6 @@ enum { MAX_PORT_BYTES = MPI_MAX_PORT_NAME - sizeof "tag#99999$connentry#$" };
 enum { HAS_DYNAMIC = 1, IS_HERE = 2 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-/* The network was opened for a spawn on this host, or for a process that had done so. */
-static atomic_bool is_here;
 /* What mep_hook_groups_meet has collected on a leader, for the call of MPICH's that follows. */
 static _Thread_local struct name *group_names;
 static _Thread_local int group_tag;
@@ -52,8 +51,7 @@ static int open_network(bool here)
     int error = 0, table;
     pthread_mutex_lock(&mutex);
     if (!mep_net_is_started() &&
-        !(error = mep_net_start_dynamic(MPIR_pmi_job_id(), here, &problem))) {
-        is_here = here && !mep_rails.named;
+        !(error = mep_net_start_alone(MPIR_pmi_job_id(), 1, here, &problem))) {
         mep_endpoint_enter(mep_job.endpoints[0]);
         mep_job_add_transport(&mep_job, &mep_net_transport);
         mep_endpoint_leave(mep_job.endpoints[0]);
@@ -65,6 +63,14 @@ static int open_network(bool here)
     }
     pthread_mutex_unlock(&mutex);
     return error ? port_error(problem.text) : MPI_SUCCESS;
+}
+
+static bool is_confined(void)
+{
+    pthread_mutex_lock(&mutex);
+    bool confined = mep_net_is_started() && mep_rails.confined;
+    pthread_mutex_unlock(&mutex);
+    return confined;
 }
 
 static struct name own_name(void)
@@ -80,7 +86,7 @@ static int leaders_compare(MPIR_Comm *local, MPIR_Comm *bridge, int remote_leade
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
     int ours = mep_comm_has_dynamic(local) ||
                mep_is_dynamic(&mep_job, mep_comm_peer(bridge, remote_leader));
-    ours = (ours ? HAS_DYNAMIC : 0) | (is_here ? IS_HERE : 0);
+    ours = (ours ? HAS_DYNAMIC : 0) | (is_confined() ? IS_HERE : 0);
     int error = MPIC_Sendrecv(&ours, 1, MPI_INT, remote_leader, group_tag, mixed, 1, MPI_INT,
                               remote_leader, group_tag, bridge, MPI_STATUS_IGNORE, &errflag);
     *mixed |= ours;
@@ -119,7 +125,7 @@ static void write_mark(char mark[MARK_LENGTH + 1])
 {
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host);
-    snprintf(mark, MARK_LENGTH + 1, "+%08x", (uint32_t)mep_hash(host));
+    snprintf(mark, MARK_LENGTH + 1, MEP_PORT_HERE "%08x", (uint32_t)mep_hash(host));
 }
 
 /* This process's name where there is little room: in a port's name, and in a call to one. */
@@ -129,7 +135,7 @@ static int short_name(struct name *name)
     struct name own = own_name();
     bool refers = strlen(own.text) + (mep_rails.confined ? MARK_LENGTH : 0) >= MAX_PORT_BYTES;
     pthread_mutex_lock(&mutex);
-    int error = refers ? mep_lookup_make(own.text, is_here, &problem) : 0;
+    int error = refers ? mep_lookup_make(own.text, mep_rails.confined, &problem) : 0;
     pthread_mutex_unlock(&mutex);
     if (error) {
         /* A spawn drops the text of an error. */
@@ -137,7 +143,7 @@ static int short_name(struct name *name)
         return port_error(problem.text);
     }
     char mark[MARK_LENGTH + 1] = "";
-    if (mep_rails.confined || (refers && is_here))
+    if (mep_rails.confined && (refers || mep_network.uses_sockets))
         write_mark(mark);
     snprintf(name->text, sizeof name->text, "%s%.*s", mark, (int)MAX_PORT_BYTES, own.text);
     return MPI_SUCCESS;
@@ -174,7 +180,7 @@ static int learn(const char *text, int bytes, uint64_t *id)
     write_mark(mark);
     bool marked = text[0] == mark[0];
     if (marked && strncmp(text, mark, MARK_LENGTH) != 0)
-        return port_error("the other job listens only to its own host, since it first spawned "
+        return port_error("the other job listens only to its own host, since it began "
                           "there; start it with MEP_NIC naming a NIC");
     int error = open_network(marked);
     if (error)
@@ -185,6 +191,9 @@ static int learn(const char *text, int bytes, uint64_t *id)
     mep_endpoint_enter(mep_job.endpoints[0]);
     int64_t peer = mep_dynamic_peers_learn(name.text, &problem);
     mep_endpoint_leave(mep_job.endpoints[0]);
+    if (peer == -EHOSTUNREACH && mep_rails.confined)
+        return port_error("this job listens only to its own host, and cannot reach the other from "
+                          "there; start it with MEP_NIC naming a NIC");
     if (peer < 0)
         return port_error(problem.text);
     *id = !mep_is_dynamic(&mep_job, peer) ? (uint64_t)peer

@@ -1,6 +1,7 @@
 /* What two groups settle before an intercommunicator joins them. */
 #include "adapter/adapter.h"
 
+#include "adapter/meeting.h"
 #include "mep_groups.h"
 
 #define refuse(error_class, ...)                                                                   \
@@ -26,7 +27,7 @@ int mep_hook_groups_leader(const MPIR_Group *local, int leader, const MPIR_Group
         return refuse(MPI_ERR_GROUP, "%s",
                       "the remote leader is of another job; use MPI_Intercomm_create");
     *world_rank = (int)process;
-    return MPI_SUCCESS;
+    return mep_meeting_await((uint32_t)process);
 }
 
 int mep_hook_groups_agree(int error, const MPIR_Context_id_t *id, MPIR_Comm *local, int leader,

@@ -1,5 +1,6 @@
 /* The start and the end of a job. */
 #include "adapter/diagnosis/awaited.h"
+#include "adapter/meeting.h"
 #include "adapter/pmi.h"
 #include "adapter/request.h"
 #include "boot/agree.h"
@@ -27,6 +28,7 @@ struct introduction {
 };
 
 static struct mep_problem problem;
+static struct mep_watch watch;
 static bool reporting, checks_connectivity;
 
 const char *mep_hook_version(void)
@@ -102,16 +104,27 @@ static void explain_endpoints(const struct mep_card cards[])
     }
 }
 
-static struct introduction introduce_self(void)
+static struct mep_first_terms own_terms(void)
 {
-    struct introduction own = {mep_card_for(&mep_settings, mep_job.threaded, expected_threads()),
-                               {0}};
+    struct mep_first_terms own = {
+        .card = mep_card_for(&mep_settings, mep_job.threaded, expected_threads()),
+        .place = mep_nodes_place(),
+        .rank = mep_job.rank,
+        .shuns_shm =
+            mep_settings.fabrics == MEP_FABRICS_OFI || mep_settings.fabrics == MEP_FABRICS_UCX};
     own.card.strays = mep_unknown_variables_find();
     own.card.tuning = mep_tuning.digest;
     own.card.key = mep_random();
+    return own;
+}
+
+/* `here` says that all ranks reach each other through loopback. */
+static struct introduction introduce_self(struct mep_card card, bool here)
+{
+    struct introduction own = {card, {0}};
     if (MPIR_Process.num_nodes > 1 && mep_settings.fabrics != MEP_FABRICS_SHM && !problem.text[0]) {
         size_t remote_peers = MPIR_Process.size - MPIR_Process.local_size;
-        if (!mep_net_start(MPIR_pmi_job_id(), remote_peers, &own.network, &problem))
+        if (!mep_net_start(MPIR_pmi_job_id(), remote_peers, here, &own.network, &problem))
             snprintf(own.card.provider, sizeof own.card.provider, "%s", mep_network.provider);
     }
     heed_limits(&own.card);
@@ -162,7 +175,8 @@ static void start_notices(void)
     static _Atomic uint32_t told_alone;
     _Atomic uint32_t *told = mep_job.segment ? &mep_job.segment->directory->notices : &told_alone;
     bool with_first = MPIR_Process.node_map[mep_job.rank] == MPIR_Process.node_map[0];
-    mep_notice_setup(mep_job.rank, with_first ? told : NULL);
+    /* Rank 0 collects nothing from ranks that have started apart. */
+    mep_notice_setup(mep_job.rank, with_first || mep_meeting_is_apart() ? told : NULL);
 }
 
 static void collect_notices(void)
@@ -184,25 +198,16 @@ static void exchange(struct introduction own, struct mep_card cards[],
     free(all);
 }
 
-int mep_hook_join(int thread_level)
+static void join_together(const struct mep_first_terms *own)
 {
-    mep_job = (struct mep_job){.rank = MPIR_Process.rank,
-                               .size = MPIR_Process.size,
-                               .threaded = thread_level == MPI_THREAD_MULTIPLE,
-                               .deliver_active = mep_active_deliver,
-                               .fetch_windows = mep_pipeline_fetch,
-                               .serve_window = mep_pipeline_serve,
-                               .transport_count = 1,
-                               .transports = {&mep_self_transport}};
-    mep_die_setup(MPIR_Process.rank, mep_launcher_speaks_pmi() ? end_job : NULL);
-    mep_launcher_join();
-
     struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
     struct mep_net_card *network = mep_alloc(mep_job.size * sizeof *network);
-    mep_nodes_form(mep_settings.fabrics == MEP_FABRICS_OFI ||
-                   mep_settings.fabrics == MEP_FABRICS_UCX);
+    /* UCX does not reach a parent's NIC from loopback. */
+    bool here = MPIR_Process.num_nodes == 1 && !mep_meeting_parent_is_outward();
+    mep_nodes_form(own->shuns_shm);
+    here = here && MPIR_Process.num_nodes > 1 && mep_nodes_share_place();
     start_notices();
-    exchange(introduce_self(), cards, network);
+    exchange(introduce_self(own->card, here), cards, network);
     mep_unknown_variables_warn(mep_cards_unknown_variables(cards, mep_job.rank));
     mep_job.endpoint_count = agree(cards);
     if (mep_job.rank == 0)
@@ -210,7 +215,6 @@ int mep_hook_join(int thread_level)
     mep_job.key = cards[0].key;
     reporting = mep_cards_want_report(cards, mep_job.size);
     checks_connectivity = MPIR_Process.num_nodes > 1 && mep_cards_want_check(cards, mep_job.size);
-    static struct mep_watch watch;
     mep_watch_start(&mep_job, &watch, mep_awaited_describe,
                     mep_cards_want_watch(cards, mep_job.size));
 
@@ -224,6 +228,41 @@ int mep_hook_join(int thread_level)
     }
     free(network);
     free(cards);
+}
+
+static void join_apart(const struct mep_first_terms *own, const struct mep_first_terms *terms)
+{
+    if (problem.text[0])
+        mep_die("%s", problem.text);
+    if (own->rank == terms->rank) {
+        mep_unknown_variables_warn(own->card.strays);
+        if (mep_settings.report)
+            mep_say("warning: MEP_REPORT is left out, since the ranks have not started together");
+    }
+    reporting = checks_connectivity = false;
+    mep_watch_start(&mep_job, &watch, mep_awaited_describe, false);
+    mep_apart_join(own, terms);
+    start_notices();
+}
+
+int mep_hook_join(int thread_level)
+{
+    mep_job = (struct mep_job){.rank = MPIR_Process.rank,
+                               .size = MPIR_Process.size,
+                               .threaded = thread_level == MPI_THREAD_MULTIPLE,
+                               .deliver_active = mep_active_deliver,
+                               .fetch_windows = mep_pipeline_fetch,
+                               .serve_window = mep_pipeline_serve,
+                               .transport_count = 1,
+                               .transports = {&mep_self_transport}};
+    mep_die_setup(MPIR_Process.rank, mep_launcher_speaks_pmi() ? end_job : NULL);
+    mep_launcher_join();
+
+    struct mep_first_terms own = own_terms(), terms = own;
+    if (mep_meeting_attend(&terms))
+        join_together(&own);
+    else
+        join_apart(&own, &terms);
     return (int)mep_job.endpoint_count;
 }
 
@@ -243,16 +282,16 @@ int mep_init_local(int *tag_bits)
     return MPI_SUCCESS;
 }
 
-struct meeting {
+struct barrier_call {
     void (*barrier)(void);
     atomic_bool over;
 };
 
 static void *await_all_ranks(void *argument)
 {
-    struct meeting *meeting = argument;
-    meeting->barrier();
-    atomic_store(&meeting->over, true);
+    struct barrier_call *call = argument;
+    call->barrier();
+    atomic_store(&call->over, true);
     mep_doorbell_wake(mep_job.doorbell, 0, MEP_BELL_WAITER);
     return NULL;
 }
@@ -261,21 +300,21 @@ static void *await_all_ranks(void *argument)
  * tells when that is, but it blocks, so another thread makes the call. */
 static void serve_during(void (*barrier)(void), struct mep_wait *wait)
 {
-    struct meeting meeting = {barrier, false};
+    struct barrier_call call = {barrier, false};
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, await_all_ranks, &meeting);
+    int error = pthread_create(&thread, NULL, await_all_ranks, &call);
     if (error) {
         /* Not at first, since the program's thread-local data must fit in it too. */
         enum { SMALL_STACK_BYTES = 128 << 10 };
         pthread_attr_t small;
         pthread_attr_init(&small);
         pthread_attr_setstacksize(&small, SMALL_STACK_BYTES);
-        error = pthread_create(&thread, &small, await_all_ranks, &meeting);
+        error = pthread_create(&thread, &small, await_all_ranks, &call);
         pthread_attr_destroy(&small);
     }
     if (error)
         mep_die("cannot start a thread to wait for the other ranks: %s", strerror(error));
-    while (!atomic_load(&meeting.over))
+    while (!atomic_load(&call.over))
         mep_wait_drain(&mep_job, wait);
     pthread_join(thread, NULL);
 }
@@ -303,7 +342,9 @@ int mep_finalize(void)
     /* No barrier tells when guests have all that we sent them. */
     while (mep_dynamic_peers_await_data())
         mep_wait_drain(&mep_job, &wait);
-    if (mep_job.size > 1)
+    if (mep_meeting_is_apart())
+        mep_apart_leave();
+    else if (mep_job.size > 1)
         serve_during(MPIR_Process.num_nodes > 1 ? collect_notices : mep_exchange_barrier, &wait);
     if (reporting)
         mep_survey_end();

@@ -3,7 +3,9 @@
 #include "adapter/adapter.h"
 
 #include "boot/handover.h"
+#include "transport/net/driver.h"
 #include "transport/shm/segment.h"
+#include <sys/stat.h>
 
 /* In place of an errno, which it outweighs. */
 enum { WANTS_TO_BE_APART = 1 << 16 };
@@ -120,6 +122,30 @@ static void split_nodes(const bool alone[])
         MPIR_Process.local_size = 1;
         MPIR_Process.local_rank = 0;
     }
+}
+
+void mep_nodes_split_all(void)
+{
+    split_nodes(NULL);
+}
+
+/* A rank that names a NIC will not use loopback. */
+uint64_t mep_nodes_place(void)
+{
+    struct stat namespace = {0};
+    stat("/proc/thread-self/ns/net", &namespace);
+    return mep_network_wish() ? 0 : namespace.st_ino;
+}
+
+bool mep_nodes_share_place(void)
+{
+    uint32_t *places = mep_exchange_collect((uint32_t)mep_nodes_place());
+    uint64_t words[2] = {true};
+    for (uint32_t rank = 0; places && rank < mep_job.size; rank++)
+        words[0] &= places[rank] == places[0];
+    free(places);
+    mep_exchange_pass(words, 0);
+    return words[0];
 }
 
 static void give_up(struct failure failure, bool own_node_has_failed)

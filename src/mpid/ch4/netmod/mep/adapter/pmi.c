@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <sys/socket.h>
 
 /* Of the name of a job that MEP's Hydra has started. */
 #define JOB_PREFIX "mep_"
@@ -17,6 +18,7 @@
 /* PMI-1 promises no more. */
 enum { MAX_FOREIGN_LINE_BYTES = 1024 };
 
+static pthread_mutex_t line_lock = PTHREAD_MUTEX_INITIALIZER;
 static int inherited = -1;
 /* For a session after MPI_Finalize, or the next program of the rank's script. */
 static bool is_kept, is_taken_back;
@@ -39,14 +41,54 @@ void mep_hook_pmi_begins(int connection)
     fcntl(connection, F_SETFD, FD_CLOEXEC);
 }
 
-static bool launcher_is_foreign(void)
+int mep_launcher_connection(void)
+{
+    return inherited;
+}
+
+void mep_hook_pmi_lock(void)
+{
+    pthread_mutex_lock(&line_lock);
+}
+
+void mep_hook_pmi_unlock(void)
+{
+    pthread_mutex_unlock(&line_lock);
+}
+
+bool mep_launcher_is_foreign(void)
 {
     return inherited >= 0 && strncmp(MPIR_pmi_job_id(), JOB_PREFIX, strlen(JOB_PREFIX)) != 0;
 }
 
+/* Only Slurm sets that, but an mpirun inside a step passes it on. */
+static bool launcher_is_slurm(void)
+{
+    return mep_launcher_is_foreign() && getenv("PMI_JOBID");
+}
+
+/* The programs of a rank's script share nothing but the connection, so it bears the mark itself:
+ * an option that means nothing to a Unix socket. */
+int mep_hook_pmi_needs_init(void)
+{
+    int is_marked = 0;
+    getsockopt(inherited, SOL_SOCKET, SO_REUSEADDR, &is_marked, &(socklen_t){sizeof is_marked});
+    return !is_marked || !getenv("PMI_JOBID") || !getenv("PMI_FD");
+}
+
+/* Slurm answers "cmd=finalize" by hanging up, and does not miss it. */
+int mep_hook_pmi_ends_silently(void)
+{
+    if (!launcher_is_slurm() ||
+        setsockopt(inherited, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)))
+        return false;
+    is_kept = is_taken_back = true;
+    return true;
+}
+
 int mep_hook_pmi_ends(void)
 {
-    is_taken_back = !launcher_is_foreign();
+    is_taken_back = !mep_launcher_is_foreign();
     is_kept |= is_taken_back && getenv("PMI_FD");
     return is_kept;
 }
@@ -58,7 +100,7 @@ int mep_hook_pmi_kept(void)
 
 int mep_hook_is_first_program(void)
 {
-    if (launcher_is_foreign())
+    if (mep_launcher_is_foreign())
         return true;
     char answer[sizeof "0"], *reply = mep_launcher_ask(inherited, "cmd=mep_is_first\n");
     bool is_later =
@@ -82,8 +124,8 @@ void mep_path_from_library(const char *relative, char path[PATH_MAX])
 
 void mep_launcher_join(void)
 {
-    /* Only Slurm sets that. Other launchers see a rank's death themselves. */
-    if (MPIR_Process.size > 1 && launcher_is_foreign() && getenv("PMI_JOBID"))
+    /* Other launchers see a rank's death themselves. */
+    if (MPIR_Process.size > 1 && launcher_is_slurm())
         mep_watchdog_start(inherited);
 }
 
@@ -95,13 +137,15 @@ void mep_launcher_leave(void)
 
 int mep_mpirun_connection(bool *is_own, struct mep_problem *problem)
 {
-    *is_own = inherited < 0 || launcher_is_foreign();
+    *is_own = inherited < 0 || mep_launcher_is_foreign();
     return *is_own ? mep_singleton_connection(problem) : inherited;
 }
 
 char *mep_launcher_ask(int connection, const char *request)
 {
+    mep_hook_pmi_lock();
     char *reply = mep_pmi_send(connection, request) ? mep_pmi_receive(connection) : NULL;
+    mep_hook_pmi_unlock();
     if (!reply)
         mep_launcher_await_verdict();
     return reply;
@@ -112,7 +156,7 @@ char *mep_launcher_ask(int connection, const char *request)
 static char *ask(const char *request)
 {
     struct mep_problem problem;
-    if (launcher_is_foreign() && strlen(request) >= MAX_FOREIGN_LINE_BYTES) {
+    if (mep_launcher_is_foreign() && strlen(request) >= MAX_FOREIGN_LINE_BYTES) {
         mep_say("the name of this service is too long for the launcher; use MEP's mpirun");
         return NULL;
     }

@@ -11,6 +11,11 @@
 void mep_launcher_join(void);
 void mep_launcher_leave(void);
 
+/* pmi.c: the connection to the launcher that has started this process, or -1. */
+int mep_launcher_connection(void);
+/* Whether there is one, and it is not MEP's mpirun. */
+bool mep_launcher_is_foreign(void);
+
 /* pmi.c: a file of this installation, wherever that has been moved. */
 void mep_path_from_library(const char *relative, char path[PATH_MAX]);
 
@@ -22,10 +27,12 @@ void mep_watchdog_stop(void);
  * start one, because another launcher or none has started it. */
 int mep_mpirun_connection(bool *is_own, struct mep_problem *problem);
 
-/* pmi.c: returns the reply to a line, for the caller to free, or NULL if the launcher has gone. */
+/* pmi.c: returns the reply to a line, for the caller to free, or NULL if the launcher has gone.
+ * Any thread may call it. */
 char *mep_launcher_ask(int connection, const char *request);
 
-/* pmi.c: whether MPI can start again after MPI_Finalize. Only MEP's mpirun takes a rank back. */
+/* pmi.c: whether MPI can start again after MPI_Finalize. Only MEP's mpirun and Slurm take a
+ * rank back. */
 bool mep_pmi_can_restart(void);
 
 /* singleton.c: that mpirun. The first returns its connection, and starts it if need be, or -1. The

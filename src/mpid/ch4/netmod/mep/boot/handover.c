@@ -3,6 +3,7 @@
 #include "util/descriptor.h"
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -76,6 +77,30 @@ static void answer(int connection, int file, uint64_t secret)
         mep_descriptor_send(connection, file);
 }
 
+int mep_handover_create(void)
+{
+    int file = memfd_create("mep-segment", MFD_CLOEXEC);
+    return file < 0 ? -errno : file;
+}
+
+void mep_handover_serve_late(int listener, struct mep_invitation invitation, int file)
+{
+    /* Callers are served in turn, and only our own user's are waited for. */
+    enum { PATIENCE_MS = 10000, PAUSE_US = 10000 };
+    struct pollfd callers = {listener, POLLIN, 0};
+    while (poll(&callers, 1, -1) < 0 || !(callers.revents & POLLHUP)) {
+        int connection = accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (connection < 0) {
+            usleep(PAUSE_US);
+            continue;
+        }
+        if (is_same_user(connection))
+            poll(&(struct pollfd){connection, POLLIN, 0}, 1, PATIENCE_MS);
+        answer(connection, file, invitation.secret);
+        close(connection);
+    }
+}
+
 int mep_handover_serve(int listener, enum mep_venue venue, struct mep_invitation invitation,
                        unsigned door, int file)
 {
@@ -83,8 +108,8 @@ int mep_handover_serve(int listener, enum mep_venue venue, struct mep_invitation
         struct sockaddr_un address = address_of(venue, invitation, door);
         unlink(address.sun_path);
     }
-    if (!door && (file = memfd_create("mep-segment", MFD_CLOEXEC)) < 0)
-        file = -errno;
+    if (!door)
+        file = mep_handover_create();
     if (file < 0)
         return close_with(listener, file);
     /* No more can join the queue, which so has an end. */

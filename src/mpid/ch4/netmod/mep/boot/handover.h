@@ -32,4 +32,9 @@ int mep_handover_serve(int listener, enum mep_venue venue, struct mep_invitation
                        unsigned door, int file);
 int mep_handover_take(int connection);
 
+/* For members that come one by one, with no barrier: the first makes the file, and serves until
+ * another thread shuts the listener down. */
+int mep_handover_create(void);
+void mep_handover_serve_late(int listener, struct mep_invitation invitation, int file);
+
 #endif

@@ -54,10 +54,12 @@ static int open_first(struct mep_problem *problem)
     return error;
 }
 
-int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
+int mep_net_start(const char *job, size_t peers, bool here, struct mep_net_card *card,
                   struct mep_problem *problem)
 {
     int error = start(job, peers, problem);
+    if (!error && here && mep_network.uses_sockets)
+        mep_rails_confine();
     if (!error && mep_nics_count(mep_rails_nics()) > 1)
         *card = (struct mep_net_card){.nics = digest_of_nics(), .subnets = mep_rails.plane_count};
     else if (!error && !(error = open_first(problem)))
@@ -65,14 +67,12 @@ int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
     return error;
 }
 
-int mep_net_start_dynamic(const char *job, bool here, struct mep_problem *problem)
+int mep_net_start_alone(const char *job, size_t peers, bool here, struct mep_problem *problem)
 {
-    int error = start(job, 1, problem);
+    int error = start(job, peers, problem);
     if (error)
         return error;
-    /* Without shared memory, a job of several ranks has taken its NICs at start, and UCX does not
-     * reach those from loopback. */
-    if (here && mep_settings.fabrics != MEP_FABRICS_OFI && mep_settings.fabrics != MEP_FABRICS_UCX)
+    if (here)
         mep_rails_confine();
     mep_rails.plane_count = 1;
     mep_rails.place = mep_job.rank;

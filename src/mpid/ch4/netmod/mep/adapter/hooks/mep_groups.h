@@ -2,6 +2,9 @@
 #ifndef MEP_GROUPS_H
 #define MEP_GROUPS_H
 
+/* meeting.c: waits until the group's processes have started MPI. */
+int mep_hook_group_await(const MPIR_Group *group);
+
 /* Checks the leaders of two groups. Gives the local leader the other's rank in MPI_COMM_WORLD, and
  * all other processes MPI_PROC_NULL. */
 int mep_hook_groups_leader(const MPIR_Group *local, int leader, const MPIR_Group *remote,

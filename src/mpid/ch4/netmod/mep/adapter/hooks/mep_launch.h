@@ -10,9 +10,16 @@ struct MPIR_Info;
 int mep_hook_pmi_prove(int connection, int attempt);
 /* The connection to the launcher that has started this process, or -1. */
 void mep_hook_pmi_begins(int connection);
-/* In MPI_Finalize: whether that stays open. If it did, the second returns it, and else -1. */
+/* Whether the launcher needs "cmd=init", which Slurm takes only once on a connection. */
+int mep_hook_pmi_needs_init(void);
+/* In MPI_Finalize: whether the launcher is told, and else whether the connection stays open. If it
+ * has, the last returns it, and else -1. */
+int mep_hook_pmi_ends_silently(void);
 int mep_hook_pmi_ends(void);
 int mep_hook_pmi_kept(void);
+/* Around a request and its reply. An endpoint's lock may be held, so MPICH's mutex will not do. */
+void mep_hook_pmi_lock(void);
+void mep_hook_pmi_unlock(void);
 
 /* pmi.c: each returns 0 on success. */
 int mep_hook_name_publish(const char *service, const char *port);

@@ -9,6 +9,8 @@ int mep_hook_restart_prepare(void);
 int mep_hook_restarted(void);
 /* In adapter/pmi.c: false if the rank's script has run an MPI program before this one. */
 int mep_hook_is_first_program(void);
+/* In adapter/meeting.c, without that lock: MPI_Init waits until all ranks have started. */
+void mep_hook_world_await(void);
 
 /* In MPICH's contextid.c: makes all ids free. */
 void MPIR_context_id_restart(void);

@@ -12,8 +12,9 @@ typedef void *mep_gather_fn(const void *own, size_t bytes);
 int mep_net_load(const struct mep_driver *driver, const char *job, struct mep_problem *problem);
 
 /* Starts the driver that the settings name. `job` is the same on all ranks, and `peers` counts
- * those on other nodes. Returns 0 or a negative number. */
-int mep_net_start(const char *job, size_t peers, struct mep_net_card *card,
+ * those on other nodes. If they are all `here`, on this host, no socket listens to others. Returns
+ * 0 or a negative number. */
+int mep_net_start(const char *job, size_t peers, bool here, struct mep_net_card *card,
                   struct mep_problem *problem);
 /* All ranks call this next, with all their cards. */
 void mep_net_meet(const struct mep_net_card cards[], mep_gather_fn *gather);
@@ -22,9 +23,10 @@ void mep_net_meet(const struct mep_net_card cards[], mep_gather_fn *gather);
  * have returned. */
 bool mep_net_check_connectivity(const int nodes[]);
 
-/* In the place of those three, if there are only guests to reach. If they are `here`, on this host,
- * no socket listens to others. */
-int mep_net_start_dynamic(const char *job, bool here, struct mep_problem *problem);
+/* In the place of those three, without the other ranks. It reaches only other jobs, unless the
+ * second call follows, with a way to get a rank's address when that is first needed. */
+int mep_net_start_alone(const char *job, size_t peers, bool here, struct mep_problem *problem);
+void mep_net_meet_on_demand(void (*fetch)(uint32_t peer, struct mep_address *address));
 
 bool mep_net_is_started(void);
 /* The NICs in use, with commas between them, and that of port 0 first. */

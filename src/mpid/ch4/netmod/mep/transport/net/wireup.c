@@ -3,6 +3,7 @@
  * once, as soon as it has a connection, and a greeting that arrives makes one. */
 #include "p2p/damage.h"
 #include "transport/net/conn.h"
+#include "transport/net/net.h"
 #include "transport/net/pool.h"
 #include <pthread.h>
 #include <stdlib.h>
@@ -15,6 +16,8 @@ struct greeting {
 
 static char *first_ports;
 static size_t first_ports_stride;
+/* In place of that table. */
+static void (*fetch_address)(uint32_t peer, struct mep_address *address);
 /* What port 0 calls each of them, plus one, so that 0 means not inserted yet. */
 static mep_route *first_names;
 static pthread_mutex_t names_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -26,19 +29,31 @@ void mep_wireup_start(void *addresses, size_t stride)
     first_names = mep_alloc_pages(mep_job.size * sizeof *first_names);
 }
 
+void mep_net_meet_on_demand(void (*fetch)(uint32_t peer, struct mep_address *address))
+{
+    mep_wireup_start(NULL, 0);
+    fetch_address = fetch;
+}
+
 void mep_wireup_stop(void)
 {
-    if (first_ports)
+    if (first_ports || fetch_address)
         munmap(first_names, mep_job.size * sizeof *first_names);
     free(first_ports);
     first_ports = NULL;
+    fetch_address = NULL;
 }
 
 static mep_route first_port_of(uint32_t peer)
 {
     pthread_mutex_lock(&names_mutex);
     if (!first_names[peer]) {
-        const void *address = first_ports + peer * first_ports_stride;
+        struct mep_address fetched;
+        const void *address = &fetched;
+        if (fetch_address)
+            fetch_address(peer, &fetched);
+        else
+            address = first_ports + peer * first_ports_stride;
         first_names[peer] = mep_port_insert(mep_pool_first(), peer, address) + 1;
     }
     mep_route name = first_names[peer] - 1;

@@ -119,25 +119,48 @@ void mep_segment_barrier(const struct mep_segment *segment)
         syscall(SYS_futex, arrivals, FUTEX_WAIT, seen, NULL, NULL, 0);
 }
 
-void *mep_segment_share(const struct mep_segment *segment, size_t bytes, uint64_t *region)
+static void announce_region(const struct mep_segment *segment, size_t bytes)
 {
-    if (segment->self == 0 &&
-        !(segment->directory->announced_region = mep_region_take(segment, bytes)))
+    if (!(segment->directory->announced_region = mep_region_take(segment, bytes)))
         mep_die("the node's shared memory cannot grow by %zu KiB; raise ulimit -f", bytes >> 10);
-    mep_segment_barrier(segment);
+}
+
+static void *map_announced(const struct mep_segment *segment, size_t bytes, uint64_t *region)
+{
     void *start = mep_region_map(segment, *region = segment->directory->announced_region, bytes);
     if (!start)
         mep_die("cannot map %zu KiB of shared memory; raise ulimit -v", bytes >> 10);
     return start;
 }
 
-void mep_segment_open_rings(struct mep_segment *segment, unsigned endpoint_count)
+void *mep_segment_share(const struct mep_segment *segment, size_t bytes, uint64_t *region)
+{
+    if (segment->self == 0)
+        announce_region(segment, bytes);
+    mep_segment_barrier(segment);
+    return map_announced(segment, bytes, region);
+}
+
+void mep_segment_open_rings_alone(struct mep_segment *segment, unsigned endpoint_count,
+                                  bool is_first)
 {
     size_t bytes = endpoint_count * endpoint_bytes(segment);
+    if (is_first)
+        announce_region(segment, bytes);
     segment->endpoint_count = endpoint_count;
-    segment->rings = mep_segment_share(segment, bytes, &segment->rings_region);
+    segment->rings = map_announced(segment, bytes, &segment->rings_region);
     /* A core dump would fill in every hole. */
     madvise(segment->rings, bytes, MADV_DONTDUMP);
+}
+
+void mep_segment_open_rings(struct mep_segment *segment, unsigned endpoint_count)
+{
+    if (segment->rings)
+        return;
+    if (segment->self == 0)
+        announce_region(segment, endpoint_count * endpoint_bytes(segment));
+    mep_segment_barrier(segment);
+    mep_segment_open_rings_alone(segment, endpoint_count, false);
     mep_segment_barrier(segment);
 }
 

@@ -42,6 +42,10 @@ void mep_segment_barrier(const struct mep_segment *segment);
 /* Maps a new region. A barrier must follow before the next call. */
 void *mep_segment_share(const struct mep_segment *segment, size_t bytes, uint64_t *region);
 void mep_segment_open_rings(struct mep_segment *segment, unsigned endpoint_count);
+/* Does the work of the last beforehand, with no barrier. One member `is_first`, and has returned
+ * before any other gets the file. */
+void mep_segment_open_rings_alone(struct mep_segment *segment, unsigned endpoint_count,
+                                  bool is_first);
 
 enum { MEP_PID_NONE = -1 };
 

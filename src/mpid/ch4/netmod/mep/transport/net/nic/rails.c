@@ -70,6 +70,8 @@ void mep_rails_confine(void)
         if (!mep_network.nics[n].down && mep_ip_is_loopback(&mep_network.nics[n].ip))
             mep_rails = (struct mep_rails){1, {set}, set, .confined = true};
     }
+    /* A driver of sockets lacks loopback only if the user has named its interface. */
+    mep_rails.confined |= !mep_rails.named && !mep_network.uses_sockets;
 }
 
 unsigned mep_rails_gpu_nic(unsigned endpoint, int ordinal)

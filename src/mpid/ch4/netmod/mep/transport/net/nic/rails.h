@@ -25,7 +25,7 @@ struct mep_rails {
     uint32_t usable;                  /* before speed and distance count */
     unsigned place;                   /* among the host's ranks that have the same ones */
     bool named;                       /* by the user */
-    bool confined;                    /* to loopback, though the host may have other NICs */
+    bool confined;                    /* no socket may listen to other hosts */
 };
 
 extern struct mep_rails mep_rails;
