@@ -24,8 +24,8 @@ static const struct {
 enum { MOST_NODES = 1024, MOST_MEMBERS = 256 };
 
 struct run {
-    const struct mep_map *map;
-    struct mep_plan plans[MOST_MEMBERS]; /* of the node at hand */
+    const struct mep_node_map *map;
+    struct mep_bcast_plan plans[MOST_MEMBERS]; /* of the node at hand */
     unsigned targets[MOST_MEMBERS][MOST_NODES];
     double busy_until[MOST_MEMBERS], link_busy_until;
     size_t segments;
@@ -72,10 +72,10 @@ static double pass_on(struct run *run, unsigned node, size_t segment, double byt
 }
 
 /* From rank 0, so every node comes after its parent. */
-static double predict(const struct mep_map *map, struct mep_choice choice, size_t bytes)
+static double predict(const struct mep_node_map *map, struct mep_choice choice, size_t bytes)
 {
     static struct run run;
-    size_t most = mep_plan_for(map, &choice, 0, 0, run.targets[0]).segment_bytes;
+    size_t most = mep_bcast_plan_for(map, &choice, 0, 0, run.targets[0]).segment_bytes;
     run.map = map;
     run.segments = (bytes + most - 1) / most;
     run.arrivals = mep_alloc_lines(map->node_count * run.segments * sizeof(double));
@@ -83,8 +83,8 @@ static double predict(const struct mep_map *map, struct mep_choice choice, size_
     for (unsigned node = 0; node < map->node_count; node++) {
         run.link_busy_until = 0;
         for (unsigned member = 0; member < map->most; member++) {
-            run.plans[member] =
-                mep_plan_for(map, &choice, 0, mep_map_rank(map, node, member), run.targets[member]);
+            run.plans[member] = mep_bcast_plan_for(
+                map, &choice, 0, mep_node_map_rank(map, node, member), run.targets[member]);
             run.busy_until[member] = 0;
         }
         for (size_t segment = 0; segment < run.segments; segment++)
@@ -100,7 +100,7 @@ struct best {
     double time;
 };
 
-static void try_algorithm(struct best *best, const struct mep_map *map,
+static void try_algorithm(struct best *best, const struct mep_node_map *map,
                           enum mep_algorithm algorithm, uint32_t senders, size_t bytes)
 {
     for (uint32_t degree = 2; degree <= 64; degree *= 2) {
@@ -115,7 +115,7 @@ static void try_algorithm(struct best *best, const struct mep_map *map,
     }
 }
 
-static void print_row(const struct mep_map *map, size_t bytes, bool searches)
+static void print_row(const struct mep_node_map *map, size_t bytes, bool searches)
 {
     char text[MEP_CHOICE_BYTES];
     struct mep_rules rules = {0};
@@ -154,13 +154,13 @@ int main(int argc, char **argv)
          "|---|---|---|---|---|---|---|---|");
     for (unsigned nodes = searches ? 4 : 16; nodes <= MOST_NODES; nodes *= 4) {
         static unsigned hosts[MOST_NODES * MOST_MEMBERS];
-        struct mep_map map;
+        struct mep_node_map map;
         for (unsigned rank = 0; rank < nodes * members; rank++)
             hosts[rank] = rank / members;
-        mep_map_build(&map, hosts, nodes * members, nodes);
+        mep_node_map_build(&map, hosts, nodes * members, nodes);
         for (size_t bytes = 8; bytes <= 2 << 20; bytes *= searches ? 4 : 64)
             print_row(&map, bytes, searches);
-        mep_map_destroy(&map);
+        mep_node_map_destroy(&map);
     }
     return 0;
 }
