@@ -303,18 +303,48 @@ static int open_endpoint(struct fid_domain *fid, struct fi_info *offer, struct f
 
 static int close_queue(struct fid *fid)
 {
-    return fi_close(&DOMAIN_OF(fid, cq)->real_cq->fid);
+    struct domain *domain = DOMAIN_OF(fid, cq);
+    int error = fi_close(&domain->real_cq->fid);
+    return error || !domain->real_wait ? error : fi_close(&domain->real_wait->fid);
+}
+
+static int control_queue(struct fid *fid, int command, void *argument)
+{
+    struct domain *domain = DOMAIN_OF(fid, cq);
+    require(command == FI_GETWAIT && domain->real_wait, "the queue has no wait object");
+    return fi_control(&domain->real_wait->fid, command, argument);
+}
+
+static int try_wait(struct fid_fabric *fabric, struct fid **fids, int count)
+{
+    struct domain *domain = DOMAIN_OF(*fids, cq);
+    require(fabric && count == 1 && domain->real_wait, "a wrong fi_trywait");
+    enter(domain);
+    bool idle = !domain->held_count && fi_wait(domain->real_wait, 0) == -FI_ETIMEDOUT;
+    leave(domain);
+    return idle ? 0 : -FI_EAGAIN;
 }
 
 static int open_queue(struct fid_domain *fid, struct fi_cq_attr *kind, struct fid_cq **result,
                       void *context)
 {
-    static struct fi_ops operations = {.close = close_queue};
+    static struct fi_ops operations = {.close = close_queue, .control = control_queue};
     struct domain *domain = DOMAIN_OF(fid, fid);
-    require(kind->wait_obj == FI_WAIT_NONE && kind->format == FI_CQ_FORMAT_MSG, "a wrong queue");
+    struct fi_cq_attr real = *kind;
+    require(kind->format == FI_CQ_FORMAT_MSG, "a wrong queue");
+    if (kind->wait_obj != FI_WAIT_NONE) {
+        require(kind->wait_obj == FI_WAIT_FD && !strcmp(domain->rules->name, "verbs;ofi_rxm"),
+                "the provider has no such wait object");
+        int error = fi_wait_open(real_fabric, &(struct fi_wait_attr){.wait_obj = FI_WAIT_FD},
+                                 &domain->real_wait);
+        if (error)
+            return error;
+        real.wait_obj = FI_WAIT_SET;
+        real.wait_set = domain->real_wait;
+    }
     domain->cq = (struct fid_cq){.fid.ops = &operations, .ops = &strict_completions};
     *result = &domain->cq;
-    return fi_cq_open(domain->real, kind, &domain->real_cq, context);
+    return fi_cq_open(domain->real, &real, &domain->real_cq, context);
 }
 
 static int open_vector(struct fid_domain *fid, struct fi_av_attr *kind, struct fid_av **result,
@@ -360,7 +390,7 @@ static int close_fabric(struct fid *fid)
 EXPORT int fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric, void *context)
 {
     static struct fi_ops operations = {.close = close_fabric};
-    static struct fi_ops_fabric objects = {.domain = open_domain};
+    static struct fi_ops_fabric objects = {.domain = open_domain, .trywait = try_wait};
     static struct fid_fabric only = {.fid.ops = &operations, .ops = &objects};
     const char *uuid = getenv("FI_OPX_UUID");
     require(!context && (strcmp(attr->prov_name, "opx") != 0 ||

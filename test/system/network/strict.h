@@ -43,6 +43,7 @@ struct region {
 struct domain {
     struct fid_domain fid, *real;
     struct fid_cq cq, *real_cq;
+    struct fid_wait *real_wait; /* NULL unless the queue has a wait object */
     struct fid_ep ep, *real_ep;
     const struct rules *rules;
     char nic[64];

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 /* A rail without stripes may still owe the peer a word, but must not slow the frames. */
-enum { AFTER_STRIPE_POLLS = 64, IDLE_RAIL_POLLS = 256 };
+enum { MIN_RAIL_PAUSE_NS = 2000, MAX_RAIL_PAUSE_NS = 16000000 };
+enum { FIRST_PORT_DUE = 1, RAILS_DUE = 2 };
 
 static struct mep_transfer *copy_of(const struct mep_transfer *frame)
 {
@@ -71,14 +72,14 @@ static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *fr
     }
 }
 
-static void mail(unsigned endpoint, struct mep_transfer *item)
+static void mail(struct mep_job *job, unsigned endpoint, struct mep_transfer *item)
 {
     _Atomic(struct mep_transfer *) *box = &mep_net_links[endpoint]->mail;
     item->next = atomic_load_explicit(box, memory_order_relaxed);
-    /* Release, paired with the acquire in read_mail, for the item's contents. */
-    while (!atomic_compare_exchange_weak_explicit(box, &item->next, item, memory_order_release,
-                                                  memory_order_relaxed))
+    /* A release for the acquire in read_mail, and a fence before the doorbell is read. */
+    while (!atomic_compare_exchange_weak(box, &item->next, item))
         continue;
+    mep_doorbell_ring(job->doorbell, endpoint, MEP_BELL_WAITER | MEP_BELL_BACKGROUND);
 }
 
 static int read_mail(struct mep_net_link *link)
@@ -121,7 +122,7 @@ static void route_frame(struct mep_endpoint *endpoint, struct mep_transfer *tran
     if (MEP_LIKELY(frame->endpoint == endpoint->index))
         frame_arrived(endpoint, transfer);
     else
-        mail(frame->endpoint, copy_of(transfer));
+        mail(endpoint->job, frame->endpoint, copy_of(transfer));
 }
 
 static int poll_port(struct mep_endpoint *endpoint, struct mep_port *port)
@@ -135,7 +136,7 @@ static int poll_port(struct mep_endpoint *endpoint, struct mep_port *port)
         } else if (done[i]->endpoint == endpoint->index) {
             mep_bulk_ended(done[i]);
         } else {
-            mail(done[i]->endpoint, done[i]);
+            mail(endpoint->job, done[i]->endpoint, done[i]);
         }
     }
     return count + sent;
@@ -144,33 +145,88 @@ static int poll_port(struct mep_endpoint *endpoint, struct mep_port *port)
 static int poll_rails(struct mep_net_link *link)
 {
     int events = 0;
-    link->quiet_polls = link->stripes ? 0 : link->quiet_polls + 1;
-    if (link->quiet_polls > AFTER_STRIPE_POLLS && link->quiet_polls % IDLE_RAIL_POLLS)
-        return 0;
-    for (unsigned rails = link->open_rails; rails; rails &= rails - 1)
+    for (unsigned rails = mep_count_of(&link->open_rails); rails; rails &= rails - 1)
         events += poll_port(link->base.endpoint, link->rail_ports[__builtin_ctz(rails)]);
     return events;
+}
+
+void mep_net_count_stripes(struct mep_net_link *link, int change)
+{
+    MEP_ASSERT(change > 0 || link->stripes);
+    if ((link->stripes += change))
+        return;
+    link->rail_pause_ns = MIN_RAIL_PAUSE_NS;
+    mep_task_post_at(link->base.endpoint, &link->idle_rails, mep_now_ns());
+}
+
+int mep_net_poll_idle_rails(struct mep_task *task)
+{
+    struct mep_net_link *link = MEP_CONTAINER(task, struct mep_net_link, idle_rails);
+    mep_task_post_at(link->base.endpoint, task, mep_now_ns() + link->rail_pause_ns);
+    link->rail_pause_ns = mep_min(link->rail_pause_ns + link->rail_pause_ns / 2, MAX_RAIL_PAUSE_NS);
+    return poll_rails(link);
+}
+
+static __attribute__((noinline)) int poll_due(struct mep_net_link *link)
+{
+    unsigned due = atomic_exchange_explicit(&link->due, 0, memory_order_relaxed);
+    return (due & FIRST_PORT_DUE ? poll_port(link->base.endpoint, mep_pool_first()) : 0) +
+           (due & RAILS_DUE ? poll_rails(link) : 0);
 }
 
 int mep_net_poll(struct mep_link *base)
 {
     struct mep_net_link *link = mep_net_link_of(base);
     int events = 0;
+    if (MEP_UNLIKELY(mep_count_of(&link->due)))
+        events += poll_due(link);
     if (MEP_UNLIKELY(!mep_list_empty(&link->strangers)))
         events += poll_port(base->endpoint, mep_pool_first());
     if (MEP_UNLIKELY(atomic_load_explicit(&link->mail, memory_order_relaxed)))
         events += read_mail(link);
     if (mep_net_port(base))
         events += poll_port(base->endpoint, mep_net_port(base));
-    if (MEP_UNLIKELY(link->open_rails))
+    if (MEP_UNLIKELY(link->stripes))
         events += poll_rails(link);
     return events;
 }
 
-enum mep_work mep_net_peek(struct mep_link *link, bool arm)
+static enum mep_work most_urgent(enum mep_work a, enum mep_work b)
 {
-    (void)arm;
-    if (atomic_load_explicit(&mep_net_link_of(link)->mail, memory_order_relaxed))
+    return a > b ? a : b;
+}
+
+/* A peer's wire-up comes to port 0, so a sleeper watches that too. While endpoint 0 is in use it
+ * would be woken by every message there, and so leaves the port to that user for now. */
+static enum mep_work watch_first_port(struct mep_net_link *link)
+{
+    struct mep_endpoint *endpoint = link->base.endpoint, *first = endpoint->job->endpoints[0];
+    unsigned visits = mep_count_of(&first->visits);
+    if (atomic_exchange_explicit(&link->first_visits, visits, memory_order_relaxed) != visits &&
+        !mep_doorbell_is_armed(first->armed, MEP_BELL_WAITER))
+        return MEP_WORK_UNKNOWN;
+    enum mep_work work = mep_port_peek(mep_pool_first(), endpoint, true);
+    if (work != MEP_WORK_NONE)
+        atomic_fetch_or_explicit(&link->due, FIRST_PORT_DUE, memory_order_relaxed);
+    return work;
+}
+
+enum mep_work mep_net_peek(struct mep_link *base, bool arm)
+{
+    struct mep_net_link *link = mep_net_link_of(base);
+    if (atomic_load(&link->mail) || mep_count_of(&link->due))
         return MEP_WORK_WAITING;
-    return mep_net_port(link) ? MEP_WORK_UNKNOWN : MEP_WORK_NONE;
+    struct mep_port *home = atomic_load_explicit(&link->port, memory_order_acquire);
+    enum mep_work most = home ? mep_port_peek(home, base->endpoint, arm) : MEP_WORK_NONE;
+    for (unsigned rails = atomic_load_explicit(&link->open_rails, memory_order_acquire); rails;
+         rails &= rails - 1) {
+        enum mep_work work =
+            mep_port_peek(link->rail_ports[__builtin_ctz(rails)], base->endpoint, arm);
+        if (work == MEP_WORK_WAITING)
+            atomic_fetch_or_explicit(&link->due, RAILS_DUE, memory_order_relaxed);
+        most = most_urgent(most, work);
+    }
+    if (arm && most != MEP_WORK_WAITING && home != mep_pool_first())
+        most = most_urgent(most, watch_first_port(link));
+    return most;
 }

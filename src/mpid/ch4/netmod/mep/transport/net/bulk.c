@@ -140,7 +140,8 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned
                                   .tag = tag,
                                   .remote_address = op->peer_address - 1 + offset};
     conn->endpoint->needs_polling++;
-    link->stripes += !is_home(conn, own_rail(op, kind == MEP_BULK_SEND, rail));
+    if (!is_home(conn, own_rail(op, kind == MEP_BULK_SEND, rail)))
+        mep_net_count_stripes(link, 1);
     post(bulk);
 }
 
@@ -216,8 +217,8 @@ void mep_bulk_ended(struct mep_transfer *bulk)
     bool sending = bulk->kind == MEP_BULK_SEND;
     op->moved += bulk->bytes;
     op->conn->endpoint->needs_polling--;
-    mep_net_link_of(op->conn->link)->stripes -=
-        !is_home(op->conn, own_rail(op, sending, bulk->rail));
+    if (!is_home(op->conn, own_rail(op, sending, bulk->rail)))
+        mep_net_count_stripes(mep_net_link_of(op->conn->link), -1);
     if (bulk->bytes_after)
         begin_round(op, bulk->kind, bulk->rail, bulk->data + bulk->bytes - op->data,
                     bulk->bytes_after, bulk->tag);

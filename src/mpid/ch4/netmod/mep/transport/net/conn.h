@@ -42,13 +42,17 @@ struct mep_net_link {
     struct mep_task retry, wireup, burst_end;
     /* The ports of its other rails, which carry only stripes. */
     struct mep_port *rail_ports[MEP_MAX_RAILS];
-    unsigned open_rails; /* a set */
-    unsigned stripes;    /* that are on their way through them */
-    unsigned quiet_polls;
+    atomic_uint open_rails; /* a set, which peeks read */
+    unsigned stripes;       /* that are on their way through them */
+    struct mep_task idle_rails;
+    unsigned rail_pause_ns;
     bool knows_gpu;
     unsigned gpu_rail; /* for the first GPU that it met; 0 if that needs none of its own */
     /* What other endpoints found for this one on a port, newest first. They write it. */
     alignas(MEP_LINE_BYTES) _Atomic(struct mep_transfer *) mail;
+    /* What peeks write. */
+    atomic_uint due;          /* ports with work, which a poll would pass over */
+    atomic_uint first_visits; /* of endpoint 0, as last seen */
 };
 
 /* By endpoint; NULL for one that has no link to the network. */
@@ -90,7 +94,11 @@ int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
 
 /* arrive.c */
 int mep_net_poll(struct mep_link *base);
-enum mep_work mep_net_peek(struct mep_link *link, bool arm);
+enum mep_work mep_net_peek(struct mep_link *base, bool arm);
+/* Every poll includes the rails while they have stripes. After that a timer does, ever more rarely.
+ */
+void mep_net_count_stripes(struct mep_net_link *link, int change);
+int mep_net_poll_idle_rails(struct mep_task *task);
 
 /* burst.c: several short packets in one frame. */
 mep_send_fn mep_burst_send;

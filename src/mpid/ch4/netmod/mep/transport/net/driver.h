@@ -93,6 +93,10 @@ struct mep_driver {
     /* Lets the device work. Returns how many transfers have ended, up to `room`, which may be 0,
      * or a failure that is of no transfer. */
     int (*collect)(struct mep_device *device, struct mep_transfer *ended[], int room);
+    /* Optional. Returns a descriptor, always the same, that is readable once `collect` has work.
+     * That holds until the next call on the device that does anything. Returns -EAGAIN if there is
+     * work now, and another negative number if the device cannot tell. */
+    int (*arm)(struct mep_device *device);
 
     int (*register_memory)(struct mep_device *device, void *start, size_t bytes, bool writable,
                            struct mep_registration *exposure);

@@ -53,6 +53,7 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
     mep_list_init(&link->strangers);
     mep_list_init(&link->bursts);
     link->retry.run = mep_bulk_retry;
+    link->idle_rails.run = mep_net_poll_idle_rails;
     link->wireup.run = mep_wireup_send;
     link->burst_end.run = mep_burst_close_all;
     atomic_init(&link->port, endpoint->index == 0 ? mep_pool_first() : NULL);
@@ -91,7 +92,8 @@ struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
     unsigned home = mep_rail_home(endpoint->index);
     struct mep_port *port =
         mep_pool_assign(endpoint->index, home, mep_rail_nic(endpoint->index, home));
-    atomic_store_explicit(&link->port, port, memory_order_relaxed);
+    /* Release, paired with the acquire in mep_net_peek, for its contents. */
+    atomic_store_explicit(&link->port, port, memory_order_release);
     if (mep_port_index(port) == endpoint->index) {
         size_t bytes;
         void *frames = mep_port_memory(port, &bytes);
@@ -103,7 +105,8 @@ struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
 static void open_rail(struct mep_net_link *link, unsigned rail, unsigned nic)
 {
     link->rail_ports[rail] = mep_pool_assign(link->base.endpoint->index, rail, nic);
-    link->open_rails |= 1U << rail;
+    /* Release, paired with the acquire in mep_net_peek, for the port. */
+    atomic_fetch_or_explicit(&link->open_rails, 1U << rail, memory_order_release);
 }
 
 struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail)

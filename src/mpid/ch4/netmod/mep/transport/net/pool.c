@@ -8,9 +8,9 @@
 #include <pthread.h>
 
 /* What a provider over sockets and the vigil open for a port before it has any peer, at most. */
-enum { DESCRIPTORS_PER_PORT = 12 };
+enum { DESCRIPTORS_PER_PORT = 15 };
 /* Its frames and the provider's buffers, several times over: the program needs room too. */
-enum { ADDRESS_SPACE_PER_PORT = 128 << 20 };
+enum { ADDRESS_SPACE_PER_PORT = 158 << 20 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 /* In the order in which they were opened. */

@@ -5,6 +5,7 @@
 #include "util/launcher.h"
 #include "util/notice.h"
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -17,11 +18,22 @@ enum {
     MAX_BYTES_IN_FLIGHT = 4 * MEP_PEER_BYTES_IN_FLIGHT,
     /* What a frame counts for at least, so that one peer never has them all. */
     LEAST_FRAME_BYTES = MEP_PEER_BYTES_IN_FLIGHT / 64,
-    PATIENCE = 64,
 };
 
+/* A provider that has work and never completes any is then polled, and no longer believed. */
+#define MAX_FUTILE_NS MEP_SECOND_NS
+
+/* ARMED is FREE, with the device untouched since it was armed. */
+enum lock_state { FREE, TAKEN, ARMED };
+
 struct mep_port {
-    struct mep_lock lock;
+    /* A spin lock, since a peek could take a biased one only by interrupting its owner. */
+    _Atomic enum lock_state lock;
+    atomic_uint contenders;
+    struct mep_job *job;
+    uint64_t watchers;          /* the endpoints that were promised a ring */
+    atomic_int descriptor;      /* the driver's, once it has been armed */
+    _Atomic uint64_t futile_ns; /* since when each peek has seen work and no poll has; or 0 */
     unsigned index, nic;
     struct mep_device *device;
     char *frames;
@@ -81,27 +93,56 @@ static int refusal(const struct mep_port *port, const struct mep_transfer *trans
     return -EAGAIN;
 }
 
-static void enter(struct mep_port *port)
+static bool take(struct mep_port *port)
 {
-    if (mep_lock_enter_owned(&port->lock))
-        return;
-    mep_lock_acquire(&port->lock);
-    mep_lock_claim(&port->lock, PATIENCE);
+    /* Acquire, paired with the release in `leave`: we see what the last holder wrote. */
+    return atomic_exchange_explicit(&port->lock, TAKEN, memory_order_acquire) != TAKEN;
 }
 
+static __attribute__((noinline)) void contend(struct mep_port *port)
+{
+    atomic_fetch_add_explicit(&port->contenders, 1, memory_order_relaxed);
+    for (unsigned spins = 0;
+         atomic_load_explicit(&port->lock, memory_order_relaxed) == TAKEN || !take(port);)
+        mep_back_off(&spins);
+    atomic_fetch_sub_explicit(&port->contenders, 1, memory_order_relaxed);
+}
+
+static void enter(struct mep_port *port)
+{
+    if (MEP_UNLIKELY(!take(port)))
+        contend(port);
+}
+
+/* A thread that polls in a loop must not shut out one that sends. */
 static bool try_enter(struct mep_port *port)
 {
-    if (mep_lock_enter_owned(&port->lock))
-        return true;
-    if (!mep_lock_try(&port->lock))
-        return false;
-    mep_lock_claim(&port->lock, PATIENCE);
-    return true;
+    return !atomic_load_explicit(&port->contenders, memory_order_relaxed) && take(port);
 }
 
 static void leave(struct mep_port *port)
 {
-    mep_lock_release(&port->lock);
+    MEP_ASSERT(atomic_load(&port->lock) == TAKEN);
+    atomic_store_explicit(&port->lock, FREE, memory_order_release);
+}
+
+static __attribute__((noinline)) void leave_and_ring(struct mep_port *port)
+{
+    uint64_t set = port->watchers;
+    struct mep_doorbell *doorbell = port->job->doorbell;
+    port->watchers = 0;
+    leave(port);
+    for (; set; set &= set - 1)
+        mep_doorbell_ring(doorbell, __builtin_ctzll(set), MEP_BELL_WAITER | MEP_BELL_BACKGROUND);
+}
+
+/* After a call that may have taken an event from the descriptor, or made work without one. */
+static void leave_changed(struct mep_port *port)
+{
+    if (MEP_UNLIKELY(port->watchers))
+        leave_and_ring(port);
+    else
+        leave(port);
 }
 
 static void push(struct mep_transfer **stack, struct mep_transfer *frame)
@@ -141,7 +182,6 @@ static void post_frames(struct mep_port *port)
 struct mep_port *mep_port_open(unsigned index, unsigned nic, struct mep_problem *problem)
 {
     struct mep_port *port = mep_alloc_lines(sizeof *port);
-    mep_lock_init(&port->lock, MEP_MAX_ENDPOINTS + index);
     port->index = index;
     port->nic = nic;
     /* Data that was meant for an earlier owner of the address must not find its tag here. */
@@ -250,7 +290,7 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint
         atomic_fetch_add_explicit(sent->pending = in_flight, weight_of(sent), memory_order_relaxed);
         *frame = NULL;
     }
-    leave(port);
+    leave_changed(port);
     return MEP_LIKELY(result >= 0) || is_farewell(sent, result) ? 0 : refusal(port, sent, result);
 }
 
@@ -274,7 +314,7 @@ int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_rou
 {
     enter(port);
     int error = mep_network.driver->post(port->device, bulk, to);
-    leave(port);
+    leave_changed(port);
     return error ? refusal(port, bulk, error) : 0;
 }
 
@@ -370,7 +410,12 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
         }
         done[count++] = transfer;
     }
-    leave(port);
+    if (found > 0) {
+        atomic_store_explicit(&port->futile_ns, 0, memory_order_relaxed);
+        leave_changed(port);
+    } else {
+        leave(port);
+    }
     return count;
 }
 
@@ -379,5 +424,51 @@ void mep_port_repost(struct mep_port *port, struct mep_transfer *frame)
 {
     enter(port);
     push(&port->unposted, frame);
-    leave(port);
+    leave_changed(port);
+}
+
+static enum mep_work peek_descriptor(const struct mep_port *port)
+{
+    struct pollfd wish = {atomic_load_explicit(&port->descriptor, memory_order_relaxed), POLLIN, 0};
+    return poll(&wish, 1, 0) ? MEP_WORK_WAITING : MEP_WORK_NONE;
+}
+
+static enum mep_work arm_device(struct mep_port *port, struct mep_endpoint *watcher)
+{
+    if (!try_enter(port))
+        return MEP_WORK_UNKNOWN;
+    /* Without frames a provider stops reading, and its descriptor falls silent. */
+    post_frames(port);
+    int descriptor = port->unposted ? -ENOBUFS : mep_network.driver->arm(port->device);
+    if (descriptor < 0) {
+        leave(port);
+        return descriptor == -EAGAIN ? MEP_WORK_WAITING : MEP_WORK_UNKNOWN;
+    }
+    atomic_store_explicit(&port->descriptor, descriptor, memory_order_relaxed);
+    enum mep_work work = peek_descriptor(port);
+    if (work == MEP_WORK_NONE && watcher) {
+        port->job = watcher->job;
+        port->watchers |= mep_endpoint_bit(watcher->index);
+        if (!mep_relay_watch(port->job, descriptor, port->watchers))
+            work = MEP_WORK_UNKNOWN;
+    }
+    atomic_store_explicit(&port->lock, work == MEP_WORK_WAITING ? FREE : ARMED,
+                          memory_order_release);
+    return work;
+}
+
+enum mep_work mep_port_peek(struct mep_port *port, struct mep_endpoint *endpoint, bool arm)
+{
+    if (!mep_network.driver->arm)
+        return MEP_WORK_UNKNOWN;
+    /* Acquire, paired with the release in arm_device, for the descriptor. */
+    enum mep_work work = !arm && atomic_load_explicit(&port->lock, memory_order_acquire) == ARMED
+                             ? peek_descriptor(port)
+                             : arm_device(port, arm ? endpoint : NULL);
+    uint64_t since_ns = atomic_load_explicit(&port->futile_ns, memory_order_relaxed);
+    if (work == MEP_WORK_WAITING && since_ns)
+        return mep_now_ns() - since_ns > MAX_FUTILE_NS ? MEP_WORK_UNKNOWN : work;
+    if (work == MEP_WORK_WAITING || (work == MEP_WORK_NONE && since_ns))
+        atomic_store_explicit(&port->futile_ns, since_ns ? 0 : mep_now_ns(), memory_order_relaxed);
+    return work;
 }

@@ -6,6 +6,7 @@
 #define MEP_NET_PORT_H
 
 #include "transport/net/driver.h"
+#include "transport/transport.h"
 
 struct mep_port;
 
@@ -55,6 +56,8 @@ void mep_port_progress(struct mep_port *port);
  * `sent` grows by the number of other things that have ended. */
 int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLECTED], int *sent);
 void mep_port_repost(struct mep_port *port, struct mep_transfer *frame);
+/* The transport's `peek` for one port, on behalf of an endpoint whose lock it does not need. */
+enum mep_work mep_port_peek(struct mep_port *port, struct mep_endpoint *endpoint, bool arm);
 
 /* From now on a failure is a peer that has left, and no reason to end the job. */
 void mep_port_expect_departures(bool expect);

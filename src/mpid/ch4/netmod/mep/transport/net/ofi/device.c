@@ -15,6 +15,9 @@
 enum { KEY_TRIES = 4, NO_GPU = -1 };
 
 struct mep_device {
+    struct fid_fabric *fabric;
+    struct fid_wait *wait_set;
+    int descriptor; /* of its wait object, or -ENOTSUP */
     struct fid_domain *domain;
     struct fid_av *av;
     struct fid_cq *cq;
@@ -78,19 +81,47 @@ static int register_memory(struct mep_device *device, void *start, size_t bytes,
     return error;
 }
 
+/* Before 1.19, fi_trywait of these two does nothing, and leaves the descriptor readable for
+ * ever. Libfabric 2 deprecates wait sets. */
+static bool needs_wait_set(const struct fi_info *offer)
+{
+    const char *name = mep_provider_of(offer)->name;
+    return (!strcmp(name, "net") || !strcmp(name, "tcp")) &&
+           FI_MAJOR(offer->fabric_attr->prov_version) < 119;
+}
+
+static int open_queue(struct mep_device *device)
+{
+    const struct mep_provider *provider = mep_provider_of(device->offer);
+    /* These can hide what arrives from the descriptor. */
+    bool waits = provider->wakes && !getenv("FI_OFI_RXM_DEF_WAIT_OBJ") &&
+                 !getenv("FI_OFI_RXM_DEF_TCP_WAIT_OBJ");
+    struct fi_cq_attr kind = {.format = FI_CQ_FORMAT_MSG,
+                              .wait_obj = waits ? FI_WAIT_FD : FI_WAIT_NONE};
+    int error = 0;
+    if (waits && needs_wait_set(device->offer)) {
+        error = fi_wait_open(device->fabric, &(struct fi_wait_attr){.wait_obj = FI_WAIT_FD},
+                             &device->wait_set);
+        kind.wait_obj = FI_WAIT_SET;
+        kind.wait_set = device->wait_set;
+    }
+    if (!error)
+        error = fi_cq_open(device->domain, &kind, &device->cq, NULL);
+    device->descriptor = -ENOTSUP;
+    return error || !waits ? error : fi_control(&device->cq->fid, FI_GETWAIT, &device->descriptor);
+}
+
 static int open_objects(struct mep_device *device, unsigned nic, struct mep_address *address)
 {
-    struct fid_fabric *fabric;
     struct fi_av_attr av = {.type = FI_AV_TABLE};
-    struct fi_cq_attr cq = {.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_NONE};
     size_t name_bytes = sizeof address->name;
-    int error = mep_fabric_open(nic, &fabric);
+    int error = mep_fabric_open(nic, &device->fabric);
     if (!error)
-        error = fi_domain(fabric, device->offer, &device->domain, NULL);
+        error = fi_domain(device->fabric, device->offer, &device->domain, NULL);
     if (!error)
         error = fi_av_open(device->domain, &av, &device->av, NULL);
     if (!error)
-        error = fi_cq_open(device->domain, &cq, &device->cq, NULL);
+        error = open_queue(device);
     if (!error)
         error = fi_endpoint(device->domain, device->offer, &device->ep, NULL);
     if (!error)
@@ -119,6 +150,8 @@ static void close_device(struct mep_device *device)
         fi_close(&device->frames->fid);
     if (device->cq)
         fi_close(&device->cq->fid);
+    if (device->wait_set)
+        fi_close(&device->wait_set->fid);
     if (device->av)
         fi_close(&device->av->fid);
     if (device->domain)
@@ -292,6 +325,18 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
     return (int)found;
 }
 
+static int arm(struct mep_device *device)
+{
+    if (device->descriptor < 0)
+        return device->descriptor;
+    if (device->wait_set) {
+        int result = fi_wait(device->wait_set, 0);
+        return result == -FI_ETIMEDOUT ? device->descriptor : result ? result : -EAGAIN;
+    }
+    int error = fi_trywait(device->fabric, &(struct fid *){&device->cq->fid}, 1);
+    return error ? error : device->descriptor;
+}
+
 static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
                   struct mep_registration *exposure)
 {
@@ -325,6 +370,7 @@ const struct mep_driver mep_ofi_driver = {
     .post = post,
     .takes_gpu = takes_gpu,
     .collect = collect,
+    .arm = arm,
     .register_memory = expose,
     .deregister_memory = conceal,
 };

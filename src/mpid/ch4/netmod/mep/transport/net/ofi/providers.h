@@ -10,6 +10,8 @@ struct mep_provider {
     enum { MEP_OVER_HARDWARE, MEP_OVER_TCP, MEP_OVER_OTHER_SOCKETS } medium;
     bool has_rdma;    /* a read needs nothing of the target's CPU */
     bool long_frames; /* it has no buffers of its own that a frame should fit */
+    /* Its wait object tells of all its work. Others signal only what a poll has already found. */
+    bool wakes;
 };
 
 /* Rows are in one array, and an earlier one is faster. */

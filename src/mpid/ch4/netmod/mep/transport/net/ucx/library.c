@@ -73,7 +73,7 @@ static ucs_status_t open_context(const char *nic, enum context_purpose purpose,
     uint64_t rma = mep_network.rma_for_windows ? UCP_FEATURE_RMA : 0;
     ucp_params_t params = {.field_mask =
                                UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED,
-                           .features = UCP_FEATURE_TAG | rma,
+                           .features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP | rma,
                            .mt_workers_shared = 1};
     ucp_config_t *config;
     ucs_status_t status = mep_ucp.config_read(NULL, NULL, &config);

@@ -14,8 +14,9 @@
     each(ep_flush_nbx) each(ep_rkey_unpack) each(get_nbx) each(get_version_string) \
     each(init_version) each(mem_map) each(mem_unmap) each(put_nbx) each(request_cancel) \
     each(request_check_status) each(request_free) each(rkey_buffer_release) each(rkey_destroy) \
-    each(rkey_pack) each(tag_recv_nbx) each(tag_send_nbx) each(worker_create) \
-    each(worker_destroy) each(worker_progress) each(worker_query) each(worker_release_address)
+    each(rkey_pack) each(tag_recv_nbx) each(tag_send_nbx) each(worker_arm) \
+    each(worker_create) each(worker_destroy) each(worker_get_efd) each(worker_progress) \
+    each(worker_query) each(worker_release_address)
 /* clang-format on */
 
 #define MEP_UCP_POINTER(name) __typeof__(ucp_##name) *(name);

@@ -137,6 +137,19 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
     return count;
 }
 
+static int arm(struct mep_device *device)
+{
+    /* UCX announces only what comes after a round that found nothing. */
+    if (!mep_list_empty(&device->ended) || mep_ucp.worker_progress(device->worker) ||
+        !mep_list_empty(&device->ended))
+        return -EAGAIN;
+    int descriptor = -1;
+    ucs_status_t status = mep_ucp.worker_get_efd(device->worker, &descriptor);
+    if (status == UCS_OK)
+        status = mep_ucp.worker_arm(device->worker);
+    return status == UCS_OK ? descriptor : status == UCS_ERR_BUSY ? -EAGAIN : -ENOTSUP;
+}
+
 static void peer_failed(void *argument, ucp_ep_h ep, ucs_status_t status)
 {
     (void)ep;
@@ -420,6 +433,7 @@ const struct mep_driver mep_ucx_driver = {
     .post = post,
     .takes_gpu = takes_gpu,
     .collect = collect,
+    .arm = arm,
     .register_memory = expose,
     .deregister_memory = conceal,
     .make_key = make_key,
