@@ -150,19 +150,20 @@ static void show_driver(const char *name, const struct mep_driver *driver)
 {
     struct mep_problem problem;
     printf("  %s: ", name);
-    if (mep_net_load(driver, "mepinfo", &problem)) {
+    struct mep_network *network = mep_net_load(NULL, driver, "mepinfo", &problem);
+    if (!network) {
         printf("not available: ");
         print_safely(problem.text);
         putchar('\n');
         return;
     }
-    printf("%s, %s\n", mep_network.title,
-           mep_network.rma_for_messages  ? "RMA for windows and large messages"
-           : mep_network.rma_for_windows ? "RMA for windows"
-                                         : "no RMA");
-    for (unsigned n = 0; n < mep_network.nic_count; n++)
-        show_nic(&mep_network.nics[n], mep_rails_nics() & mep_nic_bit(n));
-    driver->stop();
+    printf("%s, %s\n", network->title,
+           network->rma_for_messages  ? "RMA for windows and large messages"
+           : network->rma_for_windows ? "RMA for windows"
+                                      : "no RMA");
+    for (unsigned n = 0; n < network->nic_count; n++)
+        show_nic(&network->nics[n], mep_rails_nics(&network->rails) & mep_nic_bit(n));
+    mep_net_unload(network);
 }
 
 static void show_transports(void)

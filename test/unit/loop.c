@@ -46,24 +46,26 @@ static void hand_to(struct mep_device *device, struct mep_transfer **stack,
     pthread_mutex_unlock(&device->mutex);
 }
 
-static int start(const char *job, struct mep_problem *problem)
+static int start(struct mep_network *network, const char *name, struct mep_problem *problem)
 {
-    (void)job, (void)problem;
-    mep_network.uses_sockets = true;
-    mep_network.frame_bytes = MEP_FRAME_BYTES;
-    mep_network.largest_transfer = LARGEST_TRANSFER_BYTES;
-    mep_network_add_nic("loop");
+    (void)name, (void)problem;
+    network->uses_sockets = true;
+    network->frame_bytes = MEP_FRAME_BYTES;
+    network->largest_transfer = LARGEST_TRANSFER_BYTES;
+    mep_network_add_nic(network, "loop");
     return 0;
 }
 
-static void stop(void)
+static void stop(struct mep_network *network)
 {
+    (void)network;
 }
 
-static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
-                                      struct mep_address *address, struct mep_problem *problem)
+static struct mep_device *open_device(const struct mep_network *network, unsigned nic, void *frames,
+                                      size_t bytes, struct mep_address *address,
+                                      struct mep_problem *problem)
 {
-    (void)nic, (void)frames, (void)bytes;
+    (void)network, (void)nic, (void)frames, (void)bytes;
     if (!devices_left) {
         mep_problem_set(problem, 0, "no device is left");
         return NULL;
@@ -183,13 +185,15 @@ void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
                                .endpoint_count = job_endpoint_count,
                                .transport_count = 1,
                                .transports = {&mep_net_transport}};
-    CHECK(!mep_net_load(&driver, "", &problem));
-    mep_network.rma_for_messages = rma;
-    mep_pool_start(1);
-    CHECK(!mep_pool_open_first(&problem));
+    struct mep_network *network = mep_net_load(&mep_job, &driver, "", &problem);
+    CHECK(network);
+    mep_job.network = network;
+    network->rma_for_messages = rma;
+    mep_pool_start(network, 1);
+    CHECK(!mep_pool_open_first(network, &problem));
     struct mep_address *first = mep_alloc(sizeof *first);
-    *first = *mep_port_address(mep_pool_first());
-    mep_wireup_start(first, sizeof *first);
+    *first = *mep_port_address(network->first_port);
+    mep_wireup_start(network, first, sizeof *first);
     mep_job_start(&mep_job);
     CHECK_EQ(mep_background_start(&mep_job), 0);
     body(0);

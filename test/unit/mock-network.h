@@ -34,6 +34,7 @@ struct mep_device {
 };
 
 static struct {
+    struct mep_job job;
     struct mep_device *first;
     struct mep_list ops;
     struct mep_layout gaps;
@@ -61,23 +62,25 @@ static void read_all(const void *data, size_t bytes)
     CHECK(!__asan_region_is_poisoned((void *)data, bytes));
 }
 
-static int mock_load(const char *job, struct mep_problem *problem)
+static int mock_load(struct mep_network *network, const char *name, struct mep_problem *problem)
 {
-    (void)job, (void)problem;
-    mep_network.frame_bytes = MEP_MIN_FRAME_BYTES;
-    mep_network.largest_transfer = 1 << 20;
-    mep_network_add_nic("mock");
+    (void)name, (void)problem;
+    network->frame_bytes = MEP_MIN_FRAME_BYTES;
+    network->largest_transfer = 1 << 20;
+    mep_network_add_nic(network, "mock");
     return 0;
 }
 
-static void mock_unload(void)
+static void mock_unload(struct mep_network *network)
 {
+    (void)network;
 }
 
-static struct mep_device *mock_open(unsigned nic, void *frames, size_t bytes,
-                                    struct mep_address *address, struct mep_problem *problem)
+static struct mep_device *mock_open(const struct mep_network *network, unsigned nic, void *frames,
+                                    size_t bytes, struct mep_address *address,
+                                    struct mep_problem *problem)
 {
-    (void)nic, (void)problem;
+    (void)network, (void)nic, (void)problem;
     struct mep_device *device = mep_alloc(sizeof *device);
     *device = (struct mep_device){.frames = frames, .bytes = bytes};
     address->bytes = MOCK_ADDRESS_BYTES;
@@ -105,7 +108,7 @@ static int mock_insert(struct mep_device *device, const struct mep_address *addr
 static int mock_send(struct mep_device *device, struct mep_transfer *frame, mep_route to)
 {
     (void)device;
-    CHECK(to == 1 && frame->bytes <= mep_network.frame_bytes);
+    CHECK(to == 1 && frame->bytes <= MEP_MIN_FRAME_BYTES);
     memcpy(&mock.last_sent, frame->frame + 1,
            mep_min(frame->bytes - sizeof(struct mep_frame), sizeof mock.last_sent));
     return 0;
@@ -179,7 +182,7 @@ static void mock_reported(void)
 
 static void mock_receive(int source, int tag, size_t room, bool gapped)
 {
-    mep_receive(mep_job.endpoints[0], new_op(room, gapped), (struct mep_key){0, source, tag});
+    mep_receive(mock.job.endpoints[0], new_op(room, gapped), (struct mep_key){0, source, tag});
 }
 
 static void mock_start(void)
@@ -203,24 +206,26 @@ static void mock_start(void)
     mock.completions = 0;
     mep_list_init(&mock.ops);
     mep_die_setup(0, mock_reported);
-    mep_job = (struct mep_job){.size = MOCK_RANKS,
-                               .key = MOCK_KEY,
-                               .endpoint_count = MOCK_ENDPOINTS,
-                               .deliver_active = mock_active,
-                               .fetch_windows = mock_fetch_windows,
-                               .serve_window = mock_window,
-                               .transport_count = 2,
-                               .transports = {&mep_self_transport, &mep_net_transport}};
-    CHECK(!mep_net_load(&driver, "", &problem));
-    mep_pool_start(MOCK_RANKS - 1);
-    CHECK(!mep_pool_open_first(&problem));
-    mep_wireup_start(mep_alloc_lines(MOCK_RANKS * sizeof(struct mep_address)),
+    mock.job = (struct mep_job){.size = MOCK_RANKS,
+                                .key = MOCK_KEY,
+                                .endpoint_count = MOCK_ENDPOINTS,
+                                .deliver_active = mock_active,
+                                .fetch_windows = mock_fetch_windows,
+                                .serve_window = mock_window,
+                                .transport_count = 2,
+                                .transports = {&mep_self_transport, &mep_net_transport}};
+    struct mep_network *network = mep_net_load(&mock.job, &driver, "", &problem);
+    CHECK(network);
+    mock.job.network = network;
+    mep_pool_start(network, MOCK_RANKS - 1);
+    CHECK(!mep_pool_open_first(network, &problem));
+    mep_wireup_start(network, mep_alloc_lines(MOCK_RANKS * sizeof(struct mep_address)),
                      sizeof(struct mep_address));
-    mep_job_start(&mep_job);
+    mep_job_start(&mock.job);
 
-    mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
-    mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, true));
-    mep_send(mep_job.endpoints[0], 2, new_op(MOCK_MESSAGE_BYTES, false));
+    mep_send(mock.job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
+    mep_send(mock.job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, true));
+    mep_send(mock.job.endpoints[0], 2, new_op(MOCK_MESSAGE_BYTES, false));
     mock_receive(1, PLAIN_TAG, MOCK_MESSAGE_BYTES, false);
     mock_receive(MEP_ANY_SOURCE, GAPPED_TAG, MOCK_MESSAGE_BYTES, true);
     mock_receive(1, SHORT_TAG, MOCK_MESSAGE_BYTES / 2, false);
@@ -228,7 +233,7 @@ static void mock_start(void)
 
 static void mock_stop(void)
 {
-    mep_job_stop(&mep_job);
+    mep_job_stop(&mock.job);
     for (struct mep_list *node = mock.ops.next, *next; node != &mock.ops; node = next) {
         next = node->next;
         mock_done(&MEP_CONTAINER(node, struct mock_op, link)->op);
@@ -244,7 +249,7 @@ static bool mock_poll(bool settling)
     for (int events = 1; events;) {
         events = 0;
         for (unsigned i = 0; i < MOCK_ENDPOINTS; i++)
-            events += mep_endpoint_poll(mep_job.endpoints[i], true);
+            events += mep_endpoint_poll(mock.job.endpoints[i], true);
     }
     return true;
 }
@@ -253,9 +258,9 @@ static bool mock_poll(bool settling)
 static bool mock_frame(const void *frame, size_t bytes)
 {
     struct mep_transfer *posted = pop_transfer(&mock.first->posted);
-    ASAN_UNPOISON_MEMORY_REGION(posted->frame, mep_network.frame_bytes);
+    ASAN_UNPOISON_MEMORY_REGION(posted->frame, MEP_MIN_FRAME_BYTES);
     memcpy(posted->frame, frame, posted->bytes = bytes);
-    ASAN_POISON_MEMORY_REGION((char *)posted->frame + bytes, mep_network.frame_bytes - bytes);
+    ASAN_POISON_MEMORY_REGION((char *)posted->frame + bytes, MEP_MIN_FRAME_BYTES - bytes);
     push_transfer(&mock.first->ended, posted);
     return mock_poll(false);
 }
@@ -271,7 +276,7 @@ static inline bool mock_packet(const void *packet, size_t bytes)
         .key = MOCK_KEY,
         .sender = 1,
         .bytes = sizeof whole.frame + bytes,
-        .sequence = mep_net_conn_of(mep_job.endpoints[0]->conns[1])->next_expected};
+        .sequence = mep_net_conn_of(mock.job.endpoints[0]->conns[1])->next_expected};
     memcpy(whole.packet, packet, bytes);
     return mock_frame(&whole, sizeof whole.frame + bytes);
 }

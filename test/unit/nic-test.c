@@ -137,19 +137,19 @@ static void subnets_and_speeds(void)
 static void check_spread(unsigned planes, unsigned nics, unsigned ranks, unsigned endpoints)
 {
     unsigned users[MEP_MAX_NICS] = {0};
-    mep_rails = (struct mep_rails){.plane_count = planes};
+    struct mep_rails all = {.plane_count = planes};
     for (unsigned nic = 0; nic < planes * nics; nic++)
-        mep_rails.planes[nic % planes] |= mep_nic_bit(nic);
-    for (; mep_rails.place < ranks; mep_rails.place++) {
+        all.planes[nic % planes] |= mep_nic_bit(nic);
+    for (; all.place < ranks; all.place++) {
         for (unsigned endpoint = 0; endpoint < endpoints; endpoint++) {
-            unsigned rails[MEP_MAX_RAILS], count = mep_rails_list(endpoint, rails);
+            unsigned rails[MEP_MAX_RAILS], count = mep_rails_list(&all, endpoint, rails);
             uint32_t striped = 0;
             for (unsigned n = 0; n < count; n++)
-                striped |= mep_nic_bit(mep_rail_nic(endpoint, rails[n]));
-            CHECK_EQ(rails[0], mep_rail_home(endpoint));
+                striped |= mep_nic_bit(mep_rail_nic(&all, endpoint, rails[n]));
+            CHECK_EQ(rails[0], mep_rail_home(&all, endpoint));
             CHECK_EQ(count, planes * (nics < MEP_STRIPE_RAILS ? nics : MEP_STRIPE_RAILS));
             CHECK_EQ(mep_nics_count(striped), count);
-            users[mep_rail_nic(endpoint, rails[0])]++;
+            users[mep_rail_nic(&all, endpoint, rails[0])]++;
         }
     }
     for (unsigned nic = 0; nic < planes * nics; nic++)

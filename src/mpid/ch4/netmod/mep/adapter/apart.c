@@ -12,7 +12,7 @@
 #define REMEDY "have all ranks start MPI at the same time, or call MPI_Init first"
 
 struct late_card {
-    char provider[sizeof mep_network.provider];
+    char provider[sizeof mep_job.network->provider];
     struct mep_address address;
 };
 
@@ -74,10 +74,10 @@ static void fetch_address(uint32_t peer, struct mep_address *address)
 {
     struct late_card card = {0};
     mep_meeting_card(peer, &card, sizeof card);
-    if (strncmp(card.provider, mep_network.provider, sizeof card.provider) != 0)
+    if (strncmp(card.provider, mep_job.network->provider, sizeof card.provider) != 0)
         mep_die("this rank uses the provider %s and rank %u uses %.24s; set FI_PROVIDER to one "
                 "that all hosts have",
-                mep_network.provider, peer, card.provider);
+                mep_job.network->provider, peer, card.provider);
     *address = card.address;
 }
 
@@ -87,12 +87,12 @@ static void open_network(bool here, struct late_card *card)
     if (mep_settings.fabrics == MEP_FABRICS_SHM)
         mep_die("MEP_FABRICS=shm serves one node, but the job has %d: use shm:ofi",
                 MPIR_Process.num_nodes);
-    if (mep_net_start_alone(MPIR_pmi_job_id(), MPIR_Process.size - MPIR_Process.local_size, here,
-                            &problem))
+    if (mep_net_start_alone(&mep_job, MPIR_pmi_job_id(),
+                            MPIR_Process.size - MPIR_Process.local_size, here, &problem))
         mep_die("%s", problem.text);
-    mep_net_meet_on_demand(fetch_address);
-    memcpy(card->provider, mep_network.provider, sizeof card->provider);
-    card->address = *mep_port_address(mep_pool_first());
+    mep_net_meet_on_demand(mep_job.network, fetch_address);
+    memcpy(card->provider, mep_job.network->provider, sizeof card->provider);
+    card->address = *mep_port_address(mep_job.network->first_port);
 }
 
 void mep_apart_join(const struct mep_first_terms *own, const struct mep_first_terms *terms)

@@ -50,8 +50,8 @@ static int open_network(bool here)
     struct mep_problem problem;
     int error = 0, table;
     pthread_mutex_lock(&mutex);
-    if (!mep_net_is_started() &&
-        !(error = mep_net_start_alone(MPIR_pmi_job_id(), 1, here, &problem))) {
+    if (!mep_net_is_started(&mep_job) &&
+        !(error = mep_net_start_alone(&mep_job, MPIR_pmi_job_id(), 1, here, &problem))) {
         mep_endpoint_enter(mep_job.endpoints[0]);
         mep_job_add_transport(&mep_job, &mep_net_transport);
         mep_endpoint_leave(mep_job.endpoints[0]);
@@ -68,7 +68,7 @@ static int open_network(bool here)
 static bool is_confined(void)
 {
     pthread_mutex_lock(&mutex);
-    bool confined = mep_net_is_started() && mep_rails.confined;
+    bool confined = mep_net_is_started(&mep_job) && mep_job.network->rails.confined;
     pthread_mutex_unlock(&mutex);
     return confined;
 }
@@ -76,7 +76,7 @@ static bool is_confined(void)
 static struct name own_name(void)
 {
     struct name name = {0};
-    mep_dynamic_own_name(name.text);
+    mep_dynamic_own_name(mep_job.network, name.text);
     return name;
 }
 
@@ -133,9 +133,12 @@ static int short_name(struct name *name)
 {
     struct mep_problem problem;
     struct name own = own_name();
-    bool refers = strlen(own.text) + (mep_rails.confined ? MARK_LENGTH : 0) >= MAX_PORT_BYTES;
+    bool refers =
+        strlen(own.text) + (mep_job.network->rails.confined ? MARK_LENGTH : 0) >= MAX_PORT_BYTES;
     pthread_mutex_lock(&mutex);
-    int error = refers ? mep_lookup_make(own.text, mep_rails.confined, &problem) : 0;
+    int error = refers ? mep_lookup_make(mep_job.network, own.text, mep_job.network->rails.confined,
+                                         &problem)
+                       : 0;
     pthread_mutex_unlock(&mutex);
     if (error) {
         /* A spawn drops the text of an error. */
@@ -143,7 +146,7 @@ static int short_name(struct name *name)
         return port_error(problem.text);
     }
     char mark[MARK_LENGTH + 1] = "";
-    if (mep_rails.confined && (refers || mep_network.uses_sockets))
+    if (mep_job.network->rails.confined && (refers || mep_job.network->uses_sockets))
         write_mark(mark);
     snprintf(name->text, sizeof name->text, "%s%.*s", mark, (int)MAX_PORT_BYTES, own.text);
     return MPI_SUCCESS;
@@ -189,9 +192,9 @@ static int learn(const char *text, int bytes, uint64_t *id)
     if (mep_lookup_follow(name.text, &problem))
         return port_error(problem.text);
     mep_endpoint_enter(mep_job.endpoints[0]);
-    int64_t peer = mep_dynamic_peers_learn(name.text, &problem);
+    int64_t peer = mep_dynamic_peers_learn(mep_job.network, name.text, &problem);
     mep_endpoint_leave(mep_job.endpoints[0]);
-    if (peer == -EHOSTUNREACH && mep_rails.confined)
+    if (peer == -EHOSTUNREACH && mep_job.network->rails.confined)
         return port_error("this job listens only to its own host, and cannot reach the other from "
                           "there; start it with MEP_NIC naming a NIC");
     if (peer < 0)

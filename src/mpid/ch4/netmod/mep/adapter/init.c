@@ -90,7 +90,7 @@ static void heed_limits(struct mep_card *card)
               MEP_NOTICE_ADDRESS_SPACE);
     }
     if (card->provider[0])
-        allow(card, mep_pool_afford(), MEP_NOTICE_DESCRIPTORS);
+        allow(card, mep_pool_afford(mep_job.network), MEP_NOTICE_DESCRIPTORS);
 }
 
 static void explain_endpoints(const struct mep_card cards[])
@@ -124,8 +124,8 @@ static struct introduction introduce_self(struct mep_card card, bool here)
     struct introduction own = {card, {0}};
     if (MPIR_Process.num_nodes > 1 && mep_settings.fabrics != MEP_FABRICS_SHM && !problem.text[0]) {
         size_t remote_peers = MPIR_Process.size - MPIR_Process.local_size;
-        if (!mep_net_start(MPIR_pmi_job_id(), remote_peers, here, &own.network, &problem))
-            snprintf(own.card.provider, sizeof own.card.provider, "%s", mep_network.provider);
+        if (!mep_net_start(&mep_job, MPIR_pmi_job_id(), remote_peers, here, &own.network, &problem))
+            snprintf(own.card.provider, sizeof own.card.provider, "%s", mep_job.network->provider);
     }
     heed_limits(&own.card);
     own.card.failed = problem.text[0] != '\0';
@@ -223,7 +223,7 @@ static void join_together(const struct mep_first_terms *own)
         mep_job.transports[mep_job.transport_count++] = &mep_shm_transport;
     }
     if (MPIR_Process.num_nodes > 1) {
-        mep_net_meet(network, mep_gather);
+        mep_net_meet(mep_job.network, network, mep_gather);
         mep_job.transports[mep_job.transport_count++] = &mep_net_transport;
     }
     free(network);
@@ -322,7 +322,7 @@ static void serve_during(void (*barrier)(void), struct mep_wait *wait)
 int mep_init_done(void)
 {
     mep_context_post_init();
-    if (checks_connectivity && mep_net_check_connectivity(MPIR_Process.node_map))
+    if (checks_connectivity && mep_net_check_connectivity(&mep_job, MPIR_Process.node_map))
         serve_during(mep_exchange_barrier, &(struct mep_wait){0});
     if (reporting)
         mep_survey_start();
@@ -338,9 +338,9 @@ int mep_finalize(void)
     struct mep_wait wait = {0};
     while (mep_wait_drain(&mep_job, &wait))
         continue;
-    mep_net_expect_departures();
+    mep_net_expect_departures(&mep_job);
     /* No barrier tells when guests have all that we sent them. */
-    while (mep_dynamic_peers_await_data())
+    while (mep_dynamic_peers_await_data(&mep_job))
         mep_wait_drain(&mep_job, &wait);
     if (mep_meeting_is_apart())
         mep_apart_leave();

@@ -18,13 +18,14 @@ struct call {
 };
 
 /* The ring passes the first rank of every node, then the second, and so on. */
-static void find_neighbours(const int nodes[], uint32_t *before, uint32_t *after)
+static void find_neighbours(const struct mep_job *job, const int nodes[], uint32_t *before,
+                            uint32_t *after)
 {
-    uint32_t size = mep_job.size, *seen = mep_alloc_lines(2 * (size_t)size * sizeof *seen);
+    uint32_t size = job->size, *seen = mep_alloc_lines(2 * (size_t)size * sizeof *seen);
     uint32_t *turn = seen + size;
     for (uint32_t rank = 0; rank < size; rank++)
         turn[rank] = seen[nodes[rank]]++;
-    uint64_t own = (uint64_t)turn[mep_job.rank] << 32 | mep_job.rank, least = UINT64_MAX, most = 0;
+    uint64_t own = (uint64_t)turn[job->rank] << 32 | job->rank, least = UINT64_MAX, most = 0;
     for (uint32_t rank = 0; rank < size; rank++) {
         uint64_t ahead = ((uint64_t)turn[rank] << 32 | rank) - own;
         least = ahead && ahead < least ? ahead : least;
@@ -40,25 +41,25 @@ static void note_end(struct mep_op *op)
     atomic_store(&MEP_CONTAINER(op, struct call, op)->ended, true);
 }
 
-static void await(const struct call *call, uint64_t deadline_ns)
+static void await(struct mep_job *job, const struct call *call, uint64_t deadline_ns)
 {
     struct mep_wait wait = {0};
     while (!atomic_load(&call->ended) && mep_now_ns() < deadline_ns)
-        mep_wait_round(&mep_job, &wait, mep_endpoint_bit(0), 0);
+        mep_wait_round(job, &wait, mep_endpoint_bit(0), 0);
     if (atomic_load(&call->ended))
         return;
     char nics[MEP_MESSAGE_BYTES / 2];
-    mep_net_nic_names(nics, sizeof nics);
+    mep_net_nic_names(job->network, nics, sizeof nics);
     mep_die("rank %u cannot be reached through %s (%s): no answer in %d s; MEP_NIC chooses other "
             "NICs",
-            call->peer, nics, mep_network.title, (int)mep_settings.connect_timeout);
+            call->peer, nics, job->network->title, (int)mep_settings.connect_timeout);
 }
 
-bool mep_net_check_connectivity(const int nodes[])
+bool mep_net_check_connectivity(struct mep_job *job, const int nodes[])
 {
-    if (mep_network.uses_sockets)
+    if (job->network->uses_sockets)
         return false;
-    unsigned rails[MEP_MAX_RAILS], stripes = mep_rails_list(0, rails);
+    unsigned rails[MEP_MAX_RAILS], stripes = mep_rails_list(&job->network->rails, 0, rails);
     struct mep_key key = {MEP_CONNECTIVITY_CONTEXT, 0, 0};
     char *room = mep_alloc_pages(2 * (size_t)ROOM_BYTES);
     struct call in = {.op = {.data = room, .bytes = ROOM_BYTES, .done = note_end}};
@@ -68,17 +69,17 @@ bool mep_net_check_connectivity(const int nodes[])
                               .bytes = stripes > 1 ? (size_t)stripes * MEP_MIN_STRIPE_BYTES : 0,
                               .done = note_end,
                               .synchronous = true}};
-    find_neighbours(nodes, &in.peer, &out.peer);
+    find_neighbours(job, nodes, &in.peer, &out.peer);
 
-    struct mep_endpoint *endpoint = mep_job.endpoints[0];
+    struct mep_endpoint *endpoint = job->endpoints[0];
     mep_endpoint_enter(endpoint);
     mep_receive(endpoint, &in.op, key);
     mep_send(endpoint, out.peer, &out.op);
     endpoint->bytes_sent -= out.op.bytes;
     mep_endpoint_leave(endpoint);
     uint64_t deadline_ns = mep_now_ns() + (uint64_t)mep_settings.connect_timeout * MEP_SECOND_NS;
-    await(&out, deadline_ns);
-    await(&in, deadline_ns);
+    await(job, &out, deadline_ns);
+    await(job, &in, deadline_ns);
     munmap(room, 2 * (size_t)ROOM_BYTES);
     return true;
 }

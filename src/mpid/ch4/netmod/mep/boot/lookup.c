@@ -16,9 +16,11 @@ enum { SECRET_DIGITS = 16, HOST_BYTES = 64, PORT_BYTES = 8 };
 /* Callers are served in turn, so one that stays silent gets little time. */
 enum { CALLER_PATIENCE_MS = 1000, PATIENCE_MS = 20000 };
 
-static int listener = -1;
-static pthread_t thread;
-static char own_name[MEP_MAX_NAME_BYTES], referral[SECRET_DIGITS + HOST_BYTES + PORT_BYTES + 4];
+struct mep_lookup {
+    int listener;
+    pthread_t thread;
+    char own_name[MEP_MAX_NAME_BYTES], referral[SECRET_DIGITS + HOST_BYTES + PORT_BYTES + 4];
+};
 
 /* Reads until `room` is full or the other side has closed. Returns how much, or a
  * negative errno. */
@@ -38,32 +40,33 @@ static ssize_t receive(int connection, char *to, size_t room, int patience_ms)
     return (ssize_t)held;
 }
 
-static void answer(int caller)
+static void answer(const struct mep_lookup *lookup, int caller)
 {
     char shown[SECRET_DIGITS], difference = 0;
     if (receive(caller, shown, sizeof shown, CALLER_PATIENCE_MS) != sizeof shown)
         return;
     /* In the same time, however much of it is right. */
     for (size_t i = 0; i < sizeof shown; i++)
-        difference = (char)(difference | (shown[i] ^ referral[1 + i]));
+        difference = (char)(difference | (shown[i] ^ lookup->referral[1 + i]));
     if (!difference)
-        send(caller, own_name, strlen(own_name) + 1, MSG_NOSIGNAL | MSG_DONTWAIT);
+        send(caller, lookup->own_name, strlen(lookup->own_name) + 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-static void *serve(void *unused)
+static void *serve(void *argument)
 {
+    const struct mep_lookup *lookup = argument;
     pthread_setname_np(pthread_self(), "mep-referral");
-    struct pollfd door = {listener, POLLIN, 0};
+    struct pollfd door = {lookup->listener, POLLIN, 0};
     while (poll(&door, 1, -1) < 0 || !(door.revents & POLLHUP)) {
-        int caller = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+        int caller = accept4(lookup->listener, NULL, NULL, SOCK_CLOEXEC);
         if (caller >= 0) {
-            answer(caller);
+            answer(lookup, caller);
             close(caller);
         } else if (errno != EAGAIN) {
             usleep(10000);
         }
     }
-    return unused;
+    return NULL;
 }
 
 static int resolve(const char *host, const char *port, int flags, union mep_ip *ip)
@@ -78,9 +81,9 @@ static int resolve(const char *host, const char *port, int flags, union mep_ip *
 
 /* The address of the NIC in use or else, as for the launcher, that of HYDRA_IFACE or of the host's
  * name. */
-static union mep_ip own_ip(void)
+static union mep_ip own_ip(const struct mep_network *network)
 {
-    struct mep_nic nic = mep_network.nics[mep_port_nic(mep_pool_first())];
+    struct mep_nic nic = network->nics[mep_port_nic(network->first_port)];
     const char *interface = getenv("HYDRA_IFACE");
     if (!nic.ip.any.sa_family && interface) {
         snprintf(nic.name, sizeof nic.name, "%s", interface);
@@ -92,37 +95,41 @@ static union mep_ip own_ip(void)
     return nic.ip;
 }
 
-static int start(bool here)
+static int start(struct mep_network *network, const char name[MEP_MAX_NAME_BYTES], bool here)
 {
     union mep_ip ip =
-        here ? (union mep_ip){.v4 = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}} : own_ip();
-    if ((listener = ip.any.sa_family ? mep_probe_listen(&ip) : -EADDRNOTAVAIL) < 0)
+        here ? (union mep_ip){.v4 = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {0}}} : own_ip(network);
+    int listener = ip.any.sa_family ? mep_probe_listen(&ip) : -EADDRNOTAVAIL;
+    if (listener < 0)
         return listener;
     char host[HOST_BYTES] = "", port[PORT_BYTES] = "";
     getnameinfo(&ip.any, mep_ip_bytes(&ip), host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
-    snprintf(referral, sizeof referral, ".%016" PRIx64 ".%s.%s", mep_random(), port, host);
-    int error = mep_thread_start(&thread, serve, NULL);
+    struct mep_lookup *lookup = mep_alloc_lines(sizeof *lookup);
+    lookup->listener = listener;
+    memcpy(lookup->own_name, name, sizeof lookup->own_name);
+    snprintf(lookup->referral, sizeof lookup->referral, ".%016" PRIx64 ".%s.%s", mep_random(), port,
+             host);
+    int error = mep_thread_start(&lookup->thread, serve, lookup);
     if (error) {
         close(listener);
-        listener = -1;
+        free(lookup);
+    } else {
+        network->lookup = lookup;
     }
     return -error;
 }
 
-int mep_lookup_make(char name[MEP_MAX_NAME_BYTES], bool here, struct mep_problem *problem)
+int mep_lookup_make(struct mep_network *network, char name[MEP_MAX_NAME_BYTES], bool here,
+                    struct mep_problem *problem)
 {
-    int error = 0;
-    if (listener < 0) {
-        memcpy(own_name, name, sizeof own_name);
-        error = start(here);
-    }
+    int error = network->lookup ? 0 : start(network, name, here);
     if (error)
         return mep_problem_set(problem, error,
                                "the address of %s is too long for the name of a port, and no "
                                "socket can tell it: %s; HYDRA_IFACE names an interface for that",
-                               mep_network.title, strerror(-error));
-    memcpy(name, referral, sizeof referral);
+                               network->title, strerror(-error));
+    memcpy(name, network->lookup->referral, sizeof network->lookup->referral);
     return 0;
 }
 
@@ -156,12 +163,13 @@ int mep_lookup_follow(char name[MEP_MAX_NAME_BYTES], struct mep_problem *problem
                  : 0;
 }
 
-void mep_lookup_stop(void)
+void mep_lookup_stop(struct mep_network *network)
 {
-    if (listener < 0)
+    struct mep_lookup *lookup = network->lookup;
+    if (!lookup)
         return;
-    shutdown(listener, SHUT_RDWR);
-    pthread_join(thread, NULL);
-    close(listener);
-    listener = -1;
+    shutdown(lookup->listener, SHUT_RDWR);
+    pthread_join(lookup->thread, NULL);
+    close(lookup->listener);
+    free(lookup);
 }

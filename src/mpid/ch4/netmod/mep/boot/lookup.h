@@ -9,10 +9,11 @@
 /* Replaces the process's own name, which is the same at each call. One thread at a time calls this.
  * With `here` at the first call, only this host can ask. Returns 0 or a negative errno, as does the
  * next. */
-int mep_lookup_make(char name[MEP_MAX_NAME_BYTES], bool here, struct mep_problem *problem);
+int mep_lookup_make(struct mep_network *network, char name[MEP_MAX_NAME_BYTES], bool here,
+                    struct mep_problem *problem);
 /* Replaces a referral by the name. It leaves any other text as it is. */
 int mep_lookup_follow(char name[MEP_MAX_NAME_BYTES], struct mep_problem *problem);
 
-void mep_lookup_stop(void);
+void mep_lookup_stop(struct mep_network *network);
 
 #endif

@@ -42,7 +42,7 @@ struct mep_job {
 
     /* The state of the layers above, each NULL unless its layer has started. */
     struct mep_segment *segment;
-    struct mep_network *network;
+    _Atomic(struct mep_network *) network; /* it may start later, for other jobs */
     struct mep_watch *watch;
 
     struct mep_doorbell own_doorbell;

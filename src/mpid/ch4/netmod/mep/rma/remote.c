@@ -5,24 +5,24 @@
 
 /* Others' accesses are then served by our polls, which do not report them. A target that took
  * itself for idle would sleep, and answer one access in each half millisecond. */
-static bool is_emulated(void)
+static bool is_emulated(const struct mep_endpoint *endpoint)
 {
-    return !mep_network.rma_for_messages;
+    return !endpoint->job->network->rma_for_messages;
 }
 
 bool mep_remote_register(struct mep_endpoint *endpoint, void *start, size_t bytes,
                          struct mep_registration *exposure)
 {
-    if (!mep_network.rma_for_windows ||
+    if (!endpoint->job->network || !endpoint->job->network->rma_for_windows ||
         !mep_port_register(mep_net_open_port(endpoint), start, bytes, true, exposure))
         return false;
-    endpoint->needs_polling += is_emulated();
+    endpoint->needs_polling += is_emulated(endpoint);
     return true;
 }
 
 void mep_remote_deregister(struct mep_endpoint *endpoint, struct mep_registration *exposure)
 {
-    endpoint->needs_polling -= is_emulated();
+    endpoint->needs_polling -= is_emulated(endpoint);
     mep_port_deregister(mep_net_open_port(endpoint), exposure);
 }
 
@@ -46,8 +46,8 @@ bool mep_remote_access(struct mep_endpoint *endpoint, uint32_t peer, bool writin
                        size_t bytes, uint64_t address, uint64_t key, atomic_uint *pending)
 {
     struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(endpoint, peer));
-    if (!mep_network.rma_for_windows || conn->route == MEP_NO_ROUTE ||
-        bytes > mep_network.largest_transfer)
+    if (!endpoint->job->network->rma_for_windows || conn->route == MEP_NO_ROUTE ||
+        bytes > endpoint->job->network->largest_transfer)
         return false;
     struct mep_transfer *transfer = mep_alloc(sizeof *transfer);
     *transfer = (struct mep_transfer){.kind = writing ? MEP_BULK_WRITE : MEP_BULK_READ,

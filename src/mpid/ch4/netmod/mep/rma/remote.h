@@ -11,9 +11,10 @@ bool mep_remote_register(struct mep_endpoint *endpoint, void *start, size_t byte
 void mep_remote_deregister(struct mep_endpoint *endpoint, struct mep_registration *exposure);
 
 /* Whether the keys of peers' memory are made from permits, in this process. */
-static inline bool mep_remote_has_rkeys(void)
+static inline bool mep_remote_has_rkeys(const struct mep_job *job)
 {
-    return mep_network.rma_for_windows && mep_network.driver->make_key;
+    const struct mep_network *network = job->network;
+    return network && network->rma_for_windows && network->driver->make_key;
 }
 
 /* Returns the key, or 0 if there is none to be had now. */

@@ -27,11 +27,11 @@ static void find_transports(struct mep_start_facts *own)
         within = cma == CMA_WORKS ? "shm+cma" : "shm";
         own->cma_denied = cma == CMA_DENIED;
     }
-    if (mep_net_is_started()) {
-        bool ucx = mep_network.driver == &mep_ucx_driver;
-        mep_net_nic_names(own->nic, sizeof own->nic);
+    if (mep_net_is_started(&mep_job)) {
+        bool ucx = mep_job.network->driver == &mep_ucx_driver;
+        mep_net_nic_names(mep_job.network, own->nic, sizeof own->nic);
         snprintf(own->transport, sizeof own->transport, "%s%s%s%s", within, *within ? ", " : "",
-                 ucx ? "ucx" : "ofi:", ucx ? "" : mep_network.provider);
+                 ucx ? "ucx" : "ofi:", ucx ? "" : mep_job.network->provider);
     } else {
         snprintf(own->transport, sizeof own->transport, "%s", *within ? within : "self");
     }

@@ -68,7 +68,7 @@ static struct notice own_notice(MPIR_Win *window, struct mep_window *ours)
         notice.registered =
             mep_remote_register(ours->endpoint, window->base, window->size, &ours->region);
         mep_endpoint_leave(ours->endpoint);
-        notice.has_rkey = notice.registered && mep_remote_has_rkeys();
+        notice.has_rkey = notice.registered && mep_remote_has_rkeys(ours->endpoint->job);
         notice.fabric_address = ours->region.address;
         notice.fabric_key = ours->region.key;
     }

@@ -47,7 +47,8 @@ static void keep_early(struct mep_net_conn *conn, const struct mep_transfer *fra
 static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *frame)
 {
     uint64_t sender = frame->frame->sender;
-    int64_t peer = sender & MEP_DYNAMIC_BIT ? mep_dynamic_peer(sender) : (int64_t)sender;
+    int64_t peer = sender & MEP_DYNAMIC_BIT ? mep_dynamic_peer(endpoint->job->network, sender)
+                                            : (int64_t)sender;
     if (MEP_UNLIKELY(peer < 0))
         mep_die("more than %d processes of other jobs have sent to this one",
                 MEP_MAX_DYNAMIC_PEERS);
@@ -72,14 +73,14 @@ static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *fr
     }
 }
 
-static void mail(struct mep_job *job, unsigned endpoint, struct mep_transfer *item)
+static void mail(const struct mep_network *network, unsigned endpoint, struct mep_transfer *item)
 {
-    _Atomic(struct mep_transfer *) *box = &mep_net_links[endpoint]->mail;
+    _Atomic(struct mep_transfer *) *box = &network->links[endpoint]->mail;
     item->next = atomic_load_explicit(box, memory_order_relaxed);
     /* A release for the acquire in read_mail, and a fence before the doorbell is read. */
     while (!atomic_compare_exchange_weak(box, &item->next, item))
         continue;
-    mep_doorbell_ring(job->doorbell, endpoint, MEP_BELL_WAITER | MEP_BELL_BACKGROUND);
+    mep_doorbell_ring(network->job->doorbell, endpoint, MEP_BELL_WAITER | MEP_BELL_BACKGROUND);
 }
 
 static int read_mail(struct mep_net_link *link)
@@ -104,16 +105,18 @@ static int read_mail(struct mep_net_link *link)
     return count;
 }
 
-static void route_frame(struct mep_endpoint *endpoint, struct mep_transfer *transfer)
+static void route_frame(struct mep_net_link *link, struct mep_transfer *transfer)
 {
+    struct mep_endpoint *endpoint = link->base.endpoint;
+    const struct mep_job *job = endpoint->job;
     const struct mep_frame *frame = transfer->frame;
     /* A process that has ended may have had this address. */
-    if (MEP_UNLIKELY(transfer->bytes < sizeof *frame || frame->key != mep_job.key))
+    if (MEP_UNLIKELY(transfer->bytes < sizeof *frame || frame->key != job->key))
         return;
     bool known = frame->sender & MEP_DYNAMIC_BIT
                      ? frame->endpoint == 0
-                     : frame->sender < mep_job.size && frame->endpoint < mep_job.endpoint_count;
-    if (MEP_UNLIKELY(!known || !mep_net_links[frame->endpoint]))
+                     : frame->sender < job->size && frame->endpoint < job->endpoint_count;
+    if (MEP_UNLIKELY(!known || !link->network->links[frame->endpoint]))
         mep_die("a damaged frame came from the network: its sender or endpoint is unknown");
     if (MEP_UNLIKELY(transfer->bytes != frame->bytes ||
                      frame->bytes < sizeof *frame + sizeof(struct mep_header)))
@@ -122,21 +125,21 @@ static void route_frame(struct mep_endpoint *endpoint, struct mep_transfer *tran
     if (MEP_LIKELY(frame->endpoint == endpoint->index))
         frame_arrived(endpoint, transfer);
     else
-        mail(endpoint->job, frame->endpoint, copy_of(transfer));
+        mail(link->network, frame->endpoint, copy_of(transfer));
 }
 
-static int poll_port(struct mep_endpoint *endpoint, struct mep_port *port)
+static int poll_port(struct mep_net_link *link, struct mep_port *port)
 {
     struct mep_transfer *done[MEP_MAX_COLLECTED];
     int sent = 0, count = mep_port_poll(port, done, &sent);
     for (int i = 0; i < count; i++) {
         if (done[i]->kind == MEP_POSTED_FRAME) {
-            route_frame(endpoint, done[i]);
+            route_frame(link, done[i]);
             mep_port_repost(port, done[i]);
-        } else if (done[i]->endpoint == endpoint->index) {
+        } else if (done[i]->endpoint == link->base.endpoint->index) {
             mep_bulk_ended(done[i]);
         } else {
-            mail(endpoint->job, done[i]->endpoint, done[i]);
+            mail(link->network, done[i]->endpoint, done[i]);
         }
     }
     return count + sent;
@@ -146,7 +149,7 @@ static int poll_rails(struct mep_net_link *link)
 {
     int events = 0;
     for (unsigned rails = mep_count_of(&link->open_rails); rails; rails &= rails - 1)
-        events += poll_port(link->base.endpoint, link->rail_ports[__builtin_ctz(rails)]);
+        events += poll_port(link, link->rail_ports[__builtin_ctz(rails)]);
     return events;
 }
 
@@ -170,7 +173,7 @@ int mep_net_poll_idle_rails(struct mep_task *task)
 static __attribute__((noinline)) int poll_due(struct mep_net_link *link)
 {
     unsigned due = atomic_exchange_explicit(&link->due, 0, memory_order_relaxed);
-    return (due & FIRST_PORT_DUE ? poll_port(link->base.endpoint, mep_pool_first()) : 0) +
+    return (due & FIRST_PORT_DUE ? poll_port(link, link->network->first_port) : 0) +
            (due & RAILS_DUE ? poll_rails(link) : 0);
 }
 
@@ -181,11 +184,11 @@ int mep_net_poll(struct mep_link *base)
     if (MEP_UNLIKELY(mep_count_of(&link->due)))
         events += poll_due(link);
     if (MEP_UNLIKELY(!mep_list_empty(&link->strangers)))
-        events += poll_port(base->endpoint, mep_pool_first());
+        events += poll_port(link, link->network->first_port);
     if (MEP_UNLIKELY(atomic_load_explicit(&link->mail, memory_order_relaxed)))
         events += read_mail(link);
     if (mep_net_port(base))
-        events += poll_port(base->endpoint, mep_net_port(base));
+        events += poll_port(link, mep_net_port(base));
     if (MEP_UNLIKELY(link->stripes))
         events += poll_rails(link);
     return events;
@@ -205,7 +208,7 @@ static enum mep_work watch_first_port(struct mep_net_link *link)
     if (atomic_exchange_explicit(&link->first_visits, visits, memory_order_relaxed) != visits &&
         !mep_doorbell_is_armed(first->armed, MEP_BELL_WAITER))
         return MEP_WORK_UNKNOWN;
-    enum mep_work work = mep_port_peek(mep_pool_first(), endpoint, true);
+    enum mep_work work = mep_port_peek(link->network->first_port, endpoint, true);
     if (work != MEP_WORK_NONE)
         atomic_fetch_or_explicit(&link->due, FIRST_PORT_DUE, memory_order_relaxed);
     return work;
@@ -226,7 +229,7 @@ enum mep_work mep_net_peek(struct mep_link *base, bool arm)
             atomic_fetch_or_explicit(&link->due, RAILS_DUE, memory_order_relaxed);
         most = most_urgent(most, work);
     }
-    if (arm && most != MEP_WORK_WAITING && home != mep_pool_first())
+    if (arm && most != MEP_WORK_WAITING && home != link->network->first_port)
         most = most_urgent(most, watch_first_port(link));
     return most;
 }

@@ -13,9 +13,14 @@ enum { STRIPE_UNIT_BYTES = 4096 };
  * come through. */
 enum { FROM_HOME_RAIL = 2, FROM_GPU_RAIL };
 
+static const struct mep_rails *rails_of(const struct mep_conn *conn)
+{
+    return &mep_net_of(conn)->rails;
+}
+
 static bool is_home(const struct mep_conn *conn, unsigned rail)
 {
-    return rail == mep_rail_home(conn->endpoint->index);
+    return rail == mep_rail_home(rails_of(conn), conn->endpoint->index);
 }
 
 /* Whether a transfer takes the route of the connection's frames. */
@@ -34,7 +39,7 @@ static unsigned gpu_rail(const struct mep_op *op)
 
 static unsigned rails_for(const struct mep_conn *conn, size_t bytes, unsigned rails[MEP_MAX_RAILS])
 {
-    unsigned count = mep_rails_list(conn->endpoint->index, rails);
+    unsigned count = mep_rails_list(rails_of(conn), conn->endpoint->index, rails);
     if (mep_conn_is_dynamic(conn) || bytes < MEP_MIN_STRIPE_BYTES)
         return 1;
     return mep_min(count, bytes / MEP_MIN_STRIPE_BYTES);
@@ -46,7 +51,7 @@ void mep_bulk_register(struct mep_op *op, struct mep_control *offer)
 {
     struct mep_registration fresh;
     unsigned rails[MEP_MAX_RAILS];
-    if (mep_network.rma_for_messages && !op->exposure && !mep_op_device(op) &&
+    if (mep_net_of(op->conn)->rma_for_messages && !op->exposure && !mep_op_device(op) &&
         rails_for(op->conn, op->bytes, rails) == 1 &&
         mep_port_register(mep_net_port(op->conn->link), op->data, op->bytes, false, &fresh))
         op->exposure = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);
@@ -67,7 +72,9 @@ void mep_bulk_deregister(struct mep_op *op)
 /* Our rail for a transfer on one of the receiver's. */
 static unsigned own_rail(const struct mep_op *op, bool sending, unsigned rail)
 {
-    return !sending ? rail : gpu_rail(op) ? gpu_rail(op) : mep_rail_facing(rail);
+    return !sending       ? rail
+           : gpu_rail(op) ? gpu_rail(op)
+                          : mep_rail_facing(rails_of(op->conn), rail);
 }
 
 /* The first request on a rail brings the address of its port along. */
@@ -124,7 +131,7 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned
 {
     struct mep_conn *conn = op->conn;
     struct mep_net_link *link = mep_net_link_of(conn->link);
-    size_t now = kind == MEP_BULK_SEND ? bytes : mep_min(bytes, mep_network.largest_transfer);
+    size_t now = kind == MEP_BULK_SEND ? bytes : mep_min(bytes, link->network->largest_transfer);
     if (kind == MEP_BULK_RECEIVE)
         tag = mep_port_next_tag(mep_net_rail_port(link, rail));
     struct mep_transfer *bulk = mep_alloc(sizeof *bulk);
@@ -159,7 +166,8 @@ void mep_bulk_fetch(struct mep_op *op)
         count = 1;
     if (op->ticket) {
         /* Such a driver's keys are addresses, and no offer has one. */
-        mep_require(op->conn, !mep_network.driver->make_key, "it has a key that cannot be");
+        mep_require(op->conn, !mep_net_of(op->conn)->driver->make_key,
+                    "it has a key that cannot be");
         begin_round(op, MEP_BULK_READ, rails[0], 0, bytes, op->ticket - 1);
         return;
     }
@@ -174,7 +182,8 @@ static void learn_rail(struct mep_op *op, const struct mep_control *packet, size
     struct mep_net_conn *conn = mep_net_conn_of(op->conn);
     unsigned rail = packet->header.error_bits;
     bool from_gpu = gpu_rail(op);
-    mep_require(op->conn, rail < mep_rails.plane_count * MEP_PLANE_RAILS, "it names no rail");
+    mep_require(op->conn, rail < rails_of(op->conn)->plane_count * MEP_PLANE_RAILS,
+                "it names no rail");
     mep_require(op->conn, address_bytes == packet->header.context, "it is cut short");
     if (address_bytes) {
         struct mep_port *port =

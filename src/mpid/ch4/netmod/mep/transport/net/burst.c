@@ -63,7 +63,7 @@ int mep_burst_send(struct mep_conn *base, uint32_t context, int32_t source, int3
     struct mep_net_conn *conn = mep_net_conn_of(base);
     struct mep_header header = {MEP_PACKET_EAGER, 0, context, source, tag};
     size_t entry = entry_bytes(sizeof header + bytes);
-    if (!mep_network.uses_sockets || bytes > MAX_MESSAGE_BYTES || entry > base->packet_bytes)
+    if (!mep_net_of(base)->uses_sockets || bytes > MAX_MESSAGE_BYTES || entry > base->packet_bytes)
         return base->send_eager(base, context, source, tag, data, bytes);
 
     if (conn->burst && conn->burst->bytes + entry > sizeof(struct mep_frame) + base->packet_bytes) {

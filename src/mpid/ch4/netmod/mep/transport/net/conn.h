@@ -33,6 +33,7 @@ struct mep_net_conn {
 
 struct mep_net_link {
     struct mep_link base;
+    struct mep_network *network;
     _Atomic(struct mep_port *) port; /* NULL until first use; helpers read it without the lock */
     struct mep_transfer *frame;      /* the next to be sent */
     struct mep_transfer *refused;    /* bulk transfers that the driver had no room for */
@@ -55,9 +56,6 @@ struct mep_net_link {
     atomic_uint first_visits; /* of endpoint 0, as last seen */
 };
 
-/* By endpoint; NULL for one that has no link to the network. */
-extern struct mep_net_link *mep_net_links[MEP_MAX_ENDPOINTS];
-
 static inline struct mep_net_conn *mep_net_conn_of(struct mep_conn *conn)
 {
     return MEP_CONTAINER(conn, struct mep_net_conn, base);
@@ -66,6 +64,11 @@ static inline struct mep_net_conn *mep_net_conn_of(struct mep_conn *conn)
 static inline struct mep_net_link *mep_net_link_of(const struct mep_link *link)
 {
     return MEP_CONTAINER(link, struct mep_net_link, base);
+}
+
+static inline struct mep_network *mep_net_of(const struct mep_conn *conn)
+{
+    return mep_net_link_of(conn->link)->network;
 }
 
 static inline struct mep_port *mep_net_port(const struct mep_link *link)
@@ -109,8 +112,8 @@ void mep_burst_arrived(struct mep_net_conn *conn, char *packets, size_t bytes);
 
 /* greet.c: how two endpoints learn each other's address. */
 /* Takes over the addresses of all ranks' ports 0, which came from malloc and lie `stride` apart. */
-void mep_wireup_start(void *addresses, size_t stride);
-void mep_wireup_stop(void);
+void mep_wireup_start(struct mep_network *network, void *addresses, size_t stride);
+void mep_wireup_stop(struct mep_network *network);
 /* Has a new connection look for its peer's address. */
 void mep_wireup_begin(struct mep_net_conn *conn);
 void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame);
@@ -118,8 +121,8 @@ void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame
 int mep_wireup_send(struct mep_task *task);
 
 /* guests.c: the peer that a frame's `sender` stands for, or -1 if there is no room for more. */
-int64_t mep_dynamic_peer(uint64_t sender);
-void mep_dynamic_peers_stop(void);
+int64_t mep_dynamic_peer(struct mep_network *network, uint64_t sender);
+void mep_dynamic_peers_stop(struct mep_network *network);
 
 /* bulk.c: the data of large messages, straight between the users' buffers. */
 void mep_bulk_register(struct mep_op *op, struct mep_control *offer);

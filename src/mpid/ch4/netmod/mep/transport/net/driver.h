@@ -9,7 +9,7 @@
 
 #include "p2p/op.h"
 #include "transport/net/frame.h"
-#include "transport/net/nic/nic.h"
+#include "transport/net/network.h"
 #include "transport/net/sockets/refusal.h"
 #include <stdatomic.h>
 
@@ -70,15 +70,16 @@ struct mep_device;
 enum { MEP_FRAME_KEPT = 1 };
 
 struct mep_driver {
-    /* Loads the library and fills in mep_network. `job` is the same on all ranks of a job. */
-    int (*start)(const char *job, struct mep_problem *problem);
-    void (*stop)(void);
+    /* Loads the library and fills in the network. `name` is the same on all ranks of a job. */
+    int (*start)(struct mep_network *network, const char *name, struct mep_problem *problem);
+    void (*stop)(struct mep_network *network);
     const char *(*strerror)(int error);
 
     /* All the frames that the device will be given lie in `frames`. Returns NULL on failure. One
      * thread at a time calls this. */
-    struct mep_device *(*open)(unsigned nic, void *frames, size_t bytes,
-                               struct mep_address *address, struct mep_problem *problem);
+    struct mep_device *(*open)(const struct mep_network *network, unsigned nic, void *frames,
+                               size_t bytes, struct mep_address *address,
+                               struct mep_problem *problem);
     void (*close)(struct mep_device *device);
     int (*insert)(struct mep_device *device, const struct mep_address *address, mep_route *route);
     /* Optional: whether a TCP socket listens for the peer, and where. */
@@ -108,26 +109,11 @@ struct mep_driver {
 
 enum { MEP_MAX_COLLECTED = 16 };
 
-/* Between start and stop nothing here changes, and any thread may read it. */
-struct mep_network {
-    const struct mep_driver *driver;
-    char provider[24]; /* which all that talk must share */
-    char title[96];    /* for messages */
-    bool uses_sockets; /* and so a descriptor for each peer of each port */
-    bool one_device;   /* a second must not even be tried */
-    bool rma_for_windows, rma_for_messages;
-    size_t frame_bytes;
-    size_t largest_transfer;
-    unsigned nic_count;
-    struct mep_nic nics[MEP_MAX_NICS];
-};
-
-extern struct mep_network mep_network;
 extern const struct mep_driver mep_ofi_driver, mep_ucx_driver;
 
 /* For a driver's start. The list of NICs that the user asks for, or NULL. */
 const char *mep_network_wish(void);
 /* Returns a new NIC to fill in, or NULL if the name is known or there is no room. */
-struct mep_nic *mep_network_add_nic(const char *name);
+struct mep_nic *mep_network_add_nic(struct mep_network *network, const char *name);
 
 #endif

@@ -16,9 +16,6 @@ enum { MAX_BYTES = sizeof(struct mep_name) + sizeof(struct mep_address) };
 /* None of them means anything to a shell or to the process manager. */
 static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
-static void *guests;
-static _Atomic uint32_t dynamic_count;
-
 static int compare(const void *a, const void *b)
 {
     const struct guest *first = a, *second = b;
@@ -31,30 +28,29 @@ static uint64_t sender_of(uint64_t key, uint32_t rank)
 }
 
 /* A guest's first frame may come before its name. Answers then wait for the address. */
-int64_t mep_dynamic_peer(uint64_t sender)
+int64_t mep_dynamic_peer(struct mep_network *network, uint64_t sender)
 {
-    struct guest **known = tfind(&(struct guest){.sender = sender}, &guests, compare);
+    struct guest **known =
+        tfind(&(struct guest){.sender = sender}, &network->dynamic_peers, compare);
     if (known)
         return (*known)->peer;
-    if (dynamic_count == MEP_MAX_DYNAMIC_PEERS)
+    if (network->dynamic_count == MEP_MAX_DYNAMIC_PEERS)
         return -1;
     struct guest *guest = mep_alloc(sizeof *guest);
-    *guest = (struct guest){sender, mep_job.size + dynamic_count++};
-    if (!tsearch(guest, &guests, compare))
+    *guest = (struct guest){sender, network->job->size + network->dynamic_count++};
+    if (!tsearch(guest, &network->dynamic_peers, compare))
         mep_die("out of memory");
     return guest->peer;
 }
 
-void mep_dynamic_peers_stop(void)
+void mep_dynamic_peers_stop(struct mep_network *network)
 {
-    tdestroy(guests, free);
-    guests = NULL;
-    dynamic_count = 0;
+    tdestroy(network->dynamic_peers, free);
 }
 
-static uint16_t dialect(void)
+static uint16_t dialect(const struct mep_network *network)
 {
-    return (uint16_t)(mep_hash(mep_network.provider) + MEP_PROTOCOL_VERSION);
+    return (uint16_t)(mep_hash(network->provider) + MEP_PROTOCOL_VERSION);
 }
 
 static void encode(const unsigned char *bytes, size_t count, char *text)
@@ -85,17 +81,19 @@ static size_t decode(const char *text, unsigned char *bytes, size_t room)
     return count;
 }
 
-void mep_dynamic_own_name(char text[MEP_MAX_NAME_BYTES])
+void mep_dynamic_own_name(const struct mep_network *network, char text[MEP_MAX_NAME_BYTES])
 {
-    const struct mep_address *address = mep_port_address(mep_pool_first());
-    struct mep_name name = {mep_job.key, mep_job.rank, dialect(), address->bytes};
+    const struct mep_address *address = mep_port_address(network->first_port);
+    struct mep_name name = {network->job->key, network->job->rank, dialect(network),
+                            address->bytes};
     unsigned char whole[MAX_BYTES] = {0};
     memcpy(whole, &name, sizeof name);
     memcpy(whole + sizeof name, address->name, address->bytes);
     encode(whole, sizeof name + address->bytes, text);
 }
 
-int64_t mep_dynamic_peers_learn(const char *text, struct mep_problem *problem)
+int64_t mep_dynamic_peers_learn(struct mep_network *network, const char *text,
+                                struct mep_problem *problem)
 {
     unsigned char whole[MAX_BYTES] = {0};
     struct mep_name name;
@@ -103,39 +101,36 @@ int64_t mep_dynamic_peers_learn(const char *text, struct mep_problem *problem)
     size_t decoded = decode(text, whole, sizeof name + sizeof address.name);
     memcpy(&name, whole, sizeof name);
     if (!name.address_bytes || decoded != sizeof name + name.address_bytes ||
-        (name.key == mep_job.key && name.rank >= mep_job.size))
+        (name.key == network->job->key && name.rank >= network->job->size))
         return mep_problem_set(problem, -EINVAL, "this is not the name of a port of MEP's");
-    if (name.key == mep_job.key)
+    if (name.key == network->job->key)
         return name.rank;
-    if (name.dialect != dialect())
+    if (name.dialect != dialect(network))
         return mep_problem_set(problem, -EPROTO,
                                "the other job runs another release of MEP, or does not use %s",
-                               mep_network.title);
-    int64_t peer = mep_dynamic_peer(sender_of(name.key, name.rank));
+                               network->title);
+    int64_t peer = mep_dynamic_peer(network, sender_of(name.key, name.rank));
     if (peer < 0)
         return mep_problem_set(problem, -ENOSPC, "a process can meet at most %d of other jobs",
                                MEP_MAX_DYNAMIC_PEERS);
 
-    struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(mep_job.endpoints[0], peer));
+    struct mep_net_conn *conn =
+        mep_net_conn_of(mep_endpoint_conn(network->job->endpoints[0], peer));
     if (conn->route == MEP_NO_ROUTE) {
         address.bytes = name.address_bytes;
         memcpy(address.name, whole + sizeof name, address.bytes);
-        conn->route = mep_port_insert(mep_pool_first(), (uint32_t)peer, &address);
+        conn->route = mep_port_insert(network->first_port, (uint32_t)peer, &address);
         if (conn->route == MEP_NO_ROUTE)
             return mep_problem_set(problem, -EHOSTUNREACH, "the other job cannot be reached on %s",
-                                   mep_network.title);
+                                   network->title);
         conn->next_frame.key = name.key;
-        conn->next_frame.sender = sender_of(mep_job.key, mep_job.rank);
+        conn->next_frame.sender = sender_of(network->job->key, network->job->rank);
     }
     return peer;
 }
 
-bool mep_dynamic_peers_have_come(void)
+bool mep_dynamic_peers_await_data(const struct mep_job *job)
 {
-    return dynamic_count != 0;
-}
-
-bool mep_dynamic_peers_await_data(void)
-{
-    return dynamic_count && mep_port_is_sending(mep_pool_first());
+    const struct mep_network *network = job->network;
+    return network && network->dynamic_count && mep_port_is_sending(network->first_port);
 }

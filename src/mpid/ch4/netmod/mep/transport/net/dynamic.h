@@ -3,6 +3,7 @@
 #define MEP_NET_DYNAMIC_H
 
 #include "transport/net/frame.h"
+#include "transport/net/network.h"
 #include "util/message.h"
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,13 +13,11 @@ enum { MEP_MAX_NAME_BYTES = (sizeof(struct mep_name) + sizeof(struct mep_address
 
 /* These two need the transport started. The second needs the lock of endpoint 0, and returns the
  * peer, which may be of this job after all, or a negative errno. */
-void mep_dynamic_own_name(char text[MEP_MAX_NAME_BYTES]);
-int64_t mep_dynamic_peers_learn(const char *text, struct mep_problem *problem);
-
-/* Any thread may ask. */
-bool mep_dynamic_peers_have_come(void);
+void mep_dynamic_own_name(const struct mep_network *network, char text[MEP_MAX_NAME_BYTES]);
+int64_t mep_dynamic_peers_learn(struct mep_network *network, const char *text,
+                                struct mep_problem *problem);
 
 /* Whether the driver still holds frames that guests may be waiting for. */
-bool mep_dynamic_peers_await_data(void);
+bool mep_dynamic_peers_await_data(const struct mep_job *job);
 
 #endif

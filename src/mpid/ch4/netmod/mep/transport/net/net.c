@@ -1,7 +1,6 @@
 /* The links and connections of the network, and the frames that leave through them. */
 #include "transport/net/net.h"
 
-#include "boot/lookup.h"
 #include "engine/owner.h"
 #include "p2p/damage.h"
 #include "transport/net/conn.h"
@@ -11,33 +10,29 @@
 
 enum { EAGER_FRAMES = 2 };
 
-struct mep_net_link *mep_net_links[MEP_MAX_ENDPOINTS];
-
-bool mep_net_is_started(void)
+bool mep_net_is_started(const struct mep_job *job)
 {
-    return mep_net_links[0] != NULL;
+    return job->network != NULL;
 }
 
-void mep_net_expect_departures(void)
+void mep_net_expect_departures(struct mep_job *job)
 {
-    mep_port_expect_departures(true);
+    if (job->network)
+        atomic_store(&job->network->expects_departures, true);
 }
 
 int mep_net_port_index(const struct mep_endpoint *endpoint)
 {
-    struct mep_net_link *link = mep_net_links[endpoint->index];
+    const struct mep_network *network = endpoint->job->network;
+    struct mep_net_link *link = network ? network->links[endpoint->index] : NULL;
     struct mep_port *port = link ? mep_net_port(&link->base) : NULL;
     return port ? (int)mep_port_index(port) : -1;
 }
 
 static void stop(struct mep_job *job)
 {
-    (void)job;
-    mep_pool_stop();
-    mep_wireup_stop();
-    mep_dynamic_peers_stop();
-    mep_lookup_stop();
-    mep_network.driver->stop();
+    mep_net_unload(job->network);
+    job->network = NULL;
 }
 
 static bool reaches(const struct mep_job *job, uint32_t peer)
@@ -50,14 +45,15 @@ static bool reaches(const struct mep_job *job, uint32_t peer)
 static struct mep_link *attach(struct mep_endpoint *endpoint)
 {
     struct mep_net_link *link = mep_alloc_lines(sizeof *link);
+    link->network = endpoint->job->network;
     mep_list_init(&link->strangers);
     mep_list_init(&link->bursts);
     link->retry.run = mep_bulk_retry;
     link->idle_rails.run = mep_net_poll_idle_rails;
     link->wireup.run = mep_wireup_send;
     link->burst_end.run = mep_burst_close_all;
-    atomic_init(&link->port, endpoint->index == 0 ? mep_pool_first() : NULL);
-    mep_net_links[endpoint->index] = link;
+    atomic_init(&link->port, endpoint->index == 0 ? link->network->first_port : NULL);
+    link->network->links[endpoint->index] = link;
     return &link->base;
 }
 
@@ -72,7 +68,7 @@ static void free_chain(struct mep_transfer *transfer)
 static void detach(struct mep_link *base)
 {
     struct mep_net_link *link = mep_net_link_of(base);
-    mep_net_links[base->endpoint->index] = NULL;
+    link->network->links[base->endpoint->index] = NULL;
     for (struct mep_conn *conn = base->endpoint->first_conn; conn; conn = conn->next) {
         if (conn->link != base)
             continue;
@@ -86,12 +82,13 @@ static void detach(struct mep_link *base)
 
 struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
 {
-    struct mep_net_link *link = mep_net_links[endpoint->index];
+    struct mep_net_link *link = endpoint->job->network->links[endpoint->index];
     if (mep_net_port(&link->base))
         return mep_net_port(&link->base);
-    unsigned home = mep_rail_home(endpoint->index);
+    unsigned home = mep_rail_home(&link->network->rails, endpoint->index);
     struct mep_port *port =
-        mep_pool_assign(endpoint->index, home, mep_rail_nic(endpoint->index, home));
+        mep_pool_assign(link->network, endpoint->index, home,
+                        mep_rail_nic(&link->network->rails, endpoint->index, home));
     /* Release, paired with the acquire in mep_net_peek, for its contents. */
     atomic_store_explicit(&link->port, port, memory_order_release);
     if (mep_port_index(port) == endpoint->index) {
@@ -104,7 +101,7 @@ struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
 
 static void open_rail(struct mep_net_link *link, unsigned rail, unsigned nic)
 {
-    link->rail_ports[rail] = mep_pool_assign(link->base.endpoint->index, rail, nic);
+    link->rail_ports[rail] = mep_pool_assign(link->network, link->base.endpoint->index, rail, nic);
     /* Release, paired with the acquire in mep_net_peek, for the port. */
     atomic_fetch_or_explicit(&link->open_rails, 1U << rail, memory_order_release);
 }
@@ -112,28 +109,31 @@ static void open_rail(struct mep_net_link *link, unsigned rail, unsigned nic)
 struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail)
 {
     unsigned endpoint = link->base.endpoint->index;
-    if (rail == mep_rail_home(endpoint))
+    if (rail == mep_rail_home(&link->network->rails, endpoint))
         return mep_net_port(&link->base);
     if (!link->rail_ports[rail])
-        open_rail(link, rail, mep_rail_nic(endpoint, rail));
+        open_rail(link, rail, mep_rail_nic(&link->network->rails, endpoint, rail));
     return link->rail_ports[rail];
 }
 
 static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
 {
     mep_net_open_port(link->endpoint);
+    const struct mep_job *job = link->endpoint->job;
+    const struct mep_network *network = job->network;
     int64_t threshold = mep_settings.eager_threshold;
     struct mep_net_conn *conn = mep_alloc_lines(sizeof *conn);
     conn->base.link = link;
     conn->base.peer = peer;
     conn->base.eager_threshold =
-        threshold == MEP_AUTO ? EAGER_FRAMES * mep_network.frame_bytes : (size_t)threshold;
-    conn->base.packet_bytes = mep_network.frame_bytes - sizeof(struct mep_frame);
+        threshold == MEP_AUTO ? EAGER_FRAMES * network->frame_bytes : (size_t)threshold;
+    conn->base.packet_bytes = network->frame_bytes - sizeof(struct mep_frame);
     unsigned rails[MEP_MAX_RAILS];
-    if (!mep_is_dynamic(&mep_job, peer) && mep_rails_list(link->endpoint->index, rails) > 1)
+    if (!mep_is_dynamic(job, peer) &&
+        mep_rails_list(&network->rails, link->endpoint->index, rails) > 1)
         conn->base.striped_bytes = (size_t)2 * MEP_MIN_STRIPE_BYTES;
-    conn->next_frame = (struct mep_frame){
-        .key = mep_job.key, .sender = mep_job.rank, .endpoint = link->endpoint->index};
+    conn->next_frame =
+        (struct mep_frame){.key = job->key, .sender = job->rank, .endpoint = link->endpoint->index};
     mep_wireup_begin(conn);
     return &conn->base;
 }
@@ -206,10 +206,11 @@ static bool takes_device(struct mep_conn *conn, void *start, size_t bytes, int o
         if (!mep_port_takes_gpu(home, start, bytes, ordinal))
             return false;
         link->knows_gpu = true;
-        unsigned nic = mep_rails_gpu_nic(endpoint, ordinal);
-        if (nic == mep_rail_nic(endpoint, mep_rail_home(endpoint)))
+        unsigned nic = mep_rails_gpu_nic(link->network, endpoint, ordinal);
+        if (nic == mep_rail_nic(&link->network->rails, endpoint,
+                                mep_rail_home(&link->network->rails, endpoint)))
             return true;
-        link->gpu_rail = mep_rail_home(endpoint) + MEP_STRIPE_RAILS;
+        link->gpu_rail = mep_rail_home(&link->network->rails, endpoint) + MEP_STRIPE_RAILS;
         open_rail(link, link->gpu_rail, nic);
     }
     bool apart = link->gpu_rail && !mep_conn_is_dynamic(conn);

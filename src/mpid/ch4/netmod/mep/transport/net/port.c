@@ -30,11 +30,12 @@ struct mep_port {
     /* A spin lock, since a peek could take a biased one only by interrupting its owner. */
     _Atomic enum lock_state lock;
     atomic_uint contenders;
-    struct mep_job *job;
     uint64_t watchers;          /* the endpoints that were promised a ring */
     atomic_int descriptor;      /* the driver's, once it has been armed */
     _Atomic uint64_t futile_ns; /* since when each peek has seen work and no poll has; or 0 */
     unsigned index, nic;
+    const struct mep_network *network;
+    const struct mep_driver *driver;
     struct mep_device *device;
     char *frames;
     unsigned frames_used; /* the rest have never been touched */
@@ -46,31 +47,19 @@ struct mep_port {
     struct mep_address address;
 };
 
-static bool departures_expected;
-
-void mep_port_expect_departures(bool expect)
-{
-    departures_expected = expect;
-}
-
-bool mep_port_expects_departures(void)
-{
-    return departures_expected;
-}
-
 static void fail(const struct mep_port *port, const char *what, int error)
 {
-    if (departures_expected)
+    if (atomic_load(&port->network->expects_departures))
         return;
     mep_launcher_await_verdict();
-    mep_die("%s failed on %s (%s): %s", what, mep_network.title, mep_network.nics[port->nic].name,
-            mep_network.driver->strerror(error));
+    mep_die("%s failed on %s (%s): %s", what, port->network->title,
+            port->network->nics[port->nic].name, port->driver->strerror(error));
 }
 
 static void fail_with(const struct mep_port *port, uint32_t peer, int error)
 {
     char what[64] = "a transfer with another job";
-    if (!mep_is_dynamic(&mep_job, peer))
+    if (!mep_is_dynamic(port->network->job, peer))
         snprintf(what, sizeof what, "a transfer with rank %u", peer);
     fail(port, what, error);
 }
@@ -129,7 +118,7 @@ static void leave(struct mep_port *port)
 static __attribute__((noinline)) void leave_and_ring(struct mep_port *port)
 {
     uint64_t set = port->watchers;
-    struct mep_doorbell *doorbell = port->job->doorbell;
+    struct mep_doorbell *doorbell = port->network->job->doorbell;
     port->watchers = 0;
     leave(port);
     for (; set; set &= set - 1)
@@ -151,19 +140,19 @@ static void push(struct mep_transfer **stack, struct mep_transfer *frame)
     *stack = frame;
 }
 
-static size_t frame_stride(void)
+static size_t frame_stride(const struct mep_port *port)
 {
-    return mep_round_up(sizeof(struct mep_transfer) + mep_network.frame_bytes, MEP_LINE_BYTES);
+    return mep_round_up(sizeof(struct mep_transfer) + port->network->frame_bytes, MEP_LINE_BYTES);
 }
 
-static size_t frames_bytes(void)
+static size_t frames_bytes(const struct mep_port *port)
 {
-    return (RECEIVE_FRAMES + SEND_FRAMES) * frame_stride();
+    return (RECEIVE_FRAMES + SEND_FRAMES) * frame_stride(port);
 }
 
 static struct mep_transfer *fresh_frame(struct mep_port *port, enum mep_transfer_kind kind)
 {
-    struct mep_transfer *frame = (void *)(port->frames + port->frames_used++ * frame_stride());
+    struct mep_transfer *frame = (void *)(port->frames + port->frames_used++ * frame_stride(port));
     frame->kind = kind;
     return frame;
 }
@@ -172,28 +161,31 @@ static void post_frames(struct mep_port *port)
 {
     while (port->unposted) {
         struct mep_transfer *frame = port->unposted;
-        int error = mep_network.driver->post(port->device, frame, MEP_NO_ROUTE);
+        int error = port->driver->post(port->device, frame, MEP_NO_ROUTE);
         if (MEP_UNLIKELY(error && refusal(port, frame, error)))
             return;
         port->unposted = frame->next;
     }
 }
 
-struct mep_port *mep_port_open(unsigned index, unsigned nic, struct mep_problem *problem)
+struct mep_port *mep_port_open(const struct mep_network *network, unsigned index, unsigned nic,
+                               struct mep_problem *problem)
 {
     struct mep_port *port = mep_alloc_lines(sizeof *port);
+    port->network = network;
+    port->driver = network->driver;
     port->index = index;
     port->nic = nic;
     /* Data that was meant for an earlier owner of the address must not find its tag here. */
     port->last_tag = (uint32_t)mep_random();
-    port->frames = mep_alloc_pages(frames_bytes());
+    port->frames = mep_alloc_pages(frames_bytes(port));
     port->device =
-        mep_network.driver->open(nic, port->frames, frames_bytes(), &port->address, problem);
+        port->driver->open(network, nic, port->frames, frames_bytes(port), &port->address, problem);
     if (!port->device) {
         mep_port_close(port);
         return NULL;
     }
-    mep_keepalive_start(&port->vigil, &mep_network.nics[nic], &port->address.door);
+    mep_keepalive_start(&port->vigil, network, &port->network->nics[nic], &port->address.door);
     for (int i = 0; i < RECEIVE_FRAMES; i++)
         push(&port->unposted, fresh_frame(port, MEP_POSTED_FRAME));
     post_frames(port);
@@ -203,10 +195,15 @@ struct mep_port *mep_port_open(unsigned index, unsigned nic, struct mep_problem 
 void mep_port_close(struct mep_port *port)
 {
     if (port->device)
-        mep_network.driver->close(port->device);
+        port->driver->close(port->device);
     mep_keepalive_stop(&port->vigil);
-    munmap(port->frames, frames_bytes());
+    munmap(port->frames, frames_bytes(port));
     free(port);
+}
+
+const struct mep_network *mep_port_network(const struct mep_port *port)
+{
+    return port->network;
 }
 
 unsigned mep_port_index(const struct mep_port *port)
@@ -226,7 +223,7 @@ const struct mep_address *mep_port_address(const struct mep_port *port)
 
 void *mep_port_memory(const struct mep_port *port, size_t *bytes)
 {
-    *bytes = frames_bytes();
+    *bytes = frames_bytes(port);
     return port->frames;
 }
 
@@ -234,11 +231,11 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
 {
     mep_route route;
     enter(port);
-    int error = mep_network.driver->insert(port->device, address, &route);
-    if (!mep_is_dynamic(&mep_job, peer))
+    int error = port->driver->insert(port->device, address, &route);
+    if (!mep_is_dynamic(port->network->job, peer))
         mep_keepalive_add(&port->vigil, peer, &address->door);
     leave(port);
-    if (error && !mep_is_dynamic(&mep_job, peer))
+    if (error && !mep_is_dynamic(port->network->job, peer))
         fail_with(port, peer, error);
     return error ? MEP_NO_ROUTE : route;
 }
@@ -246,7 +243,7 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
 bool mep_port_locate(struct mep_port *port, mep_route route, union mep_ip *ip)
 {
     enter(port);
-    bool found = mep_network.driver->locate && mep_network.driver->locate(port->device, route, ip);
+    bool found = port->driver->locate && port->driver->locate(port->device, route, ip);
     leave(port);
     return found;
 }
@@ -282,9 +279,9 @@ int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint
     struct mep_transfer *sent = *frame;
     sent->frame->bytes = sent->bytes;
     sent->peer = peer;
-    sent->to_dynamic = mep_is_dynamic(&mep_job, peer);
+    sent->to_dynamic = mep_is_dynamic(port->network->job, peer);
     enter(port);
-    int result = mep_network.driver->send(port->device, sent, to);
+    int result = port->driver->send(port->device, sent, to);
     if (result == MEP_FRAME_KEPT) {
         port->bytes_in_flight += weight_of(sent);
         atomic_fetch_add_explicit(sent->pending = in_flight, weight_of(sent), memory_order_relaxed);
@@ -313,7 +310,7 @@ uint64_t mep_port_next_tag(struct mep_port *port)
 int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_route to)
 {
     enter(port);
-    int error = mep_network.driver->post(port->device, bulk, to);
+    int error = port->driver->post(port->device, bulk, to);
     leave_changed(port);
     return error ? refusal(port, bulk, error) : 0;
 }
@@ -321,7 +318,7 @@ int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_rou
 bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal)
 {
     enter(port);
-    bool takes = mep_network.driver->takes_gpu(port->device, start, bytes, ordinal);
+    bool takes = port->driver->takes_gpu(port->device, start, bytes, ordinal);
     leave(port);
     return takes;
 }
@@ -330,7 +327,7 @@ bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool wr
                        struct mep_registration *exposure)
 {
     enter(port);
-    int error = mep_network.driver->register_memory(port->device, start, bytes, writable, exposure);
+    int error = port->driver->register_memory(port->device, start, bytes, writable, exposure);
     leave(port);
     if (error == -ENOMEM)
         mep_notice(MEP_NOTICE_LOCKED_MEMORY);
@@ -340,7 +337,7 @@ bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool wr
 void mep_port_deregister(struct mep_port *port, struct mep_registration *exposure)
 {
     enter(port);
-    mep_network.driver->deregister_memory(port->device, exposure);
+    port->driver->deregister_memory(port->device, exposure);
     leave(port);
 }
 
@@ -348,7 +345,7 @@ bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rke
                        uint64_t *key)
 {
     enter(port);
-    int error = mep_network.driver->make_key(to, permit, key);
+    int error = port->driver->make_key(to, permit, key);
     leave(port);
     return !error;
 }
@@ -356,14 +353,14 @@ bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rke
 void mep_port_drop_key(struct mep_port *port, uint64_t key)
 {
     enter(port);
-    mep_network.driver->drop_key(key);
+    port->driver->drop_key(key);
     leave(port);
 }
 
 void mep_port_progress(struct mep_port *port)
 {
     enter(port);
-    mep_network.driver->collect(port->device, NULL, 0);
+    port->driver->collect(port->device, NULL, 0);
     leave(port);
 }
 
@@ -386,7 +383,7 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
     if (!try_enter(port))
         return 0;
     post_frames(port);
-    int found = mep_network.driver->collect(port->device, done, MEP_MAX_COLLECTED), count = 0;
+    int found = port->driver->collect(port->device, done, MEP_MAX_COLLECTED), count = 0;
     if (MEP_UNLIKELY(found < 0))
         fail(port, "a transfer", found);
     mep_keepalive_note_poll(&port->vigil, found <= 0);
@@ -439,7 +436,7 @@ static enum mep_work arm_device(struct mep_port *port, struct mep_endpoint *watc
         return MEP_WORK_UNKNOWN;
     /* Without frames a provider stops reading, and its descriptor falls silent. */
     post_frames(port);
-    int descriptor = port->unposted ? -ENOBUFS : mep_network.driver->arm(port->device);
+    int descriptor = port->unposted ? -ENOBUFS : port->driver->arm(port->device);
     if (descriptor < 0) {
         leave(port);
         return descriptor == -EAGAIN ? MEP_WORK_WAITING : MEP_WORK_UNKNOWN;
@@ -447,9 +444,8 @@ static enum mep_work arm_device(struct mep_port *port, struct mep_endpoint *watc
     atomic_store_explicit(&port->descriptor, descriptor, memory_order_relaxed);
     enum mep_work work = peek_descriptor(port);
     if (work == MEP_WORK_NONE && watcher) {
-        port->job = watcher->job;
         port->watchers |= mep_endpoint_bit(watcher->index);
-        if (!mep_relay_watch(port->job, descriptor, port->watchers))
+        if (!mep_relay_watch(port->network->job, descriptor, port->watchers))
             work = MEP_WORK_UNKNOWN;
     }
     atomic_store_explicit(&port->lock, work == MEP_WORK_WAITING ? FREE : ARMED,
@@ -459,7 +455,7 @@ static enum mep_work arm_device(struct mep_port *port, struct mep_endpoint *watc
 
 enum mep_work mep_port_peek(struct mep_port *port, struct mep_endpoint *endpoint, bool arm)
 {
-    if (!mep_network.driver->arm)
+    if (!port->driver->arm)
         return MEP_WORK_UNKNOWN;
     /* Acquire, paired with the release in arm_device, for the descriptor. */
     enum mep_work work = !arm && atomic_load_explicit(&port->lock, memory_order_acquire) == ARMED

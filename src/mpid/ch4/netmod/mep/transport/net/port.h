@@ -11,9 +11,11 @@
 struct mep_port;
 
 /* Opens a port for an endpoint. Returns NULL with the reason in `problem`. */
-struct mep_port *mep_port_open(unsigned index, unsigned nic, struct mep_problem *problem);
+struct mep_port *mep_port_open(const struct mep_network *network, unsigned index, unsigned nic,
+                               struct mep_problem *problem);
 void mep_port_close(struct mep_port *port);
 
+const struct mep_network *mep_port_network(const struct mep_port *port);
 unsigned mep_port_index(const struct mep_port *port);
 unsigned mep_port_nic(const struct mep_port *port);
 const struct mep_address *mep_port_address(const struct mep_port *port);
@@ -58,9 +60,5 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
 void mep_port_repost(struct mep_port *port, struct mep_transfer *frame);
 /* The transport's `peek` for one port, on behalf of an endpoint whose lock it does not need. */
 enum mep_work mep_port_peek(struct mep_port *port, struct mep_endpoint *endpoint, bool arm);
-
-/* From now on a failure is a peer that has left, and no reason to end the job. */
-void mep_port_expect_departures(bool expect);
-bool mep_port_expects_departures(void);
 
 #endif

@@ -14,51 +14,60 @@ struct greeting {
     struct mep_address address;
 };
 
-static char *first_ports;
-static size_t first_ports_stride;
-/* In place of that table. */
-static void (*fetch_address)(uint32_t peer, struct mep_address *address);
-/* What port 0 calls each of them, plus one, so that 0 means not inserted yet. */
-static mep_route *first_names;
-static pthread_mutex_t names_mutex = PTHREAD_MUTEX_INITIALIZER;
+struct mep_wireup {
+    char *addresses; /* of all ranks' ports 0 */
+    size_t stride;
+    void (*fetch)(uint32_t peer, struct mep_address *address); /* in place of that table */
+    pthread_mutex_t mutex;
+    /* From our port 0 to each of them, plus one, so that 0 means not inserted yet. */
+    mep_route *routes;
+};
 
-void mep_wireup_start(void *addresses, size_t stride)
+void mep_wireup_start(struct mep_network *network, void *addresses, size_t stride)
 {
-    first_ports_stride = stride;
-    first_ports = addresses;
-    first_names = mep_alloc_pages(mep_job.size * sizeof *first_names);
+    network->wireup = mep_alloc(sizeof *network->wireup);
+    *network->wireup =
+        (struct mep_wireup){.addresses = addresses,
+                            .stride = stride,
+                            .mutex = PTHREAD_MUTEX_INITIALIZER,
+                            .routes = mep_alloc_pages(network->job->size * sizeof(mep_route))};
 }
 
-void mep_net_meet_on_demand(void (*fetch)(uint32_t peer, struct mep_address *address))
+void mep_net_meet_on_demand(struct mep_network *network,
+                            void (*fetch)(uint32_t peer, struct mep_address *address))
 {
-    mep_wireup_start(NULL, 0);
-    fetch_address = fetch;
+    mep_wireup_start(network, NULL, 0);
+    network->wireup->fetch = fetch;
 }
 
-void mep_wireup_stop(void)
+void mep_wireup_stop(struct mep_network *network)
 {
-    if (first_ports || fetch_address)
-        munmap(first_names, mep_job.size * sizeof *first_names);
-    free(first_ports);
-    first_ports = NULL;
-    fetch_address = NULL;
+    struct mep_wireup *wireup = network->wireup;
+    if (!wireup)
+        return;
+    munmap(wireup->routes, network->job->size * sizeof(mep_route));
+    free(wireup->addresses);
+    free(wireup);
 }
 
-static mep_route first_port_of(uint32_t peer)
+static mep_route first_port_of(const struct mep_net_conn *conn)
 {
-    pthread_mutex_lock(&names_mutex);
-    if (!first_names[peer]) {
+    const struct mep_network *network = mep_net_of(&conn->base);
+    struct mep_wireup *wireup = network->wireup;
+    uint32_t peer = conn->base.peer;
+    pthread_mutex_lock(&wireup->mutex);
+    if (!wireup->routes[peer]) {
         struct mep_address fetched;
         const void *address = &fetched;
-        if (fetch_address)
-            fetch_address(peer, &fetched);
+        if (wireup->fetch)
+            wireup->fetch(peer, &fetched);
         else
-            address = first_ports + peer * first_ports_stride;
-        first_names[peer] = mep_port_insert(mep_pool_first(), peer, address) + 1;
+            address = wireup->addresses + peer * wireup->stride;
+        wireup->routes[peer] = mep_port_insert(network->first_port, peer, address) + 1;
     }
-    mep_route name = first_names[peer] - 1;
-    pthread_mutex_unlock(&names_mutex);
-    return name;
+    mep_route route = wireup->routes[peer] - 1;
+    pthread_mutex_unlock(&wireup->mutex);
+    return route;
 }
 
 void mep_wireup_begin(struct mep_net_conn *conn)
@@ -66,7 +75,7 @@ void mep_wireup_begin(struct mep_net_conn *conn)
     struct mep_link *link = conn->base.link;
     if (link->endpoint->index == 0) {
         bool guest = mep_is_dynamic(link->endpoint->job, conn->base.peer);
-        conn->route = guest ? MEP_NO_ROUTE : first_port_of(conn->base.peer);
+        conn->route = guest ? MEP_NO_ROUTE : first_port_of(conn);
         return;
     }
     conn->route = MEP_NO_ROUTE;
@@ -85,8 +94,9 @@ void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame
 static bool greet(struct mep_net_conn *conn)
 {
     const struct mep_address *address = mep_port_address(mep_net_port(conn->base.link));
-    mep_route to = first_port_of(conn->base.peer);
-    struct mep_transfer *frame = to == MEP_NO_ROUTE ? NULL : mep_port_take_frame(mep_pool_first());
+    struct mep_port *first = mep_net_of(&conn->base)->first_port;
+    mep_route to = first_port_of(conn);
+    struct mep_transfer *frame = to == MEP_NO_ROUTE ? NULL : mep_port_take_frame(first);
     if (!frame)
         return false;
     struct greeting *greeting = (struct greeting *)(void *)frame->frame;
@@ -94,11 +104,10 @@ static bool greet(struct mep_net_conn *conn)
     greeting->frame.kind = MEP_FRAME_WIREUP;
     greeting->address = *address;
     frame->bytes = sizeof greeting->frame + mep_address_bytes(address);
-    int error =
-        mep_port_send_frame(mep_pool_first(), &frame, conn->base.peer, to, &conn->bytes_in_flight);
-    mep_refusal_note(&conn->refusal, error, mep_pool_first(), conn->base.peer, to);
+    int error = mep_port_send_frame(first, &frame, conn->base.peer, to, &conn->bytes_in_flight);
+    mep_refusal_note(&conn->refusal, error, first, conn->base.peer, to);
     if (frame)
-        mep_port_return_frame(mep_pool_first(), frame);
+        mep_port_return_frame(first, frame);
     return !error;
 }
 

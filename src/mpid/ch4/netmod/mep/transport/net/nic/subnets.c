@@ -43,12 +43,13 @@ static bool is_same_host(const struct subnet_entry *a, const struct subnet_entry
 }
 
 /* Or ourselves, if there is no other. */
-static const struct subnet_entry *next_host(const struct subnet_entry entries[])
+static const struct subnet_entry *next_host(const struct mep_job *job,
+                                            const struct subnet_entry entries[])
 {
-    uint32_t rank = mep_job.rank;
+    uint32_t rank = job->rank;
     do
-        rank = (rank + 1) % mep_job.size;
-    while (rank != mep_job.rank && is_same_host(&entries[rank], &entries[mep_job.rank]));
+        rank = (rank + 1) % job->size;
+    while (rank != job->rank && is_same_host(&entries[rank], &entries[job->rank]));
     return &entries[rank];
 }
 
@@ -63,13 +64,14 @@ static int probe_at(const struct subnet_entry *own, const struct subnet_entry *o
     return mep_probe_begin(&own->nics[ours].ip, &listener);
 }
 
-static struct probe_results probe_next_host(const struct subnet_entry entries[])
+static struct probe_results probe_next_host(const struct mep_job *job,
+                                            const struct subnet_entry entries[])
 {
     struct probe_results results = {0};
     int probes[MEP_MAX_SUBNETS];
     unsigned count = entries->count;
     for (unsigned s = 0; s < count; s++)
-        probes[s] = probe_at(&entries[mep_job.rank], next_host(entries), &entries->nics[s]);
+        probes[s] = probe_at(&entries[job->rank], next_host(job, entries), &entries->nics[s]);
     uint64_t deadline = mep_now_ns() + PATIENCE_NS;
     for (unsigned s = 0; s < count; s++) {
         int result = probes[s] < 0 ? probes[s] : mep_probe_result(probes[s], 0);
@@ -82,13 +84,14 @@ static struct probe_results probe_next_host(const struct subnet_entry entries[])
     return results;
 }
 
-static bool has_passed(const struct probe_results all[], unsigned subnet, const struct mep_nic *nic)
+static bool has_passed(const struct mep_network *network, const struct probe_results all[],
+                       unsigned subnet, const struct mep_nic *nic)
 {
-    for (uint32_t rank = 0; rank < mep_job.size; rank++) {
+    for (uint32_t rank = 0; rank < network->job->size; rank++) {
         int error = all[rank].errors[subnet];
         /* These two are the usual lot of a subnet that stays within its host, and cost no time. */
         bool usual = error == ECONNREFUSED || error == ENODEV;
-        if (error && mep_job.rank == 0 && (!usual || mep_rails.named))
+        if (error && network->job->rank == 0 && (!usual || network->rails.named))
             mep_say("the network of %s is left out, since rank %u cannot reach the next host on "
                     "it: %s; MEP_NIC names the NICs to use",
                     nic->name, rank, strerror(error));
@@ -98,43 +101,44 @@ static bool has_passed(const struct probe_results all[], unsigned subnet, const 
     return true;
 }
 
-static void keep_best(const struct subnet_entry entries[], const struct probe_results all[])
+static void keep_best(struct mep_network *network, const struct subnet_entry entries[],
+                      const struct probe_results all[])
 {
     uint32_t passed = 0;
     for (unsigned s = 0; s < entries->count; s++)
-        passed |= has_passed(all, s, &entries->nics[s]) ? mep_nic_bit(s) : 0;
-    struct mep_rails own = mep_rails;
-    mep_rails.plane_count = 0;
+        passed |= has_passed(network, all, s, &entries->nics[s]) ? mep_nic_bit(s) : 0;
+    struct mep_rails own = network->rails;
+    network->rails.plane_count = 0;
     for (uint32_t best = mep_nics_fastest(entries->nics, passed);
-         best && mep_rails.plane_count < MEP_MAX_PLANES; best &= best - 1)
-        mep_rails.planes[mep_rails.plane_count++] =
-            own.planes[counterpart(&entries[mep_job.rank], &entries->nics[mep_nics_first(best)])];
+         best && network->rails.plane_count < MEP_MAX_PLANES; best &= best - 1)
+        network->rails.planes[network->rails.plane_count++] = own.planes[counterpart(
+            &entries[network->job->rank], &entries->nics[mep_nics_first(best)])];
     /* A firewall may admit only the provider's ports. */
-    mep_rails.plane_count += !passed;
+    network->rails.plane_count += !passed;
 }
 
-void mep_subnets_agree(mep_gather_fn *gather)
+void mep_subnets_agree(struct mep_network *network, mep_gather_fn *gather)
 {
     struct subnet_entry own;
     int listeners[MEP_MAX_SUBNETS];
-    unsigned count = mep_rails.plane_count;
+    unsigned count = network->rails.plane_count;
     memset(&own, 0, sizeof own);
     own.count = count;
     for (unsigned s = 0; s < count; s++) {
-        own.nics[s] = mep_network.nics[mep_nics_first(mep_rails.planes[s])];
-        own.nics[s].mbps = mep_rails.named ? 0 : own.nics[s].mbps;
+        own.nics[s] = network->nics[mep_nics_first(network->rails.planes[s])];
+        own.nics[s].mbps = network->rails.named ? 0 : own.nics[s].mbps;
         union mep_ip listener = own.nics[s].ip;
         listeners[s] = mep_probe_listen(&listener);
         own.probe_ports[s] = listeners[s] < 0 ? 0 : listener.v4.sin_port;
     }
     struct subnet_entry *entries = gather(&own, sizeof own);
-    struct probe_results results = probe_next_host(entries);
+    struct probe_results results = probe_next_host(network->job, entries);
     struct probe_results *all = gather(&results, sizeof results);
     for (unsigned s = 0; s < count; s++) {
         if (listeners[s] >= 0)
             close(listeners[s]);
     }
-    keep_best(entries, all);
+    keep_best(network, entries, all);
     free(all);
     free(entries);
 }

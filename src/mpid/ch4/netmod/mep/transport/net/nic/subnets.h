@@ -6,8 +6,8 @@
 #include "transport/net/net.h"
 
 /* All ranks call this. Each probes the next host on each of rank 0's subnets. It leaves in
- * mep_rails the fastest of those on which all were answered or, if there is none, each rank's
+ * the rails the fastest of those on which all were answered or, if there is none, each rank's
  * first. */
-void mep_subnets_agree(mep_gather_fn *gather);
+void mep_subnets_agree(struct mep_network *network, mep_gather_fn *gather);
 
 #endif

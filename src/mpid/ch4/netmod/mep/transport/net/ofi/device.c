@@ -15,6 +15,7 @@
 enum { KEY_TRIES = 4, NO_GPU = -1 };
 
 struct mep_device {
+    const struct mep_network *network;
     struct fid_fabric *fabric;
     struct fid_wait *wait_set;
     int descriptor; /* of its wait object, or -ENOTSUP */
@@ -160,10 +161,12 @@ static void close_device(struct mep_device *device)
     free(device);
 }
 
-static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
-                                      struct mep_address *address, struct mep_problem *problem)
+static struct mep_device *open_device(const struct mep_network *network, unsigned nic, void *frames,
+                                      size_t bytes, struct mep_address *address,
+                                      struct mep_problem *problem)
 {
     struct mep_device *device = mep_alloc_lines(sizeof *device);
+    device->network = network;
     device->offer = mep_fabric_offer(nic);
     device->inject_bytes = device->offer->tx_attr->inject_size;
     device->registers_locally = device->offer->domain_attr->mr_mode & FI_MR_LOCAL;
@@ -174,11 +177,11 @@ static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
         device->frames_descriptor = fi_mr_desc(device->frames);
     if (!error)
         return device;
-    mep_problem_set(problem, error, "cannot open an endpoint of %s (%s): %s%s", mep_network.title,
-                    mep_network.nics[nic].name, mep_fabric_strerror(error),
-                    mep_network.uses_sockets ? ""
-                                             : "; each rank needs one of the NIC's contexts, and "
-                                               "room under ulimit -l");
+    mep_problem_set(problem, error, "cannot open an endpoint of %s (%s): %s%s", network->title,
+                    network->nics[nic].name, mep_fabric_strerror(error),
+                    network->uses_sockets ? ""
+                                          : "; each rank needs one of the NIC's contexts, and "
+                                            "room under ulimit -l");
     close_device(device);
     return NULL;
 }
@@ -248,8 +251,8 @@ static void register_bulk(struct mep_device *device, struct mep_transfer *bulk)
     int error = register_memory(device, bulk->data, bulk->bytes, gpu ? gpu->ordinal : NO_GPU,
                                 access[bulk->kind], &scratch->registration);
     if (error)
-        mep_die("%s cannot register %zu bytes: %s; raise ulimit -l", mep_network.title, bulk->bytes,
-                mep_fabric_strerror(error));
+        mep_die("%s cannot register %zu bytes: %s; raise ulimit -l", device->network->title,
+                bulk->bytes, mep_fabric_strerror(error));
     scratch->descriptor = fi_mr_desc(scratch->registration);
 }
 
@@ -266,7 +269,7 @@ static void release(struct mep_transfer *transfer)
 static int post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
 {
     if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME))
-        return (int)fi_recv(device->ep, transfer->frame, mep_network.frame_bytes,
+        return (int)fi_recv(device->ep, transfer->frame, device->network->frame_bytes,
                             device->frames_descriptor, FI_ADDR_UNSPEC, transfer);
     if (device->registers_locally || mep_transfer_gpu(transfer))
         register_bulk(device, transfer);

@@ -154,12 +154,12 @@ static bool upgrade(uint64_t capabilities)
     return true;
 }
 
-static void add_rma(void)
+static void add_rma(struct mep_network *network)
 {
     if (mep_settings.ofi_rma == MEP_SWITCH_OFF || !upgrade(FI_RMA))
         return;
-    mep_network.rma_for_windows = true;
-    mep_network.rma_for_messages =
+    network->rma_for_windows = true;
+    network->rma_for_messages =
         mep_provider_of(best_of(offers))->has_rdma || mep_settings.ofi_rma == MEP_SWITCH_ON;
 }
 
@@ -185,7 +185,8 @@ static void describe(const struct fi_info *offer, struct mep_nic *nic)
 }
 
 /* A provider makes several offers for a NIC, of which the first is its best. */
-static int list_nics(const struct fi_info *best, struct mep_problem *problem)
+static int list_nics(struct mep_network *network, const struct fi_info *best,
+                     struct mep_problem *problem)
 {
     size_t largest = MEP_MAX_TRANSFER_BYTES;
     for (struct fi_info *offer = offers; offer; offer = offer->next) {
@@ -195,19 +196,19 @@ static int list_nics(const struct fi_info *best, struct mep_problem *problem)
         describe(offer, &found);
         /* Without IP addresses, only the fabric's name tells that NICs reach each other. */
         if ((found.ip.any.sa_family || mep_network_wish() || is_same_fabric(offer, best)) &&
-            (nic = mep_network_add_nic(found.name))) {
+            (nic = mep_network_add_nic(network, found.name))) {
             *nic = found;
-            nics[nic - mep_network.nics].offer = offer;
+            nics[nic - network->nics].offer = offer;
             largest = mep_min(largest, offer->ep_attr->max_msg_size);
         }
     }
-    mep_network.largest_transfer = largest;
-    mep_network.frame_bytes = mep_min(
+    network->largest_transfer = largest;
+    network->frame_bytes = mep_min(
         mep_provider_of(best)->long_frames ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES, largest);
     if (largest < MEP_MIN_FRAME_BYTES)
         return mep_problem_set(problem, -EMSGSIZE,
                                "%s takes messages of up to %zu bytes, and MEP needs %d",
-                               mep_network.title, largest, MEP_MIN_FRAME_BYTES);
+                               network->title, largest, MEP_MIN_FRAME_BYTES);
     return 0;
 }
 
@@ -216,10 +217,10 @@ const char *mep_fabric_strerror(int error)
     return error_text(-error);
 }
 
-int mep_fabric_start(const char *job, struct mep_problem *problem)
+int mep_fabric_start(struct mep_network *network, const char *name, struct mep_problem *problem)
 {
     bool for_gpus = mep_gpu_wants_nic();
-    prepare_environment(job);
+    prepare_environment(name);
     int error = load(problem);
     if (error)
         return error;
@@ -231,18 +232,18 @@ int mep_fabric_start(const char *job, struct mep_problem *problem)
                                provider ? provider : "", interface ? interface : "",
                                error_text(-error));
     }
-    add_rma();
+    add_rma(network);
     if (for_gpus)
-        upgrade(FI_HMEM | (mep_network.rma_for_windows ? FI_RMA : 0));
+        upgrade(FI_HMEM | (network->rma_for_windows ? FI_RMA : 0));
     const struct fi_info *best = best_of(offers);
     const char *provider = best->fabric_attr->prov_name;
-    snprintf(mep_network.provider, sizeof mep_network.provider, "%s", provider);
-    snprintf(mep_network.title, sizeof mep_network.title, "libfabric's provider %s", provider);
-    mep_network.uses_sockets = mep_provider_of(best)->medium != MEP_OVER_HARDWARE;
+    snprintf(network->provider, sizeof network->provider, "%s", provider);
+    snprintf(network->title, sizeof network->title, "libfabric's provider %s", provider);
+    network->uses_sockets = mep_provider_of(best)->medium != MEP_OVER_HARDWARE;
     /* With no NIC, a second endpoint gets the first one's address and wipes its memory. */
-    mep_network.one_device = !strcmp(provider, "psm3") && !strcmp(nic_name(best), "shm");
-    if ((error = list_nics(best, problem)))
-        mep_fabric_stop();
+    network->one_device = !strcmp(provider, "psm3") && !strcmp(nic_name(best), "shm");
+    if ((error = list_nics(network, best, problem)))
+        mep_fabric_stop(network);
     return error;
 }
 
@@ -261,9 +262,9 @@ int mep_fabric_open(unsigned nic, struct fid_fabric **fabric)
 }
 
 /* The library stays loaded: providers leave threads and exit handlers behind. */
-void mep_fabric_stop(void)
+void mep_fabric_stop(struct mep_network *network)
 {
-    for (unsigned nic = 0; nic < mep_network.nic_count; nic++) {
+    for (unsigned nic = 0; nic < network->nic_count; nic++) {
         if (nics[nic].fabric)
             fi_close(&nics[nic].fabric->fid);
         nics[nic].fabric = NULL;

@@ -6,8 +6,8 @@
 #include "transport/net/ofi/providers.h"
 
 /* These are the driver's. */
-int mep_fabric_start(const char *job, struct mep_problem *problem);
-void mep_fabric_stop(void);
+int mep_fabric_start(struct mep_network *network, const char *name, struct mep_problem *problem);
+void mep_fabric_stop(struct mep_network *network);
 const char *mep_fabric_strerror(int error);
 
 /* What the provider offers on a NIC. */

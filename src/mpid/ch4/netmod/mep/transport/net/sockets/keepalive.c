@@ -30,11 +30,12 @@ static bool has_port_range(void)
            getenv("UCX_TCP_PORT_RANGE");
 }
 
-void mep_keepalive_start(struct mep_keepalive *vigil, const struct mep_nic *nic, union mep_ip *door)
+void mep_keepalive_start(struct mep_keepalive *vigil, const struct mep_network *network,
+                         const struct mep_nic *nic, union mep_ip *door)
 {
     *vigil = (struct mep_keepalive){.nic = nic};
     /* Other NICs report a dead link themselves, and may have no use for IP. */
-    if (!mep_network.uses_sockets || !nic->ip.any.sa_family || has_port_range() ||
+    if (!network->uses_sockets || !nic->ip.any.sa_family || has_port_range() ||
         mep_settings.link_timeout == MEP_AUTO)
         return;
     union mep_ip ip = nic->ip;

@@ -9,7 +9,7 @@
 #ifndef MEP_SOCKETS_KEEPALIVE_H
 #define MEP_SOCKETS_KEEPALIVE_H
 
-#include "transport/net/nic/nic.h"
+#include "transport/net/network.h"
 #include "util/system.h"
 
 struct mep_keepalive {
@@ -24,8 +24,8 @@ struct mep_keepalive {
 };
 
 /* Opens the door and writes where it is, or leaves `door` zeroed if this network has none. */
-void mep_keepalive_start(struct mep_keepalive *vigil, const struct mep_nic *nic,
-                         union mep_ip *door);
+void mep_keepalive_start(struct mep_keepalive *vigil, const struct mep_network *network,
+                         const struct mep_nic *nic, union mep_ip *door);
 void mep_keepalive_stop(struct mep_keepalive *vigil);
 void mep_keepalive_add(struct mep_keepalive *vigil, uint32_t peer, const union mep_ip *door);
 

@@ -43,28 +43,29 @@ static _Noreturn void give_up(uint32_t peer, const struct mep_nic *nic, const un
             mep_ip_name(to, host), nic->name, strerror(error == -EINPROGRESS ? ETIMEDOUT : -error));
 }
 
-static void warn(uint32_t peer, const struct mep_nic *nic)
+static void warn(const struct mep_network *network, uint32_t peer, const struct mep_nic *nic)
 {
     static atomic_bool warned;
     if (!atomic_exchange(&warned, true))
         mep_say("rank %u: rank %u has not answered on %s (%s) for %d s: it is outside MPI, or that "
                 "NIC does not lead to it",
-                mep_job.rank, peer, mep_network.title, nic->name,
+                network->job->rank, peer, network->title, nic->name,
                 (int)mep_settings.connect_timeout);
 }
 
 void mep_refusal_examine(struct mep_refusal *refusal, struct mep_port *port, uint32_t peer,
                          uint64_t route)
 {
+    const struct mep_network *network = mep_port_network(port);
     uint64_t now = mep_now_ns();
     if (!refusal->next_ns)
         *refusal = (struct mep_refusal){.next_ns = now + MEP_SECOND_NS, .pause_s = 1};
     /* A connection to another job has a time limit of MPI's. */
-    if (now < refusal->next_ns || mep_is_dynamic(&mep_job, peer) ||
-        mep_settings.connect_timeout == MEP_AUTO || mep_port_expects_departures())
+    if (now < refusal->next_ns || mep_is_dynamic(network->job, peer) ||
+        mep_settings.connect_timeout == MEP_AUTO || atomic_load(&network->expects_departures))
         return;
 
-    const struct mep_nic *nic = &mep_network.nics[mep_port_nic(port)];
+    const struct mep_nic *nic = &network->nics[mep_port_nic(port)];
     /* Looks are at most a second apart. Any longer time is our own absence, not its silence. */
     if (refusal->failed_ns)
         refusal->silent_ns += mep_min(now - refusal->failed_ns, MEP_SECOND_NS);
@@ -75,7 +76,7 @@ void mep_refusal_examine(struct mep_refusal *refusal, struct mep_port *port, uin
     refusal->next_ns = now + MEP_SECOND_NS;
     if (!mep_port_locate(port, route, &to)) {
         if (waited_s >= patience_s)
-            warn(peer, nic);
+            warn(network, peer, nic);
         return;
     }
     int error = knock(refusal, &nic->ip, &to);

@@ -2,9 +2,9 @@
 #include "transport/net/driver.h"
 #include <errno.h>
 
-static int refuse(const char *job, struct mep_problem *problem)
+static int refuse(struct mep_network *network, const char *name, struct mep_problem *problem)
 {
-    (void)job;
+    (void)network, (void)name;
     return mep_problem_set(problem, -ENOENT,
                            "MEP_FABRICS asks for UCX, but MEP was built without UCX's headers "
                            "(Debian: libucx-dev)");

@@ -146,7 +146,7 @@ void *mep_admission_load(const char *library)
 
 int mep_admission_check(uint64_t password, struct mep_problem *problem)
 {
-    if (password || !mep_network.uses_sockets)
+    if (password)
         return 0;
     if (!own_password)
         return mep_problem_set(problem, -ENOENT,

@@ -67,10 +67,10 @@ static void prefer(ucp_config_t *config, const char *variable, const char *value
 enum context_purpose { FOR_TRAFFIC, FOR_TRIAL };
 
 /* `nic` is NULL for all that the user allows, or empty for none. */
-static ucs_status_t open_context(const char *nic, enum context_purpose purpose,
-                                 ucp_context_h *context)
+static ucs_status_t open_context(const struct mep_network *network, const char *nic,
+                                 enum context_purpose purpose, ucp_context_h *context)
 {
-    uint64_t rma = mep_network.rma_for_windows ? UCP_FEATURE_RMA : 0;
+    uint64_t rma = network->rma_for_windows ? UCP_FEATURE_RMA : 0;
     ucp_params_t params = {.field_mask =
                                UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED,
                            .features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP | rma,
@@ -83,9 +83,9 @@ static ucs_status_t open_context(const char *nic, enum context_purpose purpose,
     prefer(config, "UCX_ADDRESS_VERSION", "v2");
     /* A frame must leave without a further call by its sender. Longer messages are sent after their
      * receive is posted, so a second rendezvous pays only where it leads to RDMA. */
-    prefer(config, "UCX_RNDV_THRESH", mep_network.uses_sockets ? "inf" : "17k");
+    prefer(config, "UCX_RNDV_THRESH", network->uses_sockets ? "inf" : "17k");
     /* Else even a short frame is registered, which costs more than a copy. */
-    if (mep_network.uses_sockets)
+    if (network->uses_sockets)
         prefer(config, "UCX_ZCOPY_THRESH", "7k");
     /* Its shared memory would go unused, and a rank that is killed may leave a file of it. */
     if (nic && *nic)
@@ -104,11 +104,11 @@ static ucs_status_t open_context(const char *nic, enum context_purpose purpose,
     return status;
 }
 
-bool mep_ucp_can_use(const char *nic)
+bool mep_ucp_can_use(const struct mep_network *network, const char *nic)
 {
     ucp_context_h context;
     mep_ucp_mute_log(true);
-    ucs_status_t status = open_context(nic, FOR_TRIAL, &context);
+    ucs_status_t status = open_context(network, nic, FOR_TRIAL, &context);
     mep_ucp_mute_log(false);
     if (status == UCS_OK)
         mep_ucp.cleanup(context);
@@ -116,69 +116,71 @@ bool mep_ucp_can_use(const char *nic)
 }
 
 /* With no NIC, UCX may yet reach this host. It warns here of names that it does not know. */
-static int check_without_nic(struct mep_problem *problem)
+static int check_without_nic(const struct mep_network *network, struct mep_problem *problem)
 {
     ucp_context_h context;
     const char *transports = getenv("UCX_TLS"), *devices = getenv("UCX_NET_DEVICES");
-    int error = mep_ucp_result(open_context(NULL, FOR_TRAFFIC, &context));
+    int error = mep_ucp_result(open_context(network, NULL, FOR_TRAFFIC, &context));
     if (error)
         return mep_problem_set(problem, error,
                                "%s cannot start (UCX_TLS=%.60s, UCX_NET_DEVICES=%.60s): %s; "
                                "ucx_info -d lists what it has",
-                               mep_network.title, transports ? transports : "",
-                               devices ? devices : "", mep_ucp_strerror(error));
+                               network->title, transports ? transports : "", devices ? devices : "",
+                               mep_ucp_strerror(error));
     mep_ucp.cleanup(context);
     return 0;
 }
 
-int mep_ucp_start(const char *job, struct mep_problem *problem)
+int mep_ucp_start(struct mep_network *network, const char *name, struct mep_problem *problem)
 {
-    (void)job;
+    (void)name;
     int error = load(problem);
     if (error)
         return error;
-    snprintf(mep_network.provider, sizeof mep_network.provider, "UCX");
-    snprintf(mep_network.title, sizeof mep_network.title, "UCX %s", mep_ucp.get_version_string());
-    mep_ucp_list_nics();
-    if (!mep_ucp.has_nic && (error = check_without_nic(problem)))
+    snprintf(network->provider, sizeof network->provider, "UCX");
+    snprintf(network->title, sizeof network->title, "UCX %s", mep_ucp.get_version_string());
+    mep_ucp_list_nics(network);
+    if (!mep_ucp.has_nic && (error = check_without_nic(network, problem)))
         return error;
     /* Each segment takes a system call, and by default has 8 KiB. These hold a frame, and two. */
-    if (mep_network.uses_sockets && !getenv("UCX_TCP_TX_SEG_SIZE") &&
-        !getenv("UCX_TCP_RX_SEG_SIZE")) {
+    if (network->uses_sockets && !getenv("UCX_TCP_TX_SEG_SIZE") && !getenv("UCX_TCP_RX_SEG_SIZE")) {
         setenv("UCX_TCP_TX_SEG_SIZE", "66k", 0);
         setenv("UCX_TCP_RX_SEG_SIZE", "132k", 0);
     }
     /* UCX would drop an idle connection after some seconds without a link. */
-    if (mep_network.uses_sockets)
+    if (network->uses_sockets)
         setenv("UCX_TCP_KEEPIDLE", "7200s", 0);
     /* A context has one NIC. To rank it, UCX would read /proc/net again and again, and abort once
      * that has gone with the process's first thread. */
-    if (mep_network.uses_sockets)
+    if (network->uses_sockets)
         setenv("UCX_TCP_PREFER_DEFAULT", "n", 0);
-    mep_network.frame_bytes = mep_network.uses_sockets ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES;
-    mep_network.largest_transfer = MEP_MAX_TRANSFER_BYTES;
+    network->frame_bytes = network->uses_sockets ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES;
+    network->largest_transfer = MEP_MAX_TRANSFER_BYTES;
     /* For a long message, UCX chooses RMA by itself. Over TCP it would serve a read or write of any
      * address, registered or not, so there a context does without the feature. */
-    mep_network.rma_for_windows =
-        mep_settings.ofi_rma != MEP_SWITCH_OFF && !mep_network.uses_sockets;
+    network->rma_for_windows = mep_settings.ofi_rma != MEP_SWITCH_OFF && !network->uses_sockets;
     return 0;
 }
 
-int mep_ucp_open(unsigned nic, ucp_context_h *context)
+int mep_ucp_open(const struct mep_network *network, unsigned nic, ucp_context_h *context)
 {
-    const char *name = mep_ucp.has_nic ? mep_network.nics[nic].name : "";
-    int error = contexts[nic] ? 0 : mep_ucp_result(open_context(name, FOR_TRAFFIC, &contexts[nic]));
+    const char *name = mep_ucp.has_nic ? network->nics[nic].name : "";
+    int error = contexts[nic]
+                    ? 0
+                    : mep_ucp_result(open_context(network, name, FOR_TRAFFIC, &contexts[nic]));
+    mep_ucp_log_for(network);
     *context = contexts[nic];
     return error;
 }
 
 /* The library stays loaded: it has a thread, and has hooked the calls that map memory. */
-void mep_ucp_stop(void)
+void mep_ucp_stop(struct mep_network *network)
 {
-    for (unsigned nic = 0; nic < mep_network.nic_count; nic++) {
+    for (unsigned nic = 0; nic < network->nic_count; nic++) {
         if (contexts[nic])
             mep_ucp.cleanup(contexts[nic]);
         contexts[nic] = NULL;
     }
+    mep_ucp_log_for(NULL);
     mep_admission_stop();
 }

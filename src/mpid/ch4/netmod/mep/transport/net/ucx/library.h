@@ -29,24 +29,26 @@ struct mep_ucp {
 extern struct mep_ucp mep_ucp;
 
 /* These are the driver's. */
-int mep_ucp_start(const char *job, struct mep_problem *problem);
-void mep_ucp_stop(void);
+int mep_ucp_start(struct mep_network *network, const char *name, struct mep_problem *problem);
+void mep_ucp_stop(struct mep_network *network);
 const char *mep_ucp_strerror(int error);
 
 /* The context that has this NIC alone. It is opened at the first call, which one thread at a time
  * may make. */
-int mep_ucp_open(unsigned nic, ucp_context_h *context);
+int mep_ucp_open(const struct mep_network *network, unsigned nic, ucp_context_h *context);
 
 /* Whether the user's settings leave UCX a transport on this NIC. */
-bool mep_ucp_can_use(const char *nic);
-/* nics.c: fills in mep_network with those of the best kind, or of the kind that the user names. */
-void mep_ucp_list_nics(void);
+bool mep_ucp_can_use(const struct mep_network *network, const char *nic);
+/* nics.c: fills in the network with those of the best kind, or of the kind that the user names. */
+void mep_ucp_list_nics(struct mep_network *network);
 
 /* Turns a status into a driver's result. */
 int mep_ucp_result(ucs_status_t status);
 
 /* log.c: has the job end when UCX logs that a resource has run out. */
 void mep_ucp_heed_log(void *library);
+/* Names the network whose peers' departures are no errors, or NULL. */
+void mep_ucp_log_for(const struct mep_network *network);
 /* Drops or passes the errors and warnings of this thread's calls. */
 void mep_ucp_mute_log(bool mute);
 /* Before it is loaded: under ulimit -v, the same for the failures at which it aborts. */

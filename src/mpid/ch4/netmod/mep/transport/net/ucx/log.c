@@ -3,8 +3,6 @@
  * errors that are none. */
 #include "transport/net/ucx/library.h"
 
-#include "transport/net/dynamic.h"
-#include "transport/net/port.h"
 #include "util/resources.h"
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,6 +15,13 @@
 #include <ucs/debug/log_def.h>
 
 static _Thread_local bool muted;
+/* The log is the process's, and UCX's own thread writes to it too. */
+static _Atomic(const struct mep_network *) logging;
+
+void mep_ucp_log_for(const struct mep_network *network)
+{
+    logging = network;
+}
 
 void mep_ucp_mute_log(bool mute)
 {
@@ -25,9 +30,9 @@ void mep_ucp_mute_log(bool mute)
 
 /* Its TCP transport calls a peer again that has closed its sockets, even one that was free to go.
  * If a transfer fails for that, MEP says so itself. */
-static bool is_about_departure(const char *file)
+static bool is_about_departure(const struct mep_network *network, const char *file)
 {
-    return (mep_port_expects_departures() || mep_dynamic_peers_have_come()) &&
+    return network && (network->expects_departures || network->dynamic_count) &&
            (strstr(file, "tcp") || strstr(file, "sock")) && !getenv("UCX_LOG_LEVEL");
 }
 
@@ -49,10 +54,11 @@ static ucs_log_func_rc_t heed(const char *file, unsigned line, const char *funct
                               const char *format, va_list arguments)
 {
     (void)line, (void)function, (void)component;
-    if (level <= UCS_LOG_LEVEL_ERROR && !mep_port_expects_departures())
+    const struct mep_network *network = logging;
+    if (level <= UCS_LOG_LEVEL_ERROR && !(network && network->expects_departures))
         die_if_short(format, arguments);
     bool dropped = (muted && level != UCS_LOG_LEVEL_FATAL) ||
-                   (level == UCS_LOG_LEVEL_ERROR && is_about_departure(file));
+                   (level == UCS_LOG_LEVEL_ERROR && is_about_departure(network, file));
     return dropped ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }
 

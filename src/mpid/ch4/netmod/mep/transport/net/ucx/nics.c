@@ -62,7 +62,7 @@ static bool is_allowed(const char *name)
 }
 
 /* Adds the NICs of a kind that UCX can use, but none unless `wish` is NULL or names one. */
-static bool add_kind(enum nic_kind kind, const char *wish)
+static bool add_kind(struct mep_network *network, enum nic_kind kind, const char *wish)
 {
     glob_t paths = {0};
     bool wanted = !wish;
@@ -78,31 +78,32 @@ static bool add_kind(enum nic_kind kind, const char *wish)
         }
     }
     for (size_t i = 0; wanted && i < count; i++) {
-        struct mep_nic *added =
-            mep_ucp_can_use(found[i].name) ? mep_network_add_nic(found[i].name) : NULL;
+        struct mep_nic *added = mep_ucp_can_use(network, found[i].name)
+                                    ? mep_network_add_nic(network, found[i].name)
+                                    : NULL;
         if (added)
             *added = found[i];
     }
     free(found);
     globfree(&paths);
-    return mep_network.nic_count;
+    return network->nic_count;
 }
 
-static enum nic_kind add_best(const char *wish)
+static enum nic_kind add_best(struct mep_network *network, const char *wish)
 {
     enum nic_kind kind = OTHER_RDMA;
-    while (kind != NO_NIC && !add_kind(kind, wish))
+    while (kind != NO_NIC && !add_kind(network, kind, wish))
         kind++;
     return kind;
 }
 
-void mep_ucp_list_nics(void)
+void mep_ucp_list_nics(struct mep_network *network)
 {
-    enum nic_kind kind = mep_network_wish() ? add_best(mep_network_wish()) : NO_NIC;
+    enum nic_kind kind = mep_network_wish() ? add_best(network, mep_network_wish()) : NO_NIC;
     if (kind == NO_NIC)
-        kind = add_best(NULL);
+        kind = add_best(network, NULL);
     if (kind == NO_NIC)
-        mep_network_add_nic("none");
+        mep_network_add_nic(network, "none");
     mep_ucp.has_nic = kind != NO_NIC;
-    mep_network.uses_sockets = kind == TCP;
+    network->uses_sockets = kind == TCP;
 }

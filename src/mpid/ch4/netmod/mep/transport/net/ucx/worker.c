@@ -21,6 +21,7 @@ struct peer {
 };
 
 struct mep_device {
+    size_t frame_bytes;
     ucp_context_h context;
     ucp_worker_h worker;
     struct preamble preamble;
@@ -248,7 +249,7 @@ static ucs_status_ptr_t start_bulk(ucp_ep_h ep, const struct mep_transfer *bulk,
 static int post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
 {
     if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME)) {
-        post_receive(device, transfer, transfer->frame, mep_network.frame_bytes, FRAME_TAG);
+        post_receive(device, transfer, transfer->frame, device->frame_bytes, FRAME_TAG);
         return 0;
     }
     if (transfer->kind == MEP_BULK_RECEIVE) {
@@ -305,7 +306,8 @@ static void close_device(struct mep_device *device)
     free(device);
 }
 
-static int describe(ucp_worker_h worker, struct preamble preamble, struct mep_address *address,
+static int describe(const struct mep_network *network, ucp_worker_h worker,
+                    struct preamble preamble, struct mep_address *address,
                     struct mep_problem *problem)
 {
     /* The shared memory of UCX would only double ours. */
@@ -315,8 +317,8 @@ static int describe(ucp_worker_h worker, struct preamble preamble, struct mep_ad
         .address_flags = mep_ucp.has_nic ? UCP_WORKER_ADDRESS_FLAG_NET_ONLY : 0};
     int error = mep_ucp_result(mep_ucp.worker_query(worker, &facts));
     if (error)
-        return mep_problem_set(problem, error, "a worker of %s has no address: %s",
-                               mep_network.title, mep_ucp_strerror(error));
+        return mep_problem_set(problem, error, "a worker of %s has no address: %s", network->title,
+                               mep_ucp_strerror(error));
     size_t room = sizeof address->name - sizeof preamble;
     address->bytes = sizeof preamble + facts.address_length;
     memcpy(mempcpy(address->name, &preamble, sizeof preamble), facts.address,
@@ -324,17 +326,18 @@ static int describe(ucp_worker_h worker, struct preamble preamble, struct mep_ad
     mep_ucp.worker_release_address(worker, facts.address);
     if (facts.thread_mode == UCS_THREAD_MODE_SINGLE)
         return mep_problem_set(problem, -ENOTSUP, "%s lets only one thread use a worker",
-                               mep_network.title);
+                               network->title);
     if (facts.address_length > room)
         return mep_problem_set(problem, -EMSGSIZE,
                                "an address of %s takes %zu bytes, and the limit is %zu: name fewer "
                                "transports in UCX_TLS",
-                               mep_network.title, facts.address_length, room);
+                               network->title, facts.address_length, room);
     return 0;
 }
 
-static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
-                                      struct mep_address *address, struct mep_problem *problem)
+static struct mep_device *open_device(const struct mep_network *network, unsigned nic, void *frames,
+                                      size_t bytes, struct mep_address *address,
+                                      struct mep_problem *problem)
 {
     /* UCX registers memory when it needs to. */
     (void)frames;
@@ -344,21 +347,22 @@ static struct mep_device *open_device(unsigned nic, void *frames, size_t bytes,
     struct preamble preamble;
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
-    int error = mep_ucp_open(nic, &context);
+    int error = mep_ucp_open(network, nic, &context);
     if (!error)
         error = mep_ucp_result(
             mep_admission_create_worker(context, &params, &worker, &preamble.password));
     if (error) {
-        mep_problem_set(problem, error, "cannot open a worker of %s (%s): %s", mep_network.title,
-                        mep_network.nics[nic].name, mep_ucp_strerror(error));
+        mep_problem_set(problem, error, "cannot open a worker of %s (%s): %s", network->title,
+                        network->nics[nic].name, mep_ucp_strerror(error));
         return NULL;
     }
-    if (mep_admission_check(preamble.password, problem) ||
-        describe(worker, preamble, address, problem)) {
+    if ((network->uses_sockets && mep_admission_check(preamble.password, problem)) ||
+        describe(network, worker, preamble, address, problem)) {
         mep_ucp.worker_destroy(worker);
         return NULL;
     }
     struct mep_device *device = mep_alloc_lines(sizeof *device);
+    device->frame_bytes = network->frame_bytes;
     device->context = context;
     device->worker = worker;
     device->preamble = preamble;

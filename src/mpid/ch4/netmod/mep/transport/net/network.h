@@ -1,0 +1,37 @@
+/* All that a job keeps of its network. The driver's facts and the rails are settled at start, and
+ * any thread may then read them. Each of the other parts says who may use it. */
+#ifndef MEP_NET_NETWORK_H
+#define MEP_NET_NETWORK_H
+
+#include "engine/job.h"
+#include "transport/net/nic/rails.h"
+
+struct mep_network {
+    struct mep_job *job;
+    const struct mep_driver *driver;
+
+    /* The driver's start fills these in. */
+    char provider[24]; /* which all that talk must share */
+    char title[96];    /* for messages */
+    bool uses_sockets; /* and so a descriptor for each peer of each port */
+    bool one_device;   /* a second must not even be tried */
+    bool rma_for_windows, rma_for_messages;
+    size_t frame_bytes;
+    size_t largest_transfer;
+    unsigned nic_count;
+    struct mep_nic nics[MEP_MAX_NICS];
+
+    struct mep_rails rails;
+    struct mep_port *first_port; /* port 0, the home of endpoint 0 */
+    /* By endpoint; NULL for one that has no link to the network. */
+    struct mep_net_link *links[MEP_MAX_ENDPOINTS];
+    struct mep_pool *pool;
+    struct mep_wireup *wireup;
+    struct mep_lookup *lookup;
+    void *dynamic_peers; /* a tree, under the lock of endpoint 0 */
+    _Atomic uint32_t dynamic_count;
+    /* A failure is then a peer that has left, and no reason to end the job. */
+    atomic_bool expects_departures;
+};
+
+#endif
