@@ -41,18 +41,28 @@ static void note_end(struct mep_op *op)
     atomic_store(&MEP_CONTAINER(op, struct call, op)->ended, true);
 }
 
-static void await(struct mep_job *job, const struct call *call, uint64_t deadline_ns)
+struct exchange {
+    struct call out, in;
+    struct mep_task timeout;
+    const struct mep_network *network;
+};
+
+static bool has_ended(const struct exchange *exchange)
 {
-    struct mep_wait wait = {0};
-    while (!atomic_load(&call->ended) && mep_now_ns() < deadline_ns)
-        mep_wait_round(job, &wait, mep_endpoint_bit(0), 0);
-    if (atomic_load(&call->ended))
-        return;
+    return atomic_load(&exchange->out.ended) && atomic_load(&exchange->in.ended);
+}
+
+static int time_out(struct mep_task *task)
+{
+    const struct exchange *exchange = MEP_CONTAINER(task, struct exchange, timeout);
+    if (has_ended(exchange))
+        return 0;
     char nics[MEP_MESSAGE_BYTES / 2];
-    mep_net_nic_names(job->network, nics, sizeof nics);
+    mep_net_nic_names(exchange->network, nics, sizeof nics);
     mep_die("rank %u cannot be reached through %s (%s): no answer in %d s; MEP_NIC chooses other "
             "NICs",
-            call->peer, nics, job->network->title, (int)mep_settings.connect_timeout);
+            atomic_load(&exchange->out.ended) ? exchange->in.peer : exchange->out.peer, nics,
+            exchange->network->title, (int)mep_settings.connect_timeout);
 }
 
 bool mep_net_check_connectivity(struct mep_job *job, const int nodes[])
@@ -62,24 +72,31 @@ bool mep_net_check_connectivity(struct mep_job *job, const int nodes[])
     unsigned rails[MEP_MAX_RAILS], stripes = mep_rails_list(&job->network->rails, 0, rails);
     struct mep_key key = {MEP_CONNECTIVITY_CONTEXT, 0, 0};
     char *room = mep_alloc_pages(2 * (size_t)ROOM_BYTES);
-    struct call in = {.op = {.data = room, .bytes = ROOM_BYTES, .done = note_end}};
-    /* With several rails it is long enough to try each. */
-    struct call out = {.op = {.entry.key = key,
-                              .data = room + ROOM_BYTES,
-                              .bytes = stripes > 1 ? (size_t)stripes * MEP_MIN_STRIPE_BYTES : 0,
-                              .done = note_end,
-                              .synchronous = true}};
-    find_neighbours(job, nodes, &in.peer, &out.peer);
+    struct exchange exchange = {
+        .in.op = {.data = room, .bytes = ROOM_BYTES, .done = note_end},
+        /* With several rails it is long enough to try each. */
+        .out.op = {.entry.key = key,
+                   .data = room + ROOM_BYTES,
+                   .bytes = stripes > 1 ? (size_t)stripes * MEP_MIN_STRIPE_BYTES : 0,
+                   .done = note_end,
+                   .synchronous = true},
+        .timeout.run = time_out,
+        .network = job->network};
+    find_neighbours(job, nodes, &exchange.in.peer, &exchange.out.peer);
 
     struct mep_endpoint *endpoint = job->endpoints[0];
     mep_endpoint_enter(endpoint);
-    mep_receive(endpoint, &in.op, key);
-    mep_send(endpoint, out.peer, &out.op);
-    endpoint->bytes_sent -= out.op.bytes;
+    mep_receive(endpoint, &exchange.in.op, key);
+    mep_send(endpoint, exchange.out.peer, &exchange.out.op);
+    endpoint->bytes_sent -= exchange.out.op.bytes;
+    mep_task_post_at(endpoint, &exchange.timeout,
+                     mep_now_ns() + (uint64_t)mep_settings.connect_timeout * MEP_SECOND_NS);
     mep_endpoint_leave(endpoint);
-    uint64_t deadline_ns = mep_now_ns() + (uint64_t)mep_settings.connect_timeout * MEP_SECOND_NS;
-    await(job, &out, deadline_ns);
-    await(job, &in, deadline_ns);
+    for (struct mep_wait wait = {0}; !has_ended(&exchange);)
+        mep_wait_round(job, &wait, mep_endpoint_bit(0), 0);
+    mep_endpoint_enter(endpoint);
+    mep_task_cancel(endpoint, &exchange.timeout);
+    mep_endpoint_leave(endpoint);
     munmap(room, 2 * (size_t)ROOM_BYTES);
     return true;
 }

@@ -9,7 +9,6 @@
 
 /* A rail without stripes may still owe the peer a word, but must not slow the frames. */
 enum { MIN_RAIL_PAUSE_NS = 2000, MAX_RAIL_PAUSE_NS = 16000000 };
-enum { FIRST_PORT_DUE = 1, RAILS_DUE = 2 };
 
 static struct mep_transfer *copy_of(const struct mep_transfer *frame)
 {
@@ -173,8 +172,10 @@ int mep_net_poll_idle_rails(struct mep_task *task)
 static __attribute__((noinline)) int poll_due(struct mep_net_link *link)
 {
     unsigned due = atomic_exchange_explicit(&link->due, 0, memory_order_relaxed);
-    return (due & FIRST_PORT_DUE ? poll_port(link, link->network->first_port) : 0) +
-           (due & RAILS_DUE ? poll_rails(link) : 0);
+    if (due & MEP_DUE_TIMER)
+        mep_task_post_at(link->base.endpoint, &link->inspection, mep_now_ns());
+    return (due & MEP_DUE_FIRST_PORT ? poll_port(link, link->network->first_port) : 0) +
+           (due & MEP_DUE_RAILS ? poll_rails(link) : 0);
 }
 
 int mep_net_poll(struct mep_link *base)
@@ -210,14 +211,14 @@ static enum mep_work watch_first_port(struct mep_net_link *link)
         return MEP_WORK_UNKNOWN;
     enum mep_work work = mep_port_peek(link->network->first_port, endpoint, true);
     if (work != MEP_WORK_NONE)
-        atomic_fetch_or_explicit(&link->due, FIRST_PORT_DUE, memory_order_relaxed);
+        atomic_fetch_or_explicit(&link->due, MEP_DUE_FIRST_PORT, memory_order_relaxed);
     return work;
 }
 
 enum mep_work mep_net_peek(struct mep_link *base, bool arm)
 {
     struct mep_net_link *link = mep_net_link_of(base);
-    if (atomic_load(&link->mail) || mep_count_of(&link->due))
+    if (atomic_load(&link->mail) || mep_count_of(&link->due) & ~MEP_DUE_TIMER)
         return MEP_WORK_WAITING;
     struct mep_port *home = atomic_load_explicit(&link->port, memory_order_acquire);
     enum mep_work most = home ? mep_port_peek(home, base->endpoint, arm) : MEP_WORK_NONE;
@@ -226,7 +227,7 @@ enum mep_work mep_net_peek(struct mep_link *base, bool arm)
         enum mep_work work =
             mep_port_peek(link->rail_ports[__builtin_ctz(rails)], base->endpoint, arm);
         if (work == MEP_WORK_WAITING)
-            atomic_fetch_or_explicit(&link->due, RAILS_DUE, memory_order_relaxed);
+            atomic_fetch_or_explicit(&link->due, MEP_DUE_RAILS, memory_order_relaxed);
         most = most_urgent(most, work);
     }
     if (arm && most != MEP_WORK_WAITING && home != link->network->first_port)

@@ -104,7 +104,6 @@ static void post(struct mep_transfer *bulk)
     mep_route to = !sending || needs_no_address(op->conn, bulk->rail, from_gpu)
                        ? conn->route
                        : conn->rail_routes[from_gpu][bulk->rail];
-    struct mep_refusal refusal = bulk->refusal;
     struct mep_control packet = {.header.error_bits = bulk->rail,
                                  .sender_op = op->peer_op,
                                  .bytes = mep_op_accepted(op),
@@ -114,9 +113,9 @@ static void post(struct mep_transfer *bulk)
     /* An offer may overtake the greeting that brings the route. */
     bool routed = to != MEP_NO_ROUTE;
     bool refused = !(routed || receiving) || mep_port_post_bulk(port, bulk, to);
-    mep_refusal_note(&refusal, refused && routed && !receiving, port, op->conn->peer, to);
+    if (routed && !receiving)
+        mep_refusal_note(conn, refused, port, to);
     if (refused) {
-        bulk->refusal = refusal;
         bulk->next = link->refused;
         link->refused = bulk;
         mep_task_post(op->conn->endpoint, &link->retry);

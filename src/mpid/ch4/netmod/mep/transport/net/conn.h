@@ -5,6 +5,18 @@
 #include "engine/endpoint.h"
 #include "transport/net/nic/rails.h"
 #include "transport/net/port.h"
+#include "transport/net/sockets/liveness.h"
+
+/* A driver refuses to send until the peer answers, and cannot tell a peer that is out of reach from
+ * one that is busy outside MPI. This finds out which it is, for one route at a time. */
+struct mep_refusal {
+    struct mep_port *port; /* NULL unless a send has been refused */
+    mep_route route;
+    struct mep_task timer;
+    bool renewed; /* since the timer last ran */
+    uint32_t pause_s;
+    struct mep_liveness check;
+};
 
 struct mep_net_conn {
     struct mep_conn base;
@@ -31,6 +43,8 @@ struct mep_net_conn {
     mep_route rail_routes[2][MEP_MAX_RAILS]; /* to those */
 };
 
+enum { MEP_DUE_FIRST_PORT = 1, MEP_DUE_RAILS = 2, MEP_DUE_TIMER = 4 };
+
 struct mep_net_link {
     struct mep_link base;
     struct mep_network *network;
@@ -40,7 +54,7 @@ struct mep_net_link {
     struct mep_list strangers;
     struct mep_list bursts;
     unsigned burst_count;
-    struct mep_task retry, wireup, burst_end;
+    struct mep_task retry, wireup, burst_end, inspection;
     /* The ports of its other rails, which carry only stripes. */
     struct mep_port *rail_ports[MEP_MAX_RAILS];
     atomic_uint open_rails; /* a set, which peeks read */
@@ -52,7 +66,7 @@ struct mep_net_link {
     /* What other endpoints found for this one on a port, newest first. They write it. */
     alignas(MEP_LINE_BYTES) _Atomic(struct mep_transfer *) mail;
     /* What peeks write. */
-    atomic_uint due;          /* ports with work, which a poll would pass over */
+    atomic_uint due;          /* what the next poll must do beyond the usual */
     atomic_uint first_visits; /* of endpoint 0, as last seen */
 };
 
@@ -102,6 +116,19 @@ enum mep_work mep_net_peek(struct mep_link *base, bool arm);
  */
 void mep_net_count_stripes(struct mep_net_link *link, int change);
 int mep_net_poll_idle_rails(struct mep_task *task);
+
+/* timers.c */
+int mep_net_inspect_ports(struct mep_task *task);
+void mep_refusal_update(struct mep_net_conn *conn, bool refused, struct mep_port *port,
+                        mep_route route);
+
+/* Call after each attempt to send. The job ends if refusals show the peer to be out of reach. */
+static inline void mep_refusal_note(struct mep_net_conn *conn, bool refused, struct mep_port *port,
+                                    mep_route route)
+{
+    if (MEP_UNLIKELY(refused || conn->refusal.port))
+        mep_refusal_update(conn, refused, port, route);
+}
 
 /* burst.c: several short packets in one frame. */
 mep_send_fn mep_burst_send;

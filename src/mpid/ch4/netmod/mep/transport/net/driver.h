@@ -10,7 +10,6 @@
 #include "p2p/op.h"
 #include "transport/net/frame.h"
 #include "transport/net/network.h"
-#include "transport/net/sockets/refusal.h"
 #include <stdatomic.h>
 
 /* What a device calls another. */
@@ -42,7 +41,6 @@ struct mep_transfer {
     struct mep_op *op;
     char *data;
     size_t bytes_after; /* in its stripe */
-    struct mep_refusal refusal;
     unsigned endpoint;
     unsigned rail; /* the receiver's */
     uint64_t tag;  /* of 32 bits; or the key of a read or write */
@@ -98,6 +96,8 @@ struct mep_driver {
      * That holds until the next call on the device that does anything. Returns -EAGAIN if there is
      * work now, and another negative number if the device cannot tell. */
     int (*arm)(struct mep_device *device);
+    /* Optional: looks for trouble that the library keeps to itself, twice a second over sockets. */
+    void (*inspect)(struct mep_device *device);
 
     int (*register_memory)(struct mep_device *device, void *start, size_t bytes, bool writable,
                            struct mep_registration *exposure);

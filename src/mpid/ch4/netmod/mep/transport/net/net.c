@@ -50,6 +50,9 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
     mep_list_init(&link->bursts);
     link->retry.run = mep_bulk_retry;
     link->idle_rails.run = mep_net_poll_idle_rails;
+    link->inspection.run = mep_net_inspect_ports;
+    /* Posting it takes the endpoint's lock. */
+    atomic_init(&link->due, link->network->uses_sockets ? MEP_DUE_TIMER : 0);
     link->wireup.run = mep_wireup_send;
     link->burst_end.run = mep_burst_close_all;
     atomic_init(&link->port, endpoint->index == 0 ? link->network->first_port : NULL);
@@ -73,7 +76,7 @@ static void detach(struct mep_link *base)
         if (conn->link != base)
             continue;
         free_chain(mep_net_conn_of(conn)->early);
-        mep_refusal_clear(&mep_net_conn_of(conn)->refusal);
+        mep_liveness_reset(&mep_net_conn_of(conn)->refusal.check);
     }
     free_chain(link->refused);
     free_chain(atomic_load(&link->mail));
@@ -159,7 +162,7 @@ int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
     struct mep_port *port = mep_net_port(conn->base.link);
     int error =
         mep_port_send_frame(port, frame, conn->base.peer, conn->route, &conn->bytes_in_flight);
-    mep_refusal_note(&conn->refusal, error, port, conn->base.peer, conn->route);
+    mep_refusal_note(conn, error, port, conn->route);
     conn->next_frame.sequence += !error;
     return error;
 }

@@ -32,6 +32,7 @@ struct mep_network {
     _Atomic uint32_t dynamic_count;
     /* A failure is then a peer that has left, and no reason to end the job. */
     atomic_bool expects_departures;
+    atomic_bool has_warned_of_silence;
 };
 
 #endif

@@ -11,7 +11,8 @@
 /* What a provider over sockets and the vigil open for a port before it has any peer, at most. */
 enum { DESCRIPTORS_PER_PORT = 15 };
 /* Its frames and the provider's buffers, several times over: the program needs room too. */
-enum { ADDRESS_SPACE_PER_PORT = 158 << 20 };
+enum { ADDRESS_SPACE_PER_PORT = 128 << 20 };
+enum { RETRY_NS = 10000000 };
 
 struct mep_pool {
     pthread_mutex_t mutex;
@@ -81,6 +82,19 @@ void mep_pool_stop(struct mep_network *network)
         mep_port_close(pool->ports[--pool->port_count].port);
     pthread_mutex_destroy(&pool->mutex);
     free(pool);
+}
+
+uint64_t mep_pool_inspect(const struct mep_network *network, uint64_t now)
+{
+    struct mep_pool *pool = network->pool;
+    /* Opening a port may take long. */
+    if (pthread_mutex_trylock(&pool->mutex))
+        return now + RETRY_NS;
+    uint64_t next_ns = MEP_NEVER;
+    for (unsigned i = 0; i < pool->port_count; i++)
+        next_ns = mep_min(next_ns, mep_port_inspect(pool->ports[i].port, now));
+    pthread_mutex_unlock(&pool->mutex);
+    return next_ns;
 }
 
 /* Returns -1 if the plane has no port. */

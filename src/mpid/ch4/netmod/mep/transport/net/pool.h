@@ -14,6 +14,9 @@ uint64_t mep_pool_afford(const struct mep_network *network);
 /* Opens port 0. Returns 0 or a negative errno. */
 int mep_pool_open_first(struct mep_network *network, struct mep_problem *problem);
 
+/* mep_port_inspect for all. */
+uint64_t mep_pool_inspect(const struct mep_network *network, uint64_t now);
+
 /* A new port for any other rail or, failing that, the one of its plane with the fewest users. */
 struct mep_port *mep_pool_assign(struct mep_network *network, unsigned endpoint, unsigned rail,
                                  unsigned nic);

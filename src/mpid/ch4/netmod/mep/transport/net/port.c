@@ -1,7 +1,7 @@
 #include "transport/net/port.h"
 
 #include "engine/endpoint.h"
-#include "transport/net/sockets/keepalive.h"
+#include "transport/net/keepalive.h"
 #include "util/launcher.h"
 #include "util/notice.h"
 #include <errno.h>
@@ -18,6 +18,7 @@ enum {
     MAX_BYTES_IN_FLIGHT = 4 * MEP_PEER_BYTES_IN_FLIGHT,
     /* What a frame counts for at least, so that one peer never has them all. */
     LEAST_FRAME_BYTES = MEP_PEER_BYTES_IN_FLIGHT / 64,
+    INSPECTION_NS = 500000000,
 };
 
 /* A provider that has work and never completes any is then polled, and no longer believed. */
@@ -43,7 +44,8 @@ struct mep_port {
     struct mep_transfer *free_frames;
     struct mep_transfer *unposted;
     uint32_t last_tag;
-    struct mep_keepalive vigil;
+    struct mep_keepalive keepalive;
+    uint64_t inspection_ns; /* when the driver's next is due */
     struct mep_address address;
 };
 
@@ -185,7 +187,7 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
         mep_port_close(port);
         return NULL;
     }
-    mep_keepalive_start(&port->vigil, network, &port->network->nics[nic], &port->address.door);
+    mep_keepalive_start(&port->keepalive, network, &port->network->nics[nic], &port->address.door);
     for (int i = 0; i < RECEIVE_FRAMES; i++)
         push(&port->unposted, fresh_frame(port, MEP_POSTED_FRAME));
     post_frames(port);
@@ -196,14 +198,9 @@ void mep_port_close(struct mep_port *port)
 {
     if (port->device)
         port->driver->close(port->device);
-    mep_keepalive_stop(&port->vigil);
+    mep_keepalive_stop(&port->keepalive);
     munmap(port->frames, frames_bytes(port));
     free(port);
-}
-
-const struct mep_network *mep_port_network(const struct mep_port *port)
-{
-    return port->network;
 }
 
 unsigned mep_port_index(const struct mep_port *port)
@@ -233,7 +230,7 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
     enter(port);
     int error = port->driver->insert(port->device, address, &route);
     if (!mep_is_dynamic(port->network->job, peer))
-        mep_keepalive_add(&port->vigil, peer, &address->door);
+        mep_keepalive_add(&port->keepalive, peer, &address->door);
     leave(port);
     if (error && !mep_is_dynamic(port->network->job, peer))
         fail_with(port, peer, error);
@@ -386,7 +383,6 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
     int found = port->driver->collect(port->device, done, MEP_MAX_COLLECTED), count = 0;
     if (MEP_UNLIKELY(found < 0))
         fail(port, "a transfer", found);
-    mep_keepalive_note_poll(&port->vigil, found <= 0);
     for (int i = 0; i < found; i++) {
         struct mep_transfer *transfer = done[i];
         if (MEP_UNLIKELY(transfer->error) && !excuse(port, transfer))
@@ -408,6 +404,7 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
         done[count++] = transfer;
     }
     if (found > 0) {
+        mep_keepalive_note_traffic(&port->keepalive);
         atomic_store_explicit(&port->futile_ns, 0, memory_order_relaxed);
         leave_changed(port);
     } else {
@@ -422,6 +419,19 @@ void mep_port_repost(struct mep_port *port, struct mep_transfer *frame)
     enter(port);
     push(&port->unposted, frame);
     leave_changed(port);
+}
+
+uint64_t mep_port_inspect(struct mep_port *port, uint64_t now)
+{
+    enter(port);
+    if (now >= port->inspection_ns) {
+        port->inspection_ns = now + INSPECTION_NS;
+        if (port->driver->inspect)
+            port->driver->inspect(port->device);
+    }
+    uint64_t next_ns = mep_min(port->inspection_ns, mep_keepalive_step(&port->keepalive, now));
+    leave(port);
+    return next_ns;
 }
 
 static enum mep_work peek_descriptor(const struct mep_port *port)

@@ -15,7 +15,6 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
                                struct mep_problem *problem);
 void mep_port_close(struct mep_port *port);
 
-const struct mep_network *mep_port_network(const struct mep_port *port);
 unsigned mep_port_index(const struct mep_port *port);
 unsigned mep_port_nic(const struct mep_port *port);
 const struct mep_address *mep_port_address(const struct mep_port *port);
@@ -58,6 +57,9 @@ void mep_port_progress(struct mep_port *port);
  * `sent` grows by the number of other things that have ended. */
 int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLECTED], int *sent);
 void mep_port_repost(struct mep_port *port, struct mep_transfer *frame);
+/* Takes the steps that are due of the keepalive and of the driver's own checks. Returns when the
+ * next are. */
+uint64_t mep_port_inspect(struct mep_port *port, uint64_t now);
 /* The transport's `peek` for one port, on behalf of an endpoint whose lock it does not need. */
 enum mep_work mep_port_peek(struct mep_port *port, struct mep_endpoint *endpoint, bool arm);
 

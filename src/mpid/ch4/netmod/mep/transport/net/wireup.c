@@ -105,7 +105,7 @@ static bool greet(struct mep_net_conn *conn)
     greeting->address = *address;
     frame->bytes = sizeof greeting->frame + mep_address_bytes(address);
     int error = mep_port_send_frame(first, &frame, conn->base.peer, to, &conn->bytes_in_flight);
-    mep_refusal_note(&conn->refusal, error, first, conn->base.peer, to);
+    mep_refusal_note(conn, error, first, to);
     if (frame)
         mep_port_return_frame(first, frame);
     return !error;

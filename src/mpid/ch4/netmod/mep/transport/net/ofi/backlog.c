@@ -2,11 +2,12 @@
 
 #include "util/message.h"
 #include "util/resources.h"
-#include <limits.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-enum { LOOK_NS = 500000000, LOOKS_OF_PATIENCE = 4 };
+enum { LOOKS_OF_PATIENCE = 4 };
+/* Longer than the 10 ms between two of rxm's looks at its listener. */
+enum { TRIAL_STEPS = 25, TRIAL_STEP_US = 1000 };
 
 void mep_backlog_open(struct mep_accept_backlog *backlog)
 {
@@ -21,20 +22,21 @@ void mep_backlog_close(struct mep_accept_backlog *backlog)
     backlog->spare = -1;
 }
 
-void mep_backlog_look(struct mep_accept_backlog *backlog)
+void mep_backlog_look(struct mep_accept_backlog *backlog, struct fid_cq *queue)
 {
-    uint64_t now = mep_now_ns();
-    if (backlog->stuck_looks >= LOOKS_OF_PATIENCE && mep_descriptors_are_exhausted())
-        mep_die("cannot accept a connection from another rank");
-    if (backlog->listens && now >= backlog->next_ns) {
-        backlog->next_ns = now + LOOK_NS;
-        backlog->stuck_looks = mep_descriptors_are_exhausted() ? backlog->stuck_looks + 1 : 0;
-        if (backlog->stuck_looks >= LOOKS_OF_PATIENCE)
-            mep_backlog_close(backlog);
-        else if (backlog->spare < 0)
-            mep_backlog_open(backlog);
+    if (!backlog->listens)
+        return;
+    backlog->stuck_looks = mep_descriptors_are_exhausted() ? backlog->stuck_looks + 1 : 0;
+    if (backlog->stuck_looks == LOOKS_OF_PATIENCE) {
+        backlog->stuck_looks = 0;
+        mep_backlog_close(backlog);
+        for (int step = 0; step < TRIAL_STEPS; step++) {
+            fi_cq_read(queue, NULL, 0);
+            if (mep_descriptors_are_exhausted())
+                mep_die("cannot accept a connection from another rank");
+            usleep(TRIAL_STEP_US);
+        }
     }
-    /* While the spare one is free, look after every poll. */
-    if (backlog->stuck_looks >= LOOKS_OF_PATIENCE)
-        backlog->idle_polls = UINT_MAX;
+    if (backlog->spare < 0)
+        mep_backlog_open(backlog);
 }

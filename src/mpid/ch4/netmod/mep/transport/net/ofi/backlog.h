@@ -5,30 +5,22 @@
 #ifndef MEP_OFI_BACKLOG_H
 #define MEP_OFI_BACKLOG_H
 
-#include "util/system.h"
+#include <rdma/fi_eq.h>
+#include <stdbool.h>
 
 /* It starts zeroed, and belongs to a device. */
 struct mep_accept_backlog {
     bool listens;
-    int spare; /* or -1 */
-    unsigned idle_polls;
+    int spare;            /* or -1 */
     unsigned stuck_looks; /* in a row */
-    uint64_t next_ns;
 };
 
 /* For a device that has a listening socket. */
 void mep_backlog_open(struct mep_accept_backlog *backlog);
 void mep_backlog_close(struct mep_accept_backlog *backlog);
 
-/* Raises the soft limit on descriptors if it has been reached, or ends the job if a connection
- * waits for one. */
-void mep_backlog_look(struct mep_accept_backlog *backlog);
-
-static inline void mep_backlog_note_idle(struct mep_accept_backlog *backlog)
-{
-    enum { POLLS_PER_LOOK = 1024 };
-    if (MEP_UNLIKELY(++backlog->idle_polls % POLLS_PER_LOOK == 0))
-        mep_backlog_look(backlog);
-}
+/* Called twice a second. Raises the soft limit on descriptors if it has been reached, or ends the
+ * job if a connection waits for one. Reading `queue` lets the provider accept. */
+void mep_backlog_look(struct mep_accept_backlog *backlog, struct fid_cq *queue);
 
 #endif

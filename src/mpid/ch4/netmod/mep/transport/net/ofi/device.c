@@ -310,10 +310,8 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
 {
     struct fi_cq_msg_entry entries[MEP_MAX_COLLECTED];
     ssize_t found = fi_cq_read(device->cq, room ? entries : NULL, room);
-    if (found == -FI_EAGAIN || !room) {
-        mep_backlog_note_idle(&device->backlog);
+    if (found == -FI_EAGAIN || !room)
         return 0;
-    }
     if (MEP_UNLIKELY(found < 0))
         return collect_error(device, found, ended);
     for (ssize_t i = 0; i < found; i++) {
@@ -338,6 +336,11 @@ static int arm(struct mep_device *device)
     }
     int error = fi_trywait(device->fabric, &(struct fid *){&device->cq->fid}, 1);
     return error ? error : device->descriptor;
+}
+
+static void inspect(struct mep_device *device)
+{
+    mep_backlog_look(&device->backlog, device->cq);
 }
 
 static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
@@ -374,6 +377,7 @@ const struct mep_driver mep_ofi_driver = {
     .takes_gpu = takes_gpu,
     .collect = collect,
     .arm = arm,
+    .inspect = inspect,
     .register_memory = expose,
     .deregister_memory = conceal,
 };
