@@ -104,9 +104,9 @@ static void answer_without_inquiry(void)
     REPORTED("it answers no inquiry", CONTROL(PAUSE, 0, .ticket = 1));
 }
 
-static int never_makes_key(mep_route to, const struct mep_rkey *permit, uint64_t *key)
+static int never_makes_key(mep_route to, const struct mep_rkey *rkey, uint64_t *key)
 {
-    (void)to, (void)permit;
+    (void)to, (void)rkey;
     *key = 0;
     abort();
 }
@@ -157,7 +157,7 @@ static void reads_of_a_send(void)
     REPORTED(TOO_MUCH, BULK(.offset = UINT64_MAX, .length = 2));
     REPORTED(TOO_MUCH, BULK(.length = WHOLE), BULK(.length = 1));
     REPORTED(OUT_OF_TURN, BULK(.length = WHOLE), CONTROL(FIN, 0, .sender_op = PLAIN_SEND));
-    REPORTED("was not exposed",
+    REPORTED("was not registered",
              CONTROL(BULK, 0, .sender_op = GAPPED_SEND, .bytes = 8, .length = 8));
     REPORTED("it names no rail", BULK(.length = 8, .header.error_bits = MEP_PLANE_RAILS));
     REPORTED("without its address", BULK(.length = 8, .header.error_bits = 1));
@@ -229,7 +229,7 @@ static void frames(void)
     FRAME_REPORTED("has come before", 2, m.frame.sequence = 0);
     FRAME_REPORTED("has come before", 2, m.frame.sequence = 5);
     FRAME_REPORTED("does not fit its frame", 1, m.frame.kind = MEP_FRAME_BURST);
-    FRAME_REPORTED("no greeting was due", 1, m.frame.kind = MEP_FRAME_WIREUP);
+    FRAME_REPORTED("no wire-up was due", 1, m.frame.kind = MEP_FRAME_WIREUP);
     FRAME_REPORTED("its address has the wrong length", 1, m.frame.kind = MEP_FRAME_WIREUP,
                    m.frame.endpoint = 1);
     FRAME_REPORTED("came from another job", 1, m.frame.sender |= MEP_DYNAMIC_BIT,
@@ -238,11 +238,11 @@ static void frames(void)
     struct {
         struct mep_frame frame;
         struct mep_address address;
-    } greeting = {good.frame, {.bytes = MOCK_ADDRESS_BYTES}};
-    greeting.frame.kind = MEP_FRAME_WIREUP;
-    greeting.frame.endpoint = 1;
-    greeting.frame.bytes = sizeof greeting.frame + mep_address_bytes(&greeting.address);
-    expect_frame_report(__LINE__, "no greeting was due", &greeting, greeting.frame.bytes, 2);
+    } wireup = {good.frame, {.bytes = MOCK_ADDRESS_BYTES}};
+    wireup.frame.kind = MEP_FRAME_WIREUP;
+    wireup.frame.endpoint = 1;
+    wireup.frame.bytes = sizeof wireup.frame + mep_address_bytes(&wireup.address);
+    expect_frame_report(__LINE__, "no wire-up was due", &wireup, wireup.frame.bytes, 2);
 }
 
 /* What rank 1 writes into the inbox of rank 0, which has offered it a message. */

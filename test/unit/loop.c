@@ -13,32 +13,32 @@
 enum { LARGEST_TRANSFER_BYTES = 100000, REFUSE_ONE_IN = 16 };
 
 /* The stacks are linked by the transfers' `next`. */
-struct mep_device {
+struct loop_device {
     /* Only the port's lock guards these, which every call so puts to the test. */
     struct random random;
-    struct mep_transfer *posted;
+    struct mep_net_transfer *posted;
 
     pthread_mutex_t mutex; /* for what other devices reach */
-    struct mep_transfer *arrived, *expecting, *ended;
+    struct mep_net_transfer *arrived, *expecting, *ended;
 };
 
 static atomic_uint devices_left;
 
-static void push(struct mep_transfer **stack, struct mep_transfer *transfer)
+static void push(struct mep_net_transfer **stack, struct mep_net_transfer *transfer)
 {
     transfer->next = *stack;
     *stack = transfer;
 }
 
-static struct mep_transfer *pop(struct mep_transfer **stack)
+static struct mep_net_transfer *pop(struct mep_net_transfer **stack)
 {
-    struct mep_transfer *transfer = *stack;
+    struct mep_net_transfer *transfer = *stack;
     *stack = transfer->next;
     return transfer;
 }
 
-static void hand_to(struct mep_device *device, struct mep_transfer **stack,
-                    struct mep_transfer *transfer)
+static void hand_to(struct loop_device *device, struct mep_net_transfer **stack,
+                    struct mep_net_transfer *transfer)
 {
     transfer->error = 0;
     pthread_mutex_lock(&device->mutex);
@@ -61,41 +61,42 @@ static void stop(struct mep_network *network)
     (void)network;
 }
 
-static struct mep_device *open_device(const struct mep_network *network, unsigned nic, void *frames,
-                                      size_t bytes, struct mep_address *address,
-                                      struct mep_problem *problem)
+static void *open_device(const struct mep_network *network, unsigned nic, void *frames,
+                         size_t bytes, struct mep_address *address, struct mep_problem *problem)
 {
     (void)network, (void)nic, (void)frames, (void)bytes;
     if (!devices_left) {
         mep_problem_set(problem, 0, "no device is left");
         return NULL;
     }
-    struct mep_device *device = mep_alloc(sizeof *device);
+    struct loop_device *device = mep_alloc(sizeof *device);
     mep_route route = (uintptr_t)device;
-    *device = (struct mep_device){.random = random_stream(devices_left--),
-                                  .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *device = (struct loop_device){.random = random_stream(devices_left--),
+                                   .mutex = PTHREAD_MUTEX_INITIALIZER};
     memcpy(address->name, &route, address->bytes = sizeof route);
     return device;
 }
 
-static void close_device(struct mep_device *device)
+static void close_device(void *handle)
 {
+    struct loop_device *device = handle;
     CHECK(!device->expecting);
     while (device->arrived)
         free(pop(&device->arrived));
     free(device);
 }
 
-static int insert(struct mep_device *device, const struct mep_address *address, mep_route *route)
+static int insert(void *handle, const struct mep_address *address, mep_route *route)
 {
-    (void)device;
+    (void)handle;
     memcpy(route, address->name, sizeof *route);
     return 0;
 }
 
-static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep_route to)
+static int send_frame(void *handle, struct mep_net_transfer *frame, mep_route to)
 {
-    struct mep_device *peer = (struct mep_device *)(uintptr_t)to;
+    struct loop_device *device = handle;
+    struct loop_device *peer = (struct loop_device *)(uintptr_t)to;
     size_t bytes = sizeof *frame + frame->bytes;
     if (!random_below(&device->random, REFUSE_ONE_IN))
         return -EAGAIN;
@@ -106,10 +107,10 @@ static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep
     return MEP_FRAME_KEPT;
 }
 
-static void send_bulk(const struct mep_transfer *bulk, struct mep_device *peer)
+static void send_bulk(const struct mep_net_transfer *bulk, struct loop_device *peer)
 {
     pthread_mutex_lock(&peer->mutex);
-    struct mep_transfer **place = &peer->expecting;
+    struct mep_net_transfer **place = &peer->expecting;
     while (*place && (*place)->tag != bulk->tag)
         place = &(*place)->next;
     CHECK(*place && (*place)->bytes == bulk->bytes);
@@ -118,8 +119,9 @@ static void send_bulk(const struct mep_transfer *bulk, struct mep_device *peer)
     pthread_mutex_unlock(&peer->mutex);
 }
 
-static int post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
+static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
 {
+    struct loop_device *device = handle;
     if (!random_below(&device->random, REFUSE_ONE_IN))
         return -EAGAIN;
     if (transfer->kind == MEP_POSTED_FRAME) {
@@ -127,7 +129,7 @@ static int post(struct mep_device *device, struct mep_transfer *transfer, mep_ro
         return 0;
     }
     if (transfer->kind == MEP_BULK_SEND)
-        send_bulk(transfer, (struct mep_device *)(uintptr_t)to);
+        send_bulk(transfer, (struct loop_device *)(uintptr_t)to);
     else if (transfer->kind == MEP_BULK_READ)
         memcpy(transfer->data, (void *)(uintptr_t)transfer->remote_address, transfer->bytes);
     hand_to(device, transfer->kind == MEP_BULK_RECEIVE ? &device->expecting : &device->ended,
@@ -135,14 +137,15 @@ static int post(struct mep_device *device, struct mep_transfer *transfer, mep_ro
     return 0;
 }
 
-static int collect(struct mep_device *device, struct mep_transfer *ended[], int room)
+static int collect(void *handle, struct mep_net_transfer *ended[], int room)
 {
+    struct loop_device *device = handle;
     int count = 0;
     pthread_mutex_lock(&device->mutex);
     while (count < room && device->ended)
         ended[count++] = pop(&device->ended);
     while (count < room && device->arrived && device->posted) {
-        struct mep_transfer *copy = pop(&device->arrived), *frame = pop(&device->posted);
+        struct mep_net_transfer *copy = pop(&device->arrived), *frame = pop(&device->posted);
         memcpy(frame->frame, copy->frame, frame->bytes = copy->bytes);
         frame->error = 0;
         ended[count++] = frame;
@@ -152,17 +155,17 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
     return count;
 }
 
-static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
-                  struct mep_registration *exposure)
+static int register_remote(void *handle, void *start, size_t bytes, bool writable,
+                           struct mep_registration *memory)
 {
-    (void)device, (void)bytes, (void)writable;
-    *exposure = (struct mep_registration){.address = (uintptr_t)start};
+    (void)handle, (void)bytes, (void)writable;
+    *memory = (struct mep_registration){.address = (uintptr_t)start};
     return 0;
 }
 
-static void conceal(struct mep_device *device, struct mep_registration *exposure)
+static void deregister_remote(void *handle, struct mep_registration *memory)
 {
-    (void)device, (void)exposure;
+    (void)handle, (void)memory;
 }
 
 void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
@@ -175,8 +178,8 @@ void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
                                              .send = send_frame,
                                              .post = post,
                                              .collect = collect,
-                                             .register_memory = expose,
-                                             .deregister_memory = conceal};
+                                             .register_memory = register_remote,
+                                             .deregister_memory = deregister_remote};
     struct mep_problem problem;
     devices_left = devices;
     CHECK(!mep_settings_read(&mep_settings, &problem));

@@ -27,15 +27,15 @@ struct mock_op {
     struct mep_list link;
 };
 
-struct mep_device {
+struct mock_device {
     void *frames;
     size_t bytes;
-    struct mep_transfer *posted, *moving, *ended;
+    struct mep_net_transfer *posted, *moving, *ended;
 };
 
 static struct {
     struct mep_job job;
-    struct mep_device *first;
+    struct mock_device *first;
     struct mep_list ops;
     struct mep_layout gaps;
     unsigned completions;
@@ -44,15 +44,15 @@ static struct {
     jmp_buf reported;
 } mock;
 
-static void push_transfer(struct mep_transfer **stack, struct mep_transfer *transfer)
+static void push_transfer(struct mep_net_transfer **stack, struct mep_net_transfer *transfer)
 {
     transfer->next = *stack;
     *stack = transfer;
 }
 
-static struct mep_transfer *pop_transfer(struct mep_transfer **stack)
+static struct mep_net_transfer *pop_transfer(struct mep_net_transfer **stack)
 {
-    struct mep_transfer *transfer = *stack;
+    struct mep_net_transfer *transfer = *stack;
     *stack = transfer->next;
     return transfer;
 }
@@ -76,46 +76,46 @@ static void mock_unload(struct mep_network *network)
     (void)network;
 }
 
-static struct mep_device *mock_open(const struct mep_network *network, unsigned nic, void *frames,
-                                    size_t bytes, struct mep_address *address,
-                                    struct mep_problem *problem)
+static void *mock_open(const struct mep_network *network, unsigned nic, void *frames, size_t bytes,
+                       struct mep_address *address, struct mep_problem *problem)
 {
     (void)network, (void)nic, (void)problem;
-    struct mep_device *device = mep_alloc(sizeof *device);
-    *device = (struct mep_device){.frames = frames, .bytes = bytes};
+    struct mock_device *device = mep_alloc(sizeof *device);
+    *device = (struct mock_device){.frames = frames, .bytes = bytes};
     address->bytes = MOCK_ADDRESS_BYTES;
     mock.first = mock.first ? mock.first : device;
     return device;
 }
 
-static void mock_close(struct mep_device *device)
+static void mock_close(void *handle)
 {
+    struct mock_device *device = handle;
     while (device->moving)
         free(pop_transfer(&device->moving));
     ASAN_UNPOISON_MEMORY_REGION(device->frames, device->bytes);
     free(device);
 }
 
-static int mock_insert(struct mep_device *device, const struct mep_address *address,
-                       mep_route *route)
+static int mock_insert(void *handle, const struct mep_address *address, mep_route *route)
 {
-    (void)device;
+    (void)handle;
     read_all(address->name, address->bytes);
     *route = 1;
     return 0;
 }
 
-static int mock_send(struct mep_device *device, struct mep_transfer *frame, mep_route to)
+static int mock_send(void *handle, struct mep_net_transfer *frame, mep_route to)
 {
-    (void)device;
+    (void)handle;
     CHECK(to == 1 && frame->bytes <= MEP_MIN_FRAME_BYTES);
     memcpy(&mock.last_sent, frame->frame + 1,
            mep_min(frame->bytes - sizeof(struct mep_frame), sizeof mock.last_sent));
     return 0;
 }
 
-static int mock_post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
+static int mock_post(void *handle, struct mep_net_transfer *transfer, mep_route to)
 {
+    struct mock_device *device = handle;
     bool is_frame = transfer->kind == MEP_POSTED_FRAME;
     CHECK(is_frame || transfer->kind == MEP_BULK_RECEIVE || to == 1);
     transfer->error = 0;
@@ -124,8 +124,9 @@ static int mock_post(struct mep_device *device, struct mep_transfer *transfer, m
 }
 
 /* Bulk data moves late, so that a buffer that was given back too soon is noticed. */
-static int mock_collect(struct mep_device *device, struct mep_transfer *ended[], int room)
+static int mock_collect(void *handle, struct mep_net_transfer *ended[], int room)
 {
+    struct mock_device *device = handle;
     if (!room || !(device->ended || (mock.settling && device->moving)))
         return 0;
     ended[0] = pop_transfer(device->ended ? &device->ended : &device->moving);
@@ -257,7 +258,7 @@ static bool mock_poll(bool settling)
 /* These two return as mock_poll does. */
 static bool mock_frame(const void *frame, size_t bytes)
 {
-    struct mep_transfer *posted = pop_transfer(&mock.first->posted);
+    struct mep_net_transfer *posted = pop_transfer(&mock.first->posted);
     ASAN_UNPOISON_MEMORY_REGION(posted->frame, MEP_MIN_FRAME_BYTES);
     memcpy(posted->frame, frame, posted->bytes = bytes);
     ASAN_POISON_MEMORY_REGION((char *)posted->frame + bytes, MEP_MIN_FRAME_BYTES - bytes);

@@ -1,5 +1,5 @@
 /* Later on, a peer that is out of reach looks like one that computes, unless it has a TCP socket to
- * knock at. Only at start are all ranks known to be inside MPI, so each then sends the next one a
+ * probe. Only at start are all ranks known to be inside MPI, so each then sends the next one a
  * message. One ring through all ranks shows that their NICs are on one network. */
 #include "engine/wait.h"
 #include "p2p/receive.h"

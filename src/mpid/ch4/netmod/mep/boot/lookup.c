@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A referral reads ".SECRET.PORT.HOST", in numbers. No name has a dot. */
+/* A locator reads ".SECRET.PORT.HOST", in numbers. No name has a dot. */
 enum { SECRET_DIGITS = 16, HOST_BYTES = 64, PORT_BYTES = 8 };
 /* Callers are served in turn, so one that stays silent gets little time. */
 enum { CALLER_PATIENCE_MS = 1000, PATIENCE_MS = 20000 };
@@ -19,7 +19,7 @@ enum { CALLER_PATIENCE_MS = 1000, PATIENCE_MS = 20000 };
 struct mep_lookup {
     int listener;
     pthread_t thread;
-    char own_name[MEP_MAX_NAME_BYTES], referral[SECRET_DIGITS + HOST_BYTES + PORT_BYTES + 4];
+    char own_name[MEP_MAX_NAME_BYTES], locator[SECRET_DIGITS + HOST_BYTES + PORT_BYTES + 4];
 };
 
 /* Reads until `room` is full or the other side has closed. Returns how much, or a
@@ -47,7 +47,7 @@ static void answer(const struct mep_lookup *lookup, int caller)
         return;
     /* In the same time, however much of it is right. */
     for (size_t i = 0; i < sizeof shown; i++)
-        difference = (char)(difference | (shown[i] ^ lookup->referral[1 + i]));
+        difference = (char)(difference | (shown[i] ^ lookup->locator[1 + i]));
     if (!difference)
         send(caller, lookup->own_name, strlen(lookup->own_name) + 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
@@ -55,9 +55,9 @@ static void answer(const struct mep_lookup *lookup, int caller)
 static void *serve(void *argument)
 {
     const struct mep_lookup *lookup = argument;
-    pthread_setname_np(pthread_self(), "mep-referral");
-    struct pollfd door = {lookup->listener, POLLIN, 0};
-    while (poll(&door, 1, -1) < 0 || !(door.revents & POLLHUP)) {
+    pthread_setname_np(pthread_self(), "mep-lookup");
+    struct pollfd wish = {lookup->listener, POLLIN, 0};
+    while (poll(&wish, 1, -1) < 0 || !(wish.revents & POLLHUP)) {
         int caller = accept4(lookup->listener, NULL, NULL, SOCK_CLOEXEC);
         if (caller >= 0) {
             answer(lookup, caller);
@@ -108,7 +108,7 @@ static int start(struct mep_network *network, const char name[MEP_MAX_NAME_BYTES
     struct mep_lookup *lookup = mep_alloc_lines(sizeof *lookup);
     lookup->listener = listener;
     memcpy(lookup->own_name, name, sizeof lookup->own_name);
-    snprintf(lookup->referral, sizeof lookup->referral, ".%016" PRIx64 ".%s.%s", mep_random(), port,
+    snprintf(lookup->locator, sizeof lookup->locator, ".%016" PRIx64 ".%s.%s", mep_random(), port,
              host);
     int error = mep_thread_start(&lookup->thread, serve, lookup);
     if (error) {
@@ -129,7 +129,7 @@ int mep_lookup_make(struct mep_network *network, char name[MEP_MAX_NAME_BYTES], 
                                "the address of %s is too long for the name of a port, and no "
                                "socket can tell it: %s; HYDRA_IFACE names an interface for that",
                                network->title, strerror(-error));
-    memcpy(name, network->lookup->referral, sizeof network->lookup->referral);
+    memcpy(name, network->lookup->locator, sizeof network->lookup->locator);
     return 0;
 }
 

@@ -49,7 +49,7 @@ static void write_address(const struct mep_network *network, struct mep_net_card
 {
     const struct mep_address *address = mep_port_address(network->first_port);
     card->address_bytes = address->bytes;
-    card->door = address->door;
+    card->probe_target = address->probe_target;
     memcpy(card->address, address->name, sizeof card->address);
 }
 

@@ -11,28 +11,28 @@ static bool is_emulated(const struct mep_endpoint *endpoint)
 }
 
 bool mep_remote_register(struct mep_endpoint *endpoint, void *start, size_t bytes,
-                         struct mep_registration *exposure)
+                         struct mep_registration *memory)
 {
     if (!endpoint->job->network || !endpoint->job->network->rma_for_windows ||
-        !mep_port_register(mep_net_open_port(endpoint), start, bytes, true, exposure))
+        !mep_port_register(mep_net_open_port(endpoint), start, bytes, true, memory))
         return false;
     endpoint->needs_polling += is_emulated(endpoint);
     return true;
 }
 
-void mep_remote_deregister(struct mep_endpoint *endpoint, struct mep_registration *exposure)
+void mep_remote_deregister(struct mep_endpoint *endpoint, struct mep_registration *memory)
 {
     endpoint->needs_polling -= is_emulated(endpoint);
-    mep_port_deregister(mep_net_open_port(endpoint), exposure);
+    mep_port_deregister(mep_net_open_port(endpoint), memory);
 }
 
 uint64_t mep_remote_make_key(struct mep_endpoint *endpoint, uint32_t peer,
-                             const struct mep_rkey *permit)
+                             const struct mep_rkey *rkey)
 {
     struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(endpoint, peer));
     uint64_t key;
     return conn->route != MEP_NO_ROUTE &&
-                   mep_port_make_key(mep_net_port(conn->base.link), conn->route, permit, &key)
+                   mep_port_make_key(mep_net_port(conn->base.link), conn->route, rkey, &key)
                ? key
                : 0;
 }
@@ -49,14 +49,14 @@ bool mep_remote_access(struct mep_endpoint *endpoint, uint32_t peer, bool writin
     if (!endpoint->job->network->rma_for_windows || conn->route == MEP_NO_ROUTE ||
         bytes > endpoint->job->network->largest_transfer)
         return false;
-    struct mep_transfer *transfer = mep_alloc(sizeof *transfer);
-    *transfer = (struct mep_transfer){.kind = writing ? MEP_BULK_WRITE : MEP_BULK_READ,
-                                      .peer = peer,
-                                      .bytes = bytes,
-                                      .pending = pending,
-                                      .data = data,
-                                      .tag = key,
-                                      .remote_address = address};
+    struct mep_net_transfer *transfer = mep_alloc(sizeof *transfer);
+    *transfer = (struct mep_net_transfer){.kind = writing ? MEP_BULK_WRITE : MEP_BULK_READ,
+                                          .peer = peer,
+                                          .bytes = bytes,
+                                          .pending = pending,
+                                          .data = data,
+                                          .tag = key,
+                                          .remote_address = address};
     atomic_fetch_add_explicit(pending, 1, memory_order_relaxed);
     if (!mep_port_post_bulk(mep_net_port(conn->base.link), transfer, conn->route))
         return true;

@@ -7,10 +7,10 @@
 
 /* Returns false if the driver has no RMA or refuses the memory. */
 bool mep_remote_register(struct mep_endpoint *endpoint, void *start, size_t bytes,
-                         struct mep_registration *exposure);
-void mep_remote_deregister(struct mep_endpoint *endpoint, struct mep_registration *exposure);
+                         struct mep_registration *memory);
+void mep_remote_deregister(struct mep_endpoint *endpoint, struct mep_registration *memory);
 
-/* Whether the keys of peers' memory are made from permits, in this process. */
+/* Whether the keys of peers' memory are made from rkeys, in this process. */
 static inline bool mep_remote_has_rkeys(const struct mep_job *job)
 {
     const struct mep_network *network = job->network;
@@ -19,7 +19,7 @@ static inline bool mep_remote_has_rkeys(const struct mep_job *job)
 
 /* Returns the key, or 0 if there is none to be had now. */
 uint64_t mep_remote_make_key(struct mep_endpoint *endpoint, uint32_t peer,
-                             const struct mep_rkey *permit);
+                             const struct mep_rkey *rkey);
 void mep_remote_drop_key(struct mep_endpoint *endpoint, uint64_t key);
 
 /* Starts a read or a write at a peer on another node, and counts it in `pending` until it has ended

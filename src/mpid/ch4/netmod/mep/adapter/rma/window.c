@@ -109,14 +109,14 @@ static int gather_rkeys(MPIR_Comm *comm, struct mep_window *ours, const struct n
     if (!any)
         return MPI_SUCCESS;
     ours->rkeys = mep_alloc(comm->local_size * sizeof *ours->rkeys);
-    return MPIR_Allgather(&ours->region.permit, sizeof *ours->rkeys, MPI_BYTE, ours->rkeys,
+    return MPIR_Allgather(&ours->region.rkey, sizeof *ours->rkeys, MPI_BYTE, ours->rkeys,
                           sizeof *ours->rkeys, MPI_BYTE, comm, &errflag);
 }
 
 static void leave_network(struct mep_window *ours, int ranks)
 {
     mep_endpoint_enter(ours->endpoint);
-    if (ours->region.registration)
+    if (ours->region.handle)
         mep_remote_deregister(ours->endpoint, &ours->region);
     for (int rank = 0; ours->rkeys && rank < ranks; rank++) {
         if (ours->targets[rank].path == MEP_PATH_FABRIC && ours->targets[rank].key)
@@ -191,7 +191,7 @@ int mep_window_freed(MPIR_Win *window)
         return MPI_SUCCESS;
     if (ours->copies)
         mep_window_drop_attached(window);
-    if (ours->region.registration || ours->rkeys)
+    if (ours->region.handle || ours->rkeys)
         leave_network(ours, window->comm_ptr->local_size);
     int error = ours->has_devices ? mep_window_unmap_devices(window) : MPI_SUCCESS;
     if (window->comm_ptr->local_size == 1)

@@ -10,12 +10,12 @@
 /* A rail without stripes may still owe the peer a word, but must not slow the frames. */
 enum { MIN_RAIL_PAUSE_NS = 2000, MAX_RAIL_PAUSE_NS = 16000000 };
 
-static struct mep_transfer *copy_of(const struct mep_transfer *frame)
+static struct mep_net_transfer *copy_of(const struct mep_net_transfer *frame)
 {
     return memcpy(mep_alloc(sizeof *frame + frame->bytes), frame, sizeof *frame + frame->bytes);
 }
 
-static void deliver(struct mep_net_conn *conn, struct mep_transfer *frame)
+static void deliver(struct mep_net_conn *conn, struct mep_net_transfer *frame)
 {
     size_t bytes = frame->bytes - sizeof(struct mep_frame);
     conn->next_expected++;
@@ -28,22 +28,22 @@ static void deliver(struct mep_net_conn *conn, struct mep_transfer *frame)
     }
 }
 
-static void keep_early(struct mep_net_conn *conn, const struct mep_transfer *frame)
+static void keep_early(struct mep_net_conn *conn, const struct mep_net_transfer *frame)
 {
     uint32_t sequence = frame->frame->sequence;
-    struct mep_transfer **place = &conn->early;
+    struct mep_net_transfer **place = &conn->early;
     while (*place && (int32_t)((*place)->frame->sequence - sequence) < 0)
         place = &(*place)->next;
     mep_require(&conn->base,
                 (int32_t)(sequence - conn->next_expected) > 0 &&
                     !(*place && (*place)->frame->sequence == sequence),
                 "its frame has come before");
-    struct mep_transfer *copy = copy_of(frame);
+    struct mep_net_transfer *copy = copy_of(frame);
     copy->next = *place;
     *place = copy;
 }
 
-static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *frame)
+static void frame_arrived(struct mep_endpoint *endpoint, struct mep_net_transfer *frame)
 {
     uint64_t sender = frame->frame->sender;
     int64_t peer = sender & MEP_DYNAMIC_BIT ? mep_dynamic_peer(endpoint->job->network, sender)
@@ -65,27 +65,29 @@ static void frame_arrived(struct mep_endpoint *endpoint, struct mep_transfer *fr
     }
     deliver(conn, frame);
     while (conn->early && conn->early->frame->sequence == conn->next_expected) {
-        struct mep_transfer *early = conn->early;
+        struct mep_net_transfer *early = conn->early;
         conn->early = early->next;
         deliver(conn, early);
         free(early);
     }
 }
 
-static void mail(const struct mep_network *network, unsigned endpoint, struct mep_transfer *item)
+static void forward(const struct mep_network *network, unsigned endpoint,
+                    struct mep_net_transfer *item)
 {
-    _Atomic(struct mep_transfer *) *box = &network->links[endpoint]->mail;
+    _Atomic(struct mep_net_transfer *) *box = &network->links[endpoint]->inbox;
     item->next = atomic_load_explicit(box, memory_order_relaxed);
-    /* A release for the acquire in read_mail, and a fence before the doorbell is read. */
+    /* A release for the acquire in read_inbox, and a fence before the doorbell is read. */
     while (!atomic_compare_exchange_weak(box, &item->next, item))
         continue;
     mep_doorbell_ring(network->job->doorbell, endpoint, MEP_BELL_WAITER | MEP_BELL_BACKGROUND);
 }
 
-static int read_mail(struct mep_net_link *link)
+static int read_inbox(struct mep_net_link *link)
 {
-    struct mep_transfer *newest = atomic_exchange_explicit(&link->mail, NULL, memory_order_acquire);
-    struct mep_transfer *oldest = NULL, *next;
+    struct mep_net_transfer *newest =
+        atomic_exchange_explicit(&link->inbox, NULL, memory_order_acquire);
+    struct mep_net_transfer *oldest = NULL, *next;
     for (; newest; newest = next) {
         next = newest->next;
         newest->next = oldest;
@@ -104,7 +106,7 @@ static int read_mail(struct mep_net_link *link)
     return count;
 }
 
-static void route_frame(struct mep_net_link *link, struct mep_transfer *transfer)
+static void route_frame(struct mep_net_link *link, struct mep_net_transfer *transfer)
 {
     struct mep_endpoint *endpoint = link->base.endpoint;
     const struct mep_job *job = endpoint->job;
@@ -124,12 +126,12 @@ static void route_frame(struct mep_net_link *link, struct mep_transfer *transfer
     if (MEP_LIKELY(frame->endpoint == endpoint->index))
         frame_arrived(endpoint, transfer);
     else
-        mail(link->network, frame->endpoint, copy_of(transfer));
+        forward(link->network, frame->endpoint, copy_of(transfer));
 }
 
 static int poll_port(struct mep_net_link *link, struct mep_port *port)
 {
-    struct mep_transfer *done[MEP_MAX_COLLECTED];
+    struct mep_net_transfer *done[MEP_MAX_COLLECTED];
     int sent = 0, count = mep_port_poll(port, done, &sent);
     for (int i = 0; i < count; i++) {
         if (done[i]->kind == MEP_POSTED_FRAME) {
@@ -138,7 +140,7 @@ static int poll_port(struct mep_net_link *link, struct mep_port *port)
         } else if (done[i]->endpoint == link->base.endpoint->index) {
             mep_bulk_ended(done[i]);
         } else {
-            mail(link->network, done[i]->endpoint, done[i]);
+            forward(link->network, done[i]->endpoint, done[i]);
         }
     }
     return count + sent;
@@ -184,10 +186,10 @@ int mep_net_poll(struct mep_link *base)
     int events = 0;
     if (MEP_UNLIKELY(mep_count_of(&link->due)))
         events += poll_due(link);
-    if (MEP_UNLIKELY(!mep_list_empty(&link->strangers)))
+    if (MEP_UNLIKELY(!mep_list_empty(&link->unwired)))
         events += poll_port(link, link->network->first_port);
-    if (MEP_UNLIKELY(atomic_load_explicit(&link->mail, memory_order_relaxed)))
-        events += read_mail(link);
+    if (MEP_UNLIKELY(atomic_load_explicit(&link->inbox, memory_order_relaxed)))
+        events += read_inbox(link);
     if (mep_net_port(base))
         events += poll_port(link, mep_net_port(base));
     if (MEP_UNLIKELY(link->stripes))
@@ -218,7 +220,7 @@ static enum mep_work watch_first_port(struct mep_net_link *link)
 enum mep_work mep_net_peek(struct mep_link *base, bool arm)
 {
     struct mep_net_link *link = mep_net_link_of(base);
-    if (atomic_load(&link->mail) || mep_count_of(&link->due) & ~MEP_DUE_TIMER)
+    if (atomic_load(&link->inbox) || mep_count_of(&link->due) & ~MEP_DUE_TIMER)
         return MEP_WORK_WAITING;
     struct mep_port *home = atomic_load_explicit(&link->port, memory_order_acquire);
     enum mep_work most = home ? mep_port_peek(home, base->endpoint, arm) : MEP_WORK_NONE;

@@ -1,7 +1,7 @@
-/* If the sender has exposed its buffer, the receiver reads it by RMA. Otherwise the receiver posts
- * a tagged receive and only then names the tag to the sender, since a message that nobody expects
- * would block the connection on some providers. With several rails it asks so for one stripe on
- * each. A stripe above the driver's limit takes several rounds. */
+/* If the sender has registered its buffer, the receiver reads it by RMA. Otherwise the receiver
+ * posts a tagged receive and only then names the tag to the sender, since a message that nobody
+ * expects would block the connection on some providers. With several rails it asks so for one
+ * stripe on each. A stripe above the driver's limit takes several rounds. */
 #include "p2p/damage.h"
 #include "p2p/rendezvous.h"
 #include "p2p/send.h"
@@ -55,12 +55,12 @@ void mep_bulk_register(struct mep_op *op, struct mep_control *offer)
         rails_for(op->conn, op->bytes, rails) == 1 &&
         mep_port_register(mep_net_port(op->conn->link), op->data, op->bytes, false, &fresh))
         op->exposure = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);
-    const struct mep_registration *exposure = op->exposure;
+    const struct mep_registration *memory = op->exposure;
     if (mep_op_device(op))
         offer->address = gpu_rail(op) ? FROM_GPU_RAIL : FROM_HOME_RAIL;
     else
-        offer->address = 1 + (exposure ? exposure->address : 0);
-    offer->ticket = exposure ? 1 + exposure->key : 0;
+        offer->address = 1 + (memory ? memory->address : 0);
+    offer->ticket = memory ? 1 + memory->key : 0;
 }
 
 void mep_bulk_deregister(struct mep_op *op)
@@ -92,7 +92,7 @@ static void request(struct mep_net_conn *conn, struct mep_port *port, bool from_
                     NULL);
 }
 
-static void post(struct mep_transfer *bulk)
+static void post(struct mep_net_transfer *bulk)
 {
     struct mep_op *op = bulk->op;
     struct mep_net_conn *conn = mep_net_conn_of(op->conn);
@@ -110,7 +110,7 @@ static void post(struct mep_transfer *bulk)
                                  .offset = bulk->data - op->data,
                                  .length = bulk->bytes,
                                  .ticket = bulk->tag};
-    /* An offer may overtake the greeting that brings the route. */
+    /* An offer may overtake the wire-up that brings the route. */
     bool routed = to != MEP_NO_ROUTE;
     bool refused = !(routed || receiving) || mep_port_post_bulk(port, bulk, to);
     if (routed && !receiving)
@@ -125,7 +125,7 @@ static void post(struct mep_transfer *bulk)
 }
 
 /* Begins to move a stripe, or what is left of one. */
-static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned rail,
+static void begin_round(struct mep_op *op, enum mep_net_transfer_kind kind, unsigned rail,
                         size_t offset, size_t bytes, uint64_t tag)
 {
     struct mep_conn *conn = op->conn;
@@ -133,8 +133,9 @@ static void begin_round(struct mep_op *op, enum mep_transfer_kind kind, unsigned
     size_t now = kind == MEP_BULK_SEND ? bytes : mep_min(bytes, link->network->largest_transfer);
     if (kind == MEP_BULK_RECEIVE)
         tag = mep_port_next_tag(mep_net_rail_port(link, rail));
-    struct mep_transfer *bulk = mep_alloc(sizeof *bulk);
-    *bulk = (struct mep_transfer){.kind = kind,
+    struct mep_net_transfer *bulk = mep_alloc(sizeof *bulk);
+    *bulk =
+        (struct mep_net_transfer){.kind = kind,
                                   .peer = conn->peer,
                                   .to_dynamic = kind == MEP_BULK_SEND && mep_conn_is_dynamic(conn),
                                   .rail = rail,
@@ -156,7 +157,7 @@ void mep_bulk_fetch(struct mep_op *op)
     size_t bytes = mep_op_accepted(op);
     unsigned rails[MEP_MAX_RAILS], count = rails_for(op->conn, bytes, rails);
     if (gpu_rail(op)) {
-        /* The sender's memory is exposed only to our home. */
+        /* The sender's memory is registered only for our home. */
         op->peer_address = op->ticket ? 1 : op->peer_address;
         op->ticket = 0;
         rails[0] = gpu_rail(op);
@@ -202,7 +203,7 @@ void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, s
     mep_require(conn, packet->header.kind == MEP_PACKET_BULK && packet->ticket <= UINT32_MAX,
                 "it does not belong on the network");
     struct mep_op *op = mep_send_asked_for(conn, packet, packet->bytes);
-    mep_require(conn, mep_op_is_registrable(op), "it asks for data that was not exposed");
+    mep_require(conn, mep_op_is_registrable(op), "it asks for data that was not registered");
     if (op->state == MEP_OP_RTS_SENT) {
         op->state = MEP_OP_ZERO_COPY;
         op->total = packet->bytes;
@@ -219,7 +220,7 @@ void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, s
                 packet->ticket);
 }
 
-void mep_bulk_ended(struct mep_transfer *bulk)
+void mep_bulk_ended(struct mep_net_transfer *bulk)
 {
     struct mep_op *op = bulk->op;
     bool sending = bulk->kind == MEP_BULK_SEND;
@@ -244,9 +245,9 @@ void mep_bulk_ended(struct mep_transfer *bulk)
 int mep_bulk_retry(struct mep_task *task)
 {
     struct mep_net_link *link = MEP_CONTAINER(task, struct mep_net_link, retry);
-    struct mep_transfer *bulk = link->refused;
+    struct mep_net_transfer *bulk = link->refused;
     link->refused = NULL;
-    for (struct mep_transfer *next; bulk; bulk = next) {
+    for (struct mep_net_transfer *next; bulk; bulk = next) {
         next = bulk->next;
         post(bulk);
     }

@@ -23,18 +23,18 @@ struct mep_net_conn {
     mep_route route; /* MEP_NO_ROUTE until the peer has told it */
     struct mep_frame next_frame;
     uint32_t next_expected;
-    struct mep_transfer *early; /* copies of frames that came out of turn */
+    struct mep_net_transfer *early; /* copies of frames that came out of turn */
     struct mep_refusal refusal;
     atomic_uint bytes_in_flight; /* whoever polls the port counts them off */
 
     /* burst.c */
-    struct mep_transfer *burst; /* the frame that is being filled, or NULL */
-    struct mep_list bursting;   /* in the link's list while there is one */
+    struct mep_net_transfer *burst; /* the frame that is being filled, or NULL */
+    struct mep_list bursting;       /* in the link's list while there is one */
     uint64_t last_soon_ns;
 
-    /* greet.c */
-    bool greeted;
-    struct mep_list stranger; /* in the link's list until both have greeted */
+    /* wireup.c */
+    bool address_sent;
+    struct mep_list unwired; /* in the link's list until both have the address */
 
     /* bulk.c */
     /* Both have a second half for what a sender sends through its GPU's rail. */
@@ -48,10 +48,10 @@ enum { MEP_DUE_FIRST_PORT = 1, MEP_DUE_RAILS = 2, MEP_DUE_TIMER = 4 };
 struct mep_net_link {
     struct mep_link base;
     struct mep_network *network;
-    _Atomic(struct mep_port *) port; /* NULL until first use; helpers read it without the lock */
-    struct mep_transfer *frame;      /* the next to be sent */
-    struct mep_transfer *refused;    /* bulk transfers that the driver had no room for */
-    struct mep_list strangers;
+    _Atomic(struct mep_port *) port;  /* NULL until first use; helpers read it without the lock */
+    struct mep_net_transfer *frame;   /* the next to be sent */
+    struct mep_net_transfer *refused; /* bulk transfers that the driver had no room for */
+    struct mep_list unwired;
     struct mep_list bursts;
     unsigned burst_count;
     struct mep_task retry, wireup, burst_end, inspection;
@@ -64,7 +64,7 @@ struct mep_net_link {
     bool knows_gpu;
     unsigned gpu_rail; /* for the first GPU that it met; 0 if that needs none of its own */
     /* What other endpoints found for this one on a port, newest first. They write it. */
-    alignas(MEP_LINE_BYTES) _Atomic(struct mep_transfer *) mail;
+    alignas(MEP_LINE_BYTES) _Atomic(struct mep_net_transfer *) inbox;
     /* What peeks write. */
     atomic_uint due;          /* what the next poll must do beyond the usual */
     atomic_uint first_visits; /* of endpoint 0, as last seen */
@@ -106,7 +106,7 @@ mep_route mep_net_learn_address(struct mep_net_conn *conn, struct mep_port *port
                                 size_t bytes);
 
 /* Stamps a filled frame and sends it, as mep_port_send_frame does. */
-int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
+int mep_net_send_frame(struct mep_net_conn *conn, struct mep_net_transfer **frame,
                        enum mep_frame_kind kind);
 
 /* arrive.c */
@@ -137,17 +137,17 @@ int mep_burst_close(struct mep_net_conn *conn);
 int mep_burst_close_all(struct mep_task *task);
 void mep_burst_arrived(struct mep_net_conn *conn, char *packets, size_t bytes);
 
-/* greet.c: how two endpoints learn each other's address. */
+/* wireup.c: how two endpoints learn each other's address. */
 /* Takes over the addresses of all ranks' ports 0, which came from malloc and lie `stride` apart. */
 void mep_wireup_start(struct mep_network *network, void *addresses, size_t stride);
 void mep_wireup_stop(struct mep_network *network);
 /* Has a new connection look for its peer's address. */
 void mep_wireup_begin(struct mep_net_conn *conn);
 void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame);
-/* Sends the greetings that are owed. Returns how many left. */
+/* Sends the addresses that are owed. Returns how many left. */
 int mep_wireup_send(struct mep_task *task);
 
-/* guests.c: the peer that a frame's `sender` stands for, or -1 if there is no room for more. */
+/* dynamic.c: the peer that a frame's `sender` stands for, or -1 if there is no room for more. */
 int64_t mep_dynamic_peer(struct mep_network *network, uint64_t sender);
 void mep_dynamic_peers_stop(struct mep_network *network);
 
@@ -156,7 +156,7 @@ void mep_bulk_register(struct mep_op *op, struct mep_control *offer);
 void mep_bulk_deregister(struct mep_op *op);
 void mep_bulk_fetch(struct mep_op *op);
 void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
-void mep_bulk_ended(struct mep_transfer *bulk);
+void mep_bulk_ended(struct mep_net_transfer *bulk);
 int mep_bulk_retry(struct mep_task *task);
 
 #endif

@@ -1,9 +1,9 @@
 /* What the network transport asks of a library such as libfabric or UCX.
  *
- * A driver opens devices. A device has an address, and moves transfers reliably but in any order.
- * One thread at a time calls on a device. Results are 0, -EAGAIN, -ECONNRESET if the peer has gone,
- * -EMSGSIZE if a receive gets too much or a bulk receive too little, or another negative number
- * that `strerror` knows. */
+ * A driver opens devices. A device, never a GPU here, is a handle to a NIC's context: it has an
+ * address, and moves transfers reliably but in any order. One thread at a time calls on a device.
+ * Results are 0, -EAGAIN, -ECONNRESET if the peer has gone, -EMSGSIZE if a receive gets too much or
+ * a bulk receive too little, or another negative number that `strerror` knows. */
 #ifndef MEP_NET_DRIVER_H
 #define MEP_NET_DRIVER_H
 
@@ -16,7 +16,7 @@
 typedef uint64_t mep_route;
 #define MEP_NO_ROUTE UINT64_MAX
 
-enum mep_transfer_kind {
+enum mep_net_transfer_kind {
     MEP_POSTED_FRAME,
     MEP_SENT_FRAME,
     MEP_BULK_RECEIVE,
@@ -26,15 +26,15 @@ enum mep_transfer_kind {
 };
 
 /* An operation that the driver holds. */
-struct mep_transfer {
+struct mep_net_transfer {
     void *scratch[15]; /* the driver's; zeroed in a new bulk transfer */
-    enum mep_transfer_kind kind;
+    enum mep_net_transfer_kind kind;
     int error;     /* when it has ended */
     uint32_t peer; /* unless it is a posted frame */
     /* A send to another job, which must not end while our exit could still cut it off. */
     bool to_dynamic;
     size_t bytes; /* the driver sets those of a frame that arrives */
-    struct mep_transfer *next;
+    struct mep_net_transfer *next;
     atomic_uint
         *pending; /* counts it while the driver holds it: a sent frame, or one for a window */
     /* Bulk only. One for a window has no operation, and the port frees it. */
@@ -50,20 +50,19 @@ struct mep_transfer {
 };
 
 /* NULL if a bulk transfer's data is in host memory. */
-static inline const struct mep_device_data *mep_transfer_gpu(const struct mep_transfer *bulk)
+static inline const struct mep_device_data *
+mep_net_transfer_gpu(const struct mep_net_transfer *bulk)
 {
     return bulk->op ? mep_op_device(bulk->op) : NULL;
 }
 
 /* Memory that peers may read or write. They name its start by `address` and `key`, or by the key
- * that they make of `permit`. */
+ * that they make of `rkey`. */
 struct mep_registration {
-    void *registration;
+    void *handle;
     uint64_t address, key;
-    struct mep_rkey permit;
+    struct mep_rkey rkey;
 };
-
-struct mep_device;
 
 enum { MEP_FRAME_KEPT = 1 };
 
@@ -75,35 +74,34 @@ struct mep_driver {
 
     /* All the frames that the device will be given lie in `frames`. Returns NULL on failure. One
      * thread at a time calls this. */
-    struct mep_device *(*open)(const struct mep_network *network, unsigned nic, void *frames,
-                               size_t bytes, struct mep_address *address,
-                               struct mep_problem *problem);
-    void (*close)(struct mep_device *device);
-    int (*insert)(struct mep_device *device, const struct mep_address *address, mep_route *route);
+    void *(*open)(const struct mep_network *network, unsigned nic, void *frames, size_t bytes,
+                  struct mep_address *address, struct mep_problem *problem);
+    void (*close)(void *device);
+    int (*insert)(void *device, const struct mep_address *address, mep_route *route);
     /* Optional: whether a TCP socket listens for the peer, and where. */
-    bool (*locate)(struct mep_device *device, mep_route route, union mep_ip *ip);
+    bool (*locate)(void *device, mep_route route, union mep_ip *ip);
 
     /* Returns MEP_FRAME_KEPT if `collect` will give the frame back, and 0 if it is free now. */
-    int (*send)(struct mep_device *device, struct mep_transfer *frame, mep_route to);
+    int (*send)(void *device, struct mep_net_transfer *frame, mep_route to);
     /* Starts a transfer of any other kind. */
-    int (*post)(struct mep_device *device, struct mep_transfer *transfer, mep_route to);
-    /* Whether such a transfer may have this memory of a CUDA device: see mep_transfer_gpu. */
-    bool (*takes_gpu)(struct mep_device *device, void *start, size_t bytes, int ordinal);
+    int (*post)(void *device, struct mep_net_transfer *transfer, mep_route to);
+    /* Whether such a transfer may have this memory of a CUDA device: see mep_net_transfer_gpu. */
+    bool (*takes_gpu)(void *device, void *start, size_t bytes, int ordinal);
     /* Lets the device work. Returns how many transfers have ended, up to `room`, which may be 0,
      * or a failure that is of no transfer. */
-    int (*collect)(struct mep_device *device, struct mep_transfer *ended[], int room);
+    int (*collect)(void *device, struct mep_net_transfer *ended[], int room);
     /* Optional. Returns a descriptor, always the same, that is readable once `collect` has work.
      * That holds until the next call on the device that does anything. Returns -EAGAIN if there is
      * work now, and another negative number if the device cannot tell. */
-    int (*arm)(struct mep_device *device);
+    int (*arm)(void *device);
     /* Optional: looks for trouble that the library keeps to itself, twice a second over sockets. */
-    void (*inspect)(struct mep_device *device);
+    void (*inspect)(void *device);
 
-    int (*register_memory)(struct mep_device *device, void *start, size_t bytes, bool writable,
-                           struct mep_registration *exposure);
-    void (*deregister_memory)(struct mep_device *device, struct mep_registration *exposure);
-    /* Only for a driver whose exposures have permits. Such a key is never 0. */
-    int (*make_key)(mep_route to, const struct mep_rkey *permit, uint64_t *key);
+    int (*register_memory)(void *device, void *start, size_t bytes, bool writable,
+                           struct mep_registration *memory);
+    void (*deregister_memory)(void *device, struct mep_registration *memory);
+    /* Only for a driver whose registrations have rkeys. Such a key is never 0. */
+    int (*make_key)(mep_route to, const struct mep_rkey *rkey, uint64_t *key);
     void (*drop_key)(uint64_t key);
 };
 

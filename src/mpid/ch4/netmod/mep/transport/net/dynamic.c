@@ -6,7 +6,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-struct guest {
+struct dynamic_peer {
     uint64_t sender;
     uint32_t peer;
 };
@@ -18,7 +18,7 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 
 static int compare(const void *a, const void *b)
 {
-    const struct guest *first = a, *second = b;
+    const struct dynamic_peer *first = a, *second = b;
     return (first->sender > second->sender) - (first->sender < second->sender);
 }
 
@@ -27,20 +27,20 @@ static uint64_t sender_of(uint64_t key, uint32_t rank)
     return MEP_DYNAMIC_BIT | (key + rank);
 }
 
-/* A guest's first frame may come before its name. Answers then wait for the address. */
+/* The first frame of a dynamic peer may come before its name. Answers then wait for the address. */
 int64_t mep_dynamic_peer(struct mep_network *network, uint64_t sender)
 {
-    struct guest **known =
-        tfind(&(struct guest){.sender = sender}, &network->dynamic_peers, compare);
+    struct dynamic_peer **known =
+        tfind(&(struct dynamic_peer){.sender = sender}, &network->dynamic_peers, compare);
     if (known)
         return (*known)->peer;
     if (network->dynamic_count == MEP_MAX_DYNAMIC_PEERS)
         return -1;
-    struct guest *guest = mep_alloc(sizeof *guest);
-    *guest = (struct guest){sender, network->job->size + network->dynamic_count++};
-    if (!tsearch(guest, &network->dynamic_peers, compare))
+    struct dynamic_peer *dynamic = mep_alloc(sizeof *dynamic);
+    *dynamic = (struct dynamic_peer){sender, network->job->size + network->dynamic_count++};
+    if (!tsearch(dynamic, &network->dynamic_peers, compare))
         mep_die("out of memory");
-    return guest->peer;
+    return dynamic->peer;
 }
 
 void mep_dynamic_peers_stop(struct mep_network *network)

@@ -17,7 +17,7 @@ void mep_dynamic_own_name(const struct mep_network *network, char text[MEP_MAX_N
 int64_t mep_dynamic_peers_learn(struct mep_network *network, const char *text,
                                 struct mep_problem *problem);
 
-/* Whether the driver still holds frames that guests may be waiting for. */
+/* Whether the driver still holds frames that other jobs may be waiting for. */
 bool mep_dynamic_peers_await_data(const struct mep_job *job);
 
 #endif

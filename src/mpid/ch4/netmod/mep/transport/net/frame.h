@@ -40,7 +40,7 @@ struct mep_frame {
 /* It travels, and is stored, without its unused end. */
 struct mep_address {
     uint32_t bytes;
-    union mep_ip door; /* see vigil.h */
+    union mep_ip probe_target; /* see keepalive.h */
     char name[1016];
 };
 
@@ -52,7 +52,7 @@ static inline size_t mep_address_bytes(const struct mep_address *address)
 /* What a rank tells all others at start. A longer address takes a second round. */
 struct mep_net_card {
     uint32_t address_bytes; /* 0 if the rank has several NICs, and opens its port later */
-    union mep_ip door;
+    union mep_ip probe_target;
     union {
         char address[120];
         struct {

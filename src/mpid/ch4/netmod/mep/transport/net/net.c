@@ -46,7 +46,7 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
 {
     struct mep_net_link *link = mep_alloc_lines(sizeof *link);
     link->network = endpoint->job->network;
-    mep_list_init(&link->strangers);
+    mep_list_init(&link->unwired);
     mep_list_init(&link->bursts);
     link->retry.run = mep_bulk_retry;
     link->idle_rails.run = mep_net_poll_idle_rails;
@@ -60,9 +60,9 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
     return &link->base;
 }
 
-static void free_chain(struct mep_transfer *transfer)
+static void free_chain(struct mep_net_transfer *transfer)
 {
-    for (struct mep_transfer *next; transfer; transfer = next) {
+    for (struct mep_net_transfer *next; transfer; transfer = next) {
         next = transfer->next;
         free(transfer);
     }
@@ -79,7 +79,7 @@ static void detach(struct mep_link *base)
         mep_liveness_reset(&mep_net_conn_of(conn)->refusal.check);
     }
     free_chain(link->refused);
-    free_chain(atomic_load(&link->mail));
+    free_chain(atomic_load(&link->inbox));
     free(link);
 }
 
@@ -154,7 +154,7 @@ mep_route mep_net_learn_address(struct mep_net_conn *conn, struct mep_port *port
     return mep_port_insert(port, conn->base.peer, &address);
 }
 
-int mep_net_send_frame(struct mep_net_conn *conn, struct mep_transfer **frame,
+int mep_net_send_frame(struct mep_net_conn *conn, struct mep_net_transfer **frame,
                        enum mep_frame_kind kind)
 {
     (*frame)->frame[0] = conn->next_frame;
@@ -200,7 +200,7 @@ static __attribute__((flatten)) int send_eager(struct mep_conn *conn, uint32_t c
     return commit(conn, sizeof *packet + bytes);
 }
 
-static bool takes_device(struct mep_conn *conn, void *start, size_t bytes, int ordinal)
+static bool takes_gpu(struct mep_conn *conn, void *start, size_t bytes, int ordinal)
 {
     struct mep_net_link *link = mep_net_link_of(conn->link);
     struct mep_port *home = mep_net_port(conn->link);
@@ -233,7 +233,7 @@ const struct mep_transport mep_net_transport = {
     .register_memory = mep_bulk_register,
     .deregister_memory = mep_bulk_deregister,
     .fetch = mep_bulk_fetch,
-    .takes_device = takes_device,
+    .takes_device = takes_gpu,
     .control = mep_bulk_control,
     .poll = mep_net_poll,
     .peek = mep_net_peek,

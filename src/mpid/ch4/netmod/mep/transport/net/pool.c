@@ -8,7 +8,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* What a provider over sockets and the vigil open for a port before it has any peer, at most. */
+/* What a provider over sockets and the keepalive open for a port before it has any peer, at most.
+ */
 enum { DESCRIPTORS_PER_PORT = 15 };
 /* Its frames and the provider's buffers, several times over: the program needs room too. */
 enum { ADDRESS_SPACE_PER_PORT = 128 << 20 };

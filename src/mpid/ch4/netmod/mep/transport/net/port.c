@@ -37,12 +37,12 @@ struct mep_port {
     unsigned index, nic;
     const struct mep_network *network;
     const struct mep_driver *driver;
-    struct mep_device *device;
+    void *device;
     char *frames;
     unsigned frames_used; /* the rest have never been touched */
     unsigned bytes_in_flight;
-    struct mep_transfer *free_frames;
-    struct mep_transfer *unposted;
+    struct mep_net_transfer *free_frames;
+    struct mep_net_transfer *unposted;
     uint32_t last_tag;
     struct mep_keepalive keepalive;
     uint64_t inspection_ns; /* when the driver's next is due */
@@ -66,14 +66,15 @@ static void fail_with(const struct mep_port *port, uint32_t peer, int error)
     fail(port, what, error);
 }
 
-/* A guest is free to exit once it has what we sent, and its acknowledgement may then be lost. */
-static bool is_farewell(const struct mep_transfer *transfer, int error)
+/* A process of another job is free to exit once it has what we sent, and its acknowledgement may
+ * then be lost. */
+static bool is_farewell(const struct mep_net_transfer *transfer, int error)
 {
     return transfer->to_dynamic && error == -ECONNRESET;
 }
 
 /* Returns -EAGAIN for a transfer that was not started or has failed, if the job goes on. */
-static int refusal(const struct mep_port *port, const struct mep_transfer *transfer, int error)
+static int refusal(const struct mep_port *port, const struct mep_net_transfer *transfer, int error)
 {
     if (error == -EAGAIN)
         return error;
@@ -136,7 +137,7 @@ static void leave_changed(struct mep_port *port)
         leave(port);
 }
 
-static void push(struct mep_transfer **stack, struct mep_transfer *frame)
+static void push(struct mep_net_transfer **stack, struct mep_net_transfer *frame)
 {
     frame->next = *stack;
     *stack = frame;
@@ -144,7 +145,8 @@ static void push(struct mep_transfer **stack, struct mep_transfer *frame)
 
 static size_t frame_stride(const struct mep_port *port)
 {
-    return mep_round_up(sizeof(struct mep_transfer) + port->network->frame_bytes, MEP_LINE_BYTES);
+    return mep_round_up(sizeof(struct mep_net_transfer) + port->network->frame_bytes,
+                        MEP_LINE_BYTES);
 }
 
 static size_t frames_bytes(const struct mep_port *port)
@@ -152,9 +154,10 @@ static size_t frames_bytes(const struct mep_port *port)
     return (RECEIVE_FRAMES + SEND_FRAMES) * frame_stride(port);
 }
 
-static struct mep_transfer *fresh_frame(struct mep_port *port, enum mep_transfer_kind kind)
+static struct mep_net_transfer *fresh_frame(struct mep_port *port, enum mep_net_transfer_kind kind)
 {
-    struct mep_transfer *frame = (void *)(port->frames + port->frames_used++ * frame_stride(port));
+    struct mep_net_transfer *frame =
+        (void *)(port->frames + port->frames_used++ * frame_stride(port));
     frame->kind = kind;
     return frame;
 }
@@ -162,7 +165,7 @@ static struct mep_transfer *fresh_frame(struct mep_port *port, enum mep_transfer
 static void post_frames(struct mep_port *port)
 {
     while (port->unposted) {
-        struct mep_transfer *frame = port->unposted;
+        struct mep_net_transfer *frame = port->unposted;
         int error = port->driver->post(port->device, frame, MEP_NO_ROUTE);
         if (MEP_UNLIKELY(error && refusal(port, frame, error)))
             return;
@@ -187,7 +190,8 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
         mep_port_close(port);
         return NULL;
     }
-    mep_keepalive_start(&port->keepalive, network, &port->network->nics[nic], &port->address.door);
+    mep_keepalive_start(&port->keepalive, network, &port->network->nics[nic],
+                        &port->address.probe_target);
     for (int i = 0; i < RECEIVE_FRAMES; i++)
         push(&port->unposted, fresh_frame(port, MEP_POSTED_FRAME));
     post_frames(port);
@@ -230,7 +234,7 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
     enter(port);
     int error = port->driver->insert(port->device, address, &route);
     if (!mep_is_dynamic(port->network->job, peer))
-        mep_keepalive_add(&port->keepalive, peer, &address->door);
+        mep_keepalive_add(&port->keepalive, peer, &address->probe_target);
     leave(port);
     if (error && !mep_is_dynamic(port->network->job, peer))
         fail_with(port, peer, error);
@@ -245,10 +249,10 @@ bool mep_port_locate(struct mep_port *port, mep_route route, union mep_ip *ip)
     return found;
 }
 
-struct mep_transfer *mep_port_take_frame(struct mep_port *port)
+struct mep_net_transfer *mep_port_take_frame(struct mep_port *port)
 {
     enter(port);
-    struct mep_transfer *frame = port->free_frames;
+    struct mep_net_transfer *frame = port->free_frames;
     if (frame)
         port->free_frames = frame->next;
     else if (port->frames_used < RECEIVE_FRAMES + SEND_FRAMES &&
@@ -258,22 +262,22 @@ struct mep_transfer *mep_port_take_frame(struct mep_port *port)
     return frame;
 }
 
-void mep_port_return_frame(struct mep_port *port, struct mep_transfer *frame)
+void mep_port_return_frame(struct mep_port *port, struct mep_net_transfer *frame)
 {
     enter(port);
     push(&port->free_frames, frame);
     leave(port);
 }
 
-static unsigned weight_of(const struct mep_transfer *frame)
+static unsigned weight_of(const struct mep_net_transfer *frame)
 {
     return frame->frame->bytes > LEAST_FRAME_BYTES ? frame->frame->bytes : LEAST_FRAME_BYTES;
 }
 
-int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint32_t peer,
+int mep_port_send_frame(struct mep_port *port, struct mep_net_transfer **frame, uint32_t peer,
                         mep_route to, atomic_uint *in_flight)
 {
-    struct mep_transfer *sent = *frame;
+    struct mep_net_transfer *sent = *frame;
     sent->frame->bytes = sent->bytes;
     sent->peer = peer;
     sent->to_dynamic = mep_is_dynamic(port->network->job, peer);
@@ -304,7 +308,7 @@ uint64_t mep_port_next_tag(struct mep_port *port)
     return tag;
 }
 
-int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_route to)
+int mep_port_post_bulk(struct mep_port *port, struct mep_net_transfer *bulk, mep_route to)
 {
     enter(port);
     int error = port->driver->post(port->device, bulk, to);
@@ -321,28 +325,28 @@ bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int or
 }
 
 bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool writable,
-                       struct mep_registration *exposure)
+                       struct mep_registration *memory)
 {
     enter(port);
-    int error = port->driver->register_memory(port->device, start, bytes, writable, exposure);
+    int error = port->driver->register_memory(port->device, start, bytes, writable, memory);
     leave(port);
     if (error == -ENOMEM)
         mep_notice(MEP_NOTICE_LOCKED_MEMORY);
     return !error;
 }
 
-void mep_port_deregister(struct mep_port *port, struct mep_registration *exposure)
+void mep_port_deregister(struct mep_port *port, struct mep_registration *memory)
 {
     enter(port);
-    port->driver->deregister_memory(port->device, exposure);
+    port->driver->deregister_memory(port->device, memory);
     leave(port);
 }
 
-bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *permit,
+bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *rkey,
                        uint64_t *key)
 {
     enter(port);
-    int error = port->driver->make_key(to, permit, key);
+    int error = port->driver->make_key(to, rkey, key);
     leave(port);
     return !error;
 }
@@ -362,7 +366,7 @@ void mep_port_progress(struct mep_port *port)
 }
 
 /* Whether a transfer that has failed is to count as ended. */
-static bool excuse(const struct mep_port *port, struct mep_transfer *transfer)
+static bool excuse(const struct mep_port *port, struct mep_net_transfer *transfer)
 {
     /* No rank of ours sends a frame that is too long. An empty one is dropped. */
     if (transfer->kind == MEP_POSTED_FRAME && transfer->error == -EMSGSIZE) {
@@ -375,7 +379,8 @@ static bool excuse(const struct mep_port *port, struct mep_transfer *transfer)
     return transfer->kind == MEP_SENT_FRAME;
 }
 
-int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLECTED], int *sent)
+int mep_port_poll(struct mep_port *port, struct mep_net_transfer *done[MEP_MAX_COLLECTED],
+                  int *sent)
 {
     if (!try_enter(port))
         return 0;
@@ -384,7 +389,7 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
     if (MEP_UNLIKELY(found < 0))
         fail(port, "a transfer", found);
     for (int i = 0; i < found; i++) {
-        struct mep_transfer *transfer = done[i];
+        struct mep_net_transfer *transfer = done[i];
         if (MEP_UNLIKELY(transfer->error) && !excuse(port, transfer))
             continue;
         if (transfer->kind == MEP_SENT_FRAME) {
@@ -414,7 +419,7 @@ int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLE
 }
 
 /* The next poll posts it, which keeps that work off the path to the reply. */
-void mep_port_repost(struct mep_port *port, struct mep_transfer *frame)
+void mep_port_repost(struct mep_port *port, struct mep_net_transfer *frame)
 {
     enter(port);
     push(&port->unposted, frame);

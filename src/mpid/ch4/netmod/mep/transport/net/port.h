@@ -20,7 +20,7 @@ unsigned mep_port_nic(const struct mep_port *port);
 const struct mep_address *mep_port_address(const struct mep_port *port);
 /* The pages of its frames. */
 void *mep_port_memory(const struct mep_port *port, size_t *bytes);
-/* A failure ends the job, unless the peer is a guest: then it returns MEP_NO_ROUTE. */
+/* A failure ends the job, unless the peer is of another job: then it returns MEP_NO_ROUTE. */
 mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep_address *address);
 bool mep_port_locate(struct mep_port *port, mep_route route, union mep_ip *ip);
 
@@ -30,33 +30,34 @@ enum { MEP_PEER_BYTES_IN_FLIGHT = 1 << 20 };
 /* Sending: take a frame, fill it in, and send it. The functions that return int give 0 or -EAGAIN.
  * A send that keeps the frame sets *frame to NULL, and counts its bytes in `in_flight` until it
  * ends; otherwise the frame can be used again. */
-struct mep_transfer *mep_port_take_frame(struct mep_port *port);
-int mep_port_send_frame(struct mep_port *port, struct mep_transfer **frame, uint32_t peer,
+struct mep_net_transfer *mep_port_take_frame(struct mep_port *port);
+int mep_port_send_frame(struct mep_port *port, struct mep_net_transfer **frame, uint32_t peer,
                         mep_route to, atomic_uint *in_flight);
-void mep_port_return_frame(struct mep_port *port, struct mep_transfer *frame);
+void mep_port_return_frame(struct mep_port *port, struct mep_net_transfer *frame);
 
 /* Whether a frame that was sent and kept has not come back yet. */
 bool mep_port_is_sending(struct mep_port *port);
 
 uint64_t mep_port_next_tag(struct mep_port *port);
-int mep_port_post_bulk(struct mep_port *port, struct mep_transfer *bulk, mep_route to);
+int mep_port_post_bulk(struct mep_port *port, struct mep_net_transfer *bulk, mep_route to);
 
 bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal);
 
 /* These two return false if the driver refuses. */
 bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool writable,
-                       struct mep_registration *exposure);
-bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *permit,
+                       struct mep_registration *memory);
+bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *rkey,
                        uint64_t *key);
-void mep_port_deregister(struct mep_port *port, struct mep_registration *exposure);
+void mep_port_deregister(struct mep_port *port, struct mep_registration *memory);
 void mep_port_drop_key(struct mep_port *port, uint64_t key);
 
 /* Lets the device work, and leaves what has completed for the next poll. */
 void mep_port_progress(struct mep_port *port);
 /* Returns how many frames have arrived and bulk transfers have ended. Each frame is to be reposted.
  * `sent` grows by the number of other things that have ended. */
-int mep_port_poll(struct mep_port *port, struct mep_transfer *done[MEP_MAX_COLLECTED], int *sent);
-void mep_port_repost(struct mep_port *port, struct mep_transfer *frame);
+int mep_port_poll(struct mep_port *port, struct mep_net_transfer *done[MEP_MAX_COLLECTED],
+                  int *sent);
+void mep_port_repost(struct mep_port *port, struct mep_net_transfer *frame);
 /* Takes the steps that are due of the keepalive and of the driver's own checks. Returns when the
  * next are. */
 uint64_t mep_port_inspect(struct mep_port *port, uint64_t now);

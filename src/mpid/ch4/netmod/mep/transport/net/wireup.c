@@ -1,6 +1,6 @@
 /* Only the addresses of the ports 0 are exchanged at start. Two other endpoints tell each other
- * theirs through those ports, when one first has something for the other: each side greets
- * once, as soon as it has a connection, and a greeting that arrives makes one. */
+ * theirs through those ports, when one first has something for the other: each side does so
+ * once, as soon as it has a connection, and an address that arrives makes one. */
 #include "p2p/damage.h"
 #include "transport/net/conn.h"
 #include "transport/net/net.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-struct greeting {
+struct wireup_frame {
     struct mep_frame frame;
     struct mep_address address;
 };
@@ -74,36 +74,36 @@ void mep_wireup_begin(struct mep_net_conn *conn)
 {
     struct mep_link *link = conn->base.link;
     if (link->endpoint->index == 0) {
-        bool guest = mep_is_dynamic(link->endpoint->job, conn->base.peer);
-        conn->route = guest ? MEP_NO_ROUTE : first_port_of(conn);
+        bool dynamic = mep_conn_is_dynamic(&conn->base);
+        conn->route = dynamic ? MEP_NO_ROUTE : first_port_of(conn);
         return;
     }
     conn->route = MEP_NO_ROUTE;
-    mep_list_append(&mep_net_link_of(link)->strangers, &conn->stranger);
+    mep_list_append(&mep_net_link_of(link)->unwired, &conn->unwired);
     mep_task_post(link->endpoint, &mep_net_link_of(link)->wireup);
 }
 
 void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame)
 {
     mep_require(&conn->base, frame->endpoint != 0 && conn->route == MEP_NO_ROUTE,
-                "no greeting was due");
+                "no wire-up was due");
     conn->route = mep_net_learn_address(conn, mep_net_port(conn->base.link), frame + 1,
                                         frame->bytes - sizeof *frame);
 }
 
-static bool greet(struct mep_net_conn *conn)
+static bool send_address(struct mep_net_conn *conn)
 {
     const struct mep_address *address = mep_port_address(mep_net_port(conn->base.link));
     struct mep_port *first = mep_net_of(&conn->base)->first_port;
     mep_route to = first_port_of(conn);
-    struct mep_transfer *frame = to == MEP_NO_ROUTE ? NULL : mep_port_take_frame(first);
+    struct mep_net_transfer *frame = to == MEP_NO_ROUTE ? NULL : mep_port_take_frame(first);
     if (!frame)
         return false;
-    struct greeting *greeting = (struct greeting *)(void *)frame->frame;
-    greeting->frame = conn->next_frame;
-    greeting->frame.kind = MEP_FRAME_WIREUP;
-    greeting->address = *address;
-    frame->bytes = sizeof greeting->frame + mep_address_bytes(address);
+    struct wireup_frame *wireup = (struct wireup_frame *)(void *)frame->frame;
+    wireup->frame = conn->next_frame;
+    wireup->frame.kind = MEP_FRAME_WIREUP;
+    wireup->address = *address;
+    frame->bytes = sizeof wireup->frame + mep_address_bytes(address);
     int error = mep_port_send_frame(first, &frame, conn->base.peer, to, &conn->bytes_in_flight);
     mep_refusal_note(conn, error, first, to);
     if (frame)
@@ -115,18 +115,17 @@ int mep_wireup_send(struct mep_task *task)
 {
     struct mep_net_link *link = MEP_CONTAINER(task, struct mep_net_link, wireup);
     int sent = 0;
-    for (struct mep_list *node = link->strangers.next, *next; node != &link->strangers;
-         node = next) {
-        struct mep_net_conn *conn = MEP_CONTAINER(node, struct mep_net_conn, stranger);
+    for (struct mep_list *node = link->unwired.next, *next; node != &link->unwired; node = next) {
+        struct mep_net_conn *conn = MEP_CONTAINER(node, struct mep_net_conn, unwired);
         next = node->next;
-        if (!conn->greeted && greet(conn)) {
-            conn->greeted = true;
+        if (!conn->address_sent && send_address(conn)) {
+            conn->address_sent = true;
             sent++;
         }
-        if (conn->greeted && conn->route != MEP_NO_ROUTE)
+        if (conn->address_sent && conn->route != MEP_NO_ROUTE)
             mep_list_remove(node);
     }
-    if (!mep_list_empty(&link->strangers))
+    if (!mep_list_empty(&link->unwired))
         mep_task_post(link->base.endpoint, task);
     return sent;
 }

@@ -14,7 +14,7 @@
 
 enum { KEY_TRIES = 4, NO_GPU = -1 };
 
-struct mep_device {
+struct ofi_device {
     const struct mep_network *network;
     struct fid_fabric *fabric;
     struct fid_wait *wait_set;
@@ -40,14 +40,15 @@ struct scratch {
     void *descriptor;
 };
 
-_Static_assert(sizeof(struct scratch) <= offsetof(struct mep_transfer, kind), "scratch must fit");
+_Static_assert(sizeof(struct scratch) <= offsetof(struct mep_net_transfer, kind),
+               "scratch must fit");
 
-static struct scratch *scratch_of(struct mep_transfer *transfer)
+static struct scratch *scratch_of(struct mep_net_transfer *transfer)
 {
     return (struct scratch *)(void *)transfer;
 }
 
-static int register_on_gpu(struct mep_device *device, struct iovec range, int gpu, uint64_t access,
+static int register_on_gpu(struct ofi_device *device, struct iovec range, int gpu, uint64_t access,
                            uint64_t key, struct fid_mr **result)
 {
     struct fi_mr_attr attributes = {.mr_iov = &range,
@@ -59,7 +60,7 @@ static int register_on_gpu(struct mep_device *device, struct iovec range, int gp
     return fi_mr_regattr(device->domain, &attributes, 0, result);
 }
 
-static int register_memory(struct mep_device *device, void *start, size_t bytes, int gpu,
+static int register_memory(struct ofi_device *device, void *start, size_t bytes, int gpu,
                            uint64_t access, struct fid_mr **result)
 {
     const struct fi_domain_attr *rules = device->offer->domain_attr;
@@ -91,7 +92,7 @@ static bool needs_wait_set(const struct fi_info *offer)
            FI_MAJOR(offer->fabric_attr->prov_version) < 119;
 }
 
-static int open_queue(struct mep_device *device)
+static int open_queue(struct ofi_device *device)
 {
     const struct mep_provider *provider = mep_provider_of(device->offer);
     /* These can hide what arrives from the descriptor. */
@@ -112,7 +113,7 @@ static int open_queue(struct mep_device *device)
     return error || !waits ? error : fi_control(&device->cq->fid, FI_GETWAIT, &device->descriptor);
 }
 
-static int open_objects(struct mep_device *device, unsigned nic, struct mep_address *address)
+static int open_objects(struct ofi_device *device, unsigned nic, struct mep_address *address)
 {
     struct fi_av_attr av = {.type = FI_AV_TABLE};
     size_t name_bytes = sizeof address->name;
@@ -139,8 +140,9 @@ static int open_objects(struct mep_device *device, unsigned nic, struct mep_addr
     return error;
 }
 
-static void close_device(struct mep_device *device)
+static void close_device(void *handle)
 {
+    struct ofi_device *device = handle;
     /* An endpoint must outlive what is bound to it, and other memory the receives posted in it. */
     bool bound = device->offer->domain_attr->mr_mode & FI_MR_ENDPOINT;
     if (device->frames && bound)
@@ -161,11 +163,10 @@ static void close_device(struct mep_device *device)
     free(device);
 }
 
-static struct mep_device *open_device(const struct mep_network *network, unsigned nic, void *frames,
-                                      size_t bytes, struct mep_address *address,
-                                      struct mep_problem *problem)
+static void *open_device(const struct mep_network *network, unsigned nic, void *frames,
+                         size_t bytes, struct mep_address *address, struct mep_problem *problem)
 {
-    struct mep_device *device = mep_alloc_lines(sizeof *device);
+    struct ofi_device *device = mep_alloc_lines(sizeof *device);
     device->network = network;
     device->offer = mep_fabric_offer(nic);
     device->inject_bytes = device->offer->tx_attr->inject_size;
@@ -186,20 +187,23 @@ static struct mep_device *open_device(const struct mep_network *network, unsigne
     return NULL;
 }
 
-static int insert(struct mep_device *device, const struct mep_address *address, mep_route *route)
+static int insert(void *handle, const struct mep_address *address, mep_route *route)
 {
+    struct ofi_device *device = handle;
     int count = fi_av_insert(device->av, address->name, 1, route, 0, NULL);
     return count == 1 ? 0 : count < 0 ? count : -FI_EADDRNOTAVAIL;
 }
 
-static bool locate(struct mep_device *device, mep_route route, union mep_ip *ip)
+static bool locate(void *handle, mep_route route, union mep_ip *ip)
 {
+    struct ofi_device *device = handle;
     return mep_provider_of(device->offer)->medium == MEP_OVER_TCP &&
            !fi_av_lookup(device->av, route, ip, &(size_t){sizeof *ip});
 }
 
-static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep_route to)
+static int send_frame(void *handle, struct mep_net_transfer *frame, mep_route to)
 {
+    struct ofi_device *device = handle;
     if (frame->bytes <= device->inject_bytes && !frame->to_dynamic)
         return (int)fi_inject(device->ep, frame->frame, frame->bytes, to);
     int error =
@@ -207,7 +211,7 @@ static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep
     return error ? error : MEP_FRAME_KEPT;
 }
 
-static ssize_t post_write(struct mep_device *device, struct mep_transfer *bulk, mep_route to)
+static ssize_t post_write(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
 {
     struct scratch *scratch = scratch_of(bulk);
     scratch->here = (struct iovec){bulk->data, bulk->bytes};
@@ -222,7 +226,7 @@ static ssize_t post_write(struct mep_device *device, struct mep_transfer *bulk, 
     return fi_writemsg(device->ep, &write, FI_DELIVERY_COMPLETE | FI_COMPLETION);
 }
 
-static ssize_t post_bulk(struct mep_device *device, struct mep_transfer *bulk, mep_route to)
+static ssize_t post_bulk(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
 {
     void *descriptor = scratch_of(bulk)->descriptor;
     switch (bulk->kind) {
@@ -239,7 +243,7 @@ static ssize_t post_bulk(struct mep_device *device, struct mep_transfer *bulk, m
     }
 }
 
-static void register_bulk(struct mep_device *device, struct mep_transfer *bulk)
+static void register_bulk(struct ofi_device *device, struct mep_net_transfer *bulk)
 {
     /* No more than it needs: a send's buffer may be read-only. */
     static const uint64_t access[] = {[MEP_BULK_RECEIVE] = FI_RECV,
@@ -247,7 +251,7 @@ static void register_bulk(struct mep_device *device, struct mep_transfer *bulk)
                                       [MEP_BULK_READ] = FI_READ,
                                       [MEP_BULK_WRITE] = FI_WRITE};
     struct scratch *scratch = scratch_of(bulk);
-    const struct mep_device_data *gpu = mep_transfer_gpu(bulk);
+    const struct mep_device_data *gpu = mep_net_transfer_gpu(bulk);
     int error = register_memory(device, bulk->data, bulk->bytes, gpu ? gpu->ordinal : NO_GPU,
                                 access[bulk->kind], &scratch->registration);
     if (error)
@@ -257,7 +261,7 @@ static void register_bulk(struct mep_device *device, struct mep_transfer *bulk)
 }
 
 /* No registration outlives its transfer, so none can come to stand for other memory. */
-static void release(struct mep_transfer *transfer)
+static void release(struct mep_net_transfer *transfer)
 {
     struct scratch *scratch = scratch_of(transfer);
     if (transfer->kind > MEP_SENT_FRAME && scratch->registration) {
@@ -266,12 +270,13 @@ static void release(struct mep_transfer *transfer)
     }
 }
 
-static int post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
+static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
 {
+    struct ofi_device *device = handle;
     if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME))
         return (int)fi_recv(device->ep, transfer->frame, device->network->frame_bytes,
                             device->frames_descriptor, FI_ADDR_UNSPEC, transfer);
-    if (device->registers_locally || mep_transfer_gpu(transfer))
+    if (device->registers_locally || mep_net_transfer_gpu(transfer))
         register_bulk(device, transfer);
     int error = (int)post_bulk(device, transfer, to);
     if (error)
@@ -281,8 +286,9 @@ static int post(struct mep_device *device, struct mep_transfer *transfer, mep_ro
 
 /* Only a trial tells: the capability may be for another maker's GPUs, the kernel module may be
  * missing, and not every kind of allocation can be pinned. */
-static bool takes_gpu(struct mep_device *device, void *start, size_t bytes, int ordinal)
+static bool takes_gpu(void *handle, void *start, size_t bytes, int ordinal)
 {
+    struct ofi_device *device = handle;
     struct fid_mr *registration;
     if (!(device->offer->caps & FI_HMEM) ||
         register_memory(device, start, bytes, ordinal, FI_SEND | FI_RECV, &registration))
@@ -291,7 +297,7 @@ static bool takes_gpu(struct mep_device *device, void *start, size_t bytes, int 
     return true;
 }
 
-static int collect_error(struct mep_device *device, ssize_t result, struct mep_transfer **ended)
+static int collect_error(struct ofi_device *device, ssize_t result, struct mep_net_transfer **ended)
 {
     struct fi_cq_err_entry entry = {.err = (int)-result};
     if (result == -FI_EAVAIL)
@@ -306,8 +312,9 @@ static int collect_error(struct mep_device *device, ssize_t result, struct mep_t
     return 1;
 }
 
-static int collect(struct mep_device *device, struct mep_transfer *ended[], int room)
+static int collect(void *handle, struct mep_net_transfer *ended[], int room)
 {
+    struct ofi_device *device = handle;
     struct fi_cq_msg_entry entries[MEP_MAX_COLLECTED];
     ssize_t found = fi_cq_read(device->cq, room ? entries : NULL, room);
     if (found == -FI_EAGAIN || !room)
@@ -326,8 +333,9 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
     return (int)found;
 }
 
-static int arm(struct mep_device *device)
+static int arm(void *handle)
 {
+    struct ofi_device *device = handle;
     if (device->descriptor < 0)
         return device->descriptor;
     if (device->wait_set) {
@@ -338,30 +346,31 @@ static int arm(struct mep_device *device)
     return error ? error : device->descriptor;
 }
 
-static void inspect(struct mep_device *device)
+static void inspect(void *handle)
 {
+    struct ofi_device *device = handle;
     mep_backlog_look(&device->backlog, device->cq);
 }
 
-static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
-                  struct mep_registration *exposure)
+static int register_remote(void *handle, void *start, size_t bytes, bool writable,
+                           struct mep_registration *memory)
 {
+    struct ofi_device *device = handle;
     struct fid_mr *registration;
     int error = register_memory(device, start, bytes, NO_GPU,
                                 FI_REMOTE_READ | (writable ? FI_REMOTE_WRITE : 0), &registration);
     if (error)
         return error;
-    exposure->registration = registration;
-    exposure->address =
-        device->offer->domain_attr->mr_mode & FI_MR_VIRT_ADDR ? (uintptr_t)start : 0;
-    exposure->key = fi_mr_key(registration);
+    memory->handle = registration;
+    memory->address = device->offer->domain_attr->mr_mode & FI_MR_VIRT_ADDR ? (uintptr_t)start : 0;
+    memory->key = fi_mr_key(registration);
     return 0;
 }
 
-static void conceal(struct mep_device *device, struct mep_registration *exposure)
+static void deregister_remote(void *handle, struct mep_registration *memory)
 {
-    (void)device;
-    fi_close(&((struct fid_mr *)exposure->registration)->fid);
+    (void)handle;
+    fi_close(&((struct fid_mr *)memory->handle)->fid);
 }
 
 const struct mep_driver mep_ofi_driver = {
@@ -378,6 +387,6 @@ const struct mep_driver mep_ofi_driver = {
     .collect = collect,
     .arm = arm,
     .inspect = inspect,
-    .register_memory = expose,
-    .deregister_memory = conceal,
+    .register_memory = register_remote,
+    .deregister_memory = deregister_remote,
 };

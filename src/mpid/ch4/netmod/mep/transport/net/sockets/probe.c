@@ -24,25 +24,25 @@ static int open_on(union mep_ip ip)
 
 int mep_probe_begin(const union mep_ip *from, const union mep_ip *to)
 {
-    int knock = open_on(*from);
-    if (knock >= 0 && connect(knock, &to->any, mep_ip_bytes(to)) && errno != EINPROGRESS)
-        return give_up(knock);
-    return knock;
+    int probe = open_on(*from);
+    if (probe >= 0 && connect(probe, &to->any, mep_ip_bytes(to)) && errno != EINPROGRESS)
+        return give_up(probe);
+    return probe;
 }
 
-int mep_probe_result(int knock, int timeout_ms)
+int mep_probe_result(int probe, int timeout_ms)
 {
     int error = EINPROGRESS;
-    if (poll(&(struct pollfd){.fd = knock, .events = POLLOUT}, 1, timeout_ms) == 1)
-        getsockopt(knock, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    if (poll(&(struct pollfd){.fd = probe, .events = POLLOUT}, 1, timeout_ms) == 1)
+        getsockopt(probe, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
     return -error;
 }
 
 int mep_probe_reserve(union mep_ip *ip)
 {
-    int door = open_on(*ip);
-    return door >= 0 && getsockname(door, &ip->any, &(socklen_t){sizeof *ip}) ? give_up(door)
-                                                                              : door;
+    int target = open_on(*ip);
+    return target >= 0 && getsockname(target, &ip->any, &(socklen_t){sizeof *ip}) ? give_up(target)
+                                                                                  : target;
 }
 
 int mep_probe_listen(union mep_ip *ip)

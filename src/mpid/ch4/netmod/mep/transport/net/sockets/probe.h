@@ -7,10 +7,10 @@
 /* Returns a descriptor for the caller to close, or a negative errno. */
 int mep_probe_begin(const union mep_ip *from, const union mep_ip *to);
 /* Returns 0, -EINPROGRESS if there is no answer in this time, or another negative errno. */
-int mep_probe_result(int knock, int timeout_ms);
+int mep_probe_result(int probe, int timeout_ms);
 
-/* These take a free port, which they write into `ip`, and return as mep_probe_begin does. A knock
- * at a port that is only reserved is refused. */
+/* These take a free port, which they write into `ip`, and return as mep_probe_begin does. A probe
+ * of a port that is only reserved is refused. */
 int mep_probe_reserve(union mep_ip *ip);
 int mep_probe_listen(union mep_ip *ip);
 

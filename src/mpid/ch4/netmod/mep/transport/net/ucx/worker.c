@@ -20,7 +20,7 @@ struct peer {
     struct peer *next;
 };
 
-struct mep_device {
+struct ucx_device {
     size_t frame_bytes;
     ucp_context_h context;
     ucp_worker_h worker;
@@ -31,14 +31,15 @@ struct mep_device {
 
 struct scratch {
     struct mep_list link;
-    struct mep_device *device;
+    struct ucx_device *device;
     void *requests[2]; /* the operation, and perhaps a flush behind it */
     unsigned unfinished;
 };
 
-_Static_assert(sizeof(struct scratch) <= offsetof(struct mep_transfer, kind), "scratch must fit");
+_Static_assert(sizeof(struct scratch) <= offsetof(struct mep_net_transfer, kind),
+               "scratch must fit");
 
-static struct scratch *scratch_of(struct mep_transfer *transfer)
+static struct scratch *scratch_of(struct mep_net_transfer *transfer)
 {
     return (struct scratch *)(void *)transfer;
 }
@@ -48,7 +49,7 @@ static struct peer *peer_at(mep_route route)
     return (struct peer *)(uintptr_t)route;
 }
 
-static void hold(struct mep_device *device, struct mep_transfer *transfer, unsigned steps)
+static void hold(struct ucx_device *device, struct mep_net_transfer *transfer, unsigned steps)
 {
     *scratch_of(transfer) = (struct scratch){.device = device, .unfinished = steps};
     transfer->error = 0;
@@ -58,7 +59,7 @@ static void hold(struct mep_device *device, struct mep_transfer *transfer, unsig
 static void step_ended(void *request, ucs_status_t status, void *argument)
 {
     (void)request;
-    struct mep_transfer *transfer = argument;
+    struct mep_net_transfer *transfer = argument;
     struct scratch *scratch = scratch_of(transfer);
     if (MEP_UNLIKELY(status != UCS_OK && !transfer->error))
         transfer->error = mep_ucp_result(status);
@@ -71,7 +72,7 @@ static void step_ended(void *request, ucs_status_t status, void *argument)
 static void received(void *request, ucs_status_t status, const ucp_tag_recv_info_t *info,
                      void *argument)
 {
-    struct mep_transfer *transfer = argument;
+    struct mep_net_transfer *transfer = argument;
     if (transfer->kind == MEP_POSTED_FRAME && status == UCS_OK)
         transfer->bytes = info->length;
     else if (status == UCS_ERR_MESSAGE_TRUNCATED ||
@@ -81,7 +82,7 @@ static void received(void *request, ucs_status_t status, const ucp_tag_recv_info
 }
 
 /* Notes what a call returned. Unless that is a request, no callback follows. */
-static void step_began(struct mep_transfer *transfer, unsigned step, ucs_status_ptr_t result)
+static void step_began(struct mep_net_transfer *transfer, unsigned step, ucs_status_ptr_t result)
 {
     if (UCS_PTR_IS_PTR(result))
         scratch_of(transfer)->requests[step] = result;
@@ -89,7 +90,7 @@ static void step_began(struct mep_transfer *transfer, unsigned step, ucs_status_
         step_ended(NULL, UCS_PTR_STATUS(result), transfer);
 }
 
-static ucp_request_param_t reporting_to(struct mep_transfer *transfer)
+static ucp_request_param_t reporting_to(struct mep_net_transfer *transfer)
 {
     /* A UCX with CUDA would otherwise look up where each buffer lies. */
     return (ucp_request_param_t){.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
@@ -100,15 +101,16 @@ static ucp_request_param_t reporting_to(struct mep_transfer *transfer)
                                  .user_data = transfer};
 }
 
-static void note_memory(const struct mep_transfer *bulk, ucp_request_param_t *params)
+static void note_memory(const struct mep_net_transfer *bulk, ucp_request_param_t *params)
 {
-    if (mep_transfer_gpu(bulk))
+    if (mep_net_transfer_gpu(bulk))
         params->memory_type = UCS_MEMORY_TYPE_CUDA;
 }
 
 /* If its NIC cannot reach the memory, UCX copies it by itself. */
-static bool takes_gpu(struct mep_device *device, void *start, size_t bytes, int ordinal)
+static bool takes_gpu(void *handle, void *start, size_t bytes, int ordinal)
 {
+    struct ucx_device *device = handle;
     (void)start, (void)bytes, (void)ordinal;
     ucp_context_attr_t facts = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
     return mep_ucp.context_query(device->context, &facts) == UCS_OK &&
@@ -123,8 +125,9 @@ static void free_requests(struct scratch *scratch)
     }
 }
 
-static int collect(struct mep_device *device, struct mep_transfer *ended[], int room)
+static int collect(void *handle, struct mep_net_transfer *ended[], int room)
 {
+    struct ucx_device *device = handle;
     /* What UCX has read and we have not is held in memory without a limit. */
     if (!room || mep_list_empty(&device->ended))
         mep_ucp.worker_progress(device->worker);
@@ -133,13 +136,14 @@ static int collect(struct mep_device *device, struct mep_transfer *ended[], int 
         struct scratch *scratch = MEP_CONTAINER(device->ended.next, struct scratch, link);
         mep_list_remove(&scratch->link);
         free_requests(scratch);
-        ended[count] = (struct mep_transfer *)(void *)scratch;
+        ended[count] = (struct mep_net_transfer *)(void *)scratch;
     }
     return count;
 }
 
-static int arm(struct mep_device *device)
+static int arm(void *handle)
 {
+    struct ucx_device *device = handle;
     /* UCX announces only what comes after a round that found nothing. */
     if (!mep_list_empty(&device->ended) || mep_ucp.worker_progress(device->worker) ||
         !mep_list_empty(&device->ended))
@@ -157,8 +161,9 @@ static void peer_failed(void *argument, ucp_ep_h ep, ucs_status_t status)
     ((struct peer *)argument)->error = mep_ucp_result(status);
 }
 
-static int insert(struct mep_device *device, const struct mep_address *address, mep_route *route)
+static int insert(void *handle, const struct mep_address *address, mep_route *route)
 {
+    struct ucx_device *device = handle;
     struct preamble preamble;
     memcpy(&preamble, address->name, sizeof preamble);
     if (preamble.password && !device->preamble.password)
@@ -201,8 +206,9 @@ static int readiness(struct peer *peer)
     return peer->error;
 }
 
-static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep_route to)
+static int send_frame(void *handle, struct mep_net_transfer *frame, mep_route to)
 {
+    struct ucx_device *device = handle;
     struct peer *peer = peer_at(to);
     int error = readiness(peer);
     if (MEP_UNLIKELY(error))
@@ -221,7 +227,7 @@ static int send_frame(struct mep_device *device, struct mep_transfer *frame, mep
     return MEP_FRAME_KEPT;
 }
 
-static void post_receive(struct mep_device *device, struct mep_transfer *transfer, void *buffer,
+static void post_receive(struct ucx_device *device, struct mep_net_transfer *transfer, void *buffer,
                          size_t bytes, ucp_tag_t tag)
 {
     ucp_request_param_t params = reporting_to(transfer);
@@ -234,7 +240,7 @@ static void post_receive(struct mep_device *device, struct mep_transfer *transfe
                mep_ucp.tag_recv_nbx(device->worker, buffer, bytes, tag, UINT64_MAX, &params));
 }
 
-static ucs_status_ptr_t start_bulk(ucp_ep_h ep, const struct mep_transfer *bulk,
+static ucs_status_ptr_t start_bulk(ucp_ep_h ep, const struct mep_net_transfer *bulk,
                                    ucp_request_param_t params)
 {
     note_memory(bulk, &params);
@@ -246,8 +252,9 @@ static ucs_status_ptr_t start_bulk(ucp_ep_h ep, const struct mep_transfer *bulk,
     return mep_ucp.put_nbx(ep, bulk->data, bulk->bytes, bulk->remote_address, key, &params);
 }
 
-static int post(struct mep_device *device, struct mep_transfer *transfer, mep_route to)
+static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
 {
+    struct ucx_device *device = handle;
     if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME)) {
         post_receive(device, transfer, transfer->frame, device->frame_bytes, FRAME_TAG);
         return 0;
@@ -269,7 +276,7 @@ static int post(struct mep_device *device, struct mep_transfer *transfer, mep_ro
     return 0;
 }
 
-static void disconnect(struct mep_device *device, struct peer *peer)
+static void disconnect(struct ucx_device *device, struct peer *peer)
 {
     /* By force, since the peer may have left. */
     ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
@@ -285,15 +292,16 @@ static void disconnect(struct mep_device *device, struct peer *peer)
     free(peer);
 }
 
-static void close_device(struct mep_device *device)
+static void close_device(void *handle)
 {
+    struct ucx_device *device = handle;
     for (struct peer *peer = device->peers, *next; peer; peer = next) {
         next = peer->next;
         disconnect(device, peer);
     }
     /* UCX warns of each request that has not come back. */
     for (struct mep_list *node = device->held.next, *next; node != &device->held; node = next) {
-        struct mep_transfer *transfer = (struct mep_transfer *)(void *)node;
+        struct mep_net_transfer *transfer = (struct mep_net_transfer *)(void *)node;
         next = node->next;
         if (transfer->kind == MEP_POSTED_FRAME || transfer->kind == MEP_BULK_RECEIVE)
             mep_ucp.request_cancel(device->worker, scratch_of(transfer)->requests[0]);
@@ -335,9 +343,8 @@ static int describe(const struct mep_network *network, ucp_worker_h worker,
     return 0;
 }
 
-static struct mep_device *open_device(const struct mep_network *network, unsigned nic, void *frames,
-                                      size_t bytes, struct mep_address *address,
-                                      struct mep_problem *problem)
+static void *open_device(const struct mep_network *network, unsigned nic, void *frames,
+                         size_t bytes, struct mep_address *address, struct mep_problem *problem)
 {
     /* UCX registers memory when it needs to. */
     (void)frames;
@@ -361,7 +368,7 @@ static struct mep_device *open_device(const struct mep_network *network, unsigne
         mep_ucp.worker_destroy(worker);
         return NULL;
     }
-    struct mep_device *device = mep_alloc_lines(sizeof *device);
+    struct ucx_device *device = mep_alloc_lines(sizeof *device);
     device->frame_bytes = network->frame_bytes;
     device->context = context;
     device->worker = worker;
@@ -371,21 +378,22 @@ static struct mep_device *open_device(const struct mep_network *network, unsigne
     return device;
 }
 
-static int pack_rkey(struct mep_device *device, ucp_mem_h memory, struct mep_rkey *permit)
+static int pack_rkey(struct ucx_device *device, ucp_mem_h memory, struct mep_rkey *rkey)
 {
     void *packed;
     size_t bytes;
     int error = mep_ucp_result(mep_ucp.rkey_pack(device->context, memory, &packed, &bytes));
     if (error)
         return error;
-    memcpy(permit->bytes, packed, mep_min(bytes, sizeof permit->bytes));
+    memcpy(rkey->bytes, packed, mep_min(bytes, sizeof rkey->bytes));
     mep_ucp.rkey_buffer_release(packed);
-    return bytes > sizeof permit->bytes ? -EMSGSIZE : 0;
+    return bytes > sizeof rkey->bytes ? -EMSGSIZE : 0;
 }
 
-static int expose(struct mep_device *device, void *start, size_t bytes, bool writable,
-                  struct mep_registration *exposure)
+static int register_remote(void *handle, void *start, size_t bytes, bool writable,
+                           struct mep_registration *registered)
 {
+    struct ucx_device *device = handle;
     (void)writable; /* only windows come here */
     ucp_mem_h memory;
     ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
@@ -395,27 +403,28 @@ static int expose(struct mep_device *device, void *start, size_t bytes, bool wri
     int error = mep_ucp_result(mep_ucp.mem_map(device->context, &params, &memory));
     if (error)
         return error;
-    if ((error = pack_rkey(device, memory, &exposure->permit))) {
+    if ((error = pack_rkey(device, memory, &registered->rkey))) {
         mep_ucp.mem_unmap(device->context, memory);
         return error;
     }
-    exposure->registration = memory;
-    exposure->address = (uintptr_t)start;
-    exposure->key = 0;
+    registered->handle = memory;
+    registered->address = (uintptr_t)start;
+    registered->key = 0;
     return 0;
 }
 
-static void conceal(struct mep_device *device, struct mep_registration *exposure)
+static void deregister_remote(void *handle, struct mep_registration *registered)
 {
-    mep_ucp.mem_unmap(device->context, exposure->registration);
+    struct ucx_device *device = handle;
+    mep_ucp.mem_unmap(device->context, registered->handle);
 }
 
-static int make_key(mep_route to, const struct mep_rkey *permit, uint64_t *key)
+static int make_key(mep_route to, const struct mep_rkey *rkey, uint64_t *key)
 {
     ucp_rkey_h unpacked;
     int error = readiness(peer_at(to));
     if (!error)
-        error = mep_ucp_result(mep_ucp.ep_rkey_unpack(peer_at(to)->ep, permit->bytes, &unpacked));
+        error = mep_ucp_result(mep_ucp.ep_rkey_unpack(peer_at(to)->ep, rkey->bytes, &unpacked));
     if (!error)
         *key = (uintptr_t)unpacked;
     return error;
@@ -438,8 +447,8 @@ const struct mep_driver mep_ucx_driver = {
     .takes_gpu = takes_gpu,
     .collect = collect,
     .arm = arm,
-    .register_memory = expose,
-    .deregister_memory = conceal,
+    .register_memory = register_remote,
+    .deregister_memory = deregister_remote,
     .make_key = make_key,
     .drop_key = drop_key,
 };
