@@ -117,9 +117,9 @@ static void offer_with_a_key(void)
     struct packet offer = CONTROL(RTS, 0, .header.tag = PLAIN_TAG, .header.source = 1,
                                   .sender_op = 7, .bytes = WHOLE, .address = 4096, .ticket = 9);
     mock_start();
-    struct mep_driver with_permits = *mock.job.network->driver;
+    struct mep_driver with_permits = *mep_job.network->driver;
     with_permits.make_key = never_makes_key;
-    mock.job.network->driver = &with_permits;
+    mep_job.network->driver = &with_permits;
     capture_errors();
     expect_text(__LINE__, mock_packet(&offer.header, offer.bytes), "it has a key that cannot be");
     mock_stop();
@@ -190,7 +190,7 @@ static void strangers_are_dropped(void)
         CHECK(mock_frame(&good, bytes));
     mock.first->posted->error = -EMSGSIZE;
     CHECK(mock_frame(&good, sizeof good));
-    CHECK(!mock.completions && mep_queue_empty(&mock.job.endpoints[0]->unexpected));
+    CHECK(!mock.completions && mep_queue_empty(&mep_job.endpoints[0]->unexpected));
     CHECK(mock_frame(&good, sizeof good));
     CHECK_EQ(mock.completions, 1);
     mock_stop();

@@ -9,6 +9,8 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
 
 enum { LARGEST_TRANSFER_BYTES = 100000, REFUSE_ONE_IN = 16 };
 
@@ -20,6 +22,7 @@ struct loop_device {
 
     pthread_mutex_t mutex; /* for what other devices reach */
     struct mep_net_transfer *arrived, *expecting, *ended;
+    int descriptor;
 };
 
 static atomic_uint devices_left;
@@ -43,6 +46,7 @@ static void hand_to(struct loop_device *device, struct mep_net_transfer **stack,
     transfer->error = 0;
     pthread_mutex_lock(&device->mutex);
     push(stack, transfer);
+    eventfd_write(device->descriptor, 1);
     pthread_mutex_unlock(&device->mutex);
 }
 
@@ -72,7 +76,8 @@ static void *open_device(const struct mep_network *network, unsigned nic, void *
     struct loop_device *device = mep_alloc(sizeof *device);
     mep_route route = (uintptr_t)device;
     *device = (struct loop_device){.random = random_stream(devices_left--),
-                                   .mutex = PTHREAD_MUTEX_INITIALIZER};
+                                   .mutex = PTHREAD_MUTEX_INITIALIZER,
+                                   .descriptor = eventfd(0, EFD_NONBLOCK)};
     memcpy(address->name, &route, address->bytes = sizeof route);
     return device;
 }
@@ -83,6 +88,7 @@ static void close_device(void *handle)
     CHECK(!device->expecting);
     while (device->arrived)
         free(pop(&device->arrived));
+    close(device->descriptor);
     free(device);
 }
 
@@ -116,6 +122,7 @@ static void send_bulk(const struct mep_net_transfer *bulk, struct loop_device *p
     CHECK(*place && (*place)->bytes == bulk->bytes);
     memcpy((*place)->data, bulk->data, bulk->bytes);
     push(&peer->ended, pop(place));
+    eventfd_write(peer->descriptor, 1);
     pthread_mutex_unlock(&peer->mutex);
 }
 
@@ -155,6 +162,16 @@ static int collect(void *handle, struct mep_net_transfer *ended[], int room)
     return count;
 }
 
+static int arm(void *handle)
+{
+    struct loop_device *device = handle;
+    pthread_mutex_lock(&device->mutex);
+    eventfd_read(device->descriptor, &(eventfd_t){0});
+    bool has_work = device->ended || device->arrived;
+    pthread_mutex_unlock(&device->mutex);
+    return has_work ? -EAGAIN : device->descriptor;
+}
+
 static int register_remote(void *handle, void *start, size_t bytes, bool writable,
                            struct mep_registration *memory)
 {
@@ -178,6 +195,7 @@ void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
                                              .send = send_frame,
                                              .post = post,
                                              .collect = collect,
+                                             .arm = arm,
                                              .register_memory = register_remote,
                                              .deregister_memory = deregister_remote};
     struct mep_problem problem;

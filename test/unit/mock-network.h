@@ -10,6 +10,7 @@
 #include "transport/net/conn.h"
 #include "transport/net/net.h"
 #include "transport/net/pool.h"
+#include <errno.h>
 #include <sanitizer/asan_interface.h>
 #include <setjmp.h>
 #include <stdio.h>
@@ -34,13 +35,13 @@ struct mock_device {
 };
 
 static struct {
-    struct mep_job job;
     struct mock_device *first;
     struct mep_list ops;
     struct mep_layout gaps;
     unsigned completions;
     struct mep_control last_sent; /* or as much of one as the packet had */
     bool settling;
+    int descriptor; /* the wait object of all devices, or 0 */
     jmp_buf reported;
 } mock;
 
@@ -135,6 +136,12 @@ static int mock_collect(void *handle, struct mep_net_transfer *ended[], int room
     return 1;
 }
 
+static int mock_arm(void *handle)
+{
+    const struct mock_device *device = handle;
+    return !mock.descriptor ? -ENOTSUP : device->ended ? -EAGAIN : mock.descriptor;
+}
+
 static void mock_done(struct mep_op *op)
 {
     struct mock_op *whole = MEP_CONTAINER(op, struct mock_op, op);
@@ -183,7 +190,7 @@ static void mock_reported(void)
 
 static void mock_receive(int source, int tag, size_t room, bool gapped)
 {
-    mep_receive(mock.job.endpoints[0], new_op(room, gapped), (struct mep_key){0, source, tag});
+    mep_receive(mep_job.endpoints[0], new_op(room, gapped), (struct mep_key){0, source, tag});
 }
 
 static void mock_start(void)
@@ -195,7 +202,8 @@ static void mock_start(void)
                                              .insert = mock_insert,
                                              .send = mock_send,
                                              .post = mock_post,
-                                             .collect = mock_collect};
+                                             .collect = mock_collect,
+                                             .arm = mock_arm};
     struct mep_problem problem = {{0}};
     if (!mock.gaps.bytes) {
         CHECK(!mep_settings_read(&mep_settings, &problem));
@@ -207,26 +215,29 @@ static void mock_start(void)
     mock.completions = 0;
     mep_list_init(&mock.ops);
     mep_die_setup(0, mock_reported);
-    mock.job = (struct mep_job){.size = MOCK_RANKS,
-                                .key = MOCK_KEY,
-                                .endpoint_count = MOCK_ENDPOINTS,
-                                .deliver_active = mock_active,
-                                .fetch_windows = mock_fetch_windows,
-                                .serve_window = mock_window,
-                                .transport_count = 2,
-                                .transports = {&mep_self_transport, &mep_net_transport}};
-    struct mep_network *network = mep_net_load(&mock.job, &driver, "", &problem);
+    mep_job = (struct mep_job){.size = MOCK_RANKS,
+                               .key = MOCK_KEY,
+                               .endpoint_count = MOCK_ENDPOINTS,
+                               .deliver_active = mock_active,
+                               .fetch_windows = mock_fetch_windows,
+                               .serve_window = mock_window,
+                               .transport_count = 2,
+                               .transports = {&mep_self_transport, &mep_net_transport}};
+    struct mep_network *network = mep_net_load(&mep_job, &driver, "", &problem);
     CHECK(network);
-    mock.job.network = network;
+    mep_job.network = network;
     mep_pool_start(network, MOCK_RANKS - 1);
     CHECK(!mep_pool_open_first(network, &problem));
     mep_wireup_start(network, mep_alloc_lines(MOCK_RANKS * sizeof(struct mep_address)),
                      sizeof(struct mep_address));
-    mep_job_start(&mock.job);
+    mep_job_start(&mep_job);
+    /* For good, since a report may come in the middle of a poll. */
+    for (unsigned i = 0; i < MOCK_ENDPOINTS; i++)
+        mep_lock_acquire(&mep_job.endpoints[i]->lock);
 
-    mep_send(mock.job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
-    mep_send(mock.job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, true));
-    mep_send(mock.job.endpoints[0], 2, new_op(MOCK_MESSAGE_BYTES, false));
+    mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
+    mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, true));
+    mep_send(mep_job.endpoints[0], 2, new_op(MOCK_MESSAGE_BYTES, false));
     mock_receive(1, PLAIN_TAG, MOCK_MESSAGE_BYTES, false);
     mock_receive(MEP_ANY_SOURCE, GAPPED_TAG, MOCK_MESSAGE_BYTES, true);
     mock_receive(1, SHORT_TAG, MOCK_MESSAGE_BYTES / 2, false);
@@ -234,7 +245,7 @@ static void mock_start(void)
 
 static void mock_stop(void)
 {
-    mep_job_stop(&mock.job);
+    mep_job_stop(&mep_job);
     for (struct mep_list *node = mock.ops.next, *next; node != &mock.ops; node = next) {
         next = node->next;
         mock_done(&MEP_CONTAINER(node, struct mock_op, link)->op);
@@ -250,7 +261,7 @@ static bool mock_poll(bool settling)
     for (int events = 1; events;) {
         events = 0;
         for (unsigned i = 0; i < MOCK_ENDPOINTS; i++)
-            events += mep_endpoint_poll(mock.job.endpoints[i], true);
+            events += mep_endpoint_poll(mep_job.endpoints[i], true);
     }
     return true;
 }
@@ -277,7 +288,7 @@ static inline bool mock_packet(const void *packet, size_t bytes)
         .key = MOCK_KEY,
         .sender = 1,
         .bytes = sizeof whole.frame + bytes,
-        .sequence = mep_net_conn_of(mock.job.endpoints[0]->conns[1])->next_expected};
+        .sequence = mep_net_conn_of(mep_job.endpoints[0]->conns[1])->next_expected};
     memcpy(whole.packet, packet, bytes);
     return mock_frame(&whole, sizeof whole.frame + bytes);
 }

@@ -126,6 +126,7 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     const struct mep_network *network = job->network;
     int64_t threshold = mep_settings.eager_threshold;
     struct mep_net_conn *conn = mep_alloc_lines(sizeof *conn);
+    conn->base.endpoint = link->endpoint;
     conn->base.link = link;
     conn->base.peer = peer;
     conn->base.eager_threshold =
