@@ -41,23 +41,12 @@ MEP_INLINE bool send_at_once(const void *buffer, int count, MPI_Datatype type, i
     return sent;
 }
 
-static __attribute__((noinline)) int send_slowly(const void *buffer, int count, MPI_Datatype type,
-                                                 int rank, int tag, MPI_Comm handle)
-{
-    if (mep_job.threaded || !mep_is_running())
-        return mep_general_send(buffer, count, type, rank, tag, handle);
-    mep_only_thread_blocks = true;
-    int error = mep_general_send(buffer, count, type, rank, tag, handle);
-    mep_only_thread_blocks = false;
-    return error;
-}
-
 MEP_PROFILED(MPI_Send);
 int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
     if (MEP_LIKELY(send_at_once(buf, count, datatype, dest, tag, comm, false)))
         return MPI_SUCCESS;
-    return send_slowly(buf, count, datatype, dest, tag, comm);
+    return mep_general_send(buf, count, datatype, dest, tag, comm);
 }
 
 static __attribute__((noinline)) int isend_slowly(const void *buffer, int count, MPI_Datatype type,

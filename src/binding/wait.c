@@ -19,8 +19,11 @@ static __attribute__((noinline)) int await(MPIR_Request *request, unsigned endpo
 {
     struct mep_wait wait = {.op = &mep_request_of(request)->op};
     int error = MPI_SUCCESS;
-    while (!error && !MPIR_Request_is_complete(request))
+    while (!error && !MPIR_Request_is_complete(request)) {
+        if (request->kind == MPIR_REQUEST_KIND__SEND)
+            mep_request_press(request, MEP_NEED_AWAITED);
         error = mep_progress_round(&wait, mep_endpoint_bit(endpoint));
+    }
     return error;
 }
 

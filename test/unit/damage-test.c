@@ -61,7 +61,7 @@ static void expect_report(int line, const char *fault, const struct packet *pack
 
 static void packets_cut_short(void)
 {
-    for (unsigned kind = MEP_PACKET_FIRST; kind <= MEP_PACKET_INQUIRY; kind++) {
+    for (unsigned kind = MEP_PACKET_FIRST; kind <= MEP_PACKET_BULK; kind++) {
         bool opens = kind == MEP_PACKET_FIRST || kind == MEP_PACKET_ACTIVE;
         size_t needed = opens ? sizeof(struct mep_opening) : sizeof(struct mep_control);
         if (kind != MEP_PACKET_MORE)
@@ -98,10 +98,10 @@ static void offers(void)
     REPORTED(WRONG_TOTAL, CONTROL(RTS, 0, .sender_op = 7, .bytes = UINT64_MAX));
 }
 
-static void answer_without_inquiry(void)
+static void credit_out_of_turn(void)
 {
-    REPORTED("it answers no inquiry", CONTROL(RESUME, 0, .ticket = 1));
-    REPORTED("it answers no inquiry", CONTROL(PAUSE, 0, .ticket = 1));
+    REPORTED("no credit was asked for", CONTROL(CREDIT, 0, .bytes = 1));
+    REPORTED("no credit was asked for", CONTROL(CREDIT, 0, .bytes = 0));
 }
 
 static int never_makes_key(mep_route to, const struct mep_rkey *rkey, uint64_t *key)
@@ -304,9 +304,9 @@ static void shared_memory(void)
 int main(int argc, char **argv)
 {
     const struct test_case cases[] = {
-        CASE(packets_cut_short),      CASE(messages_in_parts),     CASE(offers),
-        CASE(answer_without_inquiry), CASE(offer_with_a_key),      CASE(handles),
-        CASE(reads_of_a_send),        CASE(strangers_are_dropped), CASE(frames),
+        CASE(packets_cut_short),  CASE(messages_in_parts),     CASE(offers),
+        CASE(credit_out_of_turn), CASE(offer_with_a_key),      CASE(handles),
+        CASE(reads_of_a_send),    CASE(strangers_are_dropped), CASE(frames),
         CASE(shared_memory)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

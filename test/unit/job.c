@@ -244,8 +244,7 @@ static struct transfer *send_in_mode(uint32_t peer, int tag, size_t bytes, bool 
     send->op.entry.key = (struct mep_key){CONTEXT, (int32_t)this_job()->rank, tag};
     send->op.error_bits = marks_of(tag);
     send->op.synchronous = synchronous;
-    mep_send_listen(enter(), peer);
-    mep_send(this_job()->endpoints[job_endpoint], peer, &send->op);
+    mep_send(enter(), peer, &send->op);
     leave();
     return send;
 }
@@ -270,7 +269,7 @@ static bool send_at_once(uint32_t peer, int tag, size_t bytes, bool nonblocking)
 
 bool send_quickly(uint32_t peer, int tag, size_t bytes)
 {
-    mep_send_listen(enter(), peer);
+    enter();
     bool sent = send_at_once(peer, tag, bytes, false);
     leave();
     return sent;
@@ -278,7 +277,7 @@ bool send_quickly(uint32_t peer, int tag, size_t bytes)
 
 bool send_in_burst(uint32_t peer, int tag, size_t bytes, unsigned count, unsigned *sent)
 {
-    mep_send_listen(enter(), peer);
+    enter();
     for (*sent = 0; *sent < count && send_at_once(peer, tag, bytes, true);)
         ++*sent;
     bool held = mep_count_of(&this_job()->endpoints[job_endpoint]->task_count) != 0;

@@ -1,6 +1,7 @@
 /* Messages between processes: sizes, order, truncation, cancellation and back-pressure. */
 #include "harness.h"
 #include "job.h"
+#include "p2p/credit.h"
 #include "transport/shm/conn.h"
 
 enum { SENDER, RECEIVER };
@@ -193,26 +194,28 @@ static void queued_send_is_cancelled_unless_it_has_begun(void)
 
 static void flood(uint32_t rank)
 {
-    enum { BELOW_LIMIT = JOB_UNRECEIVED_BYTES / MIB - 1, LATE_TAG = 1000 };
-    const struct mep_endpoint *endpoint = this_job()->endpoints[0];
-    for (int tag = 0; tag <= BELOW_LIMIT; tag++) {
+    /* The refusal answers the first request past the limit, and one grant is left then. */
+    enum { EAGER = JOB_UNRECEIVED_BYTES / MIB + MEP_MAX_GRANT_BYTES / MIB, LATE_TAG = 1000 };
+    for (int tag = 0; tag < EAGER; tag++) {
         if (rank == SENDER)
             finish_send(start_send(RECEIVER, tag, MIB));
         job_meet();
         job_poll();
         job_meet();
         job_poll();
-        CHECK(rank == RECEIVER || endpoint->conns[RECEIVER]->paused == (tag == BELOW_LIMIT));
     }
 
     if (rank == RECEIVER) {
         job_meet();
         job_poll();
-        CHECK(endpoint->held_bytes < JOB_UNRECEIVED_BYTES + MIB / 2);
-        for (int tag = 0; tag <= BELOW_LIMIT; tag++)
+        CHECK(this_job()->endpoints[0]->held_bytes < EAGER * MIB + MIB / 2);
+        for (int tag = 0; tag < EAGER; tag++)
             finish_receive(start_receive(SENDER, MEP_ANY_TAG, MIB), SENDER, tag, MIB);
         finish_receive(start_receive(SENDER, MEP_ANY_TAG, MIB), SENDER, LATE_TAG, MIB);
-        finish_receive(start_receive(SENDER, MEP_ANY_TAG, 8), SENDER, 0, 8);
+        for (int tag = 0; tag < 2; tag++)
+            finish_receive(start_receive(SENDER, MEP_ANY_TAG, 8), SENDER, tag, 8);
+        job_meet();
+        finish_receive(start_receive(SENDER, MEP_ANY_TAG, 8), SENDER, 2, 8);
         return;
     }
     CHECK(!send_quickly(RECEIVER, 0, 8));
@@ -220,10 +223,14 @@ static void flood(uint32_t rank)
     CHECK_EQ(held_back->op.state, MEP_OP_RTS_SENT);
     job_meet();
     finish_send(held_back);
-    CHECK(send_quickly(RECEIVER, 0, 8));
+    /* The first asks again, and the second begins on the grant. */
+    for (int tag = 0; tag < 2; tag++)
+        finish_send(start_send(RECEIVER, tag, 8));
+    job_meet();
+    CHECK(send_quickly(RECEIVER, 2, 8));
 }
 
-static void flooded_receiver_pauses_and_resumes_its_sender(void)
+static void flooded_receiver_refuses_credit_until_it_has_room(void)
 {
     job_run(2, MEP_LMT_SHM, MIB, flood);
 }
@@ -290,7 +297,7 @@ int main(int argc, char **argv)
         CASE(receive_is_cancelled_only_before_its_match),
         CASE(offer_is_cancelled_only_before_its_match),
         CASE(queued_send_is_cancelled_unless_it_has_begun),
-        CASE(flooded_receiver_pauses_and_resumes_its_sender),
+        CASE(flooded_receiver_refuses_credit_until_it_has_room),
         CASE(random_traffic_among_three_keeps_its_order),
     };
     return run_cases(argc, argv, cases, COUNT_OF(cases));

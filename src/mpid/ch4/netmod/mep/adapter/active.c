@@ -10,6 +10,7 @@ struct outgoing {
     MPIR_Request *request;
     struct mep_endpoint *endpoint;
     int handler;
+    size_t packed_bytes;
     char packed[];
 };
 
@@ -48,6 +49,7 @@ static void sent(void *argument)
     struct mep_endpoint *before = begin_serving(outgoing->endpoint);
     check(MPIDIG_global.origin_cbs[outgoing->handler](outgoing->request));
     mep_serving_endpoint = before;
+    mep_credit_repay(outgoing->endpoint, outgoing->packed_bytes);
     free(outgoing);
 }
 
@@ -56,7 +58,7 @@ static void send_to(struct mep_conn *conn, int handler, const void *header, size
 {
     uint64_t copy[MEP_MAX_HANDLER_BYTES / sizeof(uint64_t)];
     memcpy(copy, header, mep_min(header_bytes, sizeof copy));
-    mep_answers_expect(conn, handler, copy);
+    mep_answers_expect(conn, handler, copy, data.bytes);
     mep_send_active(conn, handler, copy, header_bytes, data.start, data.bytes,
                     outgoing ? sent : NULL, outgoing);
 }
@@ -83,7 +85,9 @@ int mep_active_send(int rank, MPIR_Comm *comm, int handler, const void *header,
     struct mep_span span = mep_span_of(data, count, type);
     bool packs = span.layout || mep_gpu_holds(span.start, span.bytes, NULL);
     struct outgoing *outgoing = mep_alloc(sizeof *outgoing + (packs ? span.bytes : 0));
-    *outgoing = (struct outgoing){request, mep_job.endpoints[source_vci], handler};
+    *outgoing =
+        (struct outgoing){request, mep_job.endpoints[source_vci], handler, packs ? span.bytes : 0};
+    mep_credit_borrow(outgoing->endpoint, outgoing->packed_bytes);
     if (packs) {
         mep_span_pack(span, outgoing->packed);
         span.start = outgoing->packed;

@@ -159,8 +159,7 @@ void mep_survey_end(void);
 /* cvars.c: the settings have been read, so MPI_T can no longer change them. */
 void mep_cvars_freeze(void);
 
-/* pt2pt.c. The flag says that the only thread that may call MPI is in MPI_Send. */
-extern bool mep_only_thread_blocks;
+/* pt2pt.c */
 int mep_isend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
               MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
               MPIR_Request **request);
@@ -198,7 +197,7 @@ int mep_pready_list(int count, int partitions[], MPIR_Request *request);
 
 /* answers.c: the requests that an active message's header names. The second returns false if the
  * message asks something of a window, which is yet to be checked. */
-void mep_answers_expect(struct mep_conn *conn, unsigned handler, void *header);
+void mep_answers_expect(struct mep_conn *conn, unsigned handler, void *header, size_t data_bytes);
 bool mep_answers_admit(struct mep_conn *conn, struct mep_opening *opening);
 
 /* active.c */

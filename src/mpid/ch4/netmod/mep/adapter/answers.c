@@ -4,13 +4,18 @@
 #include "adapter/adapter.h"
 
 #include "adapter/objects.h"
+#include "p2p/credit.h"
 #include "p2p/damage.h"
+
+/* Roughly what MPICH and the queue of the connection keep for a one-sided operation. */
+enum { OPERATION_BYTES = 1024 };
 
 /* A request of ours that awaits an answer. */
 struct exchange {
     MPIR_Request *request;
     unsigned answer;
     size_t bytes; /* of the last answer's data */
+    size_t borrowed_bytes;
 };
 
 /* Places in a header are counted from 1, so that 0 is none. Handler 0 is not in use either. */
@@ -95,7 +100,7 @@ static MPIR_Request **field_at(void *header, size_t place)
     return (void *)((char *)header + place - 1);
 }
 
-void mep_answers_expect(struct mep_conn *conn, unsigned handler, void *header)
+void mep_answers_expect(struct mep_conn *conn, unsigned handler, void *header, size_t data_bytes)
 {
     const struct form *form = &forms[handler];
     /* A partitioned send is answered at each start, so it goes by the handle that the user has. */
@@ -107,8 +112,11 @@ void mep_answers_expect(struct mep_conn *conn, unsigned handler, void *header)
         return;
     MPIR_Request **field = field_at(header, form->asker);
     struct exchange *exchange = mep_alloc(sizeof *exchange);
-    *exchange = (struct exchange){*field, form->answer, answer_bytes(handler, header, *field)};
-    conn->endpoint->bytes_asked += exchange->bytes;
+    *exchange = (struct exchange){*field, form->answer, answer_bytes(handler, header, *field), 0};
+    /* Partitions come when their sender's program is ready, so nothing may wait for them. */
+    if (handler != MPIDIG_PART_CTS)
+        exchange->borrowed_bytes = OPERATION_BYTES + data_bytes + exchange->bytes;
+    mep_credit_borrow(conn->endpoint, exchange->borrowed_bytes);
     *field = (MPIR_Request *)(uintptr_t)mep_handle_open(conn, MEP_HANDLE_ACTIVE, exchange);
 }
 
@@ -141,6 +149,7 @@ static void find_answered(struct mep_conn *conn, struct mep_opening *opening)
     exchange->answer = form->then;
     if (!form->then) {
         mep_handle_close(conn, handle);
+        mep_credit_repay(conn->endpoint, exchange->borrowed_bytes);
         free(exchange);
     }
 }

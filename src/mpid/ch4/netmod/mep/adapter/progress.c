@@ -3,6 +3,8 @@
 #include "adapter/request.h"
 
 _Thread_local unsigned mep_recent_endpoint;
+/* The last that MPICH has named, if it is a send. */
+static _Thread_local MPIR_Request *named_send;
 
 void mep_hook_enter(struct mep_endpoint *endpoint)
 {
@@ -47,6 +49,9 @@ int mep_hook_request_endpoint(MPIR_Request *request)
 {
     if (mep_watch_is_on(&mep_job))
         mep_awaited_note_request(request);
+    named_send = request->kind == MPIR_REQUEST_KIND__SEND ? request : NULL;
+    if (named_send || request->kind == MPIR_REQUEST_KIND__PREQUEST_SEND)
+        mep_request_press(request, MEP_NEED_TESTED);
     return mep_request_endpoint(request);
 }
 
@@ -92,6 +97,8 @@ int mep_hook_wait(MPID_Progress_state *state)
     if (!state->progress_made)
         wait = (struct mep_wait){0};
     state->progress_made = 1;
+    if (named_send && state->vci_count)
+        mep_request_press(named_send, MEP_NEED_BLOCKING);
     if (mep_watch_is_on(&mep_job))
         mep_awaited_note_round(&wait, state->vci_count > 0);
     return mep_progress_round(&wait, endpoints_of(state));

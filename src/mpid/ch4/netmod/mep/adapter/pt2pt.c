@@ -6,8 +6,6 @@
 #include "p2p/receive.h"
 #include "p2p/send.h"
 
-bool mep_only_thread_blocks;
-
 static void enter(struct mep_endpoint *endpoint, MPIR_Comm *comm, int context_offset)
 {
     mep_recent_endpoint = endpoint->index;
@@ -49,6 +47,15 @@ static void leave_to_background(struct mep_endpoint *endpoint, MPIR_Request *req
     }
 }
 
+/* Without the background thread, a sender that never waits would never read its answer. */
+static void look_for_credit(struct mep_endpoint *endpoint, uint32_t peer)
+{
+    const struct mep_conn *conn = endpoint->conns[peer];
+    if (conn && !mep_credit_is_left(conn) && conn->credit.asking &&
+        !mep_background_is_running(endpoint->job))
+        mep_endpoint_poll(endpoint, true);
+}
+
 static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
                       MPIR_Comm *comm, int context_offset, bool synchronous, MPIR_Request **request)
 {
@@ -63,7 +70,7 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
         mep_gpu_suspected() && mep_gpu_find(span.start, span.bytes, span.layout, &device);
 
     enter(endpoint, comm, context_offset);
-    mep_send_listen(endpoint, peer);
+    look_for_credit(endpoint, peer);
     bool sent = !synchronous && !error_bits && !span.layout && !on_device &&
                 mep_send_quick(endpoint, peer, key, span.start, span.bytes, false);
     *request = sent ? MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND)
@@ -76,16 +83,30 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
         op->unanswerable = false;
         if (on_device)
             mep_gpu_send(endpoint, peer, op, &device);
-        else if (peer == mep_job.rank && mep_only_thread_blocks)
-            mep_send_despite_pause(endpoint, op);
         else
             mep_send(endpoint, peer, op);
+        /* The sends of a collective are as good as tested from the start. */
+        if (context_offset != MPIR_CONTEXT_INTRA_PT2PT)
+            mep_buffer_want(op, MEP_NEED_TESTED);
         /* A short synchronous send lacks only its answer. */
         if (!synchronous || on_device || span.bytes > MEP_LONG_BYTES)
             leave_to_background(endpoint, *request);
     }
     mep_endpoint_leave(endpoint);
     return *request ? MPI_SUCCESS : mep_request_limit_error();
+}
+
+void mep_request_press(MPIR_Request *request, enum mep_need need)
+{
+    if (request->kind == MPIR_REQUEST_KIND__PREQUEST_SEND)
+        request = request->u.persist.real_request;
+    if (!request || request->kind != MPIR_REQUEST_KIND__SEND || MPIR_Request_is_complete(request) ||
+        !mep_buffer_is_possible(&mep_request_of(request)->op))
+        return;
+    struct mep_endpoint *endpoint = mep_job.endpoints[MPIR_REQUEST_POOL(request)];
+    mep_endpoint_enter(endpoint);
+    mep_buffer_want(&mep_request_of(request)->op, need);
+    mep_endpoint_leave(endpoint);
 }
 
 int mep_isend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,

@@ -8,6 +8,7 @@
 #include "adapter/adapter.h"
 
 #include "engine/completion.h"
+#include "p2p/buffer.h"
 
 /* A longer receive is seen to in the background. */
 enum { MEP_LONG_BYTES = 16 << 10 };
@@ -50,6 +51,10 @@ int mep_request_limit_error(void);
 /* For `done`. The first serves a receive that holds neither a datatype nor its endpoint. */
 void mep_request_received(struct mep_op *op);
 void mep_request_ended(struct mep_op *op);
+
+/* Says that the program looks at a request, of any kind: see p2p/buffer.h. The caller holds no
+ * lock. */
+void mep_request_press(MPIR_Request *request, enum mep_need need);
 
 int mep_status_truncated(const struct mep_op *op);
 

@@ -54,6 +54,7 @@ struct mep_endpoint *mep_endpoint_create(struct mep_job *job, unsigned index)
 void mep_endpoint_destroy(struct mep_endpoint *endpoint)
 {
     mep_message_drop_all(endpoint);
+    mep_buffer_drop_all(endpoint);
     mep_queue_destroy(&endpoint->posted);
     mep_queue_destroy(&endpoint->unexpected);
     for (unsigned t = 0; t < link_count(endpoint); t++)

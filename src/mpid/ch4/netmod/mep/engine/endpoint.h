@@ -49,13 +49,14 @@ struct mep_endpoint {
     struct mep_message *spare_messages;
     unsigned spare_count;
     size_t held_bytes;
-    unsigned paused_peers;
 
-    /* allowance.c: no barrier keeps us for their answers, and a guest would try to send for ever.
-     */
-    unsigned inquiries_to_guests;
-
-    uint64_t bytes_asked; /* of the answers to its active messages, so far */
+    /* credit.c */
+    unsigned asking_peers;                  /* that have ever asked us for credit */
+    unsigned refused_peers, refusing_peers; /* by the last answer, ours and theirs */
+    size_t borrowed_bytes;
+    /* Requests for credit, and buffered sends, that other jobs have yet to answer. No barrier keeps
+     * us for them. */
+    unsigned dynamic_dues;
 
     /* owner.c */
     int thread_number; /* of the OpenMP thread that it is tied to, or -1 */

@@ -51,10 +51,18 @@ void *mep_handle_follow(const struct mep_conn *conn, enum mep_handle_use use, ui
     return slot->object;
 }
 
+void mep_handle_move(struct mep_conn *conn, uint64_t handle, void *object)
+{
+    struct mep_handle_slot *slot = &conn->endpoint->handles.slots[(uint32_t)handle - 1];
+    MEP_ASSERT(slot->conn == conn);
+    slot->object = object;
+}
+
 void mep_handle_close(struct mep_conn *conn, uint64_t handle)
 {
     struct mep_handles *handles = &conn->endpoint->handles;
     struct mep_handle_slot *slot = &handles->slots[(uint32_t)handle - 1];
+    MEP_ASSERT(slot->conn == conn && slot->closings == handle >> 32);
     *slot =
         (struct mep_handle_slot){.closings = slot->closings + 1, .next_free = handles->first_free};
     handles->first_free = (uint32_t)handle;

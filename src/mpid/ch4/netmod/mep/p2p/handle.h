@@ -19,6 +19,8 @@ struct mep_handles {
 uint64_t mep_handle_open(struct mep_conn *conn, enum mep_handle_use use, void *object);
 /* Returns the object, or reports a damaged packet. */
 void *mep_handle_follow(const struct mep_conn *conn, enum mep_handle_use use, uint64_t handle);
+/* Has an open handle name another object. */
+void mep_handle_move(struct mep_conn *conn, uint64_t handle, void *object);
 void mep_handle_close(struct mep_conn *conn, uint64_t handle);
 
 void mep_handles_destroy(struct mep_handles *handles);

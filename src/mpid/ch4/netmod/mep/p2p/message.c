@@ -1,52 +1,9 @@
 #include "p2p/message.h"
 
-#include "p2p/send.h"
 #include <stdlib.h>
 
 /* Short messages are recycled, because malloc would cost more than the rest of their way. */
 enum { MAX_SPARES = 1024 };
-enum { GUEST_EXCESS_BYTES = 1 << 20 };
-
-/* MEP_AUTO, which stands for no limit, becomes the largest size. */
-static size_t limit_bytes(void)
-{
-    return (size_t)mep_settings.unreceived_limit;
-}
-
-/* A process of another job may exit once it has sent its last message, and a packet for it would
- * then wait for ever. So it is paused only if it floods, and resumed only while it awaits an
- * answer. */
-static void pause_sender(struct mep_conn *conn, size_t bytes)
-{
-    if (!mep_conn_is_dynamic(conn))
-        conn->endpoint->paused_peers++;
-    else if ((conn->excess_bytes += mep_min(bytes, GUEST_EXCESS_BYTES)) < GUEST_EXCESS_BYTES)
-        return;
-    mep_send_set_pausing(conn, true);
-}
-
-static bool has_room_again(const struct mep_endpoint *endpoint)
-{
-    return endpoint->held_bytes <= limit_bytes() / 2;
-}
-
-static void resume_senders(struct mep_endpoint *endpoint)
-{
-    for (struct mep_conn *conn = endpoint->first_conn; conn; conn = conn->next) {
-        if (conn->pausing && !mep_conn_is_dynamic(conn)) {
-            endpoint->paused_peers--;
-            mep_send_set_pausing(conn, false);
-        }
-    }
-}
-
-void mep_message_note_rts(struct mep_conn *conn)
-{
-    if (conn->pausing && mep_conn_is_dynamic(conn) && has_room_again(conn->endpoint)) {
-        conn->excess_bytes = 0;
-        mep_send_set_pausing(conn, false);
-    }
-}
 
 static struct mep_message *take_spare(struct mep_endpoint *endpoint)
 {
@@ -84,8 +41,6 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
     mep_queue_append(&endpoint->unexpected, &message->entry);
 
     endpoint->held_bytes += sizeof *message + room;
-    if (MEP_UNLIKELY(endpoint->held_bytes > limit_bytes()) && !conn->pausing)
-        pause_sender(conn, sizeof *message + room);
     return message;
 }
 
@@ -100,8 +55,6 @@ void mep_message_free(struct mep_message *message)
     } else {
         free(message);
     }
-    if (MEP_UNLIKELY(endpoint->paused_peers) && has_room_again(endpoint))
-        resume_senders(endpoint);
 }
 
 /* From both ends at once, because programs cancel their oldest or their newest sends. */

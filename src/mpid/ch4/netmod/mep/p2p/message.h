@@ -1,14 +1,13 @@
 /* A message that arrived before its receive. The endpoint's lock guards it.
  *
- * Past MEP_UNRECEIVED_LIMIT on an endpoint, those who send more are paused: they offer their
- * messages instead, so that the data stays where it is and a blocking send waits. Envelopes are
- * never refused, because the receiver may be waiting for the last of them. */
+ * Whatever arrives is kept, since the receiver may be waiting for the last of it. credit.h is what
+ * bounds the data. */
 #ifndef MEP_P2P_MESSAGE_H
 #define MEP_P2P_MESSAGE_H
 
 #include "engine/endpoint.h"
 
-/* Every message has room for this much data, so an offer may bring it along even in a pause. */
+/* Every message has room for this much data, so an RTS may bring it along without credit. */
 enum { MEP_ENVELOPE_ROOM = 64 };
 
 /* How to get the data of a message that was offered: see struct mep_control. */
@@ -33,9 +32,6 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
 
 /* For a message that has left the queue. */
 void mep_message_free(struct mep_message *message);
-
-/* An offer has come, so its sender is still there. */
-void mep_message_note_rts(struct mep_conn *conn);
 
 /* The queued message that was offered so, or NULL. */
 struct mep_message *mep_message_find_rts(const struct mep_conn *conn, uint64_t sender_op);

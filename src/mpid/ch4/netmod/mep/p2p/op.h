@@ -6,6 +6,7 @@
 #include "p2p/layout.h"
 #include "p2p/match.h"
 #include "util/copy.h"
+#include <stdatomic.h>
 
 enum mep_op_state {
     MEP_OP_POSTED,    /* a receive that waits for its message */
@@ -20,6 +21,9 @@ enum mep_op_state {
     MEP_OP_CANCELLED,
 };
 
+/* Whether a copy may take the place of a send: see buffer.h. */
+enum mep_buffering { MEP_BUFFERING_NEVER, MEP_BUFFERING_ALLOWED, MEP_BUFFERING_WANTED };
+
 struct mep_op {
     /* The caller sets entry.key and the next four. A receive ends with the message's key. */
     struct mep_entry entry;
@@ -30,7 +34,8 @@ struct mep_op {
 
     size_t total; /* the length of the message received; above `bytes` if it was truncated */
     uint16_t error_bits;
-    uint16_t state;
+    uint8_t state;
+    _Atomic uint8_t buffering;
     bool synchronous;
     bool unanswerable; /* a short synchronous send from a stranger, which cannot be fetched */
     bool non_temporal; /* a send that is to be copied with streaming stores */

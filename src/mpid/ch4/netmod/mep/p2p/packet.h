@@ -3,22 +3,22 @@
  *   eager        EAGER, or FIRST and then MORE ... if it needs several packets
  *   active       ACTIVE and then MORE ...
  *   rendezvous   RTS, then as the receiver chooses once it has matched:
- *                  FIN                      the RTS carried the data, or it was read
+ *                  FIN                  the RTS carried the data, or it was read
  *                  CTS, DATA ..., FIN   a pipelined copy
- *                  SHARE, SHARED, FIN       both sides copy
- *                  BULK ...                    the data moves outside of packets
- *                  WINDOW ..., FIN          a device, or gaps to be striped: see
- * memory/cuda/pipeline.c LOCATE, FIN              both ends are devices, on one node cancel
- * WITHDRAW, and WITHDRAWN if the offer was still unmatched pressure     PAUSE makes the sender
- * offer every message, until RESUME INQUIRY, and whichever of the two holds, with a ticket of 1:
- * see allowance.h */
+ *                  SHARE, SHARED, FIN   both sides copy
+ *                  BULK ...             the data moves outside of packets
+ *                  SEGMENT ..., FIN     a device, or gaps to be striped: memory/cuda/pipeline.c
+ *                  LOCATE, FIN          both ends are devices, on one node
+ *   cancel       WITHDRAW, and WITHDRAWN if the RTS was still unmatched
+ *   credit       CREDIT_REQUEST, CREDIT: see credit.h
+ */
 #ifndef MEP_P2P_PACKET_H
 #define MEP_P2P_PACKET_H
 
 #include <stdint.h>
 
 /* Ranks compare this at start. Raise it with any change to what they exchange or share. */
-enum { MEP_PROTOCOL_VERSION = 8 };
+enum { MEP_PROTOCOL_VERSION = 9 };
 
 enum mep_packet_kind {
     MEP_PACKET_EAGER = 1,
@@ -31,16 +31,15 @@ enum mep_packet_kind {
     MEP_PACKET_FIN,
     MEP_PACKET_WITHDRAW,
     MEP_PACKET_WITHDRAWN,
-    MEP_PACKET_PAUSE,
-    MEP_PACKET_RESUME,
-    MEP_PACKET_ALARM, /* its source is the rank that ran out of time */
+    MEP_PACKET_CREDIT_REQUEST,
+    MEP_PACKET_CREDIT, /* grants `bytes`; if those are 0, the sender may buffer `length` */
+    MEP_PACKET_ALARM,  /* its source is the rank that ran out of time */
     MEP_PACKET_WINDOW,
     MEP_PACKET_LOCATE,
     /* These three are the transports' own. */
     MEP_PACKET_SHARE,
     MEP_PACKET_SHARED,
     MEP_PACKET_BULK,
-    MEP_PACKET_INQUIRY,
 };
 
 /* The ticket of an RTS that has no address because its data is on a device. */

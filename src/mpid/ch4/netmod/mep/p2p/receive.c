@@ -194,12 +194,15 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
     case MEP_PACKET_CTS:
     case MEP_PACKET_FIN:
     case MEP_PACKET_WITHDRAWN:
-    case MEP_PACKET_PAUSE:
-    case MEP_PACKET_RESUME:
         mep_send_answered(conn, control);
         break;
-    case MEP_PACKET_INQUIRY:
-        mep_send_inquired(conn);
+    case MEP_PACKET_CREDIT_REQUEST:
+        mep_credit_requested(conn);
+        mep_send_flush(conn);
+        break;
+    case MEP_PACKET_CREDIT:
+        /* Sends that wait for it have their task posted. */
+        mep_credit_answered(conn, control);
         break;
     case MEP_PACKET_ALARM:
         mep_require(conn, conn->endpoint->index == 0, "an alarm belongs on endpoint 0");

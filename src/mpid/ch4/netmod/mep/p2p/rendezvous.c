@@ -70,7 +70,6 @@ void mep_rendezvous_rts(struct mep_conn *conn, const struct mep_control *packet,
     mep_require(conn, packet->sender_op, "its offer has no handle");
     mep_require(conn, packet->bytes <= MEP_MAX_MESSAGE_BYTES && (!bytes || bytes == packet->bytes),
                 "the length of its message is wrong");
-    mep_message_note_rts(conn);
     struct mep_key key = mep_key_of(&packet->header);
     struct mep_offer offer = {packet->sender_op, packet->address, packet->ticket, NULL};
     struct mep_op *op =

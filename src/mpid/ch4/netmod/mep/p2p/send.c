@@ -9,8 +9,6 @@
  * to receive. */
 enum { BURST_PACKETS = 16 };
 enum { OVERLAPPED_PARTS = 8 };
-/* Enough to reach a PAUSE behind a ring that is full of short messages. */
-enum { LISTENING_POLLS = 64 };
 
 /* A control packet or an active message that had to be queued, with its header. */
 struct parcel {
@@ -41,6 +39,11 @@ static int put(struct mep_conn *conn, const void *head, size_t head_bytes, const
                size_t bytes)
 {
     return put_packet(conn, head, head_bytes, NULL, data, bytes);
+}
+
+int mep_send_now(struct mep_conn *conn, const struct mep_control *packet)
+{
+    return put(conn, packet, sizeof *packet, NULL, 0);
 }
 
 static int put_from(const struct mep_op *op, const void *head, size_t head_bytes, size_t bytes)
@@ -77,33 +80,36 @@ static struct mep_header header_of(const struct mep_op *op, enum mep_packet_kind
     return (struct mep_header){kind, op->error_bits, key->context, key->source, key->tag};
 }
 
-static int put_rts(struct mep_op *op)
+/* Without `credited`, it brings no more than an envelope holds. */
+static int put_rts(struct mep_op *op, bool credited)
 {
     struct mep_conn *conn = op->conn;
     if (!op->handle)
         op->handle = mep_handle_open(conn, MEP_HANDLE_SEND, op);
-    struct mep_control offer = {
+    struct mep_control rts = {
         .header = header_of(op, MEP_PACKET_RTS), .sender_op = op->handle, .bytes = op->bytes};
     const struct mep_device_data *device = mep_op_device(op);
     /* A short synchronous send needs only the answer, so its data goes along. */
     bool is_short = op->bytes <= conn->eager_threshold;
-    bool welcome = !conn->paused || op->bytes <= MEP_ENVELOPE_ROOM;
+    bool welcome = credited || op->bytes <= MEP_ENVELOPE_ROOM;
     if (!device && (op->unanswerable || (is_short && welcome)) &&
-        op->bytes <= conn->packet_bytes - sizeof offer)
-        return put_from(op, &offer, sizeof offer, op->bytes);
-    /* A flood must not take a registration and a transfer of the network's for each message. */
-    bool in_pieces = is_short && !welcome && conn->link->transport->poll_is_syscall;
-    if (mep_op_is_registrable(op) && (device || !in_pieces))
-        conn->link->transport->register_memory(op, &offer);
-    if (device && !offer.address)
-        offer.ticket = MEP_TICKET_DEVICE;
+        op->bytes <= conn->packet_bytes - sizeof rts)
+        return put_from(op, &rts, sizeof rts, op->bytes);
+    /* A copy may take its place. Nor must a flood take a registration for each message. */
+    if (!credited && (mep_buffer_is_possible(op) || (is_short && !device)))
+        return put_from(op, &rts, sizeof rts, 0);
+    if (mep_op_is_registrable(op))
+        conn->link->transport->register_memory(op, &rts);
+    if (device && !rts.address)
+        rts.ticket = MEP_TICKET_DEVICE;
     if (device && device->eager)
-        offer.eager = !conn->paused;
-    return put_from(op, &offer, sizeof offer, 0);
+        rts.eager = credited;
+    return put_from(op, &rts, sizeof rts, 0);
 }
 
 void mep_send_end(struct mep_op *op)
 {
+    MEP_ASSERT(mep_lock_is_held(&op->conn->endpoint->lock) && !mep_buffer_is_possible(op));
     if (op->handle)
         mep_handle_close(op->conn, op->handle);
     if (op->exposure)
@@ -129,15 +135,30 @@ static void update_quick_bytes(struct mep_conn *conn)
     size_t largest = mep_min(conn->eager_threshold, conn->packet_bytes - sizeof(struct mep_header));
     if (conn->overlap_bytes)
         largest = mep_min(largest, 2 * conn->overlap_bytes);
-    conn->quick_bytes = conn->paused || !mep_list_empty(&conn->messages) ? 0 : largest + 1;
+    conn->quick_bytes = mep_list_empty(&conn->messages) ? largest + 1 : 0;
 }
 
-static bool may_begin_message(struct mep_conn *conn)
+static int begin_rendezvous(struct mep_op *op)
 {
-    static const struct mep_control inquiry = {.header.kind = MEP_PACKET_INQUIRY};
-    if (mep_allowance_needs_inquiry(conn) && !put(conn, &inquiry, sizeof inquiry, NULL, 0))
-        mep_allowance_note_inquiry(conn);
-    return conn->allowance_bytes > 0;
+    struct mep_conn *conn = op->conn;
+    bool credited = mep_credit_is_left(conn);
+    if (credited)
+        mep_buffer_forbid(op);
+    if (put_rts(op, credited)) {
+        /* Credit may come before room does. */
+        if (op->state == MEP_OP_EAGER) {
+            mep_handle_close(conn, op->handle);
+            op->handle = 0;
+        }
+        return -EAGAIN;
+    }
+    /* The data of a short one may have gone along, or be fetched at once. */
+    if (credited)
+        mep_credit_spend(conn, op->bytes <= conn->eager_threshold ? op->bytes : 0);
+    mep_list_remove(&op->entry.link);
+    op->state = MEP_OP_RTS_SENT;
+    mep_buffer_note_refused(op);
+    return 0;
 }
 
 /* Sends the next packet of the oldest queued message. Returns 0 or -EAGAIN. */
@@ -146,24 +167,17 @@ static int advance_message(struct mep_conn *conn)
     static const struct mep_header more = {.kind = MEP_PACKET_MORE};
     struct mep_op *op = mep_op_of(conn->messages.next);
     bool begins = op->state == MEP_OP_EAGER || op->state == MEP_OP_RTS;
-    if (begins && !may_begin_message(conn))
+    MEP_ASSERT(begins || op->state == MEP_OP_MORE || op->state == MEP_OP_CONTROL);
+    if (begins && !mep_credit_admit(conn))
         return -EAGAIN;
-    if (begins && conn->paused)
-        op->state = MEP_OP_RTS;
-    if (op->state == MEP_OP_RTS) {
-        if (put_rts(op))
-            return -EAGAIN;
-        /* The data of a short one may have gone along, or be fetched at once. */
-        bool kept = op->bytes <= conn->eager_threshold && !conn->paused;
-        mep_allowance_charge(conn, kept ? op->bytes : 0);
-        mep_list_remove(&op->entry.link);
-        op->state = MEP_OP_RTS_SENT;
-        return 0;
-    }
+    if (op->state == MEP_OP_RTS || (begins && !mep_credit_is_left(conn)))
+        return begin_rendezvous(op);
     if (op->state == MEP_OP_MORE ? put_part(op, &more, sizeof more) : put_opening(op))
         return -EAGAIN;
-    if (begins)
-        mep_allowance_charge(conn, op->bytes);
+    if (begins) {
+        mep_buffer_forbid(op);
+        mep_credit_spend(conn, op->bytes);
+    }
     op->state = MEP_OP_MORE;
     if (op->moved == op->total) {
         mep_list_remove(&op->entry.link);
@@ -185,34 +199,17 @@ static int advance_stream(struct mep_conn *conn)
     return 0;
 }
 
-static bool owes_pressure(const struct mep_conn *conn)
+int mep_send_flush(struct mep_conn *conn)
 {
-    return conn->pausing != conn->told_pausing || conn->inquired;
-}
-
-/* It overtakes the queues, in which a flood of our own may wait. */
-static int put_pressure(struct mep_conn *conn)
-{
-    struct mep_control packet = {.header.kind =
-                                     conn->pausing ? MEP_PACKET_PAUSE : MEP_PACKET_RESUME,
-                                 .ticket = conn->inquired};
-    int error = put(conn, &packet, sizeof packet, NULL, 0);
-    if (!error) {
-        conn->told_pausing = conn->pausing;
-        conn->inquired = false;
-    }
-    return error;
-}
-
-static int flush(struct mep_conn *conn)
-{
-    int packets = owes_pressure(conn) && !put_pressure(conn);
+    MEP_ASSERT(mep_lock_is_held(&conn->endpoint->lock));
+    int packets = conn->credit.answer_due && !mep_credit_answer(conn);
     while (!mep_list_empty(&conn->messages) && !advance_message(conn))
         packets++;
     while (packets < BURST_PACKETS && !mep_list_empty(&conn->streams) && !advance_stream(conn))
         packets++;
 
-    if (!mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams) || owes_pressure(conn))
+    if (!mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams) ||
+        conn->credit.answer_due)
         mep_task_post(conn->endpoint, &conn->backlog);
     else
         mep_task_cancel(conn->endpoint, &conn->backlog);
@@ -222,9 +219,7 @@ static int flush(struct mep_conn *conn)
 
 static int send_backlog(struct mep_task *task)
 {
-    struct mep_conn *conn = MEP_CONTAINER(task, struct mep_conn, backlog);
-    mep_allowance_renew(conn);
-    return flush(conn);
+    return mep_send_flush(MEP_CONTAINER(task, struct mep_conn, backlog));
 }
 
 static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state state)
@@ -237,7 +232,7 @@ static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state 
     op->exposure = NULL;
     op->non_temporal = false;
     mep_list_append(&conn->messages, &op->entry.link);
-    flush(conn);
+    mep_send_flush(conn);
 }
 
 void mep_send_set_threshold(struct mep_conn *conn, size_t eager_bytes)
@@ -251,53 +246,24 @@ void mep_send_init(struct mep_conn *conn)
     const struct mep_transport *transport = conn->link->transport;
     mep_list_init(&conn->messages);
     mep_list_init(&conn->streams);
+    mep_list_init(&conn->copies);
+    mep_list_init(&conn->uncopied);
     conn->backlog.run = send_backlog;
     conn->send_eager = transport->send_eager;
     conn->send_soon = transport->send_soon ? transport->send_soon : conn->send_eager;
-    mep_allowance_init(conn);
+    mep_credit_init(conn);
     update_quick_bytes(conn);
-}
-
-void mep_send_set_pausing(struct mep_conn *conn, bool pausing)
-{
-    conn->pausing = pausing;
-    flush(conn);
-}
-
-void mep_send_inquired(struct mep_conn *conn)
-{
-    conn->inquired = true;
-    flush(conn);
-}
-
-void mep_send_listen(struct mep_endpoint *endpoint, uint32_t peer)
-{
-    struct mep_conn *conn = endpoint->conns[peer];
-    if (!conn || conn->allowance_bytes > 0)
-        return;
-    for (int i = 0; i < LISTENING_POLLS; i++) {
-        if (!mep_endpoint_poll(endpoint, conn->link->transport->poll_is_syscall))
-            break;
-    }
-    mep_allowance_renew(conn);
 }
 
 void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op)
 {
     struct mep_conn *conn = mep_endpoint_conn(endpoint, peer);
     bool eager = !op->synchronous && op->bytes <= conn->eager_threshold;
+    const struct mep_device_data *device = mep_op_device(op);
+    mep_buffer_set(op, eager || (device && device->eager) ? MEP_BUFFERING_ALLOWED
+                                                          : MEP_BUFFERING_NEVER);
     endpoint->bytes_sent += op->bytes;
     enqueue(conn, op, eager ? MEP_OP_EAGER : MEP_OP_RTS);
-}
-
-void mep_send_despite_pause(struct mep_endpoint *endpoint, struct mep_op *op)
-{
-    struct mep_conn *conn = mep_endpoint_conn(endpoint, mep_job.rank);
-    bool paused = conn->paused;
-    conn->paused = false;
-    mep_send(endpoint, mep_job.rank, op);
-    conn->paused = paused;
-    update_quick_bytes(conn);
 }
 
 static void control_done(struct mep_op *op)
@@ -352,6 +318,7 @@ void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header
 
 void mep_send_cancel(struct mep_op *op)
 {
+    mep_buffer_forbid(op);
     if (op->state == MEP_OP_RTS_SENT) {
         mep_send_control(op->conn, MEP_PACKET_WITHDRAW,
                          (struct mep_control){.sender_op = op->handle});
@@ -373,6 +340,7 @@ struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_contro
                     (op->state == MEP_OP_ZERO_COPY && kind == MEP_PACKET_BULK),
                 "it comes out of turn for the send that it names");
     mep_require(conn, bytes <= op->bytes, "it asks for more than was offered");
+    mep_buffer_forbid(op);
     return op;
 }
 
@@ -388,7 +356,7 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
         op->ticket = packet->ticket;
         op->non_temporal = packet->header.error_bits;
         mep_list_append(&conn->streams, &op->entry.link);
-        flush(conn);
+        mep_send_flush(conn);
         break;
     case MEP_PACKET_FIN:
         op = mep_send_asked_for(conn, packet, 0);
@@ -397,15 +365,10 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
             mep_list_remove(&op->entry.link);
         mep_send_end(op);
         break;
-    case MEP_PACKET_WITHDRAWN:
+    default:
+        MEP_ASSERT(packet->header.kind == MEP_PACKET_WITHDRAWN);
         op = mep_send_asked_for(conn, packet, 0);
         op->state = MEP_OP_CANCELLED;
         mep_send_end(op);
-        break;
-    default:
-        conn->paused = packet->header.kind == MEP_PACKET_PAUSE;
-        if (packet->ticket)
-            mep_allowance_note_answer(conn);
-        update_quick_bytes(conn);
     }
 }

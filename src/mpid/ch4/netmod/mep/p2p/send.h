@@ -3,27 +3,21 @@
 #ifndef MEP_P2P_SEND_H
 #define MEP_P2P_SEND_H
 
-#include "engine/endpoint.h"
-#include "p2p/allowance.h"
+#include "p2p/buffer.h"
+#include "p2p/credit.h"
 
 void mep_send_init(struct mep_conn *conn);
 void mep_send_set_threshold(struct mep_conn *conn, size_t eager_bytes);
 
-/* Tells the peer to offer every message, or that it may stop that. */
-void mep_send_set_pausing(struct mep_conn *conn, bool pausing);
+/* Sends what it can of all that waits. Returns how many packets that was. */
+int mep_send_flush(struct mep_conn *conn);
 
-/* Answers an INQUIRY. */
-void mep_send_inquired(struct mep_conn *conn);
-
-/* Polls if the connection's allowance is used up, since a sender that never waits would else never
- * get another. Call it before a send, but not from within a poll. */
-void mep_send_listen(struct mep_endpoint *endpoint, uint32_t peer);
+/* Sends a packet ahead of the queues. Returns 0 or -EAGAIN. */
+int mep_send_now(struct mep_conn *conn, const struct mep_control *packet);
 
 /* Starts a send whose `error_bits` and two flags are set too. It may complete before this returns.
  */
 void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op);
-/* The same to this process, for a caller that would otherwise wait for itself. */
-void mep_send_despite_pause(struct mep_endpoint *endpoint, struct mep_op *op);
 
 /* Asks that a send which has not completed be cancelled. It completes either way. */
 void mep_send_cancel(struct mep_op *op);
@@ -44,7 +38,7 @@ struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_contro
 /* Completes a send that was offered. Its buffer is out of the peer's reach from now on. */
 void mep_send_end(struct mep_op *op);
 
-/* Handles CTS, FIN, WITHDRAWN, PAUSE and RESUME. */
+/* Handles CTS, FIN and WITHDRAWN. */
 void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);
 
 /* Sends a short standard-mode message at once. If that cannot be done, it returns false and the
@@ -53,11 +47,11 @@ MEP_INLINE bool mep_send_quick(struct mep_endpoint *endpoint, uint32_t peer, str
                                const void *data, size_t bytes, bool nonblocking)
 {
     struct mep_conn *conn = endpoint->conns[peer];
-    if (MEP_UNLIKELY(!conn || bytes >= conn->quick_bytes || conn->allowance_bytes <= 0 ||
+    if (MEP_UNLIKELY(!conn || bytes >= conn->quick_bytes || !mep_credit_is_left(conn) ||
                      (nonblocking ? conn->send_soon : conn->send_eager)(
                          conn, key.context, key.source, key.tag, data, bytes)))
         return false;
-    mep_allowance_charge(conn, bytes);
+    mep_credit_spend(conn, bytes);
     endpoint->bytes_sent += bytes;
     return true;
 }

@@ -21,6 +21,16 @@ struct mep_job;
 typedef int mep_send_fn(struct mep_conn *conn, uint32_t context, int32_t source, int32_t tag,
                         const void *data, size_t bytes);
 
+/* See p2p/credit.h. */
+struct mep_credit {
+    /* As a sender. */
+    uint32_t next_bytes;   /* the grant after the one in use */
+    uint32_t buffer_bytes; /* what the last refusal allowed */
+    bool asking, refused;
+    /* As a receiver. */
+    bool answer_due, refusing, has_asked;
+};
+
 /* Transports embed these two in larger structures. */
 struct mep_link {
     const struct mep_transport *transport;
@@ -30,7 +40,7 @@ struct mep_link {
 struct mep_conn {
     /* Shorter messages may go straight to the next two. It is 0 while they must not. */
     size_t quick_bytes;
-    ptrdiff_t allowance_bytes; /* see allowance.h */
+    ptrdiff_t credit_bytes; /* what is left of the grant in use */
     mep_send_fn *send_eager, *send_soon;
     struct mep_endpoint *endpoint;
     struct mep_link *link;
@@ -45,13 +55,11 @@ struct mep_conn {
     /* If not 0, the shortest message that several NICs share, provided that it has no gaps. */
     size_t striped_bytes;
 
-    bool paused;              /* by the peer */
-    bool pausing;             /* the peer */
-    bool told_pausing;        /* what the peer will believe */
-    bool inquiring;           /* we await the peer's answer */
-    bool inquired;            /* and it ours */
-    uint32_t excess_bytes;    /* that a guest has sent past the bound */
-    ptrdiff_t stretch_bytes;  /* that are left after the allowance */
+    struct mep_credit credit;
+    /* p2p/buffer.c: copies of refused sends, and refused sends that wait for room to be copied. */
+    struct mep_list copies, uncopied;
+    size_t buffered_bytes;
+
     struct mep_task backlog;  /* posted while either queue holds anything */
     struct mep_list messages; /* sends that wait for room, in order */
     struct mep_list streams;  /* pipelined sends, which others may overtake */

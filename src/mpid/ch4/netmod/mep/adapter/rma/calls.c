@@ -1,8 +1,10 @@
 /* ch4's calls for one-sided communication. Each tries MEP's path, and then MPICH's. */
 #include "adapter/rma/calls.h"
 
+#include "adapter/request.h"
 #include "adapter/rma/window.h"
 #include "engine/wait.h"
+#include "p2p/credit.h"
 
 /* ch4 passes each call the target's address and hints, which MEP keeps itself. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -19,6 +21,18 @@ static struct mep_data remote(MPI_Aint displacement, int count, MPI_Datatype typ
     return (struct mep_data){.displacement = displacement, count, type};
 }
 
+static int await_credit(struct mep_endpoint *endpoint)
+{
+    int error = MPI_SUCCESS;
+    mep_hook_enter(endpoint);
+    for (int round = 0; !error && !mep_credit_may_borrow(endpoint);)
+        error = mep_hook_wait_locked((int)endpoint->index, round += round < 2);
+    if (!error && !mep_request_reserve(endpoint->index))
+        error = mep_request_limit_error();
+    mep_hook_leave(endpoint);
+    return error;
+}
+
 /* Whether the operation is now for MPICH. */
 static bool declined(MPIR_Win *window, int *error)
 {
@@ -27,7 +41,7 @@ static bool declined(MPIR_Win *window, int *error)
     atomic_bool *sent = &mep_window_of(window)->sent_messages;
     if (!atomic_load_explicit(sent, memory_order_relaxed))
         atomic_store_explicit(sent, true, memory_order_relaxed);
-    *error = mep_rma_pace(window);
+    *error = await_credit(mep_window_of(window)->endpoint);
     return !*error;
 }
 

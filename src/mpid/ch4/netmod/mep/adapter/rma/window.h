@@ -53,8 +53,6 @@ struct mep_window {
     bool has_devices;          /* some rank's part is on one */
     struct mep_attached attached;
     struct mep_attached_copy *copies; /* by rank; NULL unless the window is dynamic */
-    /* pace.c: the endpoint's bytes when no message was on its way, and the operations since */
-    uint64_t settled_bytes, unsettled_operations;
     struct mep_target targets[];
 };
 
@@ -148,8 +146,5 @@ bool mep_rma_fetch_quickly(MPIR_Win *window, int rank, void *place, const void *
                            void *result, MPI_Datatype type, MPI_Op op);
 int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *expected, void *result,
                  struct mep_data target);
-
-/* pace.c: comes before each operation that is left to MPICH, and may wait for the earlier ones. */
-int mep_rma_pace(MPIR_Win *window);
 
 #endif

@@ -25,7 +25,6 @@ void mep_wire_send(struct mep_team *team, struct mep_wire *wire, unsigned rank, 
     struct mep_endpoint *endpoint = team->waiter.endpoint;
     struct mep_key key = {team->context, (int)team->rank, team->first_tag + (int)channel};
     mep_endpoint_enter(endpoint);
-    mep_send_listen(endpoint, team->peers[rank]);
     if (!data.layout &&
         mep_send_quick(endpoint, team->peers[rank], key, data.start, data.bytes, false)) {
         mep_wire_clear(wire);
@@ -33,6 +32,7 @@ void mep_wire_send(struct mep_team *team, struct mep_wire *wire, unsigned rank, 
         begin(wire, rank, data, false);
         wire->op.entry.key = key;
         mep_send(endpoint, team->peers[rank], &wire->op);
+        mep_buffer_want(&wire->op, MEP_NEED_TESTED);
     }
     mep_endpoint_leave(endpoint);
 }

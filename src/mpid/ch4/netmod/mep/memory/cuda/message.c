@@ -120,7 +120,7 @@ void mep_gpu_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *o
         device->eager = !op->synchronous && op->bytes <= conn->eager_threshold;
         /* So that it takes a rendezvous, whatever the eager threshold. */
         op->synchronous = true;
-    } else if (!conn->quick_bytes) {
+    } else if (!conn->quick_bytes || !mep_credit_is_left(conn)) {
         /* It has to wait, and a flood of copies would fill the host's memory. */
         mep_gpu_adopt(op, buffer);
     } else {

@@ -139,7 +139,7 @@ static void *reserve(struct mep_conn *base, size_t bytes)
 static bool is_urgent(enum mep_packet_kind kind)
 {
     return kind != MEP_PACKET_EAGER && kind != MEP_PACKET_FIRST && kind != MEP_PACKET_FIN &&
-           kind != MEP_PACKET_SHARE;
+           kind != MEP_PACKET_SHARE && kind != MEP_PACKET_CREDIT;
 }
 
 static int commit(struct mep_conn *base, size_t bytes)
