@@ -85,9 +85,9 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
             mep_gpu_send(endpoint, peer, op, &device);
         else
             mep_send(endpoint, peer, op);
-        /* The sends of a collective are as good as tested from the start. */
+        /* The sends of a collective are awaited by its schedule. */
         if (context_offset != MPIR_CONTEXT_INTRA_PT2PT)
-            mep_buffer_want(op, MEP_NEED_TESTED);
+            mep_buffer_want(op, MEP_NEED_AWAITED);
         /* A short synchronous send lacks only its answer. */
         if (!synchronous || on_device || span.bytes > MEP_LONG_BYTES)
             leave_to_background(endpoint, *request);

@@ -14,9 +14,9 @@ enum mep_op_state {
     MEP_OP_EAGER,     /* a send that is queued to go out whole */
     MEP_OP_CONTROL,   /* likewise, with a header of its own */
     MEP_OP_MORE,      /* and of which a part has left */
-    MEP_OP_RTS,       /* a send whose offer is queued */
+    MEP_OP_RTS,       /* a send whose RTS is queued */
     MEP_OP_RTS_SENT,  /* and has left, so that the receiver is to act next */
-    MEP_OP_DATA,      /* a send whose pieces are queued */
+    MEP_OP_DATA,      /* a send whose DATA is queued */
     MEP_OP_ZERO_COPY, /* a send whose data the transport moves outside of packets */
     MEP_OP_CANCELLED,
 };
@@ -37,7 +37,7 @@ struct mep_op {
     uint8_t state;
     _Atomic uint8_t buffering;
     bool synchronous;
-    bool unanswerable; /* a short synchronous send from a stranger, which cannot be fetched */
+    bool unanswerable; /* a short synchronous send that its receiver could not fetch */
     bool non_temporal; /* a send that is to be copied with streaming stores */
     uint8_t method;    /* for the transport */
 
@@ -45,12 +45,12 @@ struct mep_op {
     size_t moved;
     struct mep_conn *conn;
     union {
-        uint64_t handle;  /* of a send that is offered, or 0 */
+        uint64_t handle;  /* of a send that has an RTS, or 0 */
         uint64_t peer_op; /* in a receive, the same */
     };
     union {
         uint64_t peer_address;
-        size_t asked; /* of a send that is pouring, so far */
+        size_t asked; /* of a zero-copy send, so far */
     };
     uint64_t ticket;
     union { /* the transport's */

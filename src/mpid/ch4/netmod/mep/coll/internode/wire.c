@@ -32,7 +32,7 @@ void mep_wire_send(struct mep_team *team, struct mep_wire *wire, unsigned rank, 
         begin(wire, rank, data, false);
         wire->op.entry.key = key;
         mep_send(endpoint, team->peers[rank], &wire->op);
-        mep_buffer_want(&wire->op, MEP_NEED_TESTED);
+        mep_buffer_want(&wire->op, MEP_NEED_AWAITED);
     }
     mep_endpoint_leave(endpoint);
 }

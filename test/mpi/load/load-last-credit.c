@@ -1,5 +1,5 @@
-/* A send to another job does not wait for the receipt that it asks for, and yet its receiver is not
- * left with one for a process that has exited.
+/* A send to another job does not wait for the credit that it asks for, and yet its receiver is not
+ * left with an answer for a process that has exited.
  * ranks: 1
  * configurations: shm ofi
  */
@@ -9,9 +9,9 @@
 
 /* About that many make the 2 MiB after which a sender asks. The last are sent to a parent that is
  * outside MPI, and are enough for it to notice a closed connection before it comes to answer. */
-enum { BYTES = 4000, STRETCH = 2 * MIB / (BYTES + 128), EARLY = STRETCH - 24, LATE = 28 };
+enum { BYTES = 4000, GRANT = 2 * MIB / (BYTES + 128), EARLY = GRANT - 24, LATE = 28 };
 
-static const char sent_file[] = "load-receipts.sent";
+static const char sent_file[] = "load-last-credit.sent";
 
 static void be_child(MPI_Comm parent)
 {
