@@ -34,6 +34,8 @@ struct mep_job {
     /* The two sides of a rendezvous that moves in segments: see memory/cuda/pipeline.h. */
     void (*fetch_windows)(struct mep_op *op);
     void (*serve_window)(struct mep_op *op, const struct mep_control *request);
+    /* Optional: a wait of rank `origin` has run out of time. Called under endpoint 0's lock. */
+    void (*alarm)(struct mep_job *job, uint32_t origin);
     unsigned transport_count;
     const struct mep_transport *transports[MEP_MAX_TRANSPORTS]; /* the first to reach a peer wins */
     struct mep_doorbell *doorbell; /* `own_doorbell`, unless a transport has set it */

@@ -47,6 +47,7 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
 void mep_message_free(struct mep_message *message)
 {
     struct mep_endpoint *endpoint = message->conn->endpoint;
+    MEP_ASSERT(mep_lock_is_held(&endpoint->lock));
     endpoint->held_bytes -= sizeof *message + message->room;
     if (message->room == MEP_ENVELOPE_ROOM && endpoint->spare_count < MAX_SPARES) {
         message->entry.link.next = (struct mep_list *)(void *)endpoint->spare_messages;

@@ -1,6 +1,5 @@
 #include "p2p/receive.h"
 
-#include "diag/watch.h"
 #include "p2p/damage.h"
 #include "p2p/rendezvous.h"
 #include "p2p/send.h"
@@ -31,6 +30,7 @@ static void begin_filling(struct mep_conn *conn, struct mep_op *op, const void *
 
 void mep_receive_message(struct mep_op *op, struct mep_message *message)
 {
+    MEP_ASSERT(mep_lock_is_held(&message->conn->endpoint->lock));
     mep_receive_pair(op, message->entry.key, message->error_bits, message->total);
     if (!message->offer.sender_op) {
         begin_filling(message->conn, op, message->data, message->held);
@@ -82,6 +82,7 @@ void mep_receive_lazily(struct mep_endpoint *endpoint, struct mep_op *op, struct
 
 void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op)
 {
+    MEP_ASSERT(mep_lock_is_held(&endpoint->lock));
     if (op->state != MEP_OP_POSTED)
         return;
     mep_queue_remove(&endpoint->posted, &op->entry);
@@ -141,7 +142,7 @@ static void active_arrived(struct mep_conn *conn, struct mep_opening *opening, s
                 header_bytes <= mep_min(bytes, MEP_MAX_HANDLER_BYTES) && header_bytes % 8 == 0,
                 "the length of its handler's header is wrong");
     check_opening(conn, opening, present);
-    struct mep_op *op = mep_job.deliver_active(conn, opening, present);
+    struct mep_op *op = conn->endpoint->job->deliver_active(conn, opening, present);
     if (present < opening->total) {
         op->total = opening->total;
         begin_filling(conn, op, (char *)(opening + 1) + header_bytes, present);
@@ -155,7 +156,7 @@ static void window_asked(struct mep_conn *conn, const struct mep_control *reques
                 request->header.kind == MEP_PACKET_LOCATE ||
                     mep_lies_within(request->offset, request->length, op->bytes),
                 "it asks for more than was offered");
-    mep_job.serve_window(op, request);
+    conn->endpoint->job->serve_window(op, request);
 }
 
 static size_t head_bytes(enum mep_packet_kind kind)
@@ -168,6 +169,7 @@ static size_t head_bytes(enum mep_packet_kind kind)
 
 void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_t bytes)
 {
+    MEP_ASSERT(mep_lock_is_held(&conn->endpoint->lock));
     struct mep_opening *opening = (struct mep_opening *)(void *)packet;
     const struct mep_control *control = (const struct mep_control *)(void *)packet;
     mep_require(conn, bytes >= head_bytes(packet->kind), "it is cut short");
@@ -206,7 +208,8 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
         break;
     case MEP_PACKET_ALARM:
         mep_require(conn, conn->endpoint->index == 0, "an alarm belongs on endpoint 0");
-        mep_watch_alarm(conn->endpoint->job, (uint32_t)packet->source);
+        if (conn->endpoint->job->alarm)
+            conn->endpoint->job->alarm(conn->endpoint->job, (uint32_t)packet->source);
         break;
     case MEP_PACKET_WINDOW:
     case MEP_PACKET_LOCATE:

@@ -21,6 +21,7 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
 MEP_INLINE void mep_receive_post(struct mep_endpoint *endpoint, struct mep_op *op,
                                  struct mep_key key)
 {
+    MEP_ASSERT(mep_lock_is_held(&endpoint->lock));
     op->entry.key = key;
     op->state = MEP_OP_POSTED;
     mep_queue_append(&endpoint->posted, &op->entry);
@@ -51,10 +52,12 @@ MEP_INLINE void mep_receive_pair(struct mep_op *op, struct mep_key key, uint16_t
 MEP_INLINE struct mep_op *mep_receive_match(struct mep_endpoint *endpoint, struct mep_key key,
                                             uint16_t error_bits, size_t total)
 {
+    MEP_ASSERT(mep_lock_is_held(&endpoint->lock));
     struct mep_entry *entry = mep_queue_find_receive(&endpoint->posted, key);
     if (!entry)
         return NULL;
     struct mep_op *op = MEP_CONTAINER(entry, struct mep_op, entry);
+    MEP_ASSERT(op->state == MEP_OP_POSTED);
     mep_queue_remove(&endpoint->posted, entry);
     mep_receive_pair(op, key, error_bits, total);
     return op;

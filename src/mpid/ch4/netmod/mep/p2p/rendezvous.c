@@ -20,6 +20,7 @@ static void release_sender(struct mep_op *op)
 void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_offer offer,
                            const void *data, size_t bytes)
 {
+    MEP_ASSERT(mep_lock_is_held(&conn->endpoint->lock) && op->state == MEP_OP_RECEIVING);
     op->conn = conn;
     op->peer_op = offer.sender_op;
     op->peer_address = offer.address;
@@ -38,7 +39,7 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_
     if (offer.address && !op->layout)
         conn->link->transport->fetch(op);
     else if (striped || mep_op_device(op) || (!offer.address && offer.ticket == MEP_TICKET_DEVICE))
-        mep_job.fetch_windows(op);
+        conn->endpoint->job->fetch_windows(op);
     else
         mep_rendezvous_cts(op, false);
 }
@@ -100,6 +101,7 @@ void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
 
 void mep_rendezvous_cts(struct mep_op *op, bool non_temporal)
 {
+    MEP_ASSERT(mep_lock_is_held(&op->conn->endpoint->lock) && op->state == MEP_OP_RECEIVING);
     struct mep_conn *conn = op->conn;
     op->moved = 0;
     op->ticket = ++conn->last_ticket;
@@ -136,6 +138,7 @@ void mep_rendezvous_fin(struct mep_op *op)
 
 void mep_rendezvous_end(struct mep_op *op)
 {
+    MEP_ASSERT(mep_lock_is_held(&op->conn->endpoint->lock) && op->conn->endpoint->fetches);
     const struct mep_transport *transport = op->conn->link->transport;
     if (transport->fetched)
         transport->fetched(op);

@@ -189,6 +189,7 @@ static int advance_message(struct mep_conn *conn)
 static int advance_stream(struct mep_conn *conn)
 {
     struct mep_op *op = mep_op_of(conn->streams.next);
+    MEP_ASSERT(op->state == MEP_OP_DATA);
     struct mep_control piece = {.header.kind = MEP_PACKET_DATA, .ticket = op->ticket};
     if (put_part(op, &piece, sizeof piece))
         return -EAGAIN;
@@ -277,6 +278,7 @@ static void control_done(struct mep_op *op)
 void mep_send_packet(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
                      size_t bytes, void (*done)(void *argument), void *argument)
 {
+    MEP_ASSERT(mep_lock_is_held(&conn->endpoint->lock));
     if (mep_list_empty(&conn->messages) && head_bytes + bytes <= conn->packet_bytes &&
         !put(conn, head, head_bytes, data, bytes)) {
         if (done)
@@ -318,6 +320,7 @@ void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header
 
 void mep_send_cancel(struct mep_op *op)
 {
+    MEP_ASSERT(mep_lock_is_held(&op->conn->endpoint->lock));
     mep_buffer_forbid(op);
     if (op->state == MEP_OP_RTS_SENT) {
         mep_send_control(op->conn, MEP_PACKET_WITHDRAW,

@@ -46,6 +46,7 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);
 MEP_INLINE bool mep_send_quick(struct mep_endpoint *endpoint, uint32_t peer, struct mep_key key,
                                const void *data, size_t bytes, bool nonblocking)
 {
+    MEP_ASSERT(mep_lock_is_held(&endpoint->lock));
     struct mep_conn *conn = endpoint->conns[peer];
     if (MEP_UNLIKELY(!conn || bytes >= conn->quick_bytes || !mep_credit_is_left(conn) ||
                      (nonblocking ? conn->send_soon : conn->send_eager)(
