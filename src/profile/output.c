@@ -17,7 +17,7 @@ struct place {
     bool replaces; /* a file that is there, and so needs no number */
 };
 
-static const struct form {
+static const struct output_format {
     enum mep_stats setting;
     const char *suffix;
     mep_report_fn *render;
@@ -29,7 +29,7 @@ enum { FORM_COUNT = sizeof forms / sizeof *forms };
 static char directory[PATH_MAX + 1]; /* the first one, with a slash */
 static const char *job_mark;
 
-static bool is_wanted(const struct form *form)
+static bool is_wanted(const struct output_format *form)
 {
     return mep_settings.stats == form->setting || mep_settings.stats == MEP_STATS_ALL;
 }
@@ -47,14 +47,14 @@ static FILE *standard_stream(const char *path)
     return NULL;
 }
 
-static struct place usual_place(const struct form *form)
+static struct place usual_place(const struct output_format *form)
 {
     struct place place = {.suffix = form->suffix};
     snprintf(place.stem, sizeof place.stem, "%sstats%s", directory, job_mark);
     return place;
 }
 
-static struct place asked_place(const struct form *form)
+static struct place asked_place(const struct output_format *form)
 {
     const char *path = mep_settings.stats_file, *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path, *dot = *name ? strrchr(name + 1, '.') : NULL;
@@ -110,7 +110,7 @@ static int try_place(struct place place, char **path)
     return 0;
 }
 
-static void warn_if_unwritable(const struct form *form)
+static void warn_if_unwritable(const struct output_format *form)
 {
     char *asked = NULL, *usual;
     int asked_error = mep_settings.stats_file ? try_place(asked_place(form), &asked) : 0;
@@ -134,13 +134,14 @@ void mep_output_plan(bool spawned)
     job_mark = spawned ? "-spawned" : "";
     if (getcwd(directory, PATH_MAX))
         directory[strlen(directory)] = '/';
-    for (const struct form *form = forms; form < forms + FORM_COUNT; form++) {
+    for (const struct output_format *form = forms; form < forms + FORM_COUNT; form++) {
         if (is_wanted(form))
             warn_if_unwritable(form);
     }
 }
 
-static bool write_to(struct place place, const struct form *form, const struct mep_report *report)
+static bool write_to(struct place place, const struct output_format *form,
+                     const struct mep_report *report)
 {
     char *path;
     FILE *file = open_place(&place, &path);
@@ -167,7 +168,7 @@ void mep_output_write(const struct mep_report *report)
 {
     /* The program may have chosen a locale that writes 0,5. */
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), users = uselocale(plain);
-    for (const struct form *form = forms; form < forms + FORM_COUNT; form++) {
+    for (const struct output_format *form = forms; form < forms + FORM_COUNT; form++) {
         if (is_wanted(form) &&
             !(mep_settings.stats_file && write_to(asked_place(form), form, report)) &&
             !write_to(usual_place(form), form, report))

@@ -139,7 +139,7 @@ static void receive_is_cancelled_only_before_its_match(void)
     in_every_mode(2, cancel_receives);
 }
 
-static void cancel_offers(uint32_t rank)
+static void cancel_rts(uint32_t rank)
 {
     if (rank == RECEIVER) {
         struct transfer *receive = start_receive(SENDER, 2, MIB);
@@ -161,9 +161,9 @@ static void cancel_offers(uint32_t rank)
     finish_send(bystander);
 }
 
-static void offer_is_cancelled_only_before_its_match(void)
+static void rts_is_cancelled_only_before_its_match(void)
 {
-    in_every_mode(2, cancel_offers);
+    in_every_mode(2, cancel_rts);
 }
 
 static void cancel_queued(uint32_t rank)
@@ -295,7 +295,7 @@ int main(int argc, char **argv)
         CASE(truncation_keeps_the_start_and_the_length),
         CASE(only_eager_sends_end_before_their_receive),
         CASE(receive_is_cancelled_only_before_its_match),
-        CASE(offer_is_cancelled_only_before_its_match),
+        CASE(rts_is_cancelled_only_before_its_match),
         CASE(queued_send_is_cancelled_unless_it_has_begun),
         CASE(flooded_receiver_refuses_credit_until_it_has_room),
         CASE(random_traffic_among_three_keeps_its_order),

@@ -130,9 +130,9 @@ static void leave_a_batch(unsigned thread)
 {
     unsigned sent;
     job_endpoint = thread;
-    struct transfer *greeting = start_send(0, 0, 0);
+    struct transfer *first = start_send(0, 0, 0);
     finish_receive(start_receive(0, 0, 0), 0, 0, 0);
-    finish_send(greeting);
+    finish_send(first);
     for (int batches = 0; batches < ROUNDS;) {
         batches += send_in_burst(0, BURST_TAG, SHORT_BYTES, BURST, &sent);
         while (mep_count_of(&this_job()->endpoints[thread]->task_count))

@@ -29,7 +29,7 @@ struct mep_fortran_array {
 };
 
 /* How the call reaches a section. */
-enum mep_access {
+enum mep_buffer_access {
     /* Through a datatype, which MPI keeps as long as it needs. For calls that only move bytes. */
     MEP_BY_DATATYPE,
     /* The same if that datatype can be made of the user's, and else through a copy. */
@@ -73,7 +73,7 @@ struct mep_f08_buffer {
     MPI_Datatype type;
 
     struct mep_fortran_array array;
-    enum mep_access access;
+    enum mep_buffer_access access;
     enum mep_block_count blocks;
     enum mep_users users;
     bool written;

@@ -4,7 +4,7 @@
 
 #define NUMBERS "%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d"
 
-void mep_request_write(const struct mep_request *request, struct mep_words *words)
+void mep_pin_request_write(const struct mep_pin_request *request, struct mep_words *words)
 {
     const struct mep_pinning *pinning = &request->pinning;
     mep_words_add(words, mep_keep_text(NUMBERS, pinning->kind, pinning->region, pinning->per_region,
@@ -16,7 +16,7 @@ void mep_request_write(const struct mep_request *request, struct mep_words *word
     mep_words_add(words, request->seats);
 }
 
-bool mep_request_read(struct mep_request *request, char *const words[MEP_REQUEST_WORDS])
+bool mep_pin_request_read(struct mep_pin_request *request, char *const words[MEP_PIN_REQUEST_WORDS])
 {
     struct mep_pinning *pinning = &request->pinning;
     int kind, region, unit, order, gives_way, reports;

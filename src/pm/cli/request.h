@@ -9,9 +9,9 @@
 /* Names a descriptor from which the start of a struct mep_machine can be read. */
 #define MEP_MACHINE_VARIABLE "HYDI_MEP_MACHINE_FD"
 
-enum { MEP_REQUEST_WORDS = 4 };
+enum { MEP_PIN_REQUEST_WORDS = 4 };
 
-struct mep_request {
+struct mep_pin_request {
     struct mep_pinning pinning;
     bool gives_way; /* to other jobs that have taken the CPUs */
     bool reports;
@@ -24,7 +24,8 @@ struct mep_request {
     const char *seats;
 };
 
-void mep_request_write(const struct mep_request *request, struct mep_words *words);
-bool mep_request_read(struct mep_request *request, char *const words[MEP_REQUEST_WORDS]);
+void mep_pin_request_write(const struct mep_pin_request *request, struct mep_words *words);
+bool mep_pin_request_read(struct mep_pin_request *request,
+                          char *const words[MEP_PIN_REQUEST_WORDS]);
 
 #endif

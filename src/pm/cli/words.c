@@ -6,14 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static struct block {
-    struct block *next;
+static struct allocation {
+    struct allocation *next;
     max_align_t data[];
 } * blocks;
 
 void *mep_keep(size_t bytes)
 {
-    struct block *block = mep_alloc(sizeof *block + bytes);
+    struct allocation *block = mep_alloc(sizeof *block + bytes);
     block->next = blocks;
     blocks = block;
     return memset(block->data, 0, bytes);
@@ -48,7 +48,7 @@ void *mep_keep_growing(void *array, size_t count, size_t item_bytes)
 void mep_keep_release(void)
 {
     while (blocks) {
-        struct block *next = blocks->next;
+        struct allocation *next = blocks->next;
         free(blocks);
         blocks = next;
     }

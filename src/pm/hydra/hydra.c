@@ -185,15 +185,16 @@ static void add_program(struct mep_words *arguments, const struct mep_plan *plan
 {
     const struct mep_job_options *options = &plan->command->options;
     const struct mep_program *program = planned->program;
-    struct mep_request request = {.pinning = planned->pinning,
-                                  .gives_way = planned->by_default && !options->cpu_set,
-                                  .reports = options->report_bindings,
-                                  .most_threads = plan->seats[0].threads,
-                                  .own_threads = planned->threads,
-                                  .busiest = plan->busiest,
-                                  .umask = options->umask ? strtol(options->umask, NULL, 8) : -1,
-                                  .within = options->cpu_set ? options->cpu_set : "",
-                                  .seats = seats};
+    struct mep_pin_request request = {.pinning = planned->pinning,
+                                      .gives_way = planned->by_default && !options->cpu_set,
+                                      .reports = options->report_bindings,
+                                      .most_threads = plan->seats[0].threads,
+                                      .own_threads = planned->threads,
+                                      .busiest = plan->busiest,
+                                      .umask =
+                                          options->umask ? strtol(options->umask, NULL, 8) : -1,
+                                      .within = options->cpu_set ? options->cpu_set : "",
+                                      .seats = seats};
     if (planned != plan->programs)
         mep_words_add(arguments, ":");
     /* Hydra knows batch systems that the plan does not. */
@@ -203,7 +204,7 @@ static void add_program(struct mep_words *arguments, const struct mep_plan *plan
     add_options(arguments, &program->for_hydra);
     add_variables(arguments, "-env", &program->environment);
     mep_words_add(arguments, mep_program_beside(MEP_BIN_TO_LIBEXEC "/pin"));
-    mep_request_write(&request, arguments);
+    mep_pin_request_write(&request, arguments);
     mep_words_add_all(arguments, &program->argv);
 }
 

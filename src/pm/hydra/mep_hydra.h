@@ -55,8 +55,8 @@ void mep_meeting_rank_ended(int number, int size, int rank, int wait_status);
 void mep_wrapped_prepare(int line);
 int mep_wrapped_find(int line, int started);
 
-/* tether.c: the connection between mpirun and a proxy on another host, which may be idle for days.
- * `timeout` is the value of MEP_LINK_TIMEOUT, or NULL. Other descriptors are never cut. */
+/* keepalive.c: the connection between mpirun and a proxy on another host, which may be idle for
+ * days. `timeout` is the value of MEP_LINK_TIMEOUT, or NULL. Other descriptors are never cut. */
 void mep_keepalive_enable(int descriptor, const char *timeout);
 bool mep_keepalive_has_failed(int descriptor);
 

@@ -44,7 +44,7 @@ static bool take_machine(void)
     return file >= 0 && pread(file, &machine, sizeof machine, 0) > 0 && !close(file);
 }
 
-static struct mep_seat seat_of(const struct mep_request *request, int rank)
+static struct mep_seat seat_of(const struct mep_pin_request *request, int rank)
 {
     struct mep_seat seat = {number_in("MPI_LOCALRANKID"), number_in("MPI_LOCALNRANKS"),
                             request->most_threads};
@@ -82,7 +82,7 @@ static bool claim_cpu(const struct mep_mask *domain)
     return false;
 }
 
-static int pin(const struct mep_request *request, struct mep_seat seat, int rank)
+static int pin(const struct mep_pin_request *request, struct mep_seat seat, int rank)
 {
     struct mep_mask domain;
     int allowed = machine.count;
@@ -103,9 +103,9 @@ static int pin(const struct mep_request *request, struct mep_seat seat, int rank
 
 int main(int argc, char **argv)
 {
-    struct mep_request request;
+    struct mep_pin_request request;
     struct mep_mask bound;
-    if (argc < 2 + MEP_REQUEST_WORDS || !mep_request_read(&request, argv + 1)) {
+    if (argc < 2 + MEP_PIN_REQUEST_WORDS || !mep_pin_request_read(&request, argv + 1)) {
         mep_say("%s is for mpirun to start", argv[0]);
         return 1;
     }
@@ -124,7 +124,7 @@ int main(int argc, char **argv)
     if (request.umask >= 0)
         umask(request.umask);
 
-    argv += 1 + MEP_REQUEST_WORDS;
+    argv += 1 + MEP_PIN_REQUEST_WORDS;
     const char *file = mep_program_find(argv[0], getenv("PATH"), NULL, &status, &problem);
     end_job(rank, file ? mep_program_become(file, argv, &problem) : status);
 }

@@ -1,4 +1,4 @@
-/* Every reduction, in every form, gives what sending all terms and folding them in rank order
+/* Every reduction, in every form, gives what sending all terms and reducing them in rank order
  * gives, and touches nothing else. See differential.h for the seed.
  * ranks: 5
  * configurations: shm ofi mixed
@@ -47,8 +47,8 @@ static void user_function(void *left, void *right, int *count, MPI_Datatype *typ
     user_function_c(left, right, &(MPI_Count){*count}, type);
 }
 
-/* Folds packed words: left = left op right. */
-static void fold(unsigned *left, const unsigned *right, int words)
+/* Reduces packed words: left = left op right. */
+static void combine(unsigned *left, const unsigned *right, int words)
 {
     for (int i = 0; i < words && operation != MAXLOC; i++)
         left[i] = combine_words(left[i], right[i]);
@@ -131,14 +131,14 @@ static bool counts_at(int from, int to)
     }
 }
 
-static void expect_fold(void)
+static void expect_reduction(void)
 {
     int words = words_in(&terms);
     unsigned *total = blank(words * sizeof *total), *term = blank(words * sizeof *term);
     for (int from = 0; from < group.peers && counts_at(from, group.rank); from++) {
         MPI_Recv(from ? term : total, words, MPI_UNSIGNED, from, 0, group.comm, MPI_STATUS_IGNORE);
         if (from > 0)
-            fold(total, term, words);
+            combine(total, term, words);
     }
     expect_block(&in, &result, total + first_of_result * shape.words);
     free(total);
@@ -157,7 +157,7 @@ static void prepare(void)
             MPI_Isend(mine, words_in(&terms), MPI_UNSIGNED, to, 0, group.comm,
                       &requests[started++]);
     if (receives)
-        expect_fold();
+        expect_reduction();
     MPI_Waitall(started, requests, MPI_STATUSES_IGNORE);
     free(mine);
 }

@@ -38,7 +38,7 @@ done
 hows=(KILL 0 3) turn=0
 # in_traffic SETTINGS MPIRUN_ARGUMENT...
 in_traffic() {
-    for where in offering offered sending receiving barrier allreduce window; do
+    for where in rts-sent rts-received sending receiving barrier allreduce window; do
         expect_death "$1" $where "${hows[turn++ % 3]}" "${@:2}"
     done
 }

@@ -95,16 +95,16 @@ static void work(MPI_Win window)
     }
 }
 
-/* Between the offer of a long message and its data. */
+/* Between the RTS of a long message and its data. */
 static void die_in_rendezvous(void)
 {
     MPI_Request request;
-    if (rank == VICTIM && is_at("offering"))
+    if (rank == VICTIM && is_at("rts-sent"))
         MPI_Isend(out, LONG_BYTES, MPI_BYTE, 0, 0, MPI_COMM_WORLD, &request);
     else if (rank == VICTIM)
         MPI_Probe(0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     die();
-    pass_long_messages(is_at("offering"));
+    pass_long_messages(is_at("rts-sent"));
 }
 
 int main(int argc, char **argv)
@@ -125,7 +125,7 @@ int main(int argc, char **argv)
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Win window = share_memory();
     MPI_Win_fence(0, window);
-    if (is_at("offering") || is_at("offered")) {
+    if (is_at("rts-sent") || is_at("rts-received")) {
         die_in_rendezvous();
     } else if (is_at("end")) {
         die_later(NULL);

@@ -59,7 +59,7 @@ expect '! MEP_CONNECT_TIMEOUT=1 srun -Q --mpi=pmi2 -N 2 ./restart leaves 2>error
 expect 'srun -Q --mpi=pmi2 -N 2 ./program spawn 1 | sort' '0/2 node1 .*' '1/2 node2 .*' 'child 0/1 .*'
 
 # A dead rank ends the step, also if it is alone on its node.
-for job in '-N 1 -O -n 3 ./victim end KILL' '-N 2 -n 3 -m cyclic ./victim offering 0'; do
+for job in '-N 1 -O -n 3 ./victim end KILL' '-N 2 -n 3 -m cyclic ./victim rts-sent 0'; do
     expect "srun -Q --mpi=pmi2 $job 2>/dev/null; echo \$?" 137
 done
 

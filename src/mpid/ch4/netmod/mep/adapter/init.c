@@ -112,7 +112,7 @@ static struct mep_first_terms own_terms(void)
         .rank = mep_job.rank,
         .shuns_shm =
             mep_settings.fabrics == MEP_FABRICS_OFI || mep_settings.fabrics == MEP_FABRICS_UCX};
-    own.card.strays = mep_unknown_variables_find();
+    own.card.unknowns = mep_unknown_variables_find();
     own.card.tuning = mep_tuning.digest;
     own.card.key = mep_random();
     return own;
@@ -235,7 +235,7 @@ static void join_apart(const struct mep_first_terms *own, const struct mep_first
     if (problem.text[0])
         mep_die("%s", problem.text);
     if (own->rank == terms->rank) {
-        mep_unknown_variables_warn(own->card.strays);
+        mep_unknown_variables_warn(own->card.unknowns);
         if (mep_settings.report)
             mep_say("warning: MEP_REPORT is left out, since the ranks have not started together");
     }

@@ -124,8 +124,8 @@ bool mep_cards_want_check(const struct mep_card cards[], uint32_t count)
 
 unsigned mep_cards_unknown_variables(const struct mep_card cards[], uint32_t rank)
 {
-    unsigned kinds = cards[rank].strays;
+    unsigned kinds = cards[rank].unknowns;
     for (uint32_t earlier = 0; kinds && earlier < rank; earlier++)
-        kinds &= ~(unsigned)cards[earlier].strays;
+        kinds &= ~(unsigned)cards[earlier].unknowns;
     return kinds;
 }

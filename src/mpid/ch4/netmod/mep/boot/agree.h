@@ -14,7 +14,7 @@ struct mep_card {
     uint8_t endpoints_allowed;
     uint32_t settings; /* a digest of those on which all ranks must agree */
     uint8_t wants_report;
-    uint8_t strays;      /* which kinds its environment has */
+    uint8_t unknowns;    /* which kinds of unknown variables its environment has */
     uint8_t shortage;    /* the notice that explains `endpoints_allowed`, plus one; or 0 */
     uint8_t skips_check; /* the call that shows whether the NICs reach each other */
     uint8_t has_timeout;
@@ -26,7 +26,7 @@ struct mep_card {
 
 _Static_assert(sizeof(struct mep_card) == 64, "wire format");
 
-/* This rank's card, but for `failed`, `strays`, `tuning`, `shortage`, `key` and `provider`.
+/* This rank's card, but for `failed`, `unknowns`, `tuning`, `shortage`, `key` and `provider`.
  * `threads` is how many it may run. */
 struct mep_card mep_card_for(const struct mep_settings *settings, bool threaded, int threads);
 
@@ -47,7 +47,7 @@ bool mep_cards_want_watch(const struct mep_card cards[], uint32_t count);
 /* Whether all do. */
 bool mep_cards_want_check(const struct mep_card cards[], uint32_t count);
 
-/* The kinds of strays of which `rank` is to warn: those that no rank before it has. */
+/* The kinds of unknown variables of which `rank` is to warn: those that no rank before it has. */
 unsigned mep_cards_unknown_variables(const struct mep_card cards[], uint32_t rank);
 
 /* The settings on which ranks must agree, by row. They are sent only if the cards differ. */

@@ -10,32 +10,32 @@ enum { LIST_BYTES = 120 };
 
 /* The ranks to which one piece of advice applies. It is given once, with the first as
  * the example. */
-struct group {
+struct audience {
     bool *members;
     uint32_t size;
     int64_t first; /* or -1 */
     char list[LIST_BYTES + sizeof "ranks "];
 };
 
-static struct group new_group(uint32_t size)
+static struct audience new_audience(uint32_t size)
 {
-    return (struct group){.members = mep_alloc_lines(size), .size = size, .first = -1};
+    return (struct audience){.members = mep_alloc_lines(size), .size = size, .first = -1};
 }
 
-static void add_if(struct group *group, uint32_t rank, bool applies)
+static void add_if(struct audience *audience, uint32_t rank, bool applies)
 {
-    group->members[rank] = applies;
-    if (applies && group->first < 0)
-        group->first = rank;
+    audience->members[rank] = applies;
+    if (applies && audience->first < 0)
+        audience->first = rank;
 }
 
-/* Writes the list and frees the rest. Returns whether the group has any member. */
-static bool close_group(struct group *group)
+/* Writes the list and frees the rest. Returns whether it has any member. */
+static bool close_audience(struct audience *audience)
 {
     char ranks[LIST_BYTES];
-    size_t count = mep_list_ranges(group->members, group->size, ranks, sizeof ranks);
-    snprintf(group->list, sizeof group->list, "%s %s", count > 1 ? "ranks" : "rank", ranks);
-    free(group->members);
+    size_t count = mep_list_ranges(audience->members, audience->size, ranks, sizeof ranks);
+    snprintf(audience->list, sizeof audience->list, "%s %s", count > 1 ? "ranks" : "rank", ranks);
+    free(audience->members);
     return count > 0;
 }
 
@@ -123,8 +123,8 @@ static void advise_on_hosts(const struct mep_start_facts ranks[], uint32_t count
     struct host *hosts = sum_up_hosts(ranks, count, host_of);
     bool ucx = mep_settings.fabrics == MEP_FABRICS_UCX;
     bool without_shm = ucx || mep_settings.fabrics == MEP_FABRICS_OFI;
-    struct group cramped = new_group(count), crowded = new_group(count), loose = new_group(count),
-                 split = new_group(count);
+    struct audience cramped = new_audience(count), crowded = new_audience(count),
+                    loose = new_audience(count), split = new_audience(count);
     for (uint32_t i = 0; i < count; i++) {
         const struct host *host = &hosts[host_of[i]];
         cpu_set_t contested;
@@ -135,21 +135,21 @@ static void advise_on_hosts(const struct mep_start_facts ranks[], uint32_t count
         add_if(&loose, i, shares && !crowded.members[i]);
         add_if(&split, i, host->several_nodes && without_shm);
     }
-    if (close_group(&cramped))
+    if (close_audience(&cramped))
         mep_say("advice for %s: more threads than CPUs (%u on %d); lower OMP_NUM_THREADS, start "
                 "fewer ranks on each host or widen the binding",
                 cramped.list, ranks[cramped.first].threads, CPU_COUNT(&ranks[cramped.first].cpus));
-    if (close_group(&crowded)) {
+    if (close_audience(&crowded)) {
         const struct host *host = &hosts[host_of[crowded.first]];
         mep_say("advice for %s: more threads than CPUs (%u on %d of %s); lower OMP_NUM_THREADS or "
                 "start fewer ranks on each host",
                 crowded.list, host->threads, CPU_COUNT(&host->cpus), host->first->host);
     }
-    if (close_group(&loose))
+    if (close_audience(&loose))
         mep_say("advice for %s: ranks may run on each other's CPUs; pin them apart, as mpirun "
                 "does by default",
                 loose.list);
-    if (close_group(&split))
+    if (close_audience(&split))
         mep_say("advice for %s: ranks of one host talk through the network; MEP_FABRICS=shm:%s "
                 "gives them shared memory",
                 split.list, ucx ? "ucx" : "ofi");
@@ -162,10 +162,10 @@ void mep_report_start(const struct mep_start_facts ranks[], uint32_t count)
     say_table(ranks, count);
     say_settings();
     advise_on_hosts(ranks, count);
-    struct group denied = new_group(count);
+    struct audience denied = new_audience(count);
     for (uint32_t i = 0; i < count; i++)
         add_if(&denied, i, ranks[i].cma_denied);
-    if (close_group(&denied))
+    if (close_audience(&denied))
         mep_say("advice for %s: CMA is denied, so large messages are copied twice; it needs "
                 "kernel.yama.ptrace_scope below 2 and, in a container, process_vm_readv allowed "
                 "and one PID namespace for the ranks",
@@ -185,13 +185,13 @@ static const char *list_endpoints(uint64_t set, char text[LIST_BYTES])
 void mep_report_end(const struct mep_end_facts ranks[], uint32_t count)
 {
     char text[LIST_BYTES];
-    struct group by_comms = new_group(count), comm = new_group(count), broken = new_group(count);
+    struct audience by_comms = new_audience(count), comm = new_audience(count), broken = new_audience(count);
     for (uint32_t i = 0; i < count; i++) {
         add_if(&by_comms, i, ranks[i].shared_by_comms);
         add_if(&comm, i, ranks[i].shared_comm);
         add_if(&broken, i, ranks[i].broken_promise);
     }
-    if (close_group(&by_comms)) {
+    if (close_audience(&by_comms)) {
         const struct mep_end_facts *rank = &ranks[by_comms.first];
         bool room = rank->most_comms > rank->endpoints && rank->most_comms <= MEP_MAX_ENDPOINTS;
         char remedy[LIST_BYTES] = "choose the busy ones' endpoints with the info key thread_id";
@@ -202,11 +202,11 @@ void mep_report_end(const struct mep_end_facts ranks[], uint32_t count)
                 by_comms.list, list_endpoints(rank->shared_by_comms, text), rank->most_comms,
                 rank->endpoints, remedy);
     }
-    if (close_group(&comm))
+    if (close_audience(&comm))
         mep_say("advice for %s: threads shared a communicator, and so %s; give each thread a "
                 "duplicate of its own",
                 comm.list, list_endpoints(ranks[comm.first].shared_comm, text));
-    if (close_group(&broken))
+    if (close_audience(&broken))
         mep_say("advice for %s: the promise of thread split was broken: threads used the "
                 "communicator on %s at the same time, which cost speed but no results; give each "
                 "thread a duplicate of its own",

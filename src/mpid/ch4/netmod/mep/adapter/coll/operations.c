@@ -3,23 +3,23 @@
 
 enum family { OTHER, C_INTEGER, INTEGER, REAL, COMPLEX };
 
-struct kind {
+struct operand {
     enum family family;
     enum mep_number number;
 };
 
-static struct kind integer(enum family family, enum mep_number narrowest, MPI_Datatype type)
+static struct operand integer(enum family family, enum mep_number narrowest, MPI_Datatype type)
 {
-    return (struct kind){family, narrowest + __builtin_ctz(MPIR_Datatype_get_basic_size(type))};
+    return (struct operand){family, narrowest + __builtin_ctz(MPIR_Datatype_get_basic_size(type))};
 }
 
-static struct kind real(enum family family, MPI_Datatype type)
+static struct operand real(enum family family, MPI_Datatype type)
 {
     int bytes = MPIR_Datatype_get_basic_size(type) / (family == COMPLEX ? 2 : 1);
-    return (struct kind){bytes > 8 ? OTHER : family, bytes == 4 ? MEP_FLOAT : MEP_DOUBLE};
+    return (struct operand){bytes > 8 ? OTHER : family, bytes == 4 ? MEP_FLOAT : MEP_DOUBLE};
 }
 
-MEP_INLINE struct kind kind_of(MPI_Datatype type)
+MEP_INLINE struct operand kind_of(MPI_Datatype type)
 {
     // clang-format off
     switch (type) {
@@ -43,13 +43,13 @@ MEP_INLINE struct kind kind_of(MPI_Datatype type)
     case MPI_COMPLEX16:
         return real(COMPLEX, type);
     default:
-        return (struct kind){OTHER, MEP_INT8};
+        return (struct operand){OTHER, MEP_INT8};
     }
     // clang-format on
 }
 
 /* The caller has checked that the operation is defined on the type. */
-MEP_INLINE mep_kernel_fn *kernel_of(MPI_Op op, struct kind kind)
+MEP_INLINE mep_kernel_fn *kernel_of(MPI_Op op, struct operand kind)
 {
     static const struct {
         enum mep_operator sign;
@@ -109,7 +109,7 @@ static void apply_to_packed(const struct mep_operation *base, const void *left, 
 
 void mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datatype type)
 {
-    struct kind kind = kind_of(type);
+    struct operand kind = kind_of(type);
     *operation = (struct mep_mpi_operation){
         .base = {kernel_of(op, kind), apply, MPIR_Datatype_get_basic_size(type), true},
         .type = type,

@@ -28,7 +28,7 @@ enum pattern {
 enum { SCALE = 2, LONG_BLOCK_BYTES = (1 << MEP_FIRST_CLASS_BITS) / SCALE };
 
 /* One call. */
-struct call {
+struct direct_call {
     struct mep_node *node;
     const struct mep_move *move; /* or else */
     const struct mep_node_reduction *reduction;
@@ -86,7 +86,7 @@ static int exchange(struct mep_node *node)
     return error;
 }
 
-static bool all_are_able(const struct call *call)
+static bool all_are_able(const struct direct_call *call)
 {
     for (unsigned member = 0; member < call->node->count; member++) {
         if (!call->addresses[member].able)
@@ -95,7 +95,7 @@ static bool all_are_able(const struct call *call)
     return true;
 }
 
-static struct mep_block_addresses addresses_for(const struct call *call, unsigned member)
+static struct mep_block_addresses addresses_for(const struct direct_call *call, unsigned member)
 {
     if (call->reduction)
         return (struct mep_block_addresses){.out = (uintptr_t)call->reduction->in,
@@ -109,7 +109,7 @@ static struct mep_block_addresses addresses_for(const struct call *call, unsigne
 }
 
 /* In a broadcast and a reduction, all buffers have one length. */
-static bool lengths_differ(const struct call *call)
+static bool lengths_differ(const struct direct_call *call)
 {
     if (!call->reduction && call->pattern != BROADCAST)
         return false;
@@ -121,7 +121,7 @@ static bool lengths_differ(const struct call *call)
 }
 
 /* How much this member takes from another, and how much it gives. */
-static size_t bytes_from(struct call *call, unsigned member)
+static size_t bytes_from(struct direct_call *call, unsigned member)
 {
     size_t sent = call->addresses[member].out_bytes,
            room = mep_block(&call->move->in, member).bytes;
@@ -129,13 +129,14 @@ static size_t bytes_from(struct call *call, unsigned member)
     return mep_min(sent, room);
 }
 
-static size_t bytes_to(const struct call *call, unsigned member)
+static size_t bytes_to(const struct direct_call *call, unsigned member)
 {
     return mep_min(mep_block(&call->move->out, member).bytes, call->addresses[member].in_bytes);
 }
 
 /* Copies from `start` to `end` of the block that goes from or to a member. */
-static void copy_part(struct call *call, unsigned member, bool pulls, size_t start, size_t end)
+static void copy_part(struct direct_call *call, unsigned member, bool pulls, size_t start,
+                      size_t end)
 {
     const struct mep_block_addresses *theirs = &call->addresses[member];
     struct mep_span block = mep_block(pulls ? &call->move->in : &call->move->out, member);
@@ -148,7 +149,7 @@ static void copy_part(struct call *call, unsigned member, bool pulls, size_t sta
 
 /* At step i everyone reads the member i places on, so a process has one reader at a time. Members
  * that run ahead wait, so that this stays nearly so. */
-static void move_among_all(struct call *call)
+static void move_among_all(struct direct_call *call)
 {
     struct mep_node *node = call->node;
     for (unsigned step = 1; step < node->count; step++) {
@@ -162,14 +163,14 @@ static void move_among_all(struct call *call)
 }
 
 /* With whom a member other than the root copies. */
-static unsigned partner_of(const struct call *call, unsigned member, unsigned root)
+static unsigned partner_of(const struct direct_call *call, unsigned member, unsigned root)
 {
     const struct mep_tree *tree = &call->node->tree;
     return call->pattern == BROADCAST && tree->deep ? mep_tree_toward(tree, member, root) : root;
 }
 
 /* Where the root's share of a block begins. It would be idle otherwise, but for its own block. */
-static size_t root_share(const struct call *call, size_t bytes)
+static size_t root_share(const struct direct_call *call, size_t bytes)
 {
     enum { LEAST = 16 << 10, PAGE = 4096 };
     const struct mep_node *node = call->node;
@@ -178,7 +179,7 @@ static size_t root_share(const struct call *call, size_t bytes)
     return helps ? (bytes - share) / PAGE * PAGE : bytes;
 }
 
-static void move_with_root(struct call *call)
+static void move_with_root(struct direct_call *call)
 {
     struct mep_node *node = call->node;
     bool gathers = call->pattern == GATHER;
@@ -206,7 +207,7 @@ static void move_with_root(struct call *call)
 }
 
 /* Reduces one chunk of the own part, and writes it to all that get it. */
-static void reduce_chunk(const struct call *call, size_t offset, size_t bytes)
+static void reduce_chunk(const struct direct_call *call, size_t offset, size_t bytes)
 {
     struct mep_node *node = call->node;
     const struct mep_node_reduction *reduction = call->reduction;
@@ -232,7 +233,7 @@ static void reduce_chunk(const struct call *call, size_t offset, size_t bytes)
     }
 }
 
-static void reduce_own_part(const struct call *call)
+static void reduce_own_part(const struct direct_call *call)
 {
     struct mep_node *node = call->node;
     size_t element_bytes = call->reduction->operation->element_bytes;
@@ -244,7 +245,7 @@ static void reduce_own_part(const struct call *call)
         reduce_chunk(call, offset, mep_min(chunk, end - offset));
 }
 
-static int by_cma(struct call *call)
+static int by_cma(struct direct_call *call)
 {
     if (call->reduction) {
         reduce_own_part(call);
@@ -258,7 +259,7 @@ static int by_cma(struct call *call)
     return call->error;
 }
 
-static int by_boards(const struct call *call, bool streaming)
+static int by_boards(const struct direct_call *call, bool streaming)
 {
     struct mep_node *node = call->node;
     node->streaming = streaming;
@@ -277,7 +278,7 @@ static int by_boards(const struct call *call, bool streaming)
 }
 
 /* Once this returns, nobody uses another's buffer any more. */
-static bool all_have_succeeded(const struct call *call)
+static bool all_have_succeeded(const struct direct_call *call)
 {
     struct mep_node *node = call->node;
     mep_node_next_phase(node);
@@ -286,7 +287,7 @@ static bool all_have_succeeded(const struct call *call)
     return !exchange(node) && all_are_able(call);
 }
 
-static int run(struct call *call, bool adapts)
+static int run(struct direct_call *call, bool adapts)
 {
     struct mep_node *node = call->node;
     if (!node->addresses)
@@ -336,7 +337,7 @@ static enum pattern pattern_of(const struct mep_move *move)
 
 int mep_direct_move(struct mep_node *node, const struct mep_move *move, bool adapts)
 {
-    struct call call = {.node = node, .move = move, .pattern = pattern_of(move)};
+    struct direct_call call = {.node = node, .move = move, .pattern = pattern_of(move)};
     size_t sent = mep_blocks_longest(&move->out, node->count, node->self),
            received = mep_block(&move->in, 1).bytes;
     call.bytes = sent ? sent : received;
@@ -348,7 +349,7 @@ int mep_direct_move(struct mep_node *node, const struct mep_move *move, bool ada
 int mep_direct_reduce(struct mep_node *node, const struct mep_node_reduction *reduction,
                       bool adapts)
 {
-    struct call call = {.node = node, .reduction = reduction, .bytes = reduction->bytes};
+    struct direct_call call = {.node = node, .reduction = reduction, .bytes = reduction->bytes};
     call.pattern = reduction->to == MEP_OWNERS     ? OWNERS
                    : reduction->to == MEP_EVERYONE ? ALLREDUCE
                                                    : REDUCE;

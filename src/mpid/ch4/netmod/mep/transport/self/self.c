@@ -99,9 +99,9 @@ static int send_eager(struct mep_conn *conn, uint32_t context, int32_t source, i
     return 0;
 }
 
-static void expose(struct mep_op *op, struct mep_control *offer)
+static void register_memory(struct mep_op *op, struct mep_control *rts)
 {
-    offer->address = (uintptr_t)op->data;
+    rts->address = (uintptr_t)op->data;
 }
 
 static void fetch(struct mep_op *op)
@@ -125,7 +125,7 @@ const struct mep_transport mep_self_transport = {
     .reserve = reserve,
     .commit = commit,
     .send_eager = send_eager,
-    .register_memory = expose,
+    .register_memory = register_memory,
     .fetch = fetch,
     .detach = detach,
 };

@@ -43,7 +43,7 @@ static int transfer(transfer_fn *call, pid_t pid, char *local, uint64_t remote, 
 
 /* Other errors are those of a wrong buffer, or ESRCH: the rank has died, which the launcher tells,
  * or its first thread has ended. Another thread's id would serve then, but only until that thread
- * ends too and a stranger gets it. */
+ * ends too and another process gets it. */
 static int noting_denial(int error)
 {
     if (error == -EPERM || error == -EACCES || error == -ENOSYS)

@@ -60,7 +60,7 @@ void mep_shm_fetched(struct mep_op *op);
 
 /* direct.c: the copy by CMA. */
 bool mep_direct_is_allowed(struct mep_shm_conn *conn);
-void mep_direct_register(struct mep_op *op, struct mep_control *offer);
+void mep_direct_register(struct mep_op *op, struct mep_control *rts);
 /* Whether the sender's data lies in its arena. */
 bool mep_direct_is_mapped(const struct mep_op *op);
 void mep_direct_fetch(struct mep_op *op);

@@ -52,9 +52,9 @@ static size_t part_bytes(const struct mep_op *op, size_t bytes, int number)
     return mep_min(chunk, bytes - number * chunk);
 }
 
-void mep_direct_register(struct mep_op *op, struct mep_control *offer)
+void mep_direct_register(struct mep_op *op, struct mep_control *rts)
 {
-    offer->address = op->conn->endpoint->job->segment->secret ? (uintptr_t)op->data : 0;
+    rts->address = op->conn->endpoint->job->segment->secret ? (uintptr_t)op->data : 0;
 }
 
 bool mep_direct_is_allowed(struct mep_shm_conn *conn)
