@@ -47,6 +47,7 @@ include test/tests.am
 include test/arm.am
 include test/fuzz/fuzz.am
 include test/sharing/sharing.am
+include test/races/races.am
 include src/binding/binding.am
 include src/binding/f08/f08.am
 include src/datatype/datatype.am

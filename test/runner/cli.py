@@ -17,12 +17,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import bench, fuzz, model, mpi, sharing, unit
+from . import bench, fuzz, model, mpi, races, sharing, unit
 from .schedule import Run
 from .selection import quick_patterns, select
 from .test import TOP, CannotRun, Trees
 
-KINDS = [model, unit, fuzz, bench, sharing, mpi]
+KINDS = [model, unit, fuzz, bench, sharing, races, mpi]
 
 
 def parse() -> argparse.Namespace:
