@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #define NO_OPERATION "it names no operation that is open to its sender"
-#define TOO_MUCH "it asks for more than was offered"
+#define TOO_MUCH "it asks for more than the message has"
 #define OUT_OF_TURN "it comes out of turn for the send that it names"
 #define WRONG_TOTAL "the length of its message is wrong"
 #define PAST_THE_END "it runs past the end of its message"
@@ -88,10 +88,10 @@ static void messages_in_parts(void)
     REPORTED(WRONG_TOTAL, OPENING(ACTIVE, 16, .handler_bytes = 8, .total = 7));
 }
 
-static void offers(void)
+static void requests_to_send(void)
 {
-    struct packet offer = CONTROL(RTS, 0, .header.tag = GAPPED_TAG, .sender_op = 7, .bytes = WHOLE);
-    REPORTED(PAST_THE_END, offer, CONTROL(DATA, 100, .ticket = 1), CONTROL(DATA, 101, .ticket = 1));
+    struct packet rts = CONTROL(RTS, 0, .header.tag = GAPPED_TAG, .sender_op = 7, .bytes = WHOLE);
+    REPORTED(PAST_THE_END, rts, CONTROL(DATA, 100, .ticket = 1), CONTROL(DATA, 101, .ticket = 1));
     REPORTED("has no handle", CONTROL(RTS, 0, .bytes = WHOLE));
     REPORTED("has no handle", CONTROL(WITHDRAW, 0, .sender_op = 0));
     REPORTED(WRONG_TOTAL, CONTROL(RTS, 9, .sender_op = 7, .bytes = 8));
@@ -112,23 +112,23 @@ static int never_makes_key(mep_route to, const struct mep_rkey *rkey, uint64_t *
 }
 
 /* UCX would follow the key as an address. */
-static void offer_with_a_key(void)
+static void rts_with_a_key(void)
 {
-    struct packet offer = CONTROL(RTS, 0, .header.tag = PLAIN_TAG, .header.source = 1,
-                                  .sender_op = 7, .bytes = WHOLE, .address = 4096, .ticket = 9);
+    struct packet rts = CONTROL(RTS, 0, .header.tag = PLAIN_TAG, .header.source = 1, .sender_op = 7,
+                                .bytes = WHOLE, .address = 4096, .ticket = 9);
     mock_start();
-    struct mep_driver with_permits = *mep_job.network->driver;
+    struct mep_driver with_permits = *process_job.network->driver;
     with_permits.make_key = never_makes_key;
-    mep_job.network->driver = &with_permits;
+    process_job.network->driver = &with_permits;
     capture_errors();
-    expect_text(__LINE__, mock_packet(&offer.header, offer.bytes), "it has a key that cannot be");
+    expect_text(__LINE__, mock_packet(&rts.header, rts.bytes), "it has a key that cannot be");
     mock_stop();
 }
 
 static void handles(void)
 {
-    const unsigned kinds[] = {MEP_PACKET_CTS,    MEP_PACKET_FIN,    MEP_PACKET_WITHDRAWN,
-                              MEP_PACKET_WINDOW, MEP_PACKET_LOCATE, MEP_PACKET_BULK};
+    const unsigned kinds[] = {MEP_PACKET_CTS,   MEP_PACKET_FIN,    MEP_PACKET_WITHDRAWN,
+                              MEP_PACKET_CHUNK, MEP_PACKET_LOCATE, MEP_PACKET_BULK};
     const uint64_t wrong[] = {0,
                               OTHERS_SEND,
                               OTHERS_SEND + 1,
@@ -151,7 +151,7 @@ static void handles(void)
 static void reads_of_a_send(void)
 {
     REPORTED(TOO_MUCH, CONTROL(CTS, 0, .sender_op = GAPPED_SEND, .bytes = WHOLE + 1));
-    REPORTED(TOO_MUCH, CONTROL(WINDOW, 0, .sender_op = PLAIN_SEND, .offset = WHOLE, .length = 1));
+    REPORTED(TOO_MUCH, CONTROL(CHUNK, 0, .sender_op = PLAIN_SEND, .offset = WHOLE, .length = 1));
     REPORTED(TOO_MUCH, CONTROL(BULK, 0, .sender_op = PLAIN_SEND, .bytes = WHOLE + 1, .length = 1));
     REPORTED(TOO_MUCH, BULK(.offset = 1, .length = WHOLE));
     REPORTED(TOO_MUCH, BULK(.offset = UINT64_MAX, .length = 2));
@@ -190,7 +190,7 @@ static void strangers_are_dropped(void)
         CHECK(mock_frame(&good, bytes));
     mock.first->posted->error = -EMSGSIZE;
     CHECK(mock_frame(&good, sizeof good));
-    CHECK(!mock.completions && mep_queue_empty(&mep_job.endpoints[0]->unexpected));
+    CHECK(!mock.completions && mep_queue_empty(&process_job.endpoints[0]->unexpected));
     CHECK(mock_frame(&good, sizeof good));
     CHECK_EQ(mock.completions, 1);
     mock_stop();
@@ -245,7 +245,7 @@ static void frames(void)
     expect_frame_report(__LINE__, "no wire-up was due", &wireup, wireup.frame.bytes, 2);
 }
 
-/* What rank 1 writes into the inbox of rank 0, which has offered it a message. */
+/* What rank 1 writes into the inbox of rank 0, which has sent it an RTS. */
 static struct forgery {
     const char *fault;
     struct packet packet;
@@ -304,8 +304,8 @@ static void shared_memory(void)
 int main(int argc, char **argv)
 {
     const struct test_case cases[] = {
-        CASE(packets_cut_short),  CASE(messages_in_parts),     CASE(offers),
-        CASE(credit_out_of_turn), CASE(offer_with_a_key),      CASE(handles),
+        CASE(packets_cut_short),  CASE(messages_in_parts),     CASE(requests_to_send),
+        CASE(credit_out_of_turn), CASE(rts_with_a_key),        CASE(handles),
         CASE(reads_of_a_send),    CASE(strangers_are_dropped), CASE(frames),
         CASE(shared_memory)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));

@@ -18,6 +18,7 @@
 
 enum { CONTEXT = 12, PATTERN_PERIOD = 65521 };
 
+struct mep_job process_job;
 unsigned job_endpoint_count = 1;
 _Thread_local unsigned job_endpoint;
 
@@ -28,7 +29,7 @@ static char pattern[2 * PATTERN_PERIOD];
 
 struct mep_job *this_job(void)
 {
-    return job_of_thread ? job_of_thread : &mep_job;
+    return job_of_thread ? job_of_thread : &process_job;
 }
 
 void job_become(struct mep_job *job)

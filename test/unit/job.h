@@ -17,6 +17,8 @@ void job_run_in_threads(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes,
 /* Returns an array of ranks that no thread drives. The caller stops each, and frees the array. */
 struct mep_job *job_start_all(unsigned ranks, enum mep_lmt lmt, int64_t eager_bytes);
 
+extern struct mep_job process_job;
+
 /* The rank for which the calling thread acts: the one that it has become, or else its process's. */
 struct mep_job *this_job(void);
 void job_become(struct mep_job *job);

@@ -202,21 +202,21 @@ void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
     devices_left = devices;
     CHECK(!mep_settings_read(&mep_settings, &problem));
     mep_lock_setup();
-    mep_job = (struct mep_job){.size = 1,
-                               .endpoint_count = job_endpoint_count,
-                               .transport_count = 1,
-                               .transports = {&mep_net_transport}};
-    struct mep_network *network = mep_net_load(&mep_job, &driver, "", &problem);
+    process_job = (struct mep_job){.size = 1,
+                                   .endpoint_count = job_endpoint_count,
+                                   .transport_count = 1,
+                                   .transports = {&mep_net_transport}};
+    struct mep_network *network = mep_net_load(&process_job, &driver, "", &problem);
     CHECK(network);
-    mep_job.network = network;
+    process_job.network = network;
     network->rma_for_messages = rma;
     mep_pool_start(network, 1);
     CHECK(!mep_pool_open_first(network, &problem));
     struct mep_address *first = mep_alloc(sizeof *first);
     *first = *mep_port_address(network->first_port);
     mep_wireup_start(network, first, sizeof *first);
-    mep_job_start(&mep_job);
-    CHECK_EQ(mep_background_start(&mep_job), 0);
+    mep_job_start(&process_job);
+    CHECK_EQ(mep_background_start(&process_job), 0);
     body(0);
-    mep_job_stop(&mep_job);
+    mep_job_stop(&process_job);
 }

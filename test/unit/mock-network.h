@@ -1,9 +1,10 @@
 /* Rank 0 of a job of three, on a driver that delivers whatever a test gives it. It has receives
- * posted and sends offered, in buffers that end where the sanitizer watches. */
+ * posted and RTSs sent, in buffers that end where the sanitizer watches. */
 #ifndef TEST_MOCK_NETWORK_H
 #define TEST_MOCK_NETWORK_H
 
 #include "harness.h"
+#include "job.h"
 #include "p2p/receive.h"
 #include "p2p/rendezvous.h"
 #include "p2p/send.h"
@@ -174,11 +175,11 @@ static struct mep_op *mock_active(struct mep_conn *conn, struct mep_opening *ope
 
 static void mock_window(struct mep_op *op, const struct mep_control *request)
 {
-    if (request->header.kind == MEP_PACKET_WINDOW)
+    if (request->header.kind == MEP_PACKET_CHUNK)
         read_all(op->data + request->offset, request->length);
 }
 
-static void mock_fetch_windows(struct mep_op *op)
+static void mock_fetch_chunks(struct mep_op *op)
 {
     mep_rendezvous_cts(op, false);
 }
@@ -190,7 +191,7 @@ static void mock_reported(void)
 
 static void mock_receive(int source, int tag, size_t room, bool gapped)
 {
-    mep_receive(mep_job.endpoints[0], new_op(room, gapped), (struct mep_key){0, source, tag});
+    mep_receive(process_job.endpoints[0], new_op(room, gapped), (struct mep_key){0, source, tag});
 }
 
 static void mock_start(void)
@@ -215,29 +216,29 @@ static void mock_start(void)
     mock.completions = 0;
     mep_list_init(&mock.ops);
     mep_die_setup(0, mock_reported);
-    mep_job = (struct mep_job){.size = MOCK_RANKS,
-                               .key = MOCK_KEY,
-                               .endpoint_count = MOCK_ENDPOINTS,
-                               .deliver_active = mock_active,
-                               .fetch_windows = mock_fetch_windows,
-                               .serve_window = mock_window,
-                               .transport_count = 2,
-                               .transports = {&mep_self_transport, &mep_net_transport}};
-    struct mep_network *network = mep_net_load(&mep_job, &driver, "", &problem);
+    process_job = (struct mep_job){.size = MOCK_RANKS,
+                                   .key = MOCK_KEY,
+                                   .endpoint_count = MOCK_ENDPOINTS,
+                                   .deliver_active = mock_active,
+                                   .fetch_chunks = mock_fetch_chunks,
+                                   .serve_chunk = mock_window,
+                                   .transport_count = 2,
+                                   .transports = {&mep_self_transport, &mep_net_transport}};
+    struct mep_network *network = mep_net_load(&process_job, &driver, "", &problem);
     CHECK(network);
-    mep_job.network = network;
+    process_job.network = network;
     mep_pool_start(network, MOCK_RANKS - 1);
     CHECK(!mep_pool_open_first(network, &problem));
     mep_wireup_start(network, mep_alloc_lines(MOCK_RANKS * sizeof(struct mep_address)),
                      sizeof(struct mep_address));
-    mep_job_start(&mep_job);
+    mep_job_start(&process_job);
     /* For good, since a report may come in the middle of a poll. */
     for (unsigned i = 0; i < MOCK_ENDPOINTS; i++)
-        mep_lock_acquire(&mep_job.endpoints[i]->lock);
+        mep_lock_acquire(&process_job.endpoints[i]->lock);
 
-    mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
-    mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, true));
-    mep_send(mep_job.endpoints[0], 2, new_op(MOCK_MESSAGE_BYTES, false));
+    mep_send(process_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
+    mep_send(process_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, true));
+    mep_send(process_job.endpoints[0], 2, new_op(MOCK_MESSAGE_BYTES, false));
     mock_receive(1, PLAIN_TAG, MOCK_MESSAGE_BYTES, false);
     mock_receive(MEP_ANY_SOURCE, GAPPED_TAG, MOCK_MESSAGE_BYTES, true);
     mock_receive(1, SHORT_TAG, MOCK_MESSAGE_BYTES / 2, false);
@@ -245,7 +246,7 @@ static void mock_start(void)
 
 static void mock_stop(void)
 {
-    mep_job_stop(&mep_job);
+    mep_job_stop(&process_job);
     for (struct mep_list *node = mock.ops.next, *next; node != &mock.ops; node = next) {
         next = node->next;
         mock_done(&MEP_CONTAINER(node, struct mock_op, link)->op);
@@ -261,7 +262,7 @@ static bool mock_poll(bool settling)
     for (int events = 1; events;) {
         events = 0;
         for (unsigned i = 0; i < MOCK_ENDPOINTS; i++)
-            events += mep_endpoint_poll(mep_job.endpoints[i], true);
+            events += mep_endpoint_poll(process_job.endpoints[i], true);
     }
     return true;
 }
@@ -288,7 +289,7 @@ static inline bool mock_packet(const void *packet, size_t bytes)
         .key = MOCK_KEY,
         .sender = 1,
         .bytes = sizeof whole.frame + bytes,
-        .sequence = mep_net_conn_of(mep_job.endpoints[0]->conns[1])->next_expected};
+        .sequence = mep_net_conn_of(process_job.endpoints[0]->conns[1])->next_expected};
     memcpy(whole.packet, packet, bytes);
     return mock_frame(&whole, sizeof whole.frame + bytes);
 }

@@ -17,13 +17,13 @@ static void start_with_descriptor(void)
 static enum mep_work peek(unsigned endpoint, bool arm)
 {
     if (arm)
-        mep_doorbell_arm(mep_job.doorbell, endpoint, SLEEPERS);
-    return mep_endpoint_peek_links(mep_job.endpoints[endpoint], true, arm);
+        mep_doorbell_arm(process_job.doorbell, endpoint, SLEEPERS);
+    return mep_endpoint_peek_links(process_job.endpoints[endpoint], true, arm);
 }
 
 static bool is_armed(unsigned endpoint)
 {
-    return mep_doorbell_is_armed(mep_job.endpoints[endpoint]->armed, SLEEPERS);
+    return mep_doorbell_is_armed(process_job.endpoints[endpoint]->armed, SLEEPERS);
 }
 
 static void await_ring(unsigned endpoint)
@@ -57,7 +57,7 @@ static void use_of_an_armed_port_rings(void)
 {
     start_with_descriptor();
     CHECK_EQ(peek(0, true), MEP_WORK_NONE);
-    mep_send(mep_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
+    mep_send(process_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
     CHECK(!is_armed(0));
     mock_stop();
 }
@@ -80,8 +80,8 @@ static void forwarded_frame_rings(void)
     posted->frame[0] =
         (struct mep_frame){.key = MOCK_KEY, .sender = 1, .bytes = posted->bytes, .endpoint = 1};
     push_transfer(&mock.first->ended, posted);
-    mep_doorbell_arm(mep_job.doorbell, 1, SLEEPERS);
-    CHECK_EQ(mep_endpoint_poll(mep_job.endpoints[0], true), 1);
+    mep_doorbell_arm(process_job.doorbell, 1, SLEEPERS);
+    CHECK_EQ(mep_endpoint_poll(process_job.endpoints[0], true), 1);
     CHECK(!is_armed(1));
     CHECK_EQ(peek(1, false), MEP_WORK_WAITING);
     mock_stop();

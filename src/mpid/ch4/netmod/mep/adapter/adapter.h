@@ -12,6 +12,9 @@
 _Static_assert(MEP_ANY_SOURCE == MPI_ANY_SOURCE && MEP_ANY_TAG == MPI_ANY_TAG, "passed unchanged");
 _Static_assert(MEP_MAX_ENDPOINTS == MPIDI_CH4_MAX_VCIS, "an endpoint is a VCI");
 
+/* The rank that this process is. MPICH has one set of globals, so the adapter has one job. */
+extern struct mep_job mep_job;
+
 /* A communicator opens at the user's first send or receive, and retires when the user frees it. The
  * entry points in src/binding serve it only while it is open. */
 enum mep_comm_state { MEP_COMM_RETIRED, MEP_COMM_FRESH, MEP_COMM_OPEN };

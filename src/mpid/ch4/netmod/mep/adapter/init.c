@@ -27,6 +27,8 @@ struct introduction {
     struct mep_net_card network;
 };
 
+struct mep_job mep_job;
+
 static struct mep_problem problem;
 static struct mep_watch watch;
 static bool reporting, checks_connectivity;
@@ -251,8 +253,8 @@ int mep_hook_join(int thread_level)
                                .size = MPIR_Process.size,
                                .threaded = thread_level == MPI_THREAD_MULTIPLE,
                                .deliver_active = mep_active_deliver,
-                               .fetch_windows = mep_pipeline_fetch,
-                               .serve_window = mep_pipeline_serve,
+                               .fetch_chunks = mep_pipeline_fetch,
+                               .serve_chunk = mep_pipeline_serve,
                                .transport_count = 1,
                                .transports = {&mep_self_transport}};
     mep_die_setup(MPIR_Process.rank, mep_launcher_speaks_pmi() ? end_job : NULL);
@@ -339,7 +341,7 @@ int mep_finalize(void)
     while (mep_wait_drain(&mep_job, &wait))
         continue;
     mep_net_expect_departures(&mep_job);
-    /* No barrier tells when guests have all that we sent them. */
+    /* No barrier tells when other jobs have all that we sent them. */
     while (mep_dynamic_peers_await_data(&mep_job))
         mep_wait_drain(&mep_job, &wait);
     if (mep_meeting_is_apart())

@@ -1,5 +1,6 @@
 #include "mep_tune.h"
 
+#include "adapter/adapter.h"
 #include "engine/endpoint.h"
 #include "p2p/send.h"
 #include "transport/shm/shm.h"

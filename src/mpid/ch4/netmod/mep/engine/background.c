@@ -137,7 +137,7 @@ static void look_after(struct mep_endpoint *endpoint, struct ward *ward, struct 
 }
 
 /* Returns whether it was woken. */
-static bool rest(struct mep_job *job, uint32_t ticket, const struct round *round)
+static bool rest(struct mep_job *job, uint32_t rings, const struct round *round)
 {
     uint64_t ns = round->next_ns - round->now;
     enum mep_pace pace = ns <= FAST_TICK_NS   ? MEP_PACE_FAST
@@ -147,7 +147,7 @@ static bool rest(struct mep_job *job, uint32_t ticket, const struct round *round
     bool woken = false;
     for (unsigned i = 0; i < job->endpoint_count; i++)
         woken |= atomic_load(&job->endpoints[i]->summons) > pace;
-    woken = woken || mep_doorbell_sleep(job->doorbell, ticket, 0, round->next_ns);
+    woken = woken || mep_doorbell_sleep(job->doorbell, rings, 0, round->next_ns);
     atomic_store(&job->background.pace, MEP_PACE_FAST);
     return woken;
 }
@@ -160,7 +160,7 @@ static void *run(void *argument)
     mep_thread_hurry();
     mep_is_background_thread = true;
     for (uint64_t tick_ns = FAST_TICK_NS;;) {
-        uint32_t ticket = mep_doorbell_ticket(job->doorbell);
+        uint32_t rings = mep_doorbell_rings(job->doorbell);
         if (!atomic_load(&job->background.running))
             return NULL;
         struct round round = {.now = mep_now_ns(), .tick_ns = tick_ns, .next_ns = MEP_NEVER};
@@ -168,7 +168,7 @@ static void *run(void *argument)
             look_after(job->endpoints[i], &wards[i], &round);
         if (round.hurried)
             look_again(&round, round.now + FAST_TICK_NS);
-        bool called = round.next_ns <= round.now || rest(job, ticket, &round);
+        bool called = round.next_ns <= round.now || rest(job, rings, &round);
         tick_ns = called ? FAST_TICK_NS : mep_min(2 * tick_ns, SLOW_TICK_NS);
     }
 }

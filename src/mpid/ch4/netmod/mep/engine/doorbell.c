@@ -30,7 +30,7 @@ void mep_doorbell_disarm(struct mep_doorbell *doorbell, unsigned endpoint, unsig
         atomic_fetch_and(&doorbell->armed[endpoint], ~sleeper);
 }
 
-bool mep_doorbell_sleep(struct mep_doorbell *doorbell, uint32_t ticket, uint64_t endpoints,
+bool mep_doorbell_sleep(struct mep_doorbell *doorbell, uint32_t rings, uint64_t endpoints,
                         uint64_t deadline_ns)
 {
     uint32_t bits = endpoints ? 0 : BACKGROUND_BIT;
@@ -38,7 +38,7 @@ bool mep_doorbell_sleep(struct mep_doorbell *doorbell, uint32_t ticket, uint64_t
         bits |= bit_of(__builtin_ctzll(endpoints));
     struct timespec deadline = {(time_t)(deadline_ns / MEP_SECOND_NS),
                                 (long)(deadline_ns % MEP_SECOND_NS)};
-    return !syscall(SYS_futex, &doorbell->rings, FUTEX_WAIT_BITSET, ticket,
+    return !syscall(SYS_futex, &doorbell->rings, FUTEX_WAIT_BITSET, rings,
                     deadline_ns == MEP_NEVER ? NULL : &deadline, NULL, bits) ||
            errno == EAGAIN;
 }

@@ -1,7 +1,7 @@
 /* How a process's sleeping threads are woken. Any thread of the node may ring.
  *
- * A sleeper takes a ticket, arms its endpoints, looks for work once more, and sleeps unless there
- * has been a ring since the ticket. A sender publishes its packet and then reads the armed word,
+ * A sleeper counts the rings, arms its endpoints, looks for work once more, and sleeps unless there
+ * has been one since. A sender publishes its packet and then reads the armed word,
  * which stays in its cache, so only a sleeper costs it a system call.
  *
  * The sender has no fence between the two, which would halve its rate. Its packet may so be still
@@ -31,7 +31,7 @@ struct mep_doorbell {
 
 _Static_assert(sizeof(struct mep_doorbell) == 128, "shared layout");
 
-static inline uint32_t mep_doorbell_ticket(const struct mep_doorbell *doorbell)
+static inline uint32_t mep_doorbell_rings(const struct mep_doorbell *doorbell)
 {
     return atomic_load(&doorbell->rings);
 }
@@ -41,7 +41,7 @@ bool mep_doorbell_arm(struct mep_doorbell *doorbell, unsigned endpoint, unsigned
 void mep_doorbell_disarm(struct mep_doorbell *doorbell, unsigned endpoint, unsigned sleeper);
 
 /* A waiter names its endpoints, and the background thread none. Returns false at the deadline. */
-bool mep_doorbell_sleep(struct mep_doorbell *doorbell, uint32_t ticket, uint64_t endpoints,
+bool mep_doorbell_sleep(struct mep_doorbell *doorbell, uint32_t rings, uint64_t endpoints,
                         uint64_t deadline_ns);
 
 /* Disarms and wakes those of `sleepers` that have armed the endpoint. */

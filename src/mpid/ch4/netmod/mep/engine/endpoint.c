@@ -82,7 +82,7 @@ struct mep_conn *mep_endpoint_connect(struct mep_endpoint *endpoint, uint32_t pe
         conn->next = endpoint->first_conn;
         endpoint->first_conn = conn;
         mep_list_init(&conn->arriving);
-        mep_list_init(&conn->windowed);
+        mep_list_init(&conn->chunked);
         mep_send_init(conn);
         return endpoint->conns[peer] = conn;
     }

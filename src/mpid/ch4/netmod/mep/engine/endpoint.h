@@ -43,7 +43,7 @@ struct mep_endpoint {
     _Atomic enum mep_pace summons;
 
     struct mep_handles handles;
-    uint32_t last_segment_tag;
+    uint32_t last_chunk_tag;
 
     /* message.c */
     struct mep_message *spare_messages;

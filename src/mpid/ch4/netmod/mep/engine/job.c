@@ -2,8 +2,6 @@
 
 #include "engine/background.h"
 
-struct mep_job mep_job;
-
 void mep_job_start(struct mep_job *job)
 {
     if (!job->doorbell)

@@ -31,9 +31,9 @@ struct mep_job {
     bool threaded;
     unsigned endpoint_count;
     mep_active_fn *deliver_active;
-    /* The two sides of a rendezvous that moves in segments: see memory/cuda/pipeline.h. */
-    void (*fetch_windows)(struct mep_op *op);
-    void (*serve_window)(struct mep_op *op, const struct mep_control *request);
+    /* The two sides of a rendezvous that moves in chunks: see memory/cuda/pipeline.h. */
+    void (*fetch_chunks)(struct mep_op *op);
+    void (*serve_chunk)(struct mep_op *op, const struct mep_control *request);
     /* Optional: a wait of rank `origin` has run out of time. Called under endpoint 0's lock. */
     void (*alarm)(struct mep_job *job, uint32_t origin);
     unsigned transport_count;
@@ -55,8 +55,6 @@ struct mep_job {
         _Atomic enum mep_pace pace;
     } background;
 };
-
-extern struct mep_job mep_job;
 
 /* A set of endpoints has one bit for each. */
 static inline uint64_t mep_endpoint_bit(unsigned index)

@@ -98,7 +98,7 @@ static void yield(uint64_t now)
 /* The caller checks its condition once more before the sleep. */
 static void arm(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints)
 {
-    wait->ticket = mep_doorbell_ticket(job->doorbell);
+    wait->rings = mep_doorbell_rings(job->doorbell);
     for (; endpoints; endpoints &= endpoints - 1)
         mep_doorbell_arm(job->doorbell, __builtin_ctzll(endpoints), MEP_BELL_WAITER);
     if (wait->wants_ring)
@@ -124,7 +124,7 @@ static void sleep_until_rung(struct mep_job *job, struct mep_wait *wait, uint64_
     }
     wait->armed = false;
     /* A provider may be serving a peer, and report nothing. */
-    if (mep_doorbell_sleep(job->doorbell, wait->ticket, endpoints, deadline_ns) && needs_polling)
+    if (mep_doorbell_sleep(job->doorbell, wait->rings, endpoints, deadline_ns) && needs_polling)
         wait->idle_since_ns = 0;
 }
 

@@ -23,7 +23,7 @@ struct mep_wait {
 
     unsigned polls;
     bool armed;
-    uint32_t ticket;
+    uint32_t rings;
     uint64_t began_ns;      /* when the clock was first read */
     uint64_t idle_since_ns; /* 0 if something has happened since the clock was last read */
     uint64_t looked_ns;     /* when it was last read */

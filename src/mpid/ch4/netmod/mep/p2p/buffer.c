@@ -34,7 +34,7 @@ static void copy_sent(struct mep_op *op)
 
 static void replace_by_copy(struct mep_op *send)
 {
-    MEP_ASSERT(send->state == MEP_OP_RTS_SENT && !send->moved && !send->exposure);
+    MEP_ASSERT(send->state == MEP_OP_RTS_SENT && !send->moved && !send->registration);
     struct mep_conn *conn = send->conn;
     struct copy *copy = mep_alloc(sizeof *copy + send->bytes);
     mep_buffer_forbid(send);

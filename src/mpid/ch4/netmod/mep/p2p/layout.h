@@ -20,8 +20,8 @@ struct mep_device_data {
     void (*write)(const struct mep_device_data *data, size_t offset, const void *from,
                   size_t bytes);
     int ordinal; /* of the CUDA device */
-    bool direct; /* a send that the transport is to expose */
-    bool eager;  /* a send that must not wait for its receive, though it is offered */
+    bool direct; /* a send that the transport is to register */
+    bool eager;  /* a send that must not wait for its receive, though it sends an RTS */
 };
 
 /* One element. It starts zeroed. */

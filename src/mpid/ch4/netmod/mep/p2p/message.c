@@ -36,7 +36,7 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
     message->total = total;
     message->room = room;
     message->held = 0;
-    message->offer.sender_op = 0;
+    message->rts.sender_op = 0;
     message->error_bits = error_bits;
     mep_queue_append(&endpoint->unexpected, &message->entry);
 
@@ -66,7 +66,7 @@ struct mep_message *mep_message_find_rts(const struct mep_conn *conn, uint64_t s
          links[0] = links[0]->next, links[1] = links[1]->prev) {
         for (int i = 0; i < 2; i++) {
             struct mep_message *message = MEP_CONTAINER(links[i], struct mep_message, entry.link);
-            if (message->conn == conn && message->offer.sender_op == sender_op)
+            if (message->conn == conn && message->rts.sender_op == sender_op)
                 return message;
         }
     }
@@ -81,7 +81,7 @@ size_t mep_message_drop_if(struct mep_endpoint *endpoint, bool (*is_past)(uint32
         struct mep_message *message = MEP_CONTAINER(link, struct mep_message, entry.link);
         next = link->next;
         /* An RTS may yet be withdrawn, and the rest of a message needs its place. */
-        if (message->offer.sender_op || message->held < message->total ||
+        if (message->rts.sender_op || message->held < message->total ||
             !is_past(message->entry.key.context)) {
             kept++;
         } else {

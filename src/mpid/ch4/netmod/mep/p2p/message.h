@@ -10,8 +10,8 @@
 /* Every message has room for this much data, so an RTS may bring it along without credit. */
 enum { MEP_ENVELOPE_ROOM = 64 };
 
-/* How to get the data of a message that was offered: see struct mep_control. */
-struct mep_offer {
+/* How to get the data of a rendezvous: see struct mep_control. */
+struct mep_rts {
     uint64_t sender_op, address, ticket;
     struct mep_op **taker; /* if the data is being fetched already: where its receive is to wait */
 };
@@ -20,8 +20,8 @@ struct mep_message {
     struct mep_entry entry;
     struct mep_conn *conn;
     size_t total;
-    size_t room, held;      /* bytes of `data`, and how many have arrived */
-    struct mep_offer offer; /* its sender_op is 0 if the message is eager */
+    size_t room, held;  /* bytes of `data`, and how many have arrived */
+    struct mep_rts rts; /* its sender_op is 0 if the message is eager */
     uint16_t error_bits;
     char data[];
 };
@@ -33,7 +33,7 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
 /* For a message that has left the queue. */
 void mep_message_free(struct mep_message *message);
 
-/* The queued message that was offered so, or NULL. */
+/* The queued message with that RTS, or NULL. */
 struct mep_message *mep_message_find_rts(const struct mep_conn *conn, uint64_t sender_op);
 
 /* Frees the queued messages of the contexts that nobody can receive on. Returns how many stay. */

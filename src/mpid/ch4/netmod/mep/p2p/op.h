@@ -55,7 +55,8 @@ struct mep_op {
     uint64_t ticket;
     union { /* the transport's */
         uint64_t started_ns;
-        void *exposure; /* what lets the receiver read a send's data; NULL if it needs nothing */
+        void
+            *registration; /* what lets the receiver read a send's data; NULL if it needs nothing */
     };
 };
 

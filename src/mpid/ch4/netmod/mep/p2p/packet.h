@@ -7,7 +7,7 @@
  *                  CTS, DATA ..., FIN   a pipelined copy
  *                  SHARE, SHARED, FIN   both sides copy
  *                  BULK ...             the data moves outside of packets
- *                  SEGMENT ..., FIN     a device, or gaps to be striped: memory/cuda/pipeline.c
+ *                  CHUNK ..., FIN       a device, or gaps to be striped: memory/cuda/pipeline.c
  *                  LOCATE, FIN          both ends are devices, on one node
  *   cancel       WITHDRAW, and WITHDRAWN if the RTS was still unmatched
  *   credit       CREDIT_REQUEST, CREDIT: see credit.h
@@ -34,7 +34,7 @@ enum mep_packet_kind {
     MEP_PACKET_CREDIT_REQUEST,
     MEP_PACKET_CREDIT, /* grants `bytes`; if those are 0, the sender may buffer `length` */
     MEP_PACKET_ALARM,  /* its source is the rank that ran out of time */
-    MEP_PACKET_WINDOW,
+    MEP_PACKET_CHUNK,
     MEP_PACKET_LOCATE,
     /* These three are the transports' own. */
     MEP_PACKET_SHARE,
@@ -44,8 +44,8 @@ enum mep_packet_kind {
 
 /* The ticket of an RTS that has no address because its data is on a device. */
 #define MEP_TICKET_DEVICE UINT64_MAX
-/* WINDOW and LOCATE are answered by a message in this context, with their ticket as its tag. */
-#define MEP_WINDOW_CONTEXT (UINT32_MAX - 1)
+/* CHUNK and LOCATE are answered by a message in this context, with their ticket as its tag. */
+#define MEP_CHUNK_CONTEXT (UINT32_MAX - 1)
 /* Of the messages that try the network at start. */
 #define MEP_CONNECTIVITY_CONTEXT (UINT32_MAX - 2)
 
@@ -82,7 +82,7 @@ struct mep_control {
             uint64_t address; /* of the buffer, or 0 if it has gaps or is out of the peer's reach */
         };
         uint64_t eager; /* RTS: the data is to be fetched at once, with or without a receive */
-        struct {        /* BULK and WINDOW: the part of the message that is wanted now */
+        struct {        /* BULK and CHUNK: the part of the message that is wanted now */
             uint64_t offset;
             uint64_t length;
         };

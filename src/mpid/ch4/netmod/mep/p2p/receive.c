@@ -32,12 +32,12 @@ void mep_receive_message(struct mep_op *op, struct mep_message *message)
 {
     MEP_ASSERT(mep_lock_is_held(&message->conn->endpoint->lock));
     mep_receive_pair(op, message->entry.key, message->error_bits, message->total);
-    if (!message->offer.sender_op) {
+    if (!message->rts.sender_op) {
         begin_filling(message->conn, op, message->data, message->held);
-    } else if (!message->offer.taker) {
-        mep_rendezvous_accept(message->conn, op, message->offer, message->data, message->held);
+    } else if (!message->rts.taker) {
+        mep_rendezvous_accept(message->conn, op, message->rts, message->data, message->held);
     } else {
-        *message->offer.taker = op;
+        *message->rts.taker = op;
         return;
     }
     mep_message_free(message);
@@ -59,7 +59,7 @@ static int begin_receive(struct mep_task *task)
 
 void mep_receive_message_lazily(struct mep_op *op, struct mep_message *message)
 {
-    if (!message->offer.sender_op || message->held == message->total) {
+    if (!message->rts.sender_op || message->held == message->total) {
         mep_receive_message(op, message);
         return;
     }
@@ -149,14 +149,14 @@ static void active_arrived(struct mep_conn *conn, struct mep_opening *opening, s
     }
 }
 
-static void window_asked(struct mep_conn *conn, const struct mep_control *request)
+static void chunk_asked(struct mep_conn *conn, const struct mep_control *request)
 {
     struct mep_op *op = mep_send_asked_for(conn, request, 0);
     mep_require(conn,
                 request->header.kind == MEP_PACKET_LOCATE ||
                     mep_lies_within(request->offset, request->length, op->bytes),
-                "it asks for more than was offered");
-    conn->endpoint->job->serve_window(op, request);
+                "it asks for more than the message has");
+    conn->endpoint->job->serve_chunk(op, request);
 }
 
 static size_t head_bytes(enum mep_packet_kind kind)
@@ -211,9 +211,9 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
         if (conn->endpoint->job->alarm)
             conn->endpoint->job->alarm(conn->endpoint->job, (uint32_t)packet->source);
         break;
-    case MEP_PACKET_WINDOW:
+    case MEP_PACKET_CHUNK:
     case MEP_PACKET_LOCATE:
-        window_asked(conn, control);
+        chunk_asked(conn, control);
         break;
     case MEP_PACKET_SHARE:
     case MEP_PACKET_SHARED:

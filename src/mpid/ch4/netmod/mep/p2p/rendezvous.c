@@ -17,14 +17,14 @@ static void release_sender(struct mep_op *op)
     mep_send_control(op->conn, MEP_PACKET_FIN, (struct mep_control){.sender_op = op->peer_op});
 }
 
-void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_offer offer,
+void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_rts rts,
                            const void *data, size_t bytes)
 {
     MEP_ASSERT(mep_lock_is_held(&conn->endpoint->lock) && op->state == MEP_OP_RECEIVING);
     op->conn = conn;
-    op->peer_op = offer.sender_op;
-    op->peer_address = offer.address;
-    op->ticket = offer.ticket;
+    op->peer_op = rts.sender_op;
+    op->peer_address = rts.address;
+    op->ticket = rts.ticket;
     op->started_ns = 0;
     op->moved = 0;
     if (bytes >= mep_op_accepted(op)) {
@@ -34,12 +34,12 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_
         return;
     }
     conn->endpoint->fetches++;
-    /* Packed into windows, data with gaps can be striped too. */
+    /* Packed into chunks, data with gaps can be striped too. */
     bool striped = conn->striped_bytes && mep_op_accepted(op) >= conn->striped_bytes;
-    if (offer.address && !op->layout)
+    if (rts.address && !op->layout)
         conn->link->transport->fetch(op);
-    else if (striped || mep_op_device(op) || (!offer.address && offer.ticket == MEP_TICKET_DEVICE))
-        conn->endpoint->job->fetch_windows(op);
+    else if (striped || mep_op_device(op) || (!rts.address && rts.ticket == MEP_TICKET_DEVICE))
+        conn->endpoint->job->fetch_chunks(op);
     else
         mep_rendezvous_cts(op, false);
 }
@@ -49,7 +49,7 @@ static void fetched_in_advance(struct mep_op *op)
     struct advance *advance = MEP_CONTAINER(op, struct advance, op);
     struct mep_message *message = advance->message;
     message->held = message->total;
-    message->offer.sender_op = 0;
+    message->rts.sender_op = 0;
     if (advance->taker)
         mep_receive_message(advance->taker, message);
     free(advance);
@@ -61,27 +61,27 @@ static void fetch_in_advance(struct mep_message *message)
     *advance = (struct advance){
         .op = {.data = message->data, .bytes = message->total, .done = fetched_in_advance},
         .message = message};
-    message->offer.taker = &advance->taker;
+    message->rts.taker = &advance->taker;
     mep_receive_pair(&advance->op, message->entry.key, message->error_bits, message->total);
-    mep_rendezvous_accept(message->conn, &advance->op, message->offer, NULL, 0);
+    mep_rendezvous_accept(message->conn, &advance->op, message->rts, NULL, 0);
 }
 
 void mep_rendezvous_rts(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
 {
-    mep_require(conn, packet->sender_op, "its offer has no handle");
+    mep_require(conn, packet->sender_op, "its RTS has no handle");
     mep_require(conn, packet->bytes <= MEP_MAX_MESSAGE_BYTES && (!bytes || bytes == packet->bytes),
                 "the length of its message is wrong");
     struct mep_key key = mep_key_of(&packet->header);
-    struct mep_offer offer = {packet->sender_op, packet->address, packet->ticket, NULL};
+    struct mep_rts rts = {packet->sender_op, packet->address, packet->ticket, NULL};
     struct mep_op *op =
         mep_receive_match(conn->endpoint, key, packet->header.error_bits, packet->bytes);
     if (op) {
-        mep_rendezvous_accept(conn, op, offer, packet + 1, bytes);
+        mep_rendezvous_accept(conn, op, rts, packet + 1, bytes);
         return;
     }
     struct mep_message *message = mep_message_keep(
         conn, key, packet->header.error_bits, packet->bytes, packet->eager ? packet->bytes : bytes);
-    message->offer = offer;
+    message->rts = rts;
     if (packet->eager)
         fetch_in_advance(message);
     else
@@ -90,9 +90,9 @@ void mep_rendezvous_rts(struct mep_conn *conn, const struct mep_control *packet,
 
 void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
 {
-    mep_require(conn, sender_op, "its offer has no handle");
+    mep_require(conn, sender_op, "its RTS has no handle");
     struct mep_message *message = mep_message_find_rts(conn, sender_op);
-    if (!message || message->offer.taker)
+    if (!message || message->rts.taker)
         return;
     mep_message_claim(conn->endpoint, message);
     mep_message_free(message);

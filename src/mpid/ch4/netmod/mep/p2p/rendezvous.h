@@ -1,4 +1,4 @@
-/* The receiver's side of a message that was offered. The caller holds the endpoint's lock. */
+/* The receiver's side of a rendezvous. The caller holds the endpoint's lock. */
 #ifndef MEP_P2P_RENDEZVOUS_H
 #define MEP_P2P_RENDEZVOUS_H
 
@@ -9,8 +9,8 @@ void mep_rendezvous_rts(struct mep_conn *conn, const struct mep_control *packet,
 void mep_rendezvous_data(struct mep_conn *conn, const struct mep_control *piece, size_t bytes);
 void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op);
 
-/* Starts the transfer for a receive that has matched an offer with `bytes` of data in it. */
-void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_offer offer,
+/* Starts the transfer for a receive that has matched an RTS with `bytes` of data in it. */
+void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_rts rts,
                            const void *data, size_t bytes);
 
 /* For a transport's `fetch`: has the sender copy the data into packets. The receive joins its

@@ -11,7 +11,7 @@ enum { BURST_PACKETS = 16 };
 enum { OVERLAPPED_PARTS = 8 };
 
 /* A control packet or an active message that had to be queued, with its header. */
-struct parcel {
+struct control_packet {
     struct mep_op op;
     void (*done)(void *argument);
     void *argument;
@@ -64,7 +64,7 @@ static size_t part_bytes(const struct mep_conn *conn, size_t total, size_t head_
 /* Sends `head` with the operation's next part, which then counts as moved. */
 static int put_part(struct mep_op *op, const void *head, size_t head_bytes)
 {
-    /* Streaming stores end in a fence, and a parcel is never cut where it need not be. */
+    /* Streaming stores end in a fence, and a control packet is never cut where it need not be. */
     bool whole = op->non_temporal || op->state == MEP_OP_CONTROL;
     size_t bytes =
         mep_min(op->total - op->moved, part_bytes(op->conn, whole ? 0 : op->total, head_bytes));
@@ -112,7 +112,7 @@ void mep_send_end(struct mep_op *op)
     MEP_ASSERT(mep_lock_is_held(&op->conn->endpoint->lock) && !mep_buffer_is_possible(op));
     if (op->handle)
         mep_handle_close(op->conn, op->handle);
-    if (op->exposure)
+    if (op->registration)
         op->conn->link->transport->deregister_memory(op);
     op->done(op);
 }
@@ -120,8 +120,8 @@ void mep_send_end(struct mep_op *op)
 static int put_opening(struct mep_op *op)
 {
     if (op->state == MEP_OP_CONTROL) {
-        const struct parcel *parcel = MEP_CONTAINER(op, struct parcel, op);
-        return put_part(op, parcel->head, parcel->head_bytes);
+        const struct control_packet *packet = MEP_CONTAINER(op, struct control_packet, op);
+        return put_part(op, packet->head, packet->head_bytes);
     }
     struct mep_opening opening = {.header = header_of(op, MEP_PACKET_FIRST), .total = op->total};
     if (op->total > part_bytes(op->conn, op->total, sizeof opening.header))
@@ -230,7 +230,7 @@ static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state 
     op->total = op->bytes;
     op->moved = 0;
     op->handle = 0;
-    op->exposure = NULL;
+    op->registration = NULL;
     op->non_temporal = false;
     mep_list_append(&conn->messages, &op->entry.link);
     mep_send_flush(conn);
@@ -269,10 +269,10 @@ void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op)
 
 static void control_done(struct mep_op *op)
 {
-    struct parcel *parcel = MEP_CONTAINER(op, struct parcel, op);
-    if (parcel->done)
-        parcel->done(parcel->argument);
-    free(parcel);
+    struct control_packet *packet = MEP_CONTAINER(op, struct control_packet, op);
+    if (packet->done)
+        packet->done(packet->argument);
+    free(packet);
 }
 
 void mep_send_packet(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
@@ -285,13 +285,14 @@ void mep_send_packet(struct mep_conn *conn, const void *head, size_t head_bytes,
             done(argument);
         return;
     }
-    struct parcel *parcel = mep_alloc(sizeof *parcel + head_bytes);
-    *parcel = (struct parcel){.op = {.data = (char *)data, .bytes = bytes, .done = control_done},
-                              .done = done,
-                              .argument = argument,
-                              .head_bytes = head_bytes};
-    memcpy(parcel->head, head, head_bytes);
-    enqueue(conn, &parcel->op, MEP_OP_CONTROL);
+    struct control_packet *packet = mep_alloc(sizeof *packet + head_bytes);
+    *packet =
+        (struct control_packet){.op = {.data = (char *)data, .bytes = bytes, .done = control_done},
+                                .done = done,
+                                .argument = argument,
+                                .head_bytes = head_bytes};
+    memcpy(packet->head, head, head_bytes);
+    enqueue(conn, &packet->op, MEP_OP_CONTROL);
 }
 
 void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet)
@@ -342,7 +343,7 @@ struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_contro
                     (op->state == MEP_OP_DATA && kind == MEP_PACKET_FIN) ||
                     (op->state == MEP_OP_ZERO_COPY && kind == MEP_PACKET_BULK),
                 "it comes out of turn for the send that it names");
-    mep_require(conn, bytes <= op->bytes, "it asks for more than was offered");
+    mep_require(conn, bytes <= op->bytes, "it asks for more than the message has");
     mep_buffer_forbid(op);
     return op;
 }

@@ -35,7 +35,7 @@ void mep_send_packet(struct mep_conn *conn, const void *head, size_t head_bytes,
 /* The send that a packet asks to read from, up to `bytes`. It reports any other as damaged. */
 struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_control *packet,
                                   uint64_t bytes);
-/* Completes a send that was offered. Its buffer is out of the peer's reach from now on. */
+/* Completes a rendezvous's send. Its buffer is out of the peer's reach from now on. */
 void mep_send_end(struct mep_op *op);
 
 /* Handles CTS, FIN and WITHDRAWN. */

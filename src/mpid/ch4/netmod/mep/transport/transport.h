@@ -66,9 +66,9 @@ struct mep_conn {
 
     struct mep_list arriving; /* pipelined receives, in the order in which pieces will come */
     uint64_t last_ticket;
-    bool opening_windows;
-    struct mep_list windowed; /* memory/cuda/pipeline.c: receives with windows yet to ask for */
-    unsigned open_windows;
+    bool opening_chunks;
+    struct mep_list chunked; /* memory/cuda/pipeline.c: receives with chunks yet to ask for */
+    unsigned open_chunks;
     /* Where the data of the next MORE goes: one or the other. */
     struct mep_op *filling_op;
     struct mep_message *filling_message;
@@ -95,18 +95,18 @@ struct mep_transport {
     /* Optional: for a nonblocking send, which may be held back to leave with the next ones. */
     mep_send_fn *send_soon;
 
-    /* Writes into an offer how the receiver can get the data, which has no gaps. If the offer finds
+    /* Writes into an RTS how the receiver can get the data, which has no gaps. If the RTS finds
      * no room, it is called again. Without an address in it, the data will move in pieces. */
-    void (*register_memory)(struct mep_op *op, struct mep_control *offer);
-    /* Only called if that set op->exposure: the receiver has no more use for it. */
+    void (*register_memory)(struct mep_op *op, struct mep_control *rts);
+    /* Only called if that set op->registration: the receiver has no more use for it. */
     void (*deregister_memory)(struct mep_op *op);
-    /* Starts to get the data of a matched offer. It ends in mep_rendezvous_fin or _end. */
+    /* Starts to get the data of a matched RTS. It ends in mep_rendezvous_fin or _end. */
     void (*fetch)(struct mep_op *op);
     /* Optional: told when that has happened, before the operation completes. */
     void (*fetched)(struct mep_op *op);
-    /* Optional: whether the NIC can read and write this memory of a CUDA device. If so, `expose`
-     * and `fetch` may get an operation within it, for which mep_op_device is not NULL. Its `data`
-     * has no gaps, and is for the NIC alone. */
+    /* Optional: whether the NIC can read and write this memory of a CUDA device. If so,
+     * `register_memory` and `fetch` may get an operation within it, for which mep_op_device is not
+     * NULL. Its `data` has no gaps, and is for the NIC alone. */
     bool (*takes_device)(struct mep_conn *conn, void *start, size_t bytes, int ordinal);
     /* Handles a packet of one of the transport's own kinds, which `bytes` more follow. */
     void (*control)(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);

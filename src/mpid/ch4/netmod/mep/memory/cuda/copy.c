@@ -43,9 +43,9 @@ void mep_gpu_write(const struct mep_gpu_buffer *to, size_t offset, const void *f
 static void through_host(const struct mep_gpu_buffer *to, size_t to_offset,
                          const struct mep_gpu_buffer *from, size_t from_offset, size_t bytes)
 {
-    char *stage = mep_alloc(mep_min(bytes, MEP_SEGMENT_BYTES));
-    for (size_t moved = 0; moved < bytes; moved += MEP_SEGMENT_BYTES) {
-        size_t part = mep_min(bytes - moved, MEP_SEGMENT_BYTES);
+    char *stage = mep_alloc(mep_min(bytes, MEP_CHUNK_BYTES));
+    for (size_t moved = 0; moved < bytes; moved += MEP_CHUNK_BYTES) {
+        size_t part = mep_min(bytes - moved, MEP_CHUNK_BYTES);
         mep_gpu_read(from, from_offset + moved, stage, part);
         mep_gpu_write(to, to_offset + moved, stage, part);
     }

@@ -113,7 +113,7 @@ void mep_gpu_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *o
     /* The shortest stay eager even without GDRCopy: a rendezvous would cost them more. */
     bool direct = op->bytes > (size_t)mep_settings.gdr_copy_send_thresh &&
                   suits_nic(conn, buffer, MEP_FROM_BUFFER, op->bytes);
-    if (direct || op->bytes > mep_min(conn->eager_threshold, MEP_SEGMENT_BYTES)) {
+    if (direct || op->bytes > mep_min(conn->eager_threshold, MEP_CHUNK_BYTES)) {
         mep_gpu_adopt(op, buffer);
         struct mep_device_data *device = &adopted_of(mep_op_device(op))->device;
         device->direct = direct;

@@ -3,7 +3,7 @@
 #include "util/system.h"
 #include <pthread.h>
 
-enum { SIZES = 6, LEAST_BYTES = MEP_SEGMENT_BYTES >> (SIZES - 1) };
+enum { SIZES = 6, LEAST_BYTES = MEP_CHUNK_BYTES >> (SIZES - 1) };
 
 struct spare {
     struct spare *next;

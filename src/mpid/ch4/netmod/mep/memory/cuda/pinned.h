@@ -6,7 +6,7 @@
 #include "memory/cuda/driver.h"
 
 /* The most that can be taken at once, and the unit in which long messages move. */
-enum { MEP_SEGMENT_BYTES = 2 << 20 };
+enum { MEP_CHUNK_BYTES = 2 << 20 };
 
 void *mep_pinned_take(CUcontext context, size_t bytes);
 void mep_pinned_give(void *memory, size_t bytes);

@@ -1,7 +1,7 @@
-/* The receiver asks for the message window by window. Each window then travels as a message of its
- * own, in the best way that the transport has for host memory, while the devices copy the windows
- * before and after it. If one window holds all and the offer has an address, that window takes the
- * offer up itself.
+/* The receiver asks for the message chunk by chunk. Each chunk then travels as a message of its
+ * own, in the best way that the transport has for host memory, while the devices copy the chunks
+ * before and after it. If one chunk holds all and the RTS has an address, that chunk takes the
+ * RTS up itself.
  *
  * Between devices on one node it first asks where the data is, and if it can map that, one copy
  * moves everything. */
@@ -20,93 +20,93 @@
 
 /* From one peer at a time: one in each of the three stages, and one being asked for. A limit for
  * all peers together would let one that has left MPI hold up the others. */
-enum { OPEN_WINDOWS = 4 };
+enum { OPEN_CHUNKS = 4 };
 
 /* A receive that is being fetched. */
 struct fetch {
-    struct mep_list link; /* in the connection's `windowed` until all has been asked for */
+    struct mep_list link; /* in the connection's `chunked` until all has been asked for */
     struct mep_op *op;
     struct mep_gpu_buffer buffer;
     size_t asked, landed;
     bool direct;
-    bool at_once; /* its one window answers the offer */
+    bool at_once; /* its one chunk answers the RTS */
 };
 
-struct window {
+struct chunk {
     struct mep_op op;
     struct mep_conn *conn;
     struct fetch *fetch; /* NULL at the sender */
     size_t offset;
     void *pinned, *packed; /* where the data stops on its way, if it does */
-    struct mep_ipc_handle offer;
+    struct mep_ipc_handle source;
     struct mep_ipc_mapping *mapping;
 
     /* While a device copies. */
     struct mep_task task;
     struct mep_stream *stream;
-    void (*copied)(struct window *window);
+    void (*copied)(struct chunk *chunk);
 };
 
 static int poll_copy(struct mep_task *task)
 {
-    struct window *window = MEP_CONTAINER(task, struct window, task);
-    if (!mep_stream_try_finish(window->stream)) {
-        mep_task_post(window->conn->endpoint, task);
+    struct chunk *chunk = MEP_CONTAINER(task, struct chunk, task);
+    if (!mep_stream_try_finish(chunk->stream)) {
+        mep_task_post(chunk->conn->endpoint, task);
         return 0;
     }
-    window->copied(window);
+    chunk->copied(chunk);
     return 1;
 }
 
-static void start_copy(struct window *window, enum mep_direction direction,
+static void start_copy(struct chunk *chunk, enum mep_direction direction,
                        const struct mep_gpu_buffer *buffer, const void *packed,
-                       void (*copied)(struct window *))
+                       void (*copied)(struct chunk *))
 {
-    window->stream = mep_stream_take(buffer->context);
-    window->copied = copied;
-    mep_stream_copy(window->stream, direction, buffer, window->offset, packed, window->op.bytes);
-    window->task.run = poll_copy;
-    mep_task_post(window->conn->endpoint, &window->task);
+    chunk->stream = mep_stream_take(buffer->context);
+    chunk->copied = copied;
+    mep_stream_copy(chunk->stream, direction, buffer, chunk->offset, packed, chunk->op.bytes);
+    chunk->task.run = poll_copy;
+    mep_task_post(chunk->conn->endpoint, &chunk->task);
 }
 
-static struct window *new_window(struct mep_conn *conn, size_t offset, size_t bytes)
+static struct chunk *new_chunk(struct mep_conn *conn, size_t offset, size_t bytes)
 {
-    struct window *window = mep_alloc(sizeof *window);
-    *window = (struct window){.op.bytes = bytes, .conn = conn, .offset = offset};
-    return window;
+    struct chunk *chunk = mep_alloc(sizeof *chunk);
+    *chunk = (struct chunk){.op.bytes = bytes, .conn = conn, .offset = offset};
+    return chunk;
 }
 
-static struct window *window_of(struct mep_op *op)
+static struct chunk *chunk_of(struct mep_op *op)
 {
-    return MEP_CONTAINER(op, struct window, op);
+    return MEP_CONTAINER(op, struct chunk, op);
 }
 
 /* Chooses the host memory that the transport will see. */
-static void place(struct window *window, const struct mep_gpu_buffer *buffer)
+static void place(struct chunk *chunk, const struct mep_gpu_buffer *buffer)
 {
     if (buffer->context)
-        window->op.data = window->pinned = mep_pinned_take(buffer->context, window->op.bytes);
+        chunk->op.data = chunk->pinned = mep_pinned_take(buffer->context, chunk->op.bytes);
     else if (buffer->layout)
-        window->op.data = window->packed = mep_alloc(window->op.bytes);
+        chunk->op.data = chunk->packed = mep_alloc(chunk->op.bytes);
     else
-        window->op.data = buffer->start + window->offset;
+        chunk->op.data = buffer->start + chunk->offset;
 }
 
-static void free_window(struct mep_op *op)
+static void free_chunk(struct mep_op *op)
 {
-    struct window *window = window_of(op);
-    if (window->pinned)
-        mep_pinned_give(window->pinned, op->bytes);
-    free(window->packed);
-    free(window);
+    struct chunk *chunk = chunk_of(op);
+    if (chunk->pinned)
+        mep_pinned_give(chunk->pinned, op->bytes);
+    free(chunk->packed);
+    free(chunk);
 }
 
-static void send_window(struct window *window)
+static void send_chunk(struct chunk *chunk)
 {
-    struct mep_endpoint *endpoint = window->conn->endpoint;
-    /* The message was counted when it was offered. */
-    endpoint->bytes_sent -= window->op.bytes;
-    mep_send(endpoint, window->conn->peer, &window->op);
+    struct mep_endpoint *endpoint = chunk->conn->endpoint;
+    /* The message was counted with its RTS. */
+    endpoint->bytes_sent -= chunk->op.bytes;
+    mep_send(endpoint, chunk->conn->peer, &chunk->op);
 }
 
 void mep_pipeline_serve(struct mep_op *op, const struct mep_control *request)
@@ -116,53 +116,53 @@ void mep_pipeline_serve(struct mep_op *op, const struct mep_control *request)
     mep_require(conn,
                 request->header.kind == MEP_PACKET_LOCATE
                     ? request->length == sizeof(struct mep_ipc_handle)
-                    : request->length <= MEP_SEGMENT_BYTES,
-                "it asks for a window of the wrong length");
-    struct window *window = new_window(conn, request->offset, request->length);
-    window->op.entry.key = (struct mep_key){MEP_WINDOW_CONTEXT, 0, (int32_t)request->ticket};
-    window->op.done = free_window;
+                    : request->length <= MEP_CHUNK_BYTES,
+                "it asks for a chunk of the wrong length");
+    struct chunk *chunk = new_chunk(conn, request->offset, request->length);
+    chunk->op.entry.key = (struct mep_key){MEP_CHUNK_CONTEXT, 0, (int32_t)request->ticket};
+    chunk->op.done = free_chunk;
     if (request->header.kind == MEP_PACKET_LOCATE) {
         if (conn->peer != conn->endpoint->job->rank)
-            window->offer = mep_ipc_export(&buffer);
+            chunk->source = mep_ipc_export(&buffer);
         else if (!buffer.layout)
-            window->offer.address = (uintptr_t)buffer.start;
-        window->op.data = (char *)&window->offer;
+            chunk->source.address = (uintptr_t)buffer.start;
+        chunk->op.data = (char *)&chunk->source;
     } else {
-        place(window, &buffer);
+        place(chunk, &buffer);
     }
-    if (window->packed)
-        mep_gpu_read(&buffer, window->offset, window->packed, window->op.bytes);
-    if (window->pinned)
-        start_copy(window, MEP_FROM_BUFFER, &buffer, window->pinned, send_window);
+    if (chunk->packed)
+        mep_gpu_read(&buffer, chunk->offset, chunk->packed, chunk->op.bytes);
+    if (chunk->pinned)
+        start_copy(chunk, MEP_FROM_BUFFER, &buffer, chunk->pinned, send_chunk);
     else
-        send_window(window);
+        send_chunk(chunk);
 }
 
-static void ask(struct window *window, enum mep_packet_kind kind)
+static void ask(struct chunk *chunk, enum mep_packet_kind kind)
 {
-    struct mep_conn *conn = window->conn;
-    int32_t tag = (int32_t)(++conn->endpoint->last_segment_tag & INT32_MAX);
-    mep_receive(conn->endpoint, &window->op, (struct mep_key){MEP_WINDOW_CONTEXT, 0, tag});
+    struct mep_conn *conn = chunk->conn;
+    int32_t tag = (int32_t)(++conn->endpoint->last_chunk_tag & INT32_MAX);
+    mep_receive(conn->endpoint, &chunk->op, (struct mep_key){MEP_CHUNK_CONTEXT, 0, tag});
     mep_send_control(conn, kind,
-                     (struct mep_control){.sender_op = window->fetch->op->peer_op,
-                                          .offset = window->offset,
-                                          .length = window->op.bytes,
+                     (struct mep_control){.sender_op = chunk->fetch->op->peer_op,
+                                          .offset = chunk->offset,
+                                          .length = chunk->op.bytes,
                                           .ticket = (uint64_t)tag});
 }
 
-static void take_up_rts(struct window *window)
+static void take_up_rts(struct chunk *chunk)
 {
-    const struct mep_op *op = window->fetch->op;
-    struct mep_offer offer = {op->peer_op, op->peer_address, op->ticket, NULL};
-    mep_receive_pair(&window->op, op->entry.key, 0, window->op.bytes);
-    mep_rendezvous_accept(window->conn, &window->op, offer, NULL, 0);
+    const struct mep_op *op = chunk->fetch->op;
+    struct mep_rts rts = {op->peer_op, op->peer_address, op->ticket, NULL};
+    mep_receive_pair(&chunk->op, op->entry.key, 0, chunk->op.bytes);
+    mep_rendezvous_accept(chunk->conn, &chunk->op, rts, NULL, 0);
 }
 
-static void count_landed(struct window *window)
+static void count_landed(struct chunk *chunk)
 {
-    struct fetch *fetch = window->fetch;
-    fetch->landed += window->op.bytes;
-    free_window(&window->op);
+    struct fetch *fetch = chunk->fetch;
+    fetch->landed += chunk->op.bytes;
+    free_chunk(&chunk->op);
     if (fetch->landed == mep_op_accepted(fetch->op)) {
         if (fetch->at_once)
             mep_rendezvous_end(fetch->op);
@@ -172,128 +172,127 @@ static void count_landed(struct window *window)
     }
 }
 
-static void open_windows(struct mep_conn *conn);
+static void open_chunks(struct mep_conn *conn);
 
-static void window_landed(struct window *window)
+static void chunk_landed(struct chunk *chunk)
 {
-    struct mep_conn *conn = window->conn;
-    count_landed(window);
-    conn->open_windows--;
-    open_windows(conn);
+    struct mep_conn *conn = chunk->conn;
+    count_landed(chunk);
+    conn->open_chunks--;
+    open_chunks(conn);
 }
 
-static void window_arrived(struct mep_op *op)
+static void chunk_arrived(struct mep_op *op)
 {
-    struct window *window = window_of(op);
-    const struct mep_gpu_buffer *buffer = &window->fetch->buffer;
-    mep_require(window->conn, op->total == op->bytes, "its window has the wrong length");
-    bool is_all = op->bytes == mep_op_accepted(window->fetch->op);
-    if (window->packed)
-        mep_gpu_write(buffer, window->offset, window->packed, op->bytes);
-    if (!window->pinned || (is_all && mep_gdr_copy(MEP_TO_BUFFER, buffer, 0, op->data, op->bytes)))
-        window_landed(window);
+    struct chunk *chunk = chunk_of(op);
+    const struct mep_gpu_buffer *buffer = &chunk->fetch->buffer;
+    mep_require(chunk->conn, op->total == op->bytes, "its chunk has the wrong length");
+    bool is_all = op->bytes == mep_op_accepted(chunk->fetch->op);
+    if (chunk->packed)
+        mep_gpu_write(buffer, chunk->offset, chunk->packed, op->bytes);
+    if (!chunk->pinned || (is_all && mep_gdr_copy(MEP_TO_BUFFER, buffer, 0, op->data, op->bytes)))
+        chunk_landed(chunk);
     else
-        start_copy(window, MEP_TO_BUFFER, buffer, window->pinned, window_landed);
+        start_copy(chunk, MEP_TO_BUFFER, buffer, chunk->pinned, chunk_landed);
 }
 
-static void open_windows(struct mep_conn *conn)
+static void open_chunks(struct mep_conn *conn)
 {
     /* One that lands at once comes back here. */
-    if (conn->opening_windows)
+    if (conn->opening_chunks)
         return;
-    conn->opening_windows = true;
-    while (conn->open_windows < OPEN_WINDOWS && !mep_list_empty(&conn->windowed)) {
-        struct fetch *fetch = MEP_CONTAINER(conn->windowed.next, struct fetch, link);
+    conn->opening_chunks = true;
+    while (conn->open_chunks < OPEN_CHUNKS && !mep_list_empty(&conn->chunked)) {
+        struct fetch *fetch = MEP_CONTAINER(conn->chunked.next, struct fetch, link);
         size_t left = mep_op_accepted(fetch->op) - fetch->asked;
-        struct window *window = new_window(conn, fetch->asked, mep_min(left, MEP_SEGMENT_BYTES));
-        window->fetch = fetch;
-        window->op.done = window_arrived;
+        struct chunk *chunk = new_chunk(conn, fetch->asked, mep_min(left, MEP_CHUNK_BYTES));
+        chunk->fetch = fetch;
+        chunk->op.done = chunk_arrived;
         if (fetch->direct) {
             struct mep_gpu_buffer part = fetch->buffer;
-            window->op.data = part.start += window->offset;
-            mep_gpu_adopt(&window->op, &part);
+            chunk->op.data = part.start += chunk->offset;
+            mep_gpu_adopt(&chunk->op, &part);
         } else {
-            place(window, &fetch->buffer);
+            place(chunk, &fetch->buffer);
         }
-        fetch->asked += window->op.bytes;
-        if (left == window->op.bytes)
+        fetch->asked += chunk->op.bytes;
+        if (left == chunk->op.bytes)
             mep_list_remove(&fetch->link);
-        conn->open_windows++;
+        conn->open_chunks++;
         if (fetch->at_once)
-            take_up_rts(window);
+            take_up_rts(chunk);
         else
-            ask(window, MEP_PACKET_WINDOW);
+            ask(chunk, MEP_PACKET_CHUNK);
     }
-    conn->opening_windows = false;
+    conn->opening_chunks = false;
 }
 
-static void fetch_windows(struct fetch *fetch)
+static void fetch_chunks(struct fetch *fetch)
 {
-    mep_list_append(&fetch->op->conn->windowed, &fetch->link);
-    open_windows(fetch->op->conn);
+    mep_list_append(&fetch->op->conn->chunked, &fetch->link);
+    open_chunks(fetch->op->conn);
 }
 
-static void all_copied(struct window *window)
+static void all_copied(struct chunk *chunk)
 {
-    if (window->mapping)
-        mep_ipc_release(window->mapping);
-    count_landed(window);
+    if (chunk->mapping)
+        mep_ipc_release(chunk->mapping);
+    count_landed(chunk);
 }
 
 static void located(struct mep_op *op)
 {
-    struct window *window = window_of(op);
-    struct fetch *fetch = window->fetch;
-    uint32_t peer = window->conn->peer;
+    struct chunk *chunk = chunk_of(op);
+    struct fetch *fetch = chunk->fetch;
+    uint32_t peer = chunk->conn->peer;
     char *source = NULL;
-    mep_require(window->conn, op->total == op->bytes, "its window has the wrong length");
-    if (peer == window->conn->endpoint->job->rank)
-        source = (char *)(uintptr_t)window->offer.address;
+    mep_require(chunk->conn, op->total == op->bytes, "its chunk has the wrong length");
+    if (peer == chunk->conn->endpoint->job->rank)
+        source = (char *)(uintptr_t)chunk->source.address;
     else
-        window->mapping = mep_ipc_map(peer, &window->offer, fetch->buffer.context, &source);
+        chunk->mapping = mep_ipc_map(peer, &chunk->source, fetch->buffer.context, &source);
     if (source) {
         op->bytes = mep_op_accepted(fetch->op);
-        start_copy(window, MEP_TO_BUFFER, &fetch->buffer, source, all_copied);
+        start_copy(chunk, MEP_TO_BUFFER, &fetch->buffer, source, all_copied);
     } else {
-        free_window(op);
-        fetch_windows(fetch);
+        free_chunk(op);
+        fetch_chunks(fetch);
     }
 }
 
 static void locate(struct fetch *fetch)
 {
-    struct window *window = new_window(fetch->op->conn, 0, sizeof window->offer);
-    window->fetch = fetch;
-    window->op.data = (char *)&window->offer;
-    window->op.done = located;
-    ask(window, MEP_PACKET_LOCATE);
+    struct chunk *chunk = new_chunk(fetch->op->conn, 0, sizeof chunk->source);
+    chunk->fetch = fetch;
+    chunk->op.data = (char *)&chunk->source;
+    chunk->op.done = located;
+    ask(chunk, MEP_PACKET_LOCATE);
 }
 
 void mep_pipeline_fetch(struct mep_op *op)
 {
     struct mep_conn *conn = op->conn;
-    /* Only a window that the NIC is to put on the device comes here itself. */
-    bool is_window = op->entry.key.context == MEP_WINDOW_CONTEXT;
-    bool direct = is_window || mep_gpu_is_direct(conn, op, MEP_TO_BUFFER, mep_op_accepted(op));
+    /* Only a chunk that the NIC is to put on the device comes here itself. */
+    bool is_chunk = op->entry.key.context == MEP_CHUNK_CONTEXT;
+    bool direct = is_chunk || mep_gpu_is_direct(conn, op, MEP_TO_BUFFER, mep_op_accepted(op));
     if (direct && op->peer_address) {
         conn->link->transport->fetch(op);
         return;
     }
-    if (is_window) {
+    if (is_chunk) {
         mep_rendezvous_cts(op, false);
         return;
     }
 
     struct fetch *fetch = mep_alloc(sizeof *fetch);
-    *fetch =
-        (struct fetch){.op = op,
-                       .buffer = mep_gpu_buffer_of(op),
-                       .direct = direct,
-                       .at_once = op->peer_address && mep_op_accepted(op) <= MEP_SEGMENT_BYTES};
+    *fetch = (struct fetch){.op = op,
+                            .buffer = mep_gpu_buffer_of(op),
+                            .direct = direct,
+                            .at_once = op->peer_address && mep_op_accepted(op) <= MEP_CHUNK_BYTES};
     if (fetch->buffer.context && !op->peer_address && op->ticket == MEP_TICKET_DEVICE &&
         (conn->peer == conn->endpoint->job->rank ||
          mep_ipc_reaches(conn->endpoint->job, conn->peer)))
         locate(fetch);
     else
-        fetch_windows(fetch);
+        fetch_chunks(fetch);
 }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 
 enum { STRIPE_UNIT_BYTES = 4096 };
-/* The address in an offer with no ticket, if its data is on a GPU: which rail it will
+/* The address in an RTS with no ticket, if its data is on a GPU: which rail it will
  * come through. */
 enum { FROM_HOME_RAIL = 2, FROM_GPU_RAIL };
 
@@ -45,28 +45,28 @@ static unsigned rails_for(const struct mep_conn *conn, size_t bytes, unsigned ra
     return mep_min(count, bytes / MEP_MIN_STRIPE_BYTES);
 }
 
-/* An offer's ticket is the key plus one, or 0 for none. Its address is then plus one too, since a
+/* An RTS's ticket is the key plus one, or 0 for none. Its address is then plus one too, since a
  * provider may call the start 0. */
-void mep_bulk_register(struct mep_op *op, struct mep_control *offer)
+void mep_bulk_register(struct mep_op *op, struct mep_control *rts)
 {
     struct mep_registration fresh;
     unsigned rails[MEP_MAX_RAILS];
-    if (mep_net_of(op->conn)->rma_for_messages && !op->exposure && !mep_op_device(op) &&
+    if (mep_net_of(op->conn)->rma_for_messages && !op->registration && !mep_op_device(op) &&
         rails_for(op->conn, op->bytes, rails) == 1 &&
         mep_port_register(mep_net_port(op->conn->link), op->data, op->bytes, false, &fresh))
-        op->exposure = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);
-    const struct mep_registration *memory = op->exposure;
+        op->registration = memcpy(mep_alloc(sizeof fresh), &fresh, sizeof fresh);
+    const struct mep_registration *memory = op->registration;
     if (mep_op_device(op))
-        offer->address = gpu_rail(op) ? FROM_GPU_RAIL : FROM_HOME_RAIL;
+        rts->address = gpu_rail(op) ? FROM_GPU_RAIL : FROM_HOME_RAIL;
     else
-        offer->address = 1 + (memory ? memory->address : 0);
-    offer->ticket = memory ? 1 + memory->key : 0;
+        rts->address = 1 + (memory ? memory->address : 0);
+    rts->ticket = memory ? 1 + memory->key : 0;
 }
 
 void mep_bulk_deregister(struct mep_op *op)
 {
-    mep_port_deregister(mep_net_port(op->conn->link), op->exposure);
-    free(op->exposure);
+    mep_port_deregister(mep_net_port(op->conn->link), op->registration);
+    free(op->registration);
 }
 
 /* Our rail for a transfer on one of the receiver's. */
@@ -110,7 +110,7 @@ static void post(struct mep_net_transfer *bulk)
                                  .offset = bulk->data - op->data,
                                  .length = bulk->bytes,
                                  .ticket = bulk->tag};
-    /* An offer may overtake the wire-up that brings the route. */
+    /* An RTS may overtake the wire-up that brings the route. */
     bool routed = to != MEP_NO_ROUTE;
     bool refused = !(routed || receiving) || mep_port_post_bulk(port, bulk, to);
     if (routed && !receiving)
@@ -165,7 +165,7 @@ void mep_bulk_fetch(struct mep_op *op)
     if (mep_op_device(op) || op->peer_address >= FROM_HOME_RAIL)
         count = 1;
     if (op->ticket) {
-        /* Such a driver's keys are addresses, and no offer has one. */
+        /* Such a driver's keys are addresses, and no RTS has one. */
         mep_require(op->conn, !mep_net_of(op->conn)->driver->make_key,
                     "it has a key that cannot be");
         begin_round(op, MEP_BULK_READ, rails[0], 0, bytes, op->ticket - 1);
@@ -213,7 +213,7 @@ void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, s
     mep_require(conn,
                 packet->length && mep_lies_within(packet->offset, packet->length, op->total) &&
                     mep_lies_within(op->asked, packet->length, op->total),
-                "it asks for more than was offered");
+                "it asks for more than the message has");
     op->asked += packet->length;
     learn_rail(op, packet, bytes);
     begin_round(op, MEP_BULK_SEND, packet->header.error_bits, packet->offset, packet->length,

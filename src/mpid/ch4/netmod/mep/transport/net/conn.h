@@ -152,7 +152,7 @@ int64_t mep_dynamic_peer(struct mep_network *network, uint64_t sender);
 void mep_dynamic_peers_stop(struct mep_network *network);
 
 /* bulk.c: the data of large messages, straight between the users' buffers. */
-void mep_bulk_register(struct mep_op *op, struct mep_control *offer);
+void mep_bulk_register(struct mep_op *op, struct mep_control *rts);
 void mep_bulk_deregister(struct mep_op *op);
 void mep_bulk_fetch(struct mep_op *op);
 void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);

@@ -132,7 +132,7 @@ void mep_direct_fetch(struct mep_op *op)
 static void write_share(struct mep_shm_conn *conn, const struct mep_control *share)
 {
     const struct mep_op *op = mep_send_asked_for(&conn->base, share, share->bytes);
-    mep_require(&conn->base, !op->layout, "it asks for data that was not exposed");
+    mep_require(&conn->base, !op->layout, "it asks for data that was not registered");
     if (!mep_direct_is_allowed(conn))
         return;
     _Atomic uint64_t *word =
