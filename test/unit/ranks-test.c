@@ -21,11 +21,16 @@ static int rank_before(uint32_t distance)
     return (int)((this_job()->rank + this_job()->size - distance) % this_job()->size);
 }
 
+static bool is_synchronous(uint32_t distance, int kind)
+{
+    return (distance + kind) % 3 == 0;
+}
+
 static void start_shift(struct shift *shift, uint32_t distance)
 {
     uint32_t to = (this_job()->rank + distance) % this_job()->size;
     for (int kind = 0; kind < KINDS; kind++) {
-        bool synchronous = (distance + kind) % 3 == 0;
+        bool synchronous = is_synchronous(distance, kind);
         shift->sends[kind] =
             (synchronous ? start_synchronous_send : start_send)(to, kind, lengths[kind]);
         shift->receives[kind] = start_receive(rank_before(distance), kind, lengths[kind]);
@@ -70,8 +75,11 @@ static void ranks_of_one_process_copy_directly(void)
 {
     require_cma();
     job_run_in_threads(THREADED_RANKS, MEP_LMT_DIRECT, JOB_EAGER_BYTES, talk_to_all);
-    size_t pairs = (size_t)THREADED_RANKS * (THREADED_RANKS - 1);
-    CHECK_EQ(cma_reads.bytes + cma_writes.bytes, pairs * (lengths[KINDS - 2] + lengths[KINDS - 1]));
+    /* An RTS takes along no more data than one packet holds. */
+    size_t each = 0;
+    for (uint32_t distance = 1; distance < THREADED_RANKS; distance++)
+        each += lengths[3] + lengths[4] + (is_synchronous(distance, 2) ? lengths[2] : 0);
+    CHECK_EQ(cma_reads.bytes + cma_writes.bytes, THREADED_RANKS * each);
 }
 
 static void one_thread_drives_hundreds(void)
