@@ -11,6 +11,7 @@ enum {
     POLLS_PER_LOOK = 16,
     FIRST_HELP_NS = 4000,
     HELP_INTERVAL_NS = 20000,
+    /* How long a thread that seems to have its CPU to itself polls between two yields. */
     SPIN_NS = 30000,
     /* A yield that takes longer than this has let another thread run. */
     CROWDED_YIELD_NS = 2500,
@@ -25,11 +26,16 @@ enum {
     /* Waking takes tens of microseconds, so a thread that has a CPU to itself outwaits the usual
      * imbalances. */
     AWAKE_NS = 40000000,
+    /* An interrupt makes one yield slow. After this many in a row the thread is in others' way. */
+    FUTILE_YIELDS = 3,
     CROWDED_AWAKE_NS = 2000000,
     /* A sleep ends after this fraction of the time waited so far. That bounds the delay of whatever
      * rings no doorbell. */
     SLEEP_DIVISOR = 16,
     MIN_SLEEP_NS = 500000,
+    /* A timer that is due before the kernel's next tick has to be set in the hardware, which costs
+     * as much as the rest of the sleep. */
+    MIN_RUNG_SLEEP_NS = 5000000,
     MAX_SLEEP_NS = 16000000,
     /* The same, for work that is known to need polling. */
     MAX_NAP_NS = 500000,
@@ -76,7 +82,7 @@ MEP_INLINE int poll_set(struct mep_job *job, uint64_t endpoints, bool thorough)
     return events;
 }
 
-static void yield(uint64_t now)
+static void yield(struct mep_wait *wait, uint64_t now)
 {
     if (naps_left) {
         naps_left--;
@@ -84,7 +90,9 @@ static void yield(uint64_t now)
         return;
     }
     sched_yield();
-    uint64_t away_ns = mep_now_ns() - now;
+    wait->yielded_ns = mep_now_ns();
+    uint64_t away_ns = wait->yielded_ns - now;
+    wait->futile_yields = away_ns > CROWDED_YIELD_NS ? wait->futile_yields + 1 : 0;
     crowded = away_ns > CROWDED_YIELD_NS ? CROWDED_TURNS : crowded - (crowded > 0);
     /* With no such thread a slice is lost now and then too, but not twice in a few yields. */
     if (away_ns <= LOST_SLICE_NS)
@@ -106,16 +114,25 @@ static void arm(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints)
     wait->armed = true;
 }
 
+/* Whether all that can concern a wait rings the doorbell, and needs no relay for it. */
+static bool is_rung(const struct mep_job *job, const struct mep_wait *wait)
+{
+    const struct mep_endpoint *only = job->endpoints[0];
+    return wait->op && job->endpoint_count == 1 && !only->has_network &&
+           !mep_count_of(&only->task_count);
+}
+
 static void sleep_until_rung(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints,
                              uint64_t now)
 {
     uint64_t ns = (now - wait->idle_since_ns) / SLEEP_DIVISOR;
-    uint64_t deadline_ns = now + (ns < MIN_SLEEP_NS ? MIN_SLEEP_NS : mep_min(ns, MAX_SLEEP_NS));
+    uint64_t least_ns = is_rung(job, wait) ? MIN_RUNG_SLEEP_NS : MIN_SLEEP_NS;
+    uint64_t deadline_ns = now + (ns < least_ns ? least_ns : mep_min(ns, MAX_SLEEP_NS));
     for (uint64_t set = endpoints; set; set &= set - 1) {
         struct mep_endpoint *endpoint = job->endpoints[__builtin_ctzll(set)];
         enum mep_work work = mep_endpoint_peek_links(endpoint, true, true);
         if (work == MEP_WORK_WAITING || (work == MEP_WORK_UNKNOWN && needs_polling)) {
-            yield(now);
+            yield(wait, now);
             return;
         }
         if (work == MEP_WORK_UNKNOWN || mep_count_of(&endpoint->task_count))
@@ -128,15 +145,20 @@ static void sleep_until_rung(struct mep_job *job, struct mep_wait *wait, uint64_
         wait->idle_since_ns = 0;
 }
 
+static uint64_t awake_ns(const struct mep_job *job, const struct mep_wait *wait)
+{
+    if (mep_settings.wait == MEP_WAIT_SLEEP || naps_left)
+        return SPIN_NS;
+    if (wait->futile_yields < FUTILE_YIELDS)
+        return AWAKE_NS;
+    return is_rung(job, wait) ? 0 : CROWDED_AWAKE_NS;
+}
+
 static void rest(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints, uint64_t now)
 {
-    uint64_t idle_ns = now - wait->idle_since_ns;
-    uint64_t awake_ns = mep_settings.wait == MEP_WAIT_SLEEP || naps_left ? SPIN_NS
-                        : crowded                                        ? CROWDED_AWAKE_NS
-                                                                         : AWAKE_NS;
-    if (idle_ns <= awake_ns) {
-        if (((crowded || shut_out) && !naps_left) || idle_ns > SPIN_NS)
-            yield(now);
+    if (now - wait->idle_since_ns <= awake_ns(job, wait)) {
+        if (((crowded || shut_out) && !naps_left) || now - wait->yielded_ns > SPIN_NS)
+            yield(wait, now);
     } else if (!wait->armed) {
         arm(job, wait, endpoints);
     } else {
@@ -182,8 +204,10 @@ static __attribute__((noinline)) void look(struct mep_job *job, struct mep_wait 
         wait->idle_since_ns = 0;
         return;
     }
-    if (!wait->idle_since_ns)
-        wait->idle_since_ns = now;
+    if (!wait->idle_since_ns) {
+        wait->idle_since_ns = wait->yielded_ns = now;
+        wait->futile_yields = 0;
+    }
     /* What arrives during a sleep must not wait for a whole round of polls. */
     if (now - wait->idle_since_ns > SPIN_NS)
         wait->polls = POLLS_PER_LOOK - 1;
@@ -225,7 +249,7 @@ void mep_wait_test(struct mep_job *job, uint64_t endpoints)
     /* Only a tight loop yields: a program that tests between pieces of work keeps its CPU. */
     if (loop.polls >= POLLS_PER_LOOK && (due || (crowded && !naps_left)) &&
         mep_settings.wait != MEP_WAIT_SPIN) {
-        yield(now);
+        yield(&loop, now);
         mep_stall_end(now);
     }
     if (due)

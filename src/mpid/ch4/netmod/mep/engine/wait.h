@@ -21,12 +21,13 @@ struct mep_wait {
     /* If no packet ends the wait: a flag to set before a sleep, which asks its owner to ring. */
     atomic_bool *wants_ring;
 
-    unsigned polls;
+    unsigned polls, futile_yields;
     bool armed;
     uint32_t rings;
     uint64_t began_ns;      /* when the clock was first read */
     uint64_t idle_since_ns; /* 0 if something has happened since the clock was last read */
     uint64_t looked_ns;     /* when it was last read */
+    uint64_t yielded_ns;
     uint64_t next_help_ns;
     uint64_t helping; /* other endpoints on which help was of use */
 };
