@@ -7,6 +7,12 @@ enum {
     FAST_TICK_NS = 400000,
     /* Ticks grow to this while users do their own polling. */
     SLOW_TICK_NS = 2000000,
+    /* A tick takes some 20 us of the program's CPU. If none has been of use for long, every second
+     * one lasts this part of that time. */
+    PAUSE_DIVISOR = 4,
+    MAX_PAUSE_NS = 16000000,
+    /* A thread that is summoned takes the CPU of its caller, who should have left MPI by then. */
+    SUMMONS_DELAY_NS = 150000,
     /* How long a user must have stayed away. */
     ABSENCE_NS = 300000,
     /* After a ring or a summons, an endpoint in use is looked at for this long. */
@@ -33,7 +39,7 @@ struct ward {
 /* One look at all endpoints, and what it asks of the next. */
 struct round {
     uint64_t now, tick_ns, next_ns;
-    bool hurried;
+    bool hurried, served;
 };
 
 void mep_background_summon_anew(struct mep_endpoint *endpoint, enum mep_pace pace)
@@ -41,7 +47,8 @@ void mep_background_summon_anew(struct mep_endpoint *endpoint, enum mep_pace pac
     /* Both sequentially consistent, as in `rest`: it sees the summons, or we see its pace. */
     atomic_store(&endpoint->summons, pace);
     struct mep_job *job = endpoint->job;
-    if (mep_background_is_running(job) && atomic_load(&job->background.pace) < pace)
+    if (mep_background_is_running(job) && atomic_load(&job->background.pace) < pace &&
+        !(endpoint->has_network && mep_relay_wake_background(job, SUMMONS_DELAY_NS)))
         mep_doorbell_wake_background(job->doorbell);
 }
 
@@ -93,6 +100,7 @@ static void serve(struct mep_endpoint *endpoint, struct ward *ward, struct round
         mep_endpoint_leave(endpoint);
         if (events) {
             ward->served_ns = round->now;
+            round->served = true;
             look_again(round, round->now);
             return;
         }
@@ -140,9 +148,9 @@ static void look_after(struct mep_endpoint *endpoint, struct ward *ward, struct 
 static bool rest(struct mep_job *job, uint32_t rings, const struct round *round)
 {
     uint64_t ns = round->next_ns - round->now;
-    enum mep_pace pace = ns <= FAST_TICK_NS   ? MEP_PACE_FAST
-                         : ns <= SLOW_TICK_NS ? MEP_PACE_SLOW
-                                              : MEP_PACE_ASLEEP;
+    enum mep_pace pace = ns <= FAST_TICK_NS                           ? MEP_PACE_FAST
+                         : ns <= SLOW_TICK_NS || ns <= round->tick_ns ? MEP_PACE_SLOW
+                                                                      : MEP_PACE_ASLEEP;
     atomic_store(&job->background.pace, pace);
     bool woken = false;
     for (unsigned i = 0; i < job->endpoint_count; i++)
@@ -152,6 +160,13 @@ static bool rest(struct mep_job *job, uint32_t rings, const struct round *round)
     return woken;
 }
 
+static uint64_t next_tick_ns(uint64_t tick_ns, uint64_t futile_ns)
+{
+    uint64_t pause_ns = mep_min(futile_ns / PAUSE_DIVISOR, MAX_PAUSE_NS);
+    return tick_ns == SLOW_TICK_NS && pause_ns > tick_ns ? pause_ns
+                                                         : mep_min(2 * tick_ns, SLOW_TICK_NS);
+}
+
 static void *run(void *argument)
 {
     struct mep_job *job = argument;
@@ -159,7 +174,7 @@ static void *run(void *argument)
     pthread_setname_np(pthread_self(), "mep-progress");
     mep_thread_hurry();
     mep_is_background_thread = true;
-    for (uint64_t tick_ns = FAST_TICK_NS;;) {
+    for (uint64_t tick_ns = FAST_TICK_NS, looked_ns = 0, futile_since_ns = 0;;) {
         uint32_t rings = mep_doorbell_rings(job->doorbell);
         if (!atomic_load(&job->background.running))
             return NULL;
@@ -168,8 +183,11 @@ static void *run(void *argument)
             look_after(job->endpoints[i], &wards[i], &round);
         if (round.hurried)
             look_again(&round, round.now + FAST_TICK_NS);
+        if (round.served || round.now - looked_ns > LINGER_NS)
+            futile_since_ns = round.now;
+        looked_ns = round.now;
         bool called = round.next_ns <= round.now || rest(job, rings, &round);
-        tick_ns = called ? FAST_TICK_NS : mep_min(2 * tick_ns, SLOW_TICK_NS);
+        tick_ns = called ? FAST_TICK_NS : next_tick_ns(tick_ns, round.now - futile_since_ns);
     }
 }
 

@@ -4,7 +4,7 @@
 #include "util/thread.h"
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 static void *run(void *argument)
@@ -17,8 +17,10 @@ static void *run(void *argument)
         int found = epoll_wait(job->relay.epoll, &event, 1, -1);
         if (found < 0 && errno == EINTR)
             continue;
-        if (found < 0 || !event.data.u64)
+        if (found < 0 || atomic_load(&job->relay.state) == MEP_RELAY_ENDING)
             return NULL;
+        if (!event.data.u64)
+            mep_doorbell_wake_background(job->doorbell);
         for (uint64_t set = event.data.u64; set; set &= set - 1)
             mep_doorbell_wake(job->doorbell, __builtin_ctzll(set),
                               MEP_BELL_WAITER | MEP_BELL_BACKGROUND);
@@ -28,34 +30,43 @@ static void *run(void *argument)
 static void close_descriptors(const struct mep_relay *relay)
 {
     close(relay->epoll);
-    close(relay->stop);
+    close(relay->timer);
 }
 
 static bool start(struct mep_job *job)
 {
     struct mep_relay *relay = &job->relay;
     relay->epoll = epoll_create1(EPOLL_CLOEXEC);
-    relay->stop = eventfd(0, EFD_CLOEXEC);
-    if (!epoll_ctl(relay->epoll, EPOLL_CTL_ADD, relay->stop,
-                   &(struct epoll_event){.events = EPOLLIN}) &&
+    relay->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (!epoll_ctl(relay->epoll, EPOLL_CTL_ADD, relay->timer,
+                   &(struct epoll_event){.events = EPOLLIN | EPOLLET}) &&
         !mep_thread_start(&relay->thread, run, job))
         return true;
     close_descriptors(relay);
     return false;
 }
 
-bool mep_relay_watch(struct mep_job *job, int descriptor, uint64_t endpoints)
+static bool is_running(struct mep_job *job)
 {
     struct mep_relay *relay = &job->relay;
-    struct epoll_event event = {EPOLLIN | EPOLLONESHOT, {.u64 = endpoints}};
     pthread_mutex_lock(&relay->mutex);
     if (relay->state == MEP_RELAY_ABSENT)
         relay->state = start(job) ? MEP_RELAY_RUNNING : MEP_RELAY_REFUSED;
-    bool watched = relay->state == MEP_RELAY_RUNNING &&
-                   (!epoll_ctl(relay->epoll, EPOLL_CTL_MOD, descriptor, &event) ||
-                    !epoll_ctl(relay->epoll, EPOLL_CTL_ADD, descriptor, &event));
     pthread_mutex_unlock(&relay->mutex);
-    return watched;
+    return relay->state == MEP_RELAY_RUNNING;
+}
+
+bool mep_relay_watch(struct mep_job *job, int descriptor, uint64_t endpoints)
+{
+    struct epoll_event event = {EPOLLIN | EPOLLONESHOT, {.u64 = endpoints}};
+    return is_running(job) && (!epoll_ctl(job->relay.epoll, EPOLL_CTL_MOD, descriptor, &event) ||
+                               !epoll_ctl(job->relay.epoll, EPOLL_CTL_ADD, descriptor, &event));
+}
+
+bool mep_relay_wake_background(struct mep_job *job, long delay_ns)
+{
+    struct itimerspec once = {.it_value.tv_nsec = delay_ns};
+    return is_running(job) && !timerfd_settime(job->relay.timer, 0, &once, NULL);
 }
 
 void mep_relay_stop(struct mep_job *job)
@@ -63,7 +74,8 @@ void mep_relay_stop(struct mep_job *job)
     struct mep_relay *relay = &job->relay;
     if (relay->state != MEP_RELAY_RUNNING)
         return;
-    eventfd_write(relay->stop, 1);
+    relay->state = MEP_RELAY_ENDING;
+    timerfd_settime(relay->timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
     pthread_join(relay->thread, NULL);
     close_descriptors(relay);
     relay->state = MEP_RELAY_ABSENT;

@@ -6,6 +6,7 @@
 #define MEP_ENGINE_RELAY_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -14,15 +15,17 @@ struct mep_job;
 /* Part of the job. It starts zeroed. */
 struct mep_relay {
     pthread_mutex_t mutex;
-    enum { MEP_RELAY_ABSENT, MEP_RELAY_RUNNING, MEP_RELAY_REFUSED } state;
+    _Atomic enum { MEP_RELAY_ABSENT, MEP_RELAY_RUNNING, MEP_RELAY_REFUSED, MEP_RELAY_ENDING } state;
     pthread_t thread;
-    int epoll, stop;
+    int epoll, timer;
 };
 
 /* Rings once for a set of endpoints when the descriptor is readable. A later call for the same
  * descriptor replaces the set. Returns false if the process has no thread or descriptor to spare.
  */
 bool mep_relay_watch(struct mep_job *job, int descriptor, uint64_t endpoints);
+/* Wakes the background thread less than a second from now. It fails likewise. */
+bool mep_relay_wake_background(struct mep_job *job, long delay_ns);
 void mep_relay_stop(struct mep_job *job);
 
 #endif
