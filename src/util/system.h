@@ -27,11 +27,16 @@ static inline size_t mep_round_up(size_t value, size_t unit)
     return (value + unit - 1) / unit * unit;
 }
 
-static inline uint64_t mep_now_ns(void)
+static inline uint64_t mep_clock_ns(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * MEP_SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t mep_now_ns(void)
+{
+    return mep_clock_ns(CLOCK_MONOTONIC);
 }
 
 /* One turn of a short wait for another thread or process. `spins` starts at 0. */

@@ -1,22 +1,14 @@
 #include "engine/background.h"
 
+#include "engine/ticks.h"
 #include "util/thread.h"
 
 enum {
-    /* A held task waits for at most two of these. */
-    FAST_TICK_NS = 400000,
-    /* Ticks grow to this while users do their own polling. */
-    SLOW_TICK_NS = 2000000,
-    /* A tick takes some 20 us of the program's CPU. If none has been of use for long, every second
-     * one lasts this part of that time. */
-    PAUSE_DIVISOR = 4,
-    MAX_PAUSE_NS = 16000000,
     /* A thread that is summoned takes the CPU of its caller, who should have left MPI by then. */
     SUMMONS_DELAY_NS = 150000,
-    /* How long a user must have stayed away. */
-    ABSENCE_NS = 300000,
-    /* After a ring or a summons, an endpoint in use is looked at for this long. */
-    LINGER_NS = 50000000,
+    /* How long a user must have stayed away: in general, and if we would take its CPU. */
+    ABSENCE_NS = MEP_FAST_TICK_NS * 3 / 4,
+    BUSY_ABSENCE_NS = MEP_SLOW_TICK_NS * 3 / 4,
     /* Work that no doorbell announces is polled after this fraction of the time that it has been
      * stuck. */
     NAP_DIVISOR = 4,
@@ -38,8 +30,9 @@ struct ward {
 
 /* One look at all endpoints, and what it asks of the next. */
 struct round {
-    uint64_t now, tick_ns, next_ns;
-    bool hurried, served;
+    struct mep_ticks *ticks;
+    uint64_t now, next_ns;
+    bool hurried;
 };
 
 void mep_background_summon_anew(struct mep_endpoint *endpoint, enum mep_pace pace)
@@ -71,19 +64,19 @@ static enum mep_work peek(struct mep_endpoint *endpoint, bool arm)
 static enum mep_work arm(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
 {
     if (!mep_doorbell_arm(endpoint->job->doorbell, endpoint->index, MEP_BELL_BACKGROUND))
-        look_again(round, ward->recheck_ns = round->now + FAST_TICK_NS);
+        look_again(round, ward->recheck_ns = round->now + round->ticks->fast_ns);
     ward->armed = true;
     return peek(endpoint, true);
 }
 
 static void leave_to_user(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
 {
-    if (round->now - ward->called_ns > LINGER_NS && !is_busy(endpoint) &&
+    if (round->now - ward->called_ns > MEP_LINGER_NS && !is_busy(endpoint) &&
         arm(endpoint, ward, round) == MEP_WORK_NONE)
         return;
     mep_doorbell_disarm(endpoint->job->doorbell, endpoint->index, MEP_BELL_BACKGROUND);
     ward->armed = false;
-    look_again(round, round->now + round->tick_ns);
+    look_again(round, round->now + round->ticks->tick_ns);
 }
 
 static void serve(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
@@ -100,7 +93,7 @@ static void serve(struct mep_endpoint *endpoint, struct ward *ward, struct round
         mep_endpoint_leave(endpoint);
         if (events) {
             ward->served_ns = round->now;
-            round->served = true;
+            mep_ticks_note_service(round->ticks, round->now);
             look_again(round, round->now);
             return;
         }
@@ -123,7 +116,7 @@ static void look_after(struct mep_endpoint *endpoint, struct ward *ward, struct 
     if (summons) {
         summons = atomic_exchange(&endpoint->summons, MEP_PACE_ASLEEP);
         round->hurried |= summons == MEP_PACE_FAST;
-        ward->recheck_ns = round->now + round->tick_ns;
+        ward->recheck_ns = round->now + round->ticks->tick_ns;
     }
     if (round->now < ward->recheck_ns)
         look_again(round, ward->recheck_ns);
@@ -138,7 +131,9 @@ static void look_after(struct mep_endpoint *endpoint, struct ward *ward, struct 
         ward->visits = visits;
         ward->visited_ns = round->now;
     }
-    if (round->now - ward->visited_ns < ABSENCE_NS)
+    bool is_pressing = ward->served_ns > ward->visited_ns || mep_count_of(&endpoint->task_count);
+    if (round->now - ward->visited_ns <
+        (round->ticks->cpus_are_busy && !is_pressing ? BUSY_ABSENCE_NS : ABSENCE_NS))
         leave_to_user(endpoint, ward, round);
     else
         serve(endpoint, ward, round);
@@ -148,9 +143,9 @@ static void look_after(struct mep_endpoint *endpoint, struct ward *ward, struct 
 static bool rest(struct mep_job *job, uint32_t rings, const struct round *round)
 {
     uint64_t ns = round->next_ns - round->now;
-    enum mep_pace pace = ns <= FAST_TICK_NS                           ? MEP_PACE_FAST
-                         : ns <= SLOW_TICK_NS || ns <= round->tick_ns ? MEP_PACE_SLOW
-                                                                      : MEP_PACE_ASLEEP;
+    enum mep_pace pace = ns <= round->ticks->fast_ns                             ? MEP_PACE_FAST
+                         : ns <= MEP_SLOW_TICK_NS || ns <= round->ticks->tick_ns ? MEP_PACE_SLOW
+                                                                                 : MEP_PACE_ASLEEP;
     atomic_store(&job->background.pace, pace);
     bool woken = false;
     for (unsigned i = 0; i < job->endpoint_count; i++)
@@ -160,13 +155,6 @@ static bool rest(struct mep_job *job, uint32_t rings, const struct round *round)
     return woken;
 }
 
-static uint64_t next_tick_ns(uint64_t tick_ns, uint64_t futile_ns)
-{
-    uint64_t pause_ns = mep_min(futile_ns / PAUSE_DIVISOR, MAX_PAUSE_NS);
-    return tick_ns == SLOW_TICK_NS && pause_ns > tick_ns ? pause_ns
-                                                         : mep_min(2 * tick_ns, SLOW_TICK_NS);
-}
-
 static void *run(void *argument)
 {
     struct mep_job *job = argument;
@@ -174,20 +162,18 @@ static void *run(void *argument)
     pthread_setname_np(pthread_self(), "mep-progress");
     mep_thread_hurry();
     mep_is_background_thread = true;
-    for (uint64_t tick_ns = FAST_TICK_NS, looked_ns = 0, futile_since_ns = 0;;) {
+    struct mep_ticks ticks = {0};
+    for (bool called = true;;) {
         uint32_t rings = mep_doorbell_rings(job->doorbell);
         if (!atomic_load(&job->background.running))
             return NULL;
-        struct round round = {.now = mep_now_ns(), .tick_ns = tick_ns, .next_ns = MEP_NEVER};
+        struct round round = {.ticks = &ticks, .now = mep_now_ns(), .next_ns = MEP_NEVER};
+        mep_ticks_advance(&ticks, round.now, called);
         for (unsigned i = 0; i < job->endpoint_count; i++)
             look_after(job->endpoints[i], &wards[i], &round);
         if (round.hurried)
-            look_again(&round, round.now + FAST_TICK_NS);
-        if (round.served || round.now - looked_ns > LINGER_NS)
-            futile_since_ns = round.now;
-        looked_ns = round.now;
-        bool called = round.next_ns <= round.now || rest(job, rings, &round);
-        tick_ns = called ? FAST_TICK_NS : next_tick_ns(tick_ns, round.now - futile_since_ns);
+            look_again(&round, round.now + ticks.fast_ns);
+        called = round.next_ns <= round.now || rest(job, rings, &round);
     }
 }
 

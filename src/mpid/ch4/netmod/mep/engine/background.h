@@ -34,6 +34,9 @@ MEP_INLINE void mep_background_summon(struct mep_endpoint *endpoint, enum mep_pa
 static inline void mep_endpoint_retain(struct mep_endpoint *endpoint)
 {
     MEP_ASSERT(mep_lock_is_held(&endpoint->lock));
+    /* A user whose transfers we finish never polls, but is there all the same. */
+    if (!mep_count_of(&endpoint->retained))
+        mep_count_add(&endpoint->visits, 1);
     mep_count_add(&endpoint->retained, 1);
     /* A peer on the node will ring by itself. */
     if (endpoint->has_network)
