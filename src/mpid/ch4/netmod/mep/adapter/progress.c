@@ -64,9 +64,12 @@ static uint64_t endpoints_of(const MPID_Progress_state *state)
 }
 
 /* Schedules of nonblocking collectives, mostly. */
-static int run_mpich(int *events)
+MEP_INLINE int run_mpich(int *events)
 {
-    return MPIR_Progress_hook_exec_all(events);
+    extern MPL_atomic_int_t MPIR_Progress_hooks_active;
+    return MPL_atomic_relaxed_load_int(&MPIR_Progress_hooks_active)
+               ? MPIR_Progress_hook_exec_all(events)
+               : MPI_SUCCESS;
 }
 
 int mep_progress_glance(const struct mep_endpoint *endpoint)
