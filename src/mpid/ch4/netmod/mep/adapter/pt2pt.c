@@ -44,6 +44,7 @@ static void leave_to_background(struct mep_endpoint *endpoint, MPIR_Request *req
     if (is_under_way(request)) {
         mep_request_of(request)->retains = true;
         mep_endpoint_retain(endpoint);
+        mep_endpoint_poll_before_leaving(endpoint);
     }
 }
 

@@ -45,6 +45,18 @@ void mep_background_summon_anew(struct mep_endpoint *endpoint, enum mep_pace pac
         mep_doorbell_wake_background(job->doorbell);
 }
 
+void mep_endpoint_poll_before_leaving(struct mep_endpoint *endpoint)
+{
+    bool exchanges = endpoint->rendezvous_sends &&
+                     mep_count_of(&endpoint->retained) > endpoint->rendezvous_sends;
+    if (!exchanges ||
+        atomic_load_explicit(&endpoint->job->background.has_cpu, memory_order_relaxed))
+        return;
+    endpoint->is_leaving = true;
+    mep_endpoint_poll(endpoint, true);
+    endpoint->is_leaving = false;
+}
+
 static void look_again(struct round *round, uint64_t when_ns)
 {
     round->next_ns = when_ns < round->next_ns ? when_ns : round->next_ns;
@@ -169,6 +181,8 @@ static void *run(void *argument)
             return NULL;
         struct round round = {.ticks = &ticks, .now = mep_now_ns(), .next_ns = MEP_NEVER};
         mep_ticks_advance(&ticks, round.now, called);
+        if (job->background.has_cpu == ticks.cpus_are_busy)
+            job->background.has_cpu = !ticks.cpus_are_busy;
         for (unsigned i = 0; i < job->endpoint_count; i++)
             look_after(job->endpoints[i], &wards[i], &round);
         if (round.hurried)
@@ -193,6 +207,7 @@ void mep_background_stop(struct mep_job *job)
         return;
     mep_doorbell_wake_background(job->doorbell);
     pthread_join(job->background.thread, NULL);
+    job->background.has_cpu = false;
     for (unsigned i = 0; i < job->endpoint_count; i++)
         mep_doorbell_disarm(job->doorbell, i, MEP_BELL_BACKGROUND);
 }

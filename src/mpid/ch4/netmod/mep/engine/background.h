@@ -43,6 +43,11 @@ static inline void mep_endpoint_retain(struct mep_endpoint *endpoint)
         mep_background_summon(endpoint, MEP_PACE_SLOW);
 }
 
+/* For a call that has just retained the endpoint. With no CPU for the background thread, ranks that
+ * exchange messages would each wait for the other to end its computing. So the later one does its
+ * part now. */
+void mep_endpoint_poll_before_leaving(struct mep_endpoint *endpoint);
+
 static inline void mep_endpoint_release(struct mep_endpoint *endpoint)
 {
     MEP_ASSERT(mep_lock_is_held(&endpoint->lock) && mep_count_of(&endpoint->retained));

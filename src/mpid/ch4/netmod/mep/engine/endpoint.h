@@ -26,9 +26,11 @@ struct mep_endpoint {
     atomic_uint link_count;
     struct mep_conn *first_conn;
     bool has_network;
-    bool favours_cheap_links; /* the last thing to happen came from one */
-    bool polling;             /* only for assertions */
-    unsigned fetches;         /* matched rendezvous whose data is on its way */
+    bool favours_cheap_links;  /* the last thing to happen came from one */
+    bool is_leaving;           /* the poll is the last act of a nonblocking call */
+    bool polling;              /* only for assertions */
+    unsigned rendezvous_sends; /* that have yet to end */
+    unsigned fetches;          /* matched rendezvous whose data is on its way */
     /* Transfers that move only while we poll. Unless a doorbell serves them, no waiter sleeps. */
     unsigned needs_polling;
 

@@ -53,6 +53,7 @@ struct mep_job {
         pthread_t thread;
         atomic_bool running;
         _Atomic enum mep_pace pace;
+        atomic_bool has_cpu; /* it runs, and the program has lately left one idle */
     } background;
 };
 

@@ -39,7 +39,7 @@ struct mep_op {
     bool synchronous;
     bool unanswerable; /* a short synchronous send that its receiver could not fetch */
     bool non_temporal; /* a send that is to be copied with streaming stores */
-    uint8_t method;    /* for the transport */
+    uint8_t method : 4, occasion : 4; /* for the transport */
 
     /* Only for messages that take more than one packet. */
     size_t moved;
@@ -55,8 +55,7 @@ struct mep_op {
     uint64_t ticket;
     union { /* the transport's */
         uint64_t started_ns;
-        void
-            *registration; /* what lets the receiver read a send's data; NULL if it needs nothing */
+        void *registration; /* of a send's data, if the receiver needs one */
     };
 };
 

@@ -84,8 +84,10 @@ static struct mep_header header_of(const struct mep_op *op, enum mep_packet_kind
 static int put_rts(struct mep_op *op, bool credited)
 {
     struct mep_conn *conn = op->conn;
-    if (!op->handle)
+    if (!op->handle) {
         op->handle = mep_handle_open(conn, MEP_HANDLE_SEND, op);
+        conn->endpoint->rendezvous_sends++;
+    }
     struct mep_control rts = {
         .header = header_of(op, MEP_PACKET_RTS), .sender_op = op->handle, .bytes = op->bytes};
     const struct mep_device_data *device = mep_op_device(op);
@@ -107,11 +109,18 @@ static int put_rts(struct mep_op *op, bool credited)
     return put_from(op, &rts, sizeof rts, 0);
 }
 
+static void close_handle(struct mep_op *op)
+{
+    mep_handle_close(op->conn, op->handle);
+    op->handle = 0;
+    op->conn->endpoint->rendezvous_sends--;
+}
+
 void mep_send_end(struct mep_op *op)
 {
     MEP_ASSERT(mep_lock_is_held(&op->conn->endpoint->lock) && !mep_buffer_is_possible(op));
     if (op->handle)
-        mep_handle_close(op->conn, op->handle);
+        close_handle(op);
     if (op->registration)
         op->conn->link->transport->deregister_memory(op);
     op->done(op);
@@ -146,10 +155,8 @@ static int begin_rendezvous(struct mep_op *op)
         mep_buffer_forbid(op);
     if (put_rts(op, credited)) {
         /* Credit may come before room does. */
-        if (op->state == MEP_OP_EAGER) {
-            mep_handle_close(conn, op->handle);
-            op->handle = 0;
-        }
+        if (op->state == MEP_OP_EAGER)
+            close_handle(op);
         return -EAGAIN;
     }
     /* The data of a short one may have gone along, or be fetched at once. */

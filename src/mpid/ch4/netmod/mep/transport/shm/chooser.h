@@ -16,6 +16,14 @@ enum mep_method {
     MEP_METHODS
 };
 
+/* What else the receiver has to do, which changes the methods' costs. */
+enum mep_occasion {
+    MEP_OCCASION_ALONE,
+    MEP_OCCASION_EXCHANGE, /* it has long sends under way */
+    MEP_OCCASION_LEAVING,  /* and may be about to compute */
+    MEP_OCCASIONS
+};
+
 /* A class is a power of two, from 32 KiB. Shorter messages cannot pay for a system call. */
 enum { MEP_FIRST_CLASS_BITS = 15, MEP_CLASSES = 14 };
 

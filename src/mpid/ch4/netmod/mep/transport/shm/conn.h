@@ -22,7 +22,7 @@ struct mep_shm_conn {
 
     /* large.c */
     enum mep_cma_state cma;
-    struct mep_chooser *chooser;
+    struct mep_chooser *choosers; /* by occasion */
     uint64_t last_fetched_ns;
     struct mep_task rescue; /* a timer, while a pipeline from the peer may stall */
     uint64_t seen_ticket, seen_moved;

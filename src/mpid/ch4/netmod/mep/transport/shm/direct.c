@@ -99,9 +99,11 @@ static void conclude(struct mep_op *op, bool whole)
 void mep_direct_fetch(struct mep_op *op)
 {
     size_t bytes = mep_op_accepted(op), chunk = chunk_bytes(bytes);
-    /* A sender that needs the kernel would take longer for half than we take for all. */
-    bool faster_alone =
-        bytes <= 2 * (size_t)CHUNK_BYTES && !mep_arena_holds(op->data) && mep_direct_is_mapped(op);
+    /* A sender that needs the kernel, or has a message of its own to copy, would take longer for
+     * half than we take for all. */
+    bool faster_alone = bytes <= 2 * (size_t)CHUNK_BYTES &&
+                        (op->occasion != MEP_OCCASION_ALONE ||
+                         (!mep_arena_holds(op->data) && mep_direct_is_mapped(op)));
     if (bytes < MIN_SHARED_BYTES || faster_alone) {
         conclude(op, read_part(op, 0, bytes));
         return;

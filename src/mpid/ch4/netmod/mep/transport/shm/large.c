@@ -55,6 +55,10 @@ void mep_shm_fetch(struct mep_op *op)
         mep_rendezvous_cts(op, false);
         return;
     }
+    const struct mep_endpoint *endpoint = conn->base.endpoint;
+    op->occasion = endpoint->is_leaving         ? MEP_OCCASION_LEAVING
+                   : endpoint->rendezvous_sends ? MEP_OCCASION_EXCHANGE
+                                                : MEP_OCCASION_ALONE;
     /* With no user here, the sender is likely to be computing too. */
     if (mep_settings.shm_lmt == MEP_LMT_DIRECT || mep_direct_is_mapped(op) ||
         mep_is_background_thread) {
@@ -62,9 +66,9 @@ void mep_shm_fetch(struct mep_op *op)
         return;
     }
 
-    if (!conn->chooser)
-        conn->chooser = mep_alloc_lines(sizeof *conn->chooser);
-    op->method = mep_chooser_pick(conn->chooser, mep_op_accepted(op));
+    if (!conn->choosers)
+        conn->choosers = mep_alloc_lines(MEP_OCCASIONS * sizeof *conn->choosers);
+    op->method = mep_chooser_pick(&conn->choosers[op->occasion], mep_op_accepted(op));
     op->started_ns = mep_now_ns();
     if (op->method == MEP_METHOD_DIRECT) {
         mep_direct_fetch(op);
@@ -91,5 +95,5 @@ void mep_shm_fetched(struct mep_op *op)
         size_t bytes = mep_op_accepted(op);
         start -= (uint64_t)((double)(now - start) * (double)(bytes - op->moved) / (double)bytes);
     }
-    mep_chooser_learn(conn->chooser, mep_op_accepted(op), op->method, now - start);
+    mep_chooser_learn(&conn->choosers[op->occasion], mep_op_accepted(op), op->method, now - start);
 }

@@ -46,7 +46,7 @@ static void detach(struct mep_link *link)
 {
     for (struct mep_conn *conn = link->endpoint->first_conn; conn; conn = conn->next) {
         if (conn->link == link)
-            free(mep_shm_conn_of(conn)->chooser);
+            free(mep_shm_conn_of(conn)->choosers);
     }
     free(mep_shm_link_of(link));
 }
