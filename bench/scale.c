@@ -59,22 +59,22 @@ static void messages_in_reverse(void)
     receive_in_reverse();
 }
 
-static void start_offers(void)
+static void start_synchronous(void)
 {
     for (int i = 0; i < count; i++)
         MPI_Issend(NULL, 0, MPI_INT, 0, i, MPI_COMM_WORLD, &sends[i]);
 }
 
-static void offers_in_reverse(void)
+static void synchronous_in_reverse(void)
 {
-    start_offers();
+    start_synchronous();
     receive_in_reverse();
     MPI_Waitall(count, sends, MPI_STATUSES_IGNORE);
 }
 
-static void offers_cancelled(void)
+static void synchronous_cancelled(void)
 {
-    start_offers();
+    start_synchronous();
     note_peak();
     for (int i = count - 1; i >= 0; i--)
         MPI_Cancel(&sends[i]);
@@ -153,8 +153,8 @@ static const struct {
     void (*work)(void);
 } cases[] = {{"receives", receives_in_reverse},
              {"messages", messages_in_reverse},
-             {"offers", offers_in_reverse},
-             {"cancels", offers_cancelled},
+             {"synchronous", synchronous_in_reverse},
+             {"cancels", synchronous_cancelled},
              {"persistent", persistent},
              {"communicators", communicators},
              {"threads", threads},
