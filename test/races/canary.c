@@ -26,8 +26,13 @@ int main(void)
     pthread_t thread;
     MPI_Comm comms[2];
     MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
-    MPI_Comm_dup(MPI_COMM_WORLD, &comms[0]);
-    MPI_Comm_dup(MPI_COMM_WORLD, &comms[1]);
+    /* A communicator's first call goes through MPICH, which is not instrumented. */
+    for (int i = 0; i < 2; i++) {
+        MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+        post(comms[i]);
+        MPI_Send(NULL, 0, MPI_BYTE, 0, 0, comms[i]);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
     pthread_create(&thread, NULL, post_first, &comms[0]);
     while (!atomic_load_explicit(&written, memory_order_relaxed))
         continue;

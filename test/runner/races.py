@@ -11,19 +11,20 @@ from .mpi import Program
 from .process import ENVIRONMENT, Command, read
 from .test import TESTS, Result, Test, Trees, judge, sanitizer_launcher
 
+CANARY = "test/races/canary-test"
+# MPICH's own atomic operations are not instrumented. They alone order what another thread does for
+# a nonblocking collective or a partitioned transfer, so no program here has those.
 PROGRAMS = {
-    "threads/threads-everywhere": "shm split mixed",
-    "threads/threads-posix": "shm-auto",
+    "threads/threads-posix": "shm-auto split ofi",
     "threads/threads-sharing": "shm shm-auto",
     "threads/threads-objects": "shm",
     "threads/threads-requests": "shm",
     "threads/threads-attributes": "shm",
     "threads/threads-handlers": "shm",
-    "threads/threads-infos": "shm",
-    "threads/single-thread": "shm-auto",
+    "datatype/late-callbacks": "shm",
+    "p2p/sizes": "shm",
     "comm/free-while-waiting": "shm",
-    "p2p/sender-leaves": "shm",
-    "p2p/partitioned": "shm",
+    "p2p/sender-leaves": "shm ofi",
     "rma/one-sided": "shm mixed",
 }
 
@@ -40,7 +41,14 @@ def run(program: Program, target: str, chosen: str, directory: Path, log: Path) 
     return [result]
 
 
+def run_canary(trees: Trees, directory: Path, log: Path) -> list[Result]:
+    judge(Command([*sanitizer_launcher(), str(trees.build / CANARY)], directory, 60, LOOPBACK), log)
+    seen = "ThreadSanitizer: data race" in read(log) and "binding/pt2pt.c" in read(log)
+    return [Result("PASS") if seen else Result("FAIL", output=read(log))]
+
+
 def find(trees: Trees) -> Iterator[Test]:
+    yield Test("races/canary", partial(run_canary, trees), [CANARY])
     for name, configurations in PROGRAMS.items():
         program, target = Program(TESTS / f"mpi/{name}.c", trees), f"test/races/{name}-test"
         for chosen in configurations.split():

@@ -6,9 +6,10 @@
  * `common` both use one communicator, and the counter must notice.
  *
  * No thread waits in those two: a barrier outside MPI stands between the sends and the calls that
- * wait for them. With `idle` the second thread waits all the time, and so looks at the first one's
- * endpoint to keep MPI's progress rule (engine/help.c). The first one, which leaves MPI between its
- * rounds, must never lose that endpoint. */
+ * wait for them. With `idle` the second thread waits from the end of the warm-up, and so looks at
+ * the first one's endpoint to keep MPI's progress rule (engine/help.c). The first one, which leaves
+ * MPI between its rounds, must never lose that endpoint. It sends only to itself by then, since a
+ * packet of the other rank's would be work for a helper. */
 #include "../support/endpoint.h"
 #include "counter.h"
 
@@ -30,6 +31,7 @@ struct worker {
 
 static int partner;
 static bool common, idle;
+static pthread_barrier_t warmed_up;
 static pthread_barrier_t *everyone; /* all threads of both ranks */
 /* MEP_THREAD_SPLIT promises that the users of one communicator take turns. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
@@ -97,13 +99,17 @@ static void *work_or_wait(void *argument)
     if (worker->index) {
         counter_start(worker->index);
         counter_stop();
+        pthread_barrier_wait(&warmed_up);
         MPI_Recv(NULL, 0, MPI_BYTE, rank, 0, worker->comm, MPI_STATUS_IGNORE);
         return NULL;
     }
     for (int round = 0; round < WARM_ROUNDS + COUNTED_ROUNDS; round++) {
-        if (round == WARM_ROUNDS)
+        if (round == WARM_ROUNDS / 2)
+            partner = rank;
+        if (round == WARM_ROUNDS) {
+            pthread_barrier_wait(&warmed_up);
             counter_start(worker->index);
-        /* With nothing on its way, so that the endpoint has no work. */
+        }
         if (round >= WARM_ROUNDS)
             usleep(AWAY_US);
         run_round(worker, round);
@@ -168,6 +174,7 @@ int main(int argc, char **argv)
         workers[t] = (struct worker){
             .index = t, .comm = common && t ? workers[0].comm : duplicate(MPI_COMM_WORLD)};
     expect(agreed_endpoint(workers[0].comm) == agreed_endpoint(workers[1].comm), common);
+    pthread_barrier_init(&warmed_up, NULL, COUNTER_THREADS);
     MPI_Win window = share_barrier();
     MPI_Barrier(MPI_COMM_WORLD);
 
