@@ -185,7 +185,8 @@ static const char *list_endpoints(uint64_t set, char text[LIST_BYTES])
 void mep_report_end(const struct mep_end_facts ranks[], uint32_t count)
 {
     char text[LIST_BYTES];
-    struct audience by_comms = new_audience(count), comm = new_audience(count), broken = new_audience(count);
+    struct audience by_comms = new_audience(count), comm = new_audience(count),
+                    broken = new_audience(count);
     for (uint32_t i = 0; i < count; i++) {
         add_if(&by_comms, i, ranks[i].shared_by_comms);
         add_if(&comm, i, ranks[i].shared_comm);

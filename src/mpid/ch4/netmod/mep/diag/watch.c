@@ -26,6 +26,7 @@ void mep_watch_start(struct mep_job *job, struct mep_watch *watch, mep_describe_
 {
     *watch = (struct mep_watch){describe, UINT32_MAX};
     job->watch = watch;
+    job->alarm = mep_watch_alarm;
     if (on)
         atomic_store(&job->observer, &observer);
 }
