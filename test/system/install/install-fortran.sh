@@ -107,3 +107,22 @@ if ! "$mpifort" -c class.f90 >output 2>&1; then
     expect_lines 'mpifort: class.t. in a nonblocking call needs -I.*/polymorphic, also for .*'
 fi
 quietly "$mpifort" "-I$prefix/include/polymorphic" -std=f2018 -Wall -c passed-on.f90 class.f90
+
+# gfortran 12 would move the array itself. A compiler that builds this must leave it in place.
+# component DECLARATION BUFFER
+component() {
+    printf '%s\n' 'use mpi_f08' 'type t' 'integer x, y' 'end type' "$1 :: a(:)" 'integer(MPI_ADDRESS_KIND) at' \
+        'allocate(a(4))' 'a%x = 1' 'a%y = 2' 'call MPI_Init()' "call MPI_Get_address($2, at)" \
+        'if (any(a%x /= 1)) error stop' 'call MPI_Finalize()' end >component.f90
+    rm -f component
+    if "$mpifort" component.f90 -o component >output 2>&1; then
+        quietly timeout 30 ./component
+    else
+        [[ $2 == 'a%y' && ! -e component ]] || fail "$1 :: a(:), $2"
+        expect_lines "mpifort: gfortran would corrupt the array 'a', .* write a\(:\)%x .*"
+    fi
+}
+for declaration in 'type(t), allocatable' 'type(t), pointer' 'class(t), allocatable'; do
+    component "$declaration" 'a%y'
+    component "$declaration" 'a(:)%y'
+done
