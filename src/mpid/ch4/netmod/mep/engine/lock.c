@@ -57,6 +57,8 @@ static struct mep_thread *named_self(void)
 void mep_lock_setup(void)
 {
     can_own = !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+    /* MPI_Finalize must work when memory has run out. */
+    named_self();
 }
 
 void mep_lock_init(struct mep_lock *lock, unsigned slot)
