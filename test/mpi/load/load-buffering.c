@@ -56,6 +56,19 @@ static void all_send_before_they_receive(void (*send)(int n, int to, MPI_Comm co
     MPI_Barrier(comm);
 }
 
+/* Each takes far more memory than its data. */
+static void tiny_messages_add_up(MPI_Comm comm)
+{
+    enum { COUNT = 150000 };
+    for (int n = 0; n < COUNT; n++)
+        MPI_Send(&n, 1, MPI_INT, (rank + 1) % size, 0, comm);
+    for (int n = 0, found; n < COUNT; n++) {
+        MPI_Recv(&found, 1, MPI_INT, (rank + size - 1) % size, 0, comm, MPI_STATUS_IGNORE);
+        expect(found, n);
+    }
+    MPI_Barrier(comm);
+}
+
 static void collectives_and_one_sided_calls_end(MPI_Comm comm)
 {
     int value = rank, sum = 0, one = 1;
@@ -87,6 +100,7 @@ int main(void)
     start(MPI_THREAD_SINGLE);
     MPI_Comm_dup(MPI_COMM_WORLD, &other);
     all_send_before_they_receive(send_blocking, other);
+    tiny_messages_add_up(other);
 
     MPI_Request *backlog = start_flood(BACKLOG, BYTES, (rank + 1) % size, MPI_COMM_WORLD);
     for (int i = 0; i < LENGTH(ways); i++)

@@ -3,19 +3,49 @@
 #include "engine/background.h"
 #include <stdlib.h>
 
+enum {
+    /* A receiver that takes nothing for this long is likely to be waiting for a later message. If
+     * we refuse somebody too, it is likely to be sending. */
+    PATIENCE_MS = 3000,
+    MUTUAL_PATIENCE_MS = 100,
+    LEAST_DATA_BYTES = 4,
+};
+
 struct copy {
     struct mep_op op;
     struct mep_list link;
     char data[];
 };
 
-static bool has_room(const struct mep_conn *conn, enum mep_need need)
+static size_t data_bytes(const struct mep_op *op)
+{
+    return op->bytes > LEAST_DATA_BYTES ? op->bytes : LEAST_DATA_BYTES;
+}
+
+static bool has_lost_patience(struct mep_conn *conn)
+{
+    uint64_t now = mep_now_ns();
+    if (!conn->stuck_ns)
+        conn->stuck_ns = now;
+    return (now - conn->stuck_ns) / 1000000 >=
+           (conn->endpoint->refused_peers ? MUTUAL_PATIENCE_MS : PATIENCE_MS);
+}
+
+static bool has_room(struct mep_conn *conn, enum mep_need need)
 {
     const struct mep_job *job = conn->endpoint->job;
     /* Nobody else could post the receive. */
     if (need == MEP_NEED_BLOCKING && conn->peer == job->rank && !job->threaded)
         return true;
-    return conn->buffered_bytes < (size_t)conn->credit.buffer_bytes / MEP_NEED_BLOCKING * need;
+    size_t room = (size_t)conn->credit.buffer_bytes / MEP_NEED_BLOCKING * need;
+    if (conn->buffered_bytes < room) {
+        conn->counts_only_data = false;
+        return true;
+    }
+    /* A few megabytes of tiny messages take far more memory, which is only spent to avoid a hang.
+     */
+    conn->counts_only_data = conn->counts_only_data || has_lost_patience(conn);
+    return conn->counts_only_data && conn->buffered_data_bytes < room / 2;
 }
 
 static void copy_waiting(struct mep_conn *conn);
@@ -25,6 +55,8 @@ static void copy_sent(struct mep_op *op)
     struct copy *copy = MEP_CONTAINER(op, struct copy, op);
     struct mep_conn *conn = op->conn;
     conn->buffered_bytes -= sizeof *copy + op->bytes;
+    conn->buffered_data_bytes -= data_bytes(op);
+    conn->stuck_ns = 0;
     conn->endpoint->dynamic_dues -= mep_conn_is_dynamic(conn);
     mep_endpoint_release(conn->endpoint);
     mep_list_remove(&copy->link);
@@ -50,6 +82,7 @@ static void replace_by_copy(struct mep_op *send)
     mep_handle_move(conn, send->handle, &copy->op);
     mep_list_append(&conn->copies, &copy->link);
     conn->buffered_bytes += sizeof *copy + send->bytes;
+    conn->buffered_data_bytes += data_bytes(send);
     conn->endpoint->dynamic_dues += mep_conn_is_dynamic(conn);
     mep_endpoint_retain(conn->endpoint);
     send->done(send);

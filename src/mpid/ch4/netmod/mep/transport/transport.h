@@ -58,7 +58,9 @@ struct mep_conn {
     struct mep_credit credit;
     /* p2p/buffer.c: copies of refused sends, and refused sends that wait for room to be copied. */
     struct mep_list copies, uncopied;
-    size_t buffered_bytes;
+    size_t buffered_bytes, buffered_data_bytes;
+    uint64_t stuck_ns; /* since when a send has waited for room, and none was made; or 0 */
+    bool counts_only_data;
 
     struct mep_task backlog;  /* posted while either queue holds anything */
     struct mep_list messages; /* sends that wait for room, in order */
