@@ -1,19 +1,16 @@
-/* MEP's own threads. */
+/* Threads that MEP starts, or has a library start. */
 #ifndef MEP_THREAD_H
 #define MEP_THREAD_H
 
 #include <pthread.h>
 #include <signal.h>
 
-/* Starts one that the program's signals never reach. Returns 0 or an errno. */
-static inline int mep_thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument)
-{
-    sigset_t all, saved;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved);
-    int error = pthread_create(thread, NULL, run, argument);
-    pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    return error;
-}
+/* Threads that start between these two take none of the program's signals. Their own faults still
+ * reach its handlers, which may be tracking writes to a buffer. */
+sigset_t mep_signals_block(void);
+void mep_signals_restore(sigset_t saved);
+
+/* Starts one so. Returns 0 or an errno. */
+int mep_thread_start(pthread_t *thread, void *(*run)(void *argument), void *argument);
 
 #endif

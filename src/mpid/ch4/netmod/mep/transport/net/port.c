@@ -4,6 +4,7 @@
 #include "transport/net/keepalive.h"
 #include "util/launcher.h"
 #include "util/notice.h"
+#include "util/thread.h"
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -184,8 +185,10 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
     /* Data that was meant for an earlier owner of the address must not find its tag here. */
     port->last_tag = (uint32_t)mep_random();
     port->frames = mep_alloc_pages(frames_bytes(port));
+    sigset_t signals = mep_signals_block();
     port->device =
         port->driver->open(network, nic, port->frames, frames_bytes(port), &port->address, problem);
+    mep_signals_restore(signals);
     if (!port->device) {
         mep_port_close(port);
         return NULL;

@@ -2,6 +2,7 @@
 
 #include "transport/net/ucx/admission.h"
 #include "util/settings.h"
+#include "util/thread.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
@@ -98,8 +99,10 @@ static ucs_status_t open_context(const struct mep_network *network, const char *
     }
     if (nic)
         status = mep_ucp.config_modify(config, "NET_DEVICES", nic);
+    sigset_t signals = mep_signals_block();
     if (status == UCS_OK)
         status = mep_ucp.init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, config, context);
+    mep_signals_restore(signals);
     mep_ucp.config_release(config);
     return status;
 }
