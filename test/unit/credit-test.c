@@ -131,11 +131,13 @@ static void receive_stream(unsigned from, unsigned to, unsigned context)
 static void finish(void)
 {
     ranks_settle();
-    for (unsigned i = 0; i < ranks.count * ranks.count * CONTEXTS; i++) {
-        unsigned from = i % ranks.count, to = i / ranks.count % ranks.count;
-        unsigned context = i / ranks.count / ranks.count;
-        if (unreceived(from, to, context))
-            receive_stream(from, to, context);
+    for (unsigned context = 0; context < CONTEXTS; context++) {
+        for (unsigned to = 0; to < ranks.count; to++) {
+            for (unsigned from = 0; from < ranks.count; from++) {
+                if (unreceived(from, to, context))
+                    receive_stream(from, to, context);
+            }
+        }
     }
     CHECK_EQ(pending_sends + pending_receives, 0);
     for (unsigned rank = 0; rank < ranks.count; rank++) {

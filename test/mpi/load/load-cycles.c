@@ -7,6 +7,7 @@
 #include "load.h"
 #include <dirent.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* One leaked block in each cycle would be more, even in the shortest series. */
 enum { HEAP_SLACK_BYTES = 48 * KIB, MAPPED_SLACK_KIB = 2 * KIB };
@@ -95,6 +96,27 @@ static void requests(int n)
     expect(in, n);
 }
 
+/* At its first malloc, a thread maps an arena. */
+static void give_background_thread_work(int receiver)
+{
+    enum { BYTES = 1 << 20 };
+    static char data[BYTES];
+    data[BYTES - 1] = (char)(rank != receiver);
+    if (rank == receiver) {
+        MPI_Request request;
+        MPI_Irecv(data, BYTES, MPI_CHAR, 1 - rank, 1, MPI_COMM_WORLD, &request);
+        MPI_Send(NULL, 0, MPI_CHAR, 1 - rank, 0, MPI_COMM_WORLD);
+        while (!((volatile char *)data)[BYTES - 1])
+            usleep(1000);
+        MPI_Recv(data, 1000, MPI_CHAR, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    } else {
+        MPI_Recv(NULL, 0, MPI_CHAR, receiver, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        MPI_Send(data, 1000, MPI_CHAR, receiver, 0, MPI_COMM_WORLD);
+        MPI_Send(data, BYTES, MPI_CHAR, receiver, 1, MPI_COMM_WORLD);
+    }
+}
+
 static void expect_no_growth(void (*cycle)(int n), int count)
 {
     /* The first cycles open endpoints, lanes and pools. */
@@ -116,6 +138,9 @@ int main(void)
     /* The network sees nothing of a communicator but its messages, and makes each cycle slow. */
     int communicators = getenv("MEP_FABRICS") ? 10000 : 100000;
     start(MPI_THREAD_MULTIPLE);
+    MPI_Barrier(MPI_COMM_WORLD);
+    give_background_thread_work(0);
+    give_background_thread_work(1);
     expect_no_growth(communicator, communicators);
     expect_no_growth(communicator_with_boards, 2000);
     expect_no_growth(window, 2000);

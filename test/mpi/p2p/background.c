@@ -8,6 +8,7 @@
 #include <glob.h>
 #include <pthread.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,6 +83,66 @@ static void exchange_outside(MPI_Comm comm, int bytes, bool unexpected, bool gap
     free(in);
 }
 
+/* A short receive does not summon the thread. */
+static void answer_outside(MPI_Comm comm)
+{
+    int in = 0, tag = ++messages;
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (rank)
+        MPI_Irecv(&in, 1, MPI_INT, 0, tag, comm, &request);
+    else
+        MPI_Ssend(&tag, 1, MPI_INT, 1, tag, comm);
+    meet_outside();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    expect(in, rank ? tag : 0);
+}
+
+static void partitions_move_outside(MPI_Comm comm)
+{
+    MPI_Request request;
+    int tag = ++messages;
+    unsigned char *in = blank(MIB);
+    if (rank)
+        MPI_Precv_init(in, 1, MIB, MPI_BYTE, 0, tag, comm, MPI_INFO_NULL, &request);
+    else
+        MPI_Psend_init((void *)payload(0, tag), 1, MIB, MPI_BYTE, 1, tag, comm, MPI_INFO_NULL,
+                       &request);
+    MPI_Start(&request);
+    if (rank)
+        await_bytes(in, payload(0, tag), MIB, 1);
+    else
+        MPI_Pready(0, request);
+    meet_outside();
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+    free(in);
+}
+
+static unsigned char *tracked;
+
+static void allow_writing(int number)
+{
+    (void)number;
+    mprotect(tracked, MIB, PROT_READ | PROT_WRITE);
+}
+
+static void faults_reach_the_handler(MPI_Comm comm)
+{
+    MPI_Request requests[2];
+    int peer = 1 - rank, tag = ++messages;
+    tracked = mmap(NULL, MIB, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = allow_writing, .sa_flags = SA_RESETHAND},
+              NULL);
+    MPI_Irecv(tracked, MIB, MPI_BYTE, peer, tag, comm, &requests[0]);
+    meet_outside();
+    messages++;
+    MPI_Isend(payload(rank, tag), MIB, MPI_BYTE, peer, tag, comm, &requests[1]);
+    await_bytes(tracked, payload(peer, tag), MIB, 1);
+    meet_outside();
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    munmap(tracked, MIB);
+}
+
 static long wake_ups(void)
 {
     glob_t tasks;
@@ -121,14 +182,18 @@ int main(void)
     start(MPI_THREAD_SINGLE);
     MPI_Comm comm = duplicate(MPI_COMM_WORLD);
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
-    /* A provider may have threads of its own. */
-    if (!getenv("MEP_FABRICS"))
-        expect(kill(getpid(), SIGUSR1), 0);
+    expect(kill(getpid(), SIGUSR1), 0);
 
     static const int sizes[] = {200 * KIB, 4 * MIB + 3};
     for (int i = 0; i < 4 * LENGTH(sizes); i++)
         exchange_outside(i % 3 ? comm : MPI_COMM_WORLD, sizes[i / 4], i & 1, i & 2);
+    answer_outside(comm);
     await_sleep();
+    answer_outside(comm);
+    partitions_move_outside(comm);
+    /* A network may have the kernel write the data. */
+    if (!getenv("MEP_FABRICS"))
+        faults_reach_the_handler(comm);
 
     int status;
     pid_t child = fork();

@@ -66,10 +66,14 @@ int main(void)
     pthread_barrier_wait(&turn);
 
     int before = barriers;
+    /* Only to a rank that waits: a message for one that naps would be work for the background. */
     for (int i = 0; i < 2 * WAITS; i++) {
-        if (i % 2 == rank)
+        if (i % 2 == rank) {
             usleep(NAP_US);
-        exchange(other, 1);
+            MPI_Send(NULL, 0, MPI_BYTE, 1 - rank, 1, other);
+        } else {
+            MPI_Recv(NULL, 0, MPI_BYTE, 1 - rank, 1, other, MPI_STATUS_IGNORE);
+        }
     }
     expect(barriers, before);
 

@@ -54,7 +54,8 @@ for transport in shm ofi ucx; do
     went_on 'is short of address space, so threads share endpoints; raise ulimit -v'
 done
 
-run ofi 1 exec early -n 0
+# The background thread could accept the connection before the descriptors are gone.
+run ofi 1 'MEP_PROGRESS=off exec' early -n 0
 expect_lines 'MEP: rank 1: cannot accept a connection from another rank; .* ulimit -n, which is 512'
 run ucx 1 'ulimit -v 16000000; exec' early abort
 expect_lines 'MEP: rank 1: the process has aborted; address space is short: raise ulimit -v, .*'

@@ -3,6 +3,9 @@
 # shellcheck source-path=SCRIPTDIR source=isolation.bash
 source "$(dirname "$0")/isolation.bash"
 
+# The put must stay in shared memory until it has been altered.
+export MEP_PROGRESS=off
+
 # Where the fields of a put lie: see struct mep_opening, and MPICH's MPIDIG_put_msg_t.
 handler=24 rank=32 window=40 request=48 displacement=56 count=64 type=72 lower_bound=80
 type_bytes=88 data_bytes=96

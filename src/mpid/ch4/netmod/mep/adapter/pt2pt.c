@@ -219,7 +219,8 @@ static int probe(int rank, int tag, MPIR_Comm *comm, int context_offset, int *fo
     if (*found && status != MPI_STATUS_IGNORE)
         mep_status_set(status, message->entry.key, message->error_bits, message->total);
     mep_endpoint_leave(endpoint);
-    return error;
+    /* A matched probe has taken its message, so no loop of them goes on for ever. */
+    return *found && !request ? mep_progress_glance(endpoint) : error;
 }
 
 int mep_iprobe(int rank, int tag, MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,

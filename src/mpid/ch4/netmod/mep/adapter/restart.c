@@ -5,6 +5,7 @@
 #include "adapter/adapter.h"
 #include "adapter/pmi.h"
 #include "binding/call.h"
+#include "engine/background.h"
 #include "engine/wait.h"
 #include "mep_restart.h"
 
@@ -41,6 +42,8 @@ int mep_hook_restarted(void)
 int mep_hook_session_begins(void)
 {
     started = true;
+    if (lingering && mep_job.endpoint_count)
+        mep_hook_threads_start();
     lingering = 0;
     return mep_job.endpoint_count != 0;
 }
@@ -68,6 +71,9 @@ int mep_hook_last_session_ends(void)
 {
     static bool registered;
     finish_sends();
+    /* They would keep a process alive whose own threads have all ended. */
+    mep_background_stop(&mep_job);
+    mep_relay_stop(&mep_job);
     registered = registered || !atexit(end_at_exit);
     lingering = registered ? getpid() : 0;
     return registered;

@@ -9,6 +9,8 @@ enum {
     /* How long a user must have stayed away: in general, and if we would take its CPU. */
     ABSENCE_NS = MEP_FAST_TICK_NS * 3 / 4,
     BUSY_ABSENCE_NS = MEP_SLOW_TICK_NS * 3 / 4,
+    /* And if nothing is retained. */
+    LONG_ABSENCE_NS = MEP_LONGEST_TICK_NS * 3 / 4,
     /* Work that no doorbell announces is polled after this fraction of the time that it has been
      * stuck. */
     NAP_DIVISOR = 4,
@@ -25,6 +27,7 @@ struct ward {
     uint64_t visited_ns; /* when `visits` was seen to change */
     uint64_t called_ns;  /* of the last ring or summons */
     uint64_t recheck_ns; /* for what others were writing at the last look: see doorbell.h */
+    uint64_t asked_ns;   /* when one did so for a peer on the network, with nothing retained */
     uint64_t served_ns;  /* when a poll of ours last did something */
 };
 
@@ -122,6 +125,37 @@ static void serve(struct mep_endpoint *endpoint, struct ward *ward, struct round
         look_again(round, mep_endpoint_deadline(endpoint));
 }
 
+static void note_visits(const struct mep_endpoint *endpoint, struct ward *ward, uint64_t now)
+{
+    unsigned visits = mep_count_of(&endpoint->visits);
+    if (visits != ward->visits) {
+        ward->visits = visits;
+        ward->visited_ns = now;
+    }
+}
+
+/* With nothing retained, what comes from the network is mostly short messages that can wait. So we
+ * look seldom, and arm it only once the user is long gone or a peer has shown that it needs us. */
+static void watch_network(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
+{
+    note_visits(endpoint, ward, round->now);
+    uint64_t away_ns = round->now - ward->visited_ns;
+    bool arms = ward->armed && (ward->asked_ns > ward->visited_ns || away_ns > MEP_LINGER_NS);
+    if (!arms)
+        look_again(round, round->now + MEP_LONGEST_TICK_NS);
+    if (away_ns < LONG_ABSENCE_NS ||
+        mep_endpoint_peek_links(endpoint, true, arms) != MEP_WORK_WAITING)
+        return;
+    bool served = false;
+    if (mep_lock_try(&endpoint->lock)) {
+        served = mep_endpoint_poll(endpoint, true);
+        mep_endpoint_leave(endpoint);
+    }
+    if (served)
+        ward->asked_ns = round->now;
+    look_again(round, served ? round->now : round->now + MEP_FAST_TICK_NS);
+}
+
 static void look_after(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
 {
     enum mep_pace summons = atomic_load(&endpoint->summons);
@@ -138,11 +172,7 @@ static void look_after(struct mep_endpoint *endpoint, struct ward *ward, struct 
     else if (silent && !is_busy(endpoint) && peek(endpoint, false) == MEP_WORK_NONE)
         return;
 
-    unsigned visits = atomic_load_explicit(&endpoint->visits, memory_order_relaxed);
-    if (visits != ward->visits) {
-        ward->visits = visits;
-        ward->visited_ns = round->now;
-    }
+    note_visits(endpoint, ward, round->now);
     bool is_pressing = ward->served_ns > ward->visited_ns || mep_count_of(&endpoint->task_count);
     if (round->now - ward->visited_ns <
         (round->ticks->cpus_are_busy && !is_pressing ? BUSY_ABSENCE_NS : ABSENCE_NS))
@@ -183,8 +213,12 @@ static void *run(void *argument)
         mep_ticks_advance(&ticks, round.now, called);
         if (job->background.has_cpu == ticks.cpus_are_busy)
             job->background.has_cpu = !ticks.cpus_are_busy;
-        for (unsigned i = 0; i < job->endpoint_count; i++)
-            look_after(job->endpoints[i], &wards[i], &round);
+        for (unsigned i = 0; i < job->endpoint_count; i++) {
+            struct mep_endpoint *endpoint = job->endpoints[i];
+            look_after(endpoint, &wards[i], &round);
+            if (endpoint->has_network && !is_busy(endpoint))
+                watch_network(endpoint, &wards[i], &round);
+        }
         if (round.hurried)
             look_again(&round, round.now + ticks.fast_ns);
         called = round.next_ns <= round.now || rest(job, rings, &round);
@@ -198,6 +232,8 @@ int mep_background_start(struct mep_job *job)
     int error = mep_thread_start(&job->background.thread, run, job);
     if (error)
         atomic_store(&job->background.running, false);
+    else if (job->endpoints[0]->has_network)
+        mep_relay_start(job);
     return error;
 }
 

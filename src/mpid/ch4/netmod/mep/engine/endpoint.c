@@ -25,7 +25,8 @@ void mep_endpoint_attach(struct mep_endpoint *endpoint, const struct mep_transpo
     link->transport = transport;
     link->endpoint = endpoint;
     endpoint->links[count] = link;
-    endpoint->has_network |= transport->poll_is_syscall;
+    if (transport->poll_is_syscall)
+        endpoint->has_network = true;
     atomic_store_explicit(&endpoint->link_count, count + 1, memory_order_release);
 }
 

@@ -25,7 +25,7 @@ struct mep_endpoint {
     struct mep_link *links[MEP_MAX_TRANSPORTS];
     atomic_uint link_count;
     struct mep_conn *first_conn;
-    bool has_network;
+    atomic_bool has_network;
     bool favours_cheap_links;  /* the last thing to happen came from one */
     bool is_leaving;           /* the poll is the last act of a nonblocking call */
     bool polling;              /* only for assertions */

@@ -46,7 +46,7 @@ static bool start(struct mep_job *job)
     return false;
 }
 
-static bool is_running(struct mep_job *job)
+bool mep_relay_start(struct mep_job *job)
 {
     struct mep_relay *relay = &job->relay;
     pthread_mutex_lock(&relay->mutex);
@@ -59,14 +59,15 @@ static bool is_running(struct mep_job *job)
 bool mep_relay_watch(struct mep_job *job, int descriptor, uint64_t endpoints)
 {
     struct epoll_event event = {EPOLLIN | EPOLLONESHOT, {.u64 = endpoints}};
-    return is_running(job) && (!epoll_ctl(job->relay.epoll, EPOLL_CTL_MOD, descriptor, &event) ||
-                               !epoll_ctl(job->relay.epoll, EPOLL_CTL_ADD, descriptor, &event));
+    return mep_relay_start(job) &&
+           (!epoll_ctl(job->relay.epoll, EPOLL_CTL_MOD, descriptor, &event) ||
+            !epoll_ctl(job->relay.epoll, EPOLL_CTL_ADD, descriptor, &event));
 }
 
 bool mep_relay_wake_background(struct mep_job *job, long delay_ns)
 {
     struct itimerspec once = {.it_value.tv_nsec = delay_ns};
-    return is_running(job) && !timerfd_settime(job->relay.timer, 0, &once, NULL);
+    return mep_relay_start(job) && !timerfd_settime(job->relay.timer, 0, &once, NULL);
 }
 
 void mep_relay_stop(struct mep_job *job)

@@ -20,11 +20,12 @@ struct mep_relay {
     int epoll, timer;
 };
 
+/* Returns false if the process has no thread or descriptor to spare. The next two call it. */
+bool mep_relay_start(struct mep_job *job);
 /* Rings once for a set of endpoints when the descriptor is readable. A later call for the same
- * descriptor replaces the set. Returns false if the process has no thread or descriptor to spare.
- */
+ * descriptor replaces the set. */
 bool mep_relay_watch(struct mep_job *job, int descriptor, uint64_t endpoints);
-/* Wakes the background thread less than a second from now. It fails likewise. */
+/* Wakes the background thread less than a second from now. */
 bool mep_relay_wake_background(struct mep_job *job, long delay_ns);
 void mep_relay_stop(struct mep_job *job);
 

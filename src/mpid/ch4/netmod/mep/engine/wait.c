@@ -39,6 +39,8 @@ enum {
     MAX_SLEEP_NS = 16000000,
     /* The same, for work that is known to need polling. */
     MAX_NAP_NS = 500000,
+    /* And for tasks, which after so long are waiting for a peer. */
+    MAX_TASK_NAP_NS = 2000000,
 };
 
 static _Thread_local unsigned crowded; /* for this many more yields */
@@ -135,8 +137,10 @@ static void sleep_until_rung(struct mep_job *job, struct mep_wait *wait, uint64_
             yield(wait, now);
             return;
         }
-        if (work == MEP_WORK_UNKNOWN || mep_count_of(&endpoint->task_count))
+        if (work == MEP_WORK_UNKNOWN)
             deadline_ns = mep_min(deadline_ns, now + mep_min(ns, MAX_NAP_NS));
+        else if (mep_count_of(&endpoint->task_count))
+            deadline_ns = mep_min(deadline_ns, now + mep_min(ns, MAX_TASK_NAP_NS));
         deadline_ns = mep_min(deadline_ns, mep_endpoint_deadline(endpoint));
     }
     wait->armed = false;

@@ -1,5 +1,6 @@
 /* What comes in on a link's ports. A frame is checked, passed to its endpoint if another one found
  * it, and delivered in the order in which it was sent. */
+#include "engine/background.h"
 #include "p2p/damage.h"
 #include "p2p/receive.h"
 #include "transport/net/conn.h"
@@ -232,7 +233,9 @@ enum mep_work mep_net_peek(struct mep_link *base, bool arm)
             atomic_fetch_or_explicit(&link->due, MEP_DUE_RAILS, memory_order_relaxed);
         most = most_urgent(most, work);
     }
-    if (arm && most != MEP_WORK_WAITING && home != link->network->first_port)
+    /* The background thread looks after port 0 anyway, if in no hurry. */
+    bool hurries = !mep_is_background_thread || mep_count_of(&base->endpoint->retained);
+    if (arm && hurries && most != MEP_WORK_WAITING && home != link->network->first_port)
         most = most_urgent(most, watch_first_port(link));
     return most;
 }

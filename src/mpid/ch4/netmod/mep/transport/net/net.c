@@ -1,6 +1,7 @@
 /* The links and connections of the network, and the frames that leave through them. */
 #include "transport/net/net.h"
 
+#include "engine/background.h"
 #include "engine/owner.h"
 #include "p2p/damage.h"
 #include "transport/net/conn.h"
@@ -122,6 +123,8 @@ struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail)
 static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
 {
     mep_net_open_port(link->endpoint);
+    /* Nothing watches a new port. */
+    mep_background_summon(link->endpoint, MEP_PACE_SLOW);
     const struct mep_job *job = link->endpoint->job;
     const struct mep_network *network = job->network;
     int64_t threshold = mep_settings.eager_threshold;

@@ -143,16 +143,21 @@ static int collect(void *handle, struct mep_net_transfer *ended[], int room)
 
 static int arm(void *handle)
 {
+    enum { ARMING_ROUNDS = 4 };
     struct ucx_device *device = handle;
-    /* UCX announces only what comes after a round that found nothing. */
-    if (!mep_list_empty(&device->ended) || mep_ucp.worker_progress(device->worker) ||
-        !mep_list_empty(&device->ended))
-        return -EAGAIN;
     int descriptor = -1;
-    ucs_status_t status = mep_ucp.worker_get_efd(device->worker, &descriptor);
-    if (status == UCS_OK)
-        status = mep_ucp.worker_arm(device->worker);
-    return status == UCS_OK ? descriptor : status == UCS_ERR_BUSY ? -EAGAIN : -ENOTSUP;
+    if (mep_ucp.worker_get_efd(device->worker, &descriptor) != UCS_OK)
+        return -ENOTSUP;
+    /* UCX announces only what comes after a round that found nothing. Events of its own are no
+     * reason to disturb the endpoint's owner. */
+    for (int round = 0; round < ARMING_ROUNDS && mep_list_empty(&device->ended); round++) {
+        if (mep_ucp.worker_progress(device->worker) || !mep_list_empty(&device->ended))
+            continue;
+        ucs_status_t status = mep_ucp.worker_arm(device->worker);
+        if (status != UCS_ERR_BUSY)
+            return status == UCS_OK ? descriptor : -ENOTSUP;
+    }
+    return -EAGAIN;
 }
 
 static void peer_failed(void *argument, ucp_ep_h ep, ucs_status_t status)
