@@ -9,11 +9,18 @@
 /* Neither is an MPI error code. */
 enum { TO_MPICH = -1, TO_MPICH_ALGORITHM = -2 };
 
+/* MPICH's algorithms poll only if they must wait, which a root need not. */
+static inline int after_mpich(int error)
+{
+    return error ? error : mep_progress_glance(mep_job.endpoints[mep_recent_endpoint]);
+}
+
 /* The call's result. `outcome` is what the team made of it. */
 #define FINISH(outcome, name, ...)                                                                 \
-    (MEP_LIKELY((outcome) >= 0) ? (outcome)                                                        \
-     : (outcome) == TO_MPICH    ? MPID_##name(__VA_ARGS__)                                         \
-                                : MPIR_##name##_impl(__VA_ARGS__))
+    (MEP_LIKELY((outcome) >= 0)                                                                    \
+         ? (outcome)                                                                               \
+         : after_mpich((outcome) == TO_MPICH ? MPID_##name(__VA_ARGS__)                            \
+                                             : MPIR_##name##_impl(__VA_ARGS__)))
 
 /* On an intercommunicator. Nothing has checked the datatypes or the operation of such a process. */
 MEP_INLINE bool takes_no_part(int root)
