@@ -27,8 +27,8 @@ struct ward {
     uint64_t visited_ns; /* when `visits` was seen to change */
     uint64_t called_ns;  /* of the last ring or summons */
     uint64_t recheck_ns; /* for what others were writing at the last look: see doorbell.h */
-    uint64_t asked_ns;   /* when one did so for a peer on the network, with nothing retained */
     uint64_t served_ns;  /* when a poll of ours last did something */
+    uint64_t asked_ns;   /* when one did so for a peer on the network, with nothing retained */
 };
 
 /* One look at all endpoints, and what it asks of the next. */
