@@ -99,7 +99,10 @@ int main(int argc, char **argv)
     MPI_Comm comm;
     expect(argc, 2);
     const char *mode = argv[1];
-    rank = (int)strtol(getenv("PMI_RANK") ? getenv("PMI_RANK") : getenv("PMI_ID"), NULL, 10);
+    const char *number = getenv(getenv("PMI_RANK") ? "PMI_RANK" : "PMI_ID");
+    if (!number)
+        return EXIT_FAILURE;
+    rank = (int)strtol(number, NULL, 10);
     int first = !strcmp(mode, "waits"), last = 2;
     bool inits = first || !strcmp(mode, "init");
 

@@ -124,7 +124,7 @@ int mep_lookup_make(struct mep_network *network, char name[MEP_MAX_NAME_BYTES], 
                     struct mep_problem *problem)
 {
     int error = network->lookup ? 0 : start(network, name, here);
-    if (error)
+    if (!network->lookup)
         return mep_problem_set(problem, error,
                                "the address of %s is too long for the name of a port, and no "
                                "socket can tell it: %s; HYDRA_IFACE names an interface for that",
