@@ -53,6 +53,7 @@ int main(int argc, char **argv)
     void *resident;
     if (argc != 3 || pthread_create(&thread, NULL, visit, argv) || pthread_join(thread, &resident))
         return 1;
-    puts(resident ? "resident" : "unloaded");
+    /* In one write, since MPI_Init leaves stdout unbuffered and the ranks share a pipe. */
+    fputs(resident ? "resident\n" : "unloaded\n", stdout);
     return !resident;
 }

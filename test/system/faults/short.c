@@ -101,7 +101,7 @@ static void use_shared_window(MPI_Aint bytes)
     int error = MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, node, &own, &window);
     if (error) {
         expect(class_of(error), MPI_ERR_NO_MEM);
-        printf("no shared window\n");
+        fputs("no shared window\n", stdout);
     } else {
         /* Shared memory that is used again must be clean. A rank alone has private memory. */
         expect(member ? own[0] | own[bytes / sizeof *own - 1] : 0, 0);
