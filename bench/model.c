@@ -4,7 +4,7 @@
  *
  * It prints the time until the last rank has the data. With --best it also tries every degree and
  * number of senders, which is how thyme's own table was made. */
-#include "coll/internode/plan.h"
+#include "coll/algorithms/tree.h"
 #include "util/parse.h"
 #include "util/system.h"
 #include "util/tuning.h"
@@ -52,7 +52,7 @@ static void send_all(struct run *run, size_t segment, double bytes)
     }
 }
 
-/* As coll/internode/broadcast.c does it. Returns when the node's last rank has the segment. */
+/* As coll/algorithms/broadcast.c does it. Returns when the node's last rank has the segment. */
 static double pass_on(struct run *run, unsigned node, size_t segment, double bytes)
 {
     double *busy = run->busy_until;

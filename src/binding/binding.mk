@@ -3,8 +3,8 @@ mep_generated = ../../generated
 # The files behind libtool's objects and convenience libraries.
 mep_pic = $(foreach file,$1,$(dir $(file)).libs/$(notdir $(patsubst %.la,%.a,$(file:.lo=.o))))
 
-# bsend.c, error_codes.c and f90_types.c take the place of these.
-mep_replaced = bsendutil dynerrutil $(addprefix create_f90_,int real complex util)
+# bsend.c, error_codes.c, f90_types.c and adapter/coll/calls.c take the place of these.
+mep_replaced = bsendutil dynerrutil nbcutil $(addprefix create_f90_,int real complex util)
 lib_libmpi_la_OBJECTS := $(filter-out $(addprefix %-,$(mep_replaced:=.lo)),$(lib_libmpi_la_OBJECTS))
 
 lib_libmpifort_la_LIBADD += ../../libmepfort.la -Wl,lib/libmpifort.ld

@@ -1,4 +1,5 @@
-/* MPI_Wait and MPI_Waitall for sends and receives that succeed, in one pass over the requests. */
+/* MPI_Wait and MPI_Waitall for sends, receives and collectives that succeed, in one pass over the
+ * requests. */
 #include "binding/entry.h"
 
 /* The live send or receive behind a handle, or NULL. */
@@ -81,6 +82,17 @@ MEP_INLINE int finish(int count, MPI_Request handles[], MPI_Status statuses[], i
     return i;
 }
 
+static __attribute__((noinline)) int wait_for_other(MPI_Request *request, MPI_Status *status,
+                                                    int error)
+{
+    bool is_finished =
+        !error && mep_is_running() && request && status &&
+        mep_collective_wait(request, status == MPI_STATUS_IGNORE ? NULL : status, &error);
+    if (error)
+        return MPIR_Err_return_comm(NULL, "PMPI_Wait", error);
+    return is_finished ? MPI_SUCCESS : mep_general_wait(request, status);
+}
+
 MEP_PROFILED(MPI_Wait);
 int PMPI_Wait(MPI_Request *request, MPI_Status *status)
 {
@@ -88,7 +100,7 @@ int PMPI_Wait(MPI_Request *request, MPI_Status *status)
     if (MEP_LIKELY(mep_is_running() && request && status &&
                    finish(1, request, status == MPI_STATUS_IGNORE ? NULL : status, &error)))
         return MPI_SUCCESS;
-    return error ? MPIR_Err_return_comm(NULL, __func__, error) : mep_general_wait(request, status);
+    return wait_for_other(request, status, error);
 }
 
 MEP_PROFILED(MPI_Waitall);
@@ -99,17 +111,20 @@ int PMPI_Waitall(int count, MPI_Request array_of_requests[], MPI_Status array_of
     if (MEP_UNLIKELY(!mep_is_running() || count <= 0 || !requests || !statuses))
         return mep_general_waitall(count, requests, statuses);
 
-    int error = MPI_SUCCESS, finished;
-    if (statuses == MPI_STATUSES_IGNORE) {
-        finished = finish(count, requests, NULL, &error);
-    } else {
-        finished = finish(count, requests, statuses, &error);
+    int error = MPI_SUCCESS;
+    bool ignores = statuses == MPI_STATUSES_IGNORE;
+    for (int finished = 1; finished && !error; count -= finished, requests += finished) {
+        finished = ignores ? finish(count, requests, NULL, &error)
+                           : finish(count, requests, statuses, &error);
+        if (MEP_UNLIKELY(finished < count) && !error)
+            finished += mep_collective_wait(&requests[finished],
+                                            ignores ? NULL : &statuses[finished], &error);
         /* The rest may yet end in MPI_ERR_IN_STATUS, and then every status needs its code. */
-        for (int i = 0; i < finished; i++, statuses++)
+        for (int i = 0; !ignores && i < finished; i++, statuses++)
             statuses->MPI_ERROR = MPI_SUCCESS;
+        if (MEP_LIKELY(finished == count && !error))
+            return MPI_SUCCESS;
     }
-    if (MEP_LIKELY(finished == count))
-        return MPI_SUCCESS;
     return error ? MPIR_Err_return_comm(NULL, __func__, error)
-                 : mep_general_waitall(count - finished, requests + finished, statuses);
+                 : mep_general_waitall(count, requests, statuses);
 }

@@ -195,10 +195,9 @@ static void show_algorithms(void)
 {
     for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++)
         list_algorithms(&mep_collective_table[collective]);
-    puts(
-        "\n  Intel MPI's numbers are in brackets. Names that are not explained below are MPICH's.");
-    for (unsigned algorithm = 0; algorithm <= MEP_MPICH; algorithm++)
-        printf("    %-10s %s\n", mep_algorithm_table[algorithm].name,
+    puts("\n  Intel MPI's numbers are in brackets. MPICH's names stand for the nearest of these.");
+    for (unsigned algorithm = 0; algorithm < MEP_ALGORITHMS; algorithm++)
+        printf("    %-18s %s\n", mep_algorithm_table[algorithm].name,
                mep_algorithm_table[algorithm].help);
 }
 

@@ -24,93 +24,97 @@ const struct mep_algorithm_row mep_algorithm_table[MEP_ALGORITHMS] = {
                      TAKES_ALL},
     [MEP_KNARY] = {"knary", "the same in a tree where a node has k children", TAKES_ALL},
     [MEP_THYME] = {"thyme", "leader, flat, knomial or knary, from a table", 0},
-    [MEP_MPICH] = {"mpich", "what MPICH would choose", 0},
-    [MEP_NB] = {"nb", NULL, 0},
-    [MEP_SMP] = {"smp", NULL, 0},
-    [MEP_BINOMIAL] = {"binomial", NULL, 0},
-    [MEP_BRUCKS] = {"brucks", NULL, 0},
-    [MEP_DISSEMINATION] = {"dissemination", NULL, 0},
-    [MEP_LINEAR] = {"linear", NULL, 0},
-    [MEP_NONCOMMUTATIVE] = {"noncommutative", NULL, 0},
-    [MEP_PAIRWISE] = {"pairwise", NULL, 0},
-    [MEP_PAIRWISE_SENDRECV_REPLACE] = {"pairwise_sendrecv_replace", NULL, 0},
-    [MEP_RECURSIVE_DOUBLING] = {"recursive_doubling", NULL, 0},
-    [MEP_RECURSIVE_HALVING] = {"recursive_halving", NULL, 0},
-    [MEP_REDUCE_SCATTER_ALLGATHER] = {"reduce_scatter_allgather", NULL, 0},
-    [MEP_REDUCE_SCATTER_GATHER] = {"reduce_scatter_gather", NULL, 0},
-    [MEP_RING] = {"ring", NULL, 0},
-    [MEP_SCATTER_RECURSIVE_DOUBLING_ALLGATHER] = {"scatter_recursive_doubling_allgather", NULL, 0},
-    [MEP_SCATTER_RING_ALLGATHER] = {"scatter_ring_allgather", NULL, 0},
-    [MEP_SCATTERED] = {"scattered", NULL, 0},
+    [MEP_RING] = {"ring", "each block goes round all ranks, node by node", 0},
+    [MEP_BINOMIAL] = {"binomial", "along a binomial tree of all ranks", 0},
+    [MEP_BRUCKS] = {"brucks", "Bruck's, among all ranks", 0},
+    [MEP_PAIRWISE] = {"pairwise", "each block straight to its rank", MEP_TAKES_DEGREE},
+    [MEP_RECURSIVE_DOUBLING] = {"recursive_doubling", "all ranks exchange whole vectors", 0},
+    [MEP_RECURSIVE_HALVING] = {"recursive_halving",
+                               "all ranks split the vector, and gather results", 0},
+};
+
+/* MPICH's names for what MEP does not have. They serve the collectives that have the nearest. */
+static const struct {
+    const char *name;
+    enum mep_algorithm nearest;
+} synonyms[] = {
+    {"mpich", MEP_BY_DEFAULT},
+    {"nb", MEP_BY_DEFAULT},
+    {"smp", MEP_LEADER},
+    {"dissemination", MEP_RECURSIVE_DOUBLING},
+    {"linear", MEP_PAIRWISE},
+    {"scattered", MEP_PAIRWISE},
+    {"pairwise_sendrecv_replace", MEP_PAIRWISE},
+    {"noncommutative", MEP_RECURSIVE_HALVING},
+    {"recursive_doubling", MEP_BRUCKS},
+    {"reduce_scatter_allgather", MEP_RECURSIVE_HALVING},
+    {"reduce_scatter_gather", MEP_RECURSIVE_HALVING},
+    {"scatter_recursive_doubling_allgather", MEP_KNARY},
+    {"scatter_ring_allgather", MEP_KNARY},
 };
 
 #define ON_NODE MEP_SHM, MEP_CMA, MEP_ADAPTIVE
-#define MPICH MEP_MPICH, MEP_NB
 
 // clang-format off
 const struct mep_collective_row mep_collective_table[MEP_COLLECTIVES] = {
     [MEP_BARRIER] = {"barrier", "MEP_ADJUST_BARRIER", false,
-        {MEP_SHM, MEP_SHM_TREE, MEP_LEADER, MPICH, MEP_SMP, MEP_DISSEMINATION},
-        {MEP_DISSEMINATION, MEP_DISSEMINATION, MEP_SMP, MEP_LEADER, MEP_DISSEMINATION, MEP_LEADER,
-         MEP_SHM, MEP_SHM_TREE, MEP_SHM_TREE}, 11},
+        {MEP_SHM, MEP_SHM_TREE, MEP_LEADER, MEP_RECURSIVE_DOUBLING},
+        {MEP_RECURSIVE_DOUBLING, MEP_RECURSIVE_DOUBLING, MEP_LEADER, MEP_LEADER, MEP_RECURSIVE_DOUBLING,
+         MEP_LEADER, MEP_SHM, MEP_SHM_TREE, MEP_SHM_TREE}, 11},
     [MEP_BCAST] = {"bcast", "MEP_ADJUST_BCAST", true,
-        {ON_NODE, MEP_SHM_TREE, MEP_LEADER, MEP_FLAT, MEP_KNOMIAL, MEP_KNARY, MEP_THYME, MPICH,
-         MEP_SMP, MEP_BINOMIAL, MEP_SCATTER_RECURSIVE_DOUBLING_ALLGATHER, MEP_SCATTER_RING_ALLGATHER},
-        {MEP_BINOMIAL, MEP_SCATTER_RECURSIVE_DOUBLING_ALLGATHER, MEP_SCATTER_RING_ALLGATHER,
-         MEP_LEADER, MEP_SMP, MEP_SMP, MEP_KNARY, MEP_KNOMIAL, MEP_FLAT, MEP_KNOMIAL, MEP_KNARY,
-         MEP_SHM_TREE, MEP_SHM_TREE, MEP_SHM_TREE}, 22},
+        {ON_NODE, MEP_SHM_TREE, MEP_LEADER, MEP_FLAT, MEP_KNOMIAL, MEP_KNARY, MEP_THYME, MEP_BINOMIAL},
+        {MEP_BINOMIAL, MEP_KNARY, MEP_KNARY, MEP_LEADER, MEP_LEADER, MEP_LEADER, MEP_KNARY,
+         MEP_KNOMIAL, MEP_FLAT, MEP_KNOMIAL, MEP_KNARY, MEP_SHM_TREE, MEP_SHM_TREE, MEP_SHM_TREE}, 22},
     [MEP_GATHER] = {"gather", "MEP_ADJUST_GATHER", true,
-        {ON_NODE, MPICH, MEP_BINOMIAL},
-        {MEP_BINOMIAL, MEP_SHM, MEP_ADAPTIVE, MEP_BINOMIAL}, 5},
+        {ON_NODE, MEP_LEADER, MEP_BINOMIAL, MEP_PAIRWISE},
+        {MEP_BINOMIAL, MEP_LEADER, MEP_ADAPTIVE, MEP_BINOMIAL}, 5},
     [MEP_GATHERV] = {"gatherv", "MEP_ADJUST_GATHERV", false,
-        {ON_NODE, MPICH, MEP_LINEAR},
-        {MEP_LINEAR, MEP_SHM, MEP_LINEAR}, 4},
+        {ON_NODE, MEP_LEADER, MEP_PAIRWISE},
+        {MEP_PAIRWISE, MEP_LEADER, MEP_PAIRWISE}, 4},
     [MEP_SCATTER] = {"scatter", "MEP_ADJUST_SCATTER", true,
-        {ON_NODE, MPICH, MEP_BINOMIAL},
-        {MEP_BINOMIAL, MEP_SHM, MEP_ADAPTIVE}, 5},
+        {ON_NODE, MEP_LEADER, MEP_BINOMIAL, MEP_PAIRWISE},
+        {MEP_BINOMIAL, MEP_LEADER, MEP_ADAPTIVE}, 5},
     [MEP_SCATTERV] = {"scatterv", "MEP_ADJUST_SCATTERV", false,
-        {ON_NODE, MPICH, MEP_LINEAR},
-        {MEP_LINEAR, MEP_SHM}, 4},
+        {ON_NODE, MEP_LEADER, MEP_PAIRWISE},
+        {MEP_PAIRWISE, MEP_LEADER}, 4},
     [MEP_ALLGATHER] = {"allgather", "MEP_ADJUST_ALLGATHER", true,
-        {ON_NODE, MEP_LEADER, MPICH, MEP_RECURSIVE_DOUBLING, MEP_BRUCKS, MEP_RING},
-        {MEP_RECURSIVE_DOUBLING, MEP_BRUCKS, MEP_RING, MEP_LEADER, MEP_BRUCKS}, 6},
+        {ON_NODE, MEP_LEADER, MEP_RING, MEP_BRUCKS, MEP_PAIRWISE},
+        {MEP_BRUCKS, MEP_BRUCKS, MEP_RING, MEP_LEADER, MEP_BRUCKS}, 6},
     [MEP_ALLGATHERV] = {"allgatherv", "MEP_ADJUST_ALLGATHERV", true,
-        {ON_NODE, MPICH, MEP_RECURSIVE_DOUBLING, MEP_BRUCKS, MEP_RING},
-        {MEP_RECURSIVE_DOUBLING, MEP_BRUCKS, MEP_RING, MEP_SHM}, 5},
+        {ON_NODE, MEP_LEADER, MEP_RING, MEP_BRUCKS, MEP_PAIRWISE},
+        {MEP_BRUCKS, MEP_BRUCKS, MEP_RING, MEP_LEADER}, 5},
     [MEP_ALLTOALL] = {"alltoall", "MEP_ADJUST_ALLTOALL", true,
-        {ON_NODE, MPICH, MEP_BRUCKS, MEP_SCATTERED, MEP_PAIRWISE, MEP_PAIRWISE_SENDRECV_REPLACE},
-        {MEP_BRUCKS, MEP_SCATTERED, MEP_PAIRWISE, MEP_ADAPTIVE}, 18},
+        {ON_NODE, MEP_LEADER, MEP_BRUCKS, MEP_PAIRWISE},
+        {MEP_BRUCKS, MEP_PAIRWISE, MEP_PAIRWISE, MEP_ADAPTIVE}, 18},
     [MEP_ALLTOALLV] = {"alltoallv", "MEP_ADJUST_ALLTOALLV", false,
-        {ON_NODE, MPICH, MEP_SCATTERED, MEP_PAIRWISE_SENDRECV_REPLACE},
-        {MEP_SCATTERED, MEP_ADAPTIVE}, 9},
+        {ON_NODE, MEP_LEADER, MEP_PAIRWISE},
+        {MEP_PAIRWISE, MEP_ADAPTIVE}, 9},
     [MEP_ALLTOALLW] = {"alltoallw", "MEP_ADJUST_ALLTOALLW", false,
-        {MPICH, MEP_SCATTERED, MEP_PAIRWISE_SENDRECV_REPLACE},
-        {MEP_SCATTERED}, 6},
+        {ON_NODE, MEP_LEADER, MEP_PAIRWISE},
+        {MEP_PAIRWISE}, 6},
     [MEP_REDUCE] = {"reduce", "MEP_ADJUST_REDUCE", true,
-        {ON_NODE, MEP_SHM_TREE, MEP_SHM_SPLIT, MEP_LEADER, MPICH, MEP_SMP, MEP_BINOMIAL,
-         MEP_REDUCE_SCATTER_GATHER},
-        {MEP_LEADER, MEP_BINOMIAL, MEP_LEADER, MEP_LEADER, MEP_REDUCE_SCATTER_GATHER, MEP_SMP,
+        {ON_NODE, MEP_SHM_TREE, MEP_SHM_SPLIT, MEP_LEADER, MEP_PIPELINE, MEP_BINOMIAL,
+         MEP_RECURSIVE_HALVING},
+        {MEP_LEADER, MEP_BINOMIAL, MEP_LEADER, MEP_LEADER, MEP_RECURSIVE_HALVING, MEP_PIPELINE,
          MEP_BINOMIAL, MEP_SHM, MEP_SHM_TREE, MEP_SHM_TREE, MEP_SHM_TREE}, 19},
     [MEP_ALLREDUCE] = {"allreduce", "MEP_ADJUST_ALLREDUCE", true,
-        {ON_NODE, MEP_SHM_TREE, MEP_SHM_SPLIT, MEP_LEADER, MEP_PIPELINE, MPICH, MEP_SMP,
-         MEP_RECURSIVE_DOUBLING, MEP_REDUCE_SCATTER_ALLGATHER},
-        {MEP_RECURSIVE_DOUBLING, MEP_REDUCE_SCATTER_ALLGATHER, MEP_SMP, MEP_LEADER, MEP_SMP,
+        {ON_NODE, MEP_SHM_TREE, MEP_SHM_SPLIT, MEP_LEADER, MEP_PIPELINE, MEP_RECURSIVE_DOUBLING,
+         MEP_RECURSIVE_HALVING},
+        {MEP_RECURSIVE_DOUBLING, MEP_RECURSIVE_HALVING, MEP_LEADER, MEP_LEADER, MEP_LEADER,
          MEP_LEADER, MEP_PIPELINE, MEP_PIPELINE, MEP_RECURSIVE_DOUBLING, MEP_SHM, MEP_SHM_TREE,
          MEP_SHM_TREE}, 32},
     [MEP_REDUCE_SCATTER] = {"reduce_scatter", "MEP_ADJUST_REDUCE_SCATTER", true,
-        {ON_NODE, MPICH, MEP_RECURSIVE_HALVING, MEP_PAIRWISE, MEP_RECURSIVE_DOUBLING,
-         MEP_NONCOMMUTATIVE},
-        {MEP_RECURSIVE_HALVING, MEP_PAIRWISE, MEP_RECURSIVE_DOUBLING, MEP_MPICH, MEP_SHM}, 6},
+        {ON_NODE, MEP_LEADER, MEP_PIPELINE, MEP_PAIRWISE, MEP_RECURSIVE_DOUBLING, MEP_RECURSIVE_HALVING},
+        {MEP_RECURSIVE_HALVING, MEP_PAIRWISE, MEP_RECURSIVE_DOUBLING, MEP_LEADER, MEP_SHM}, 6},
     [MEP_REDUCE_SCATTER_BLOCK] = {"reduce_scatter_block", "MEP_ADJUST_REDUCE_SCATTER_BLOCK", true,
-        {ON_NODE, MPICH, MEP_RECURSIVE_HALVING, MEP_PAIRWISE, MEP_RECURSIVE_DOUBLING,
-         MEP_NONCOMMUTATIVE},
+        {ON_NODE, MEP_LEADER, MEP_PIPELINE, MEP_PAIRWISE, MEP_RECURSIVE_DOUBLING, MEP_RECURSIVE_HALVING},
         {MEP_BY_DEFAULT}, 4},
     [MEP_SCAN] = {"scan", "MEP_ADJUST_SCAN", true,
-        {MPICH, MEP_RECURSIVE_DOUBLING, MEP_SMP},
-        {MEP_RECURSIVE_DOUBLING, MEP_SMP}, 3},
+        {MEP_LEADER, MEP_RECURSIVE_DOUBLING},
+        {MEP_RECURSIVE_DOUBLING, MEP_LEADER}, 3},
     [MEP_EXSCAN] = {"exscan", "MEP_ADJUST_EXSCAN", true,
-        {MPICH, MEP_RECURSIVE_DOUBLING},
-        {MEP_RECURSIVE_DOUBLING, MEP_RECURSIVE_DOUBLING}, 3},
+        {MEP_LEADER, MEP_RECURSIVE_DOUBLING},
+        {MEP_RECURSIVE_DOUBLING, MEP_LEADER}, 3},
 };
 // clang-format on
 
@@ -120,6 +124,15 @@ int mep_collective_find(const char *name)
     while (collective >= 0 && mep_parse_choice(name, mep_collective_table[collective].name) != 0)
         collective--;
     return collective;
+}
+
+static bool offers(const struct mep_collective_row *row, enum mep_algorithm algorithm)
+{
+    for (size_t i = 0; i < MEP_MOST_ALGORITHMS; i++) {
+        if (row->algorithms[i] == algorithm)
+            return true;
+    }
+    return false;
 }
 
 static int parse_algorithm(const struct mep_collective_row *row, const char *text,
@@ -137,6 +150,11 @@ static int parse_algorithm(const struct mep_collective_row *row, const char *tex
         if (mep_parse_choice(text, name) == 0)
             return 0;
         snprintf(names + strlen(names), sizeof names - strlen(names), ", %s", name);
+    }
+    for (size_t i = 0; i < sizeof synonyms / sizeof synonyms[0]; i++) {
+        *algorithm = synonyms[i].nearest;
+        if (mep_parse_choice(text, synonyms[i].name) == 0 && offers(row, *algorithm))
+            return 0;
     }
     return mep_problem_set(problem, -EINVAL,
                            "%s has no algorithm \"%.40s\"; use %s or a number up to %d", row->name,

@@ -30,38 +30,26 @@ enum mep_collective {
 
 enum mep_algorithm {
     MEP_BY_DEFAULT,
-    /* MEP's, for a communicator on one node. */
+    /* For a communicator on one node. */
     MEP_SHM,
     MEP_SHM_TREE,
     MEP_SHM_SPLIT,
     MEP_CMA,
     MEP_ADAPTIVE,
-    /* MEP's, for any. */
+    /* For any. */
     MEP_LEADER,
     MEP_PIPELINE,
     MEP_FLAT,
     MEP_KNOMIAL,
     MEP_KNARY,
     MEP_THYME,
-    /* MPICH's. */
-    MEP_MPICH,
-    MEP_NB,
-    MEP_SMP,
+    MEP_RING,
+    /* Those that know nothing of nodes. */
     MEP_BINOMIAL,
     MEP_BRUCKS,
-    MEP_DISSEMINATION,
-    MEP_LINEAR,
-    MEP_NONCOMMUTATIVE,
     MEP_PAIRWISE,
-    MEP_PAIRWISE_SENDRECV_REPLACE,
     MEP_RECURSIVE_DOUBLING,
     MEP_RECURSIVE_HALVING,
-    MEP_REDUCE_SCATTER_ALLGATHER,
-    MEP_REDUCE_SCATTER_GATHER,
-    MEP_RING,
-    MEP_SCATTER_RECURSIVE_DOUBLING_ALLGATHER,
-    MEP_SCATTER_RING_ALLGATHER,
-    MEP_SCATTERED,
     MEP_ALGORITHMS
 };
 
@@ -83,7 +71,7 @@ struct mep_algorithm_row {
     unsigned parameters;
 };
 
-enum { MEP_MOST_ALGORITHMS = 16, MEP_MOST_NUMBERS = 14 };
+enum { MEP_MOST_ALGORITHMS = 12, MEP_MOST_NUMBERS = 14 };
 
 struct mep_collective_row {
     const char *name, *setting;

@@ -15,7 +15,8 @@ struct mep_rule_range {
 struct mep_rule {
     struct mep_rule_range bytes, ranks, nodes, ranks_per_node;
     struct mep_choice choice;
-    bool forced; /* by MEP_ADJUST_. Those come first, and an auto among them ends them */
+    bool forced;     /* by MEP_ADJUST_. Those come first, and an auto among them ends them */
+    bool is_builtin; /* those come last */
 };
 
 /* It starts zeroed. */

@@ -3,6 +3,7 @@
 #include "util/parse.h"
 #include "util/system.h"
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { LINE_BYTES = 1024, MOST_WORDS = 5, MOST_LINES = 100000 };
@@ -183,6 +184,40 @@ static void take_threshold(struct mep_settings *settings, const char *name, int6
     settings->origins[mep_setting_find(name) - mep_setting_table] = "MEP_TUNING_FILE";
 }
 
+/* Such as MPIR_CVAR_BCAST_INTRA_ALGORITHM. MPICH objects to a value that it does not know. */
+static void add_mpich_variable(struct mep_tuning *tuning, enum mep_collective collective)
+{
+    static const char *const prefixes[] = {"MPIR_CVAR_", "MPIR_PARAM_", "MPICH_"};
+    const char *value = NULL;
+    for (size_t i = 0; i < sizeof prefixes / sizeof prefixes[0] && !value; i++) {
+        char name[64];
+        snprintf(name, sizeof name, "%s%s_INTRA_ALGORITHM", prefixes[i],
+                 mep_collective_table[collective].setting + strlen("MEP_ADJUST_"));
+        value = getenv(name);
+    }
+    struct mep_rule rule = {MEP_ANY_RANGE, MEP_ANY_RANGE, MEP_ANY_RANGE, MEP_ANY_RANGE,
+                            .forced = false};
+    if (!value || mep_choice_parse(collective, value, &rule.choice, &(struct mep_problem){0}))
+        return;
+    mep_rules_add(&tuning->rules[collective], &rule);
+    tuning->digest =
+        (tuning->digest ^ collective << 8 ^ rule.choice.algorithm) * 0x9e3779b97f4a7c15;
+}
+
+static int add_builtin(struct mep_tuning *tuning, struct mep_problem *problem)
+{
+    size_t counts[MEP_RULE_SETS];
+    for (unsigned set = 0; set < MEP_RULE_SETS; set++)
+        counts[set] = tuning->rules[set].count;
+    FILE *defaults = fmemopen((void *)mep_default_tuning, strlen(mep_default_tuning), "r");
+    int error = read_and_close(tuning, defaults, "MEP's own table", problem);
+    for (unsigned set = 0; set < MEP_RULE_SETS; set++) {
+        for (size_t i = counts[set]; i < tuning->rules[set].count; i++)
+            tuning->rules[set].list[i].is_builtin = true;
+    }
+    return error;
+}
+
 int mep_tuning_load(struct mep_tuning *tuning, struct mep_settings *settings,
                     struct mep_problem *problem)
 {
@@ -200,13 +235,9 @@ int mep_tuning_load(struct mep_tuning *tuning, struct mep_settings *settings,
                    tuning->shm_eager_threshold);
     if (error)
         return error;
-    for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++) {
-        const struct mep_rules *rules = &tuning->rules[collective];
-        for (size_t i = 0; i < rules->count; i++)
-            tuning->is_asked[collective] |= rules->list[i].choice.algorithm != MEP_BY_DEFAULT;
-    }
-    FILE *defaults = fmemopen((void *)mep_default_tuning, strlen(mep_default_tuning), "r");
-    return read_and_close(tuning, defaults, "MEP's own table", problem);
+    for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++)
+        add_mpich_variable(tuning, collective);
+    return add_builtin(tuning, problem);
 }
 
 void mep_tuning_destroy(struct mep_tuning *tuning)

@@ -1,5 +1,5 @@
-/* The rules of this process: those of MEP_ADJUST_, then the tuning file's, then MEP's own. They are
- * read once at start. doc/tuning.md gives the file's format. */
+/* The rules of this process: those of MEP_ADJUST_, then the tuning file's, MPICH's variables, and
+ * MEP's own. They are read once at start. doc/tuning.md gives the file's format. */
 #ifndef MEP_TUNING_H
 #define MEP_TUNING_H
 
@@ -15,7 +15,6 @@ enum { MEP_TUNING_VERSION = 1 };
 /* It starts zeroed. */
 struct mep_tuning {
     struct mep_rules rules[MEP_RULE_SETS];
-    bool is_asked[MEP_COLLECTIVES]; /* MEP_ADJUST_ or the file names an algorithm for it */
     /* Thresholds, or MEP_AUTO. */
     int64_t eager_threshold, shm_eager_threshold;
     uint64_t digest; /* of what the file says; ranks must agree on it */

@@ -23,7 +23,7 @@ static inline int adjust(MPI_Comm comm, const char *collective, const char *rule
     return error;
 }
 
-/* The algorithm of the last blocking collective. The text lasts until the next call. */
+/* The algorithm of the last collective. The text lasts until the next call. */
 static inline const char *last_algorithm(MPI_Comm comm)
 {
     static _Thread_local char name[ALGORITHM_BYTES];
@@ -32,7 +32,7 @@ static inline const char *last_algorithm(MPI_Comm comm)
     MPI_Comm_get_info(comm, &info);
     MPI_Info_get(info, "mep_algorithm", sizeof name - 1, name, &found);
     MPI_Info_free(&info);
-    return found ? name : "mpich";
+    return found ? name : "none";
 }
 
 static inline bool is_forcing(void)
@@ -44,7 +44,7 @@ static inline void add_parameters(char *rule, size_t room, uint64_t *stream)
 {
     bool tree = !strncmp(rule, "kn", 2), leader = !strcmp(rule, "leader");
     bool shared = tree || !strcmp(rule, "flat") || !strcmp(rule, "pipeline");
-    if ((tree || leader) && next_random(stream) % 2)
+    if ((tree || leader || !strcmp(rule, "pairwise")) && next_random(stream) % 2)
         snprintf(rule + strlen(rule), room - strlen(rule), "/k=%u", 2 + next_random(stream) % 3);
     if (shared && next_random(stream) % 2)
         snprintf(rule + strlen(rule), room - strlen(rule), "/senders=%u",
@@ -78,13 +78,15 @@ static inline void force_algorithm(MPI_Comm comm, const char *call, uint64_t *st
 }
 
 /* So that a script can check that every algorithm had its turn. Thyme goes by its pick's name. */
-static inline void print_if_served(MPI_Comm comm)
+static inline void print_if_served(MPI_Comm comm, const char *form)
 {
     const char *served = last_algorithm(comm);
     size_t length = strcspn(served, "/");
     bool same = length == strlen(forced_algorithm) && !strncmp(served, forced_algorithm, length);
-    if (same || (!strcmp(forced_algorithm, "thyme") && strcmp(served, "mpich") != 0)) {
-        printf("%s %s\n", forced_call, forced_algorithm);
+    char line[3 * ALGORITHM_BYTES];
+    snprintf(line, sizeof line, "%s %s %s\n", forced_call, forced_algorithm, form);
+    if (same || !strcmp(forced_algorithm, "thyme")) {
+        fputs(line, stdout);
         fflush(stdout);
     }
 }

@@ -1,6 +1,7 @@
 #include "tune.h"
 
 #include "mep_tune.h"
+#include "util/system.h"
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -50,6 +51,9 @@ static void add_segments(struct search *search, struct mep_choice choice)
 static void add_variants(struct search *search, enum mep_algorithm algorithm)
 {
     struct mep_shape shape = search->group->shape;
+    for (uint32_t window = 2; algorithm == MEP_PAIRWISE && window < mep_min(shape.ranks - 1, 32);
+         window *= 4)
+        add(search, (struct mep_choice){algorithm, window, 0, 0});
     unsigned takes = mep_algorithm_table[algorithm].parameters;
     bool has_degree = takes & MEP_TAKES_DEGREE && search->collective == MEP_BCAST;
     uint32_t most_degree = !has_degree ? 2 : algorithm == MEP_KNOMIAL ? 32 : 8;
@@ -68,8 +72,8 @@ static void list_candidates(struct search *search)
     bool one_node = search->group->shape.nodes == 1;
     for (unsigned i = 0; i < MEP_MOST_ALGORITHMS && algorithms[i]; i++) {
         bool suits =
-            algorithms[i] >= MEP_MPICH || mep_algorithm_is_on_node(algorithms[i]) == one_node;
-        if (suits && algorithms[i] != MEP_THYME && algorithms[i] != MEP_NB)
+            algorithms[i] >= MEP_RING || mep_algorithm_is_on_node(algorithms[i]) == one_node;
+        if (suits && algorithms[i] != MEP_THYME)
             add_variants(search, algorithms[i]);
     }
 }
@@ -126,7 +130,7 @@ static const char *best_for(const struct search *search, unsigned first, unsigne
     snprintf(name, MEP_CHOICE_BYTES, "%s", search->usual[first]);
     for (unsigned i = 0; i < search->candidate_count; i++) {
         double ratio = score(search, i, first, end);
-        if (ratio < best && (!thyme || search->candidates[i].algorithm < MEP_MPICH)) {
+        if (ratio < best && (!thyme || search->candidates[i].algorithm < MEP_THYME)) {
             best = ratio;
             *gain = 1 / ratio;
             mep_choice_text(&search->candidates[i], name);

@@ -49,6 +49,9 @@ static void expect_senders(const char *collective, void (*call)(MPI_Comm), const
 int main(void)
 {
     start(MPI_THREAD_SINGLE);
+    /* Until the boards are open, members send each other messages too. */
+    for (int i = 0; i < 5; i++)
+        MPI_Barrier(MPI_COMM_WORLD);
     expect_senders("bcast", broadcast, "leader/k=4", BYTES, "0000 0300 0000 0000");
     expect_senders("bcast", broadcast, "flat", BYTES, "0000 0111 0000 0000");
     expect_senders("bcast", broadcast, "flat/senders=2", BYTES, "0000 0210 0000 0000");

@@ -4,6 +4,7 @@
  */
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for readlinkat */
 #include "../../support/deny.h"
+#include "../../support/endpoint.h"
 #include "../../support/forced.h"
 #include <dirent.h>
 #include <sys/stat.h>
@@ -51,10 +52,11 @@ static void outgrow_the_boards(void)
     static MPI_Comm comms[COMMS];
     for (int i = 0; i < COMMS; i++) {
         comms[i] = duplicate(MPI_COMM_WORLD);
-        adjust(comms[i], "bcast", "shm");
+        adjust(comms[i], "alltoall", "shm");
+        long long before = reported(comms[i], "mep_endpoint_bytes_shared");
         use(comms[i], 10);
         /* MPI_COMM_WORLD has boards too. */
-        expect(strcmp(last_algorithm(comms[i]), i < WITH_BOARDS - 1 ? "shm" : "mpich"), 0);
+        expect(reported(comms[i], "mep_endpoint_bytes_shared") > before, i < WITH_BOARDS - 1);
     }
     for (int i = 0; i < COMMS; i++)
         MPI_Comm_free(&comms[i]);
@@ -63,7 +65,8 @@ static void outgrow_the_boards(void)
 int main(void)
 {
     start(MPI_THREAD_SINGLE);
-    adjust(MPI_COMM_WORLD, "bcast", "auto");
+    adjust(MPI_COMM_WORLD, "alltoall", "shm");
+    use(MPI_COMM_WORLD, 10);
     outgrow_the_boards();
     long long blocks = blocks_in_use();
     outgrow_the_boards();

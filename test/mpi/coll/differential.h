@@ -11,8 +11,9 @@
 #include <stddef.h>
 #include <unistd.h>
 
-enum { MAX_RANKS = 12, CASES_PER_ROUND = 30, STARTS = 3, CASE_LIMIT_S = 60 };
+enum { MAX_RANKS = 20, CASES_PER_ROUND = 30, STARTS = 3, CASE_LIMIT_S = 60 };
 enum form { BLOCKING, NONBLOCKING, PERSISTENT, FORMS };
+static const char *const forms[FORMS] = {"blocking", "nonblocking", "persistent"};
 
 /* Makes the call in the case's form. The macro "arguments" is given the suffix of the count type's
  * fields: nothing or _c. */
@@ -84,7 +85,6 @@ static inline bool is_root(void)
 
 static inline void name_case(const char *call)
 {
-    static const char *const forms[FORMS] = {"blocking", "nonblocking", "persistent"};
     snprintf(case_name, sizeof case_name, "%s: %s, %s%s%s, root %d, scale %d, rank %d of %d%s\n",
              round_name, call, forms[test.form], test.large ? ", large-count" : "",
              test.in_place ? ", in place" : "", test.root, test.scale, group.rank, group.size,
@@ -106,7 +106,7 @@ static inline void run_case(void (*prepare)(void), void (*call)(void), void (*ve
             call();
         MPI_Wait(&test.request, MPI_STATUS_IGNORE);
         if (is_forcing() && group.rank == 0)
-            print_if_served(group.comm);
+            print_if_served(group.comm, forms[test.form]);
         verify();
     }
     if (test.form == PERSISTENT)
@@ -178,7 +178,7 @@ static inline unsigned long long setting(const char *name, unsigned long long fa
 
 static inline int run_differential(void (*one_case)(void))
 {
-    /* The longest lie beyond MPICH's thresholds between algorithms. */
+    /* The longest lie beyond the thresholds between algorithms. */
     static const int scales[] = {0, 1, 1, 2, 3, 3, 5, 8, 8, 20, 50, 100, 300, 1000, 3000, 30000};
     unsigned long long seed = setting("SEED", 1), rounds = setting("ROUNDS", 60);
     MPI_Errhandler handler;
@@ -203,7 +203,7 @@ static inline int run_differential(void (*one_case)(void))
                      i);
             shared_stream = mix(mix(seed, round), i);
             own_stream = mix(shared_stream, rank);
-            test.form = is_forcing() ? BLOCKING : shared_below(FORMS);
+            test.form = shared_below(FORMS);
             test.scale = scales[shared_below(LENGTH(scales))];
             test.in_place = !group.inter && shared_below(3) == 0;
             test.large = own_below(2);

@@ -28,9 +28,7 @@ struct mep_comm {
     /* References that finished requests left for the next ones, which saves each request two
      * atomic operations. The receiver's lock guards the count, which is 0 unless it is open. */
     int spare_references;
-    /* teams.c */
-    struct mep_team *team;
-    unsigned collectives; /* made without one */
+    struct mep_mpi_team *team; /* NULL until its first collective */
 };
 
 _Static_assert(sizeof(struct mep_comm) <= sizeof(MPIDI_MEP_comm_t), "see mep_pre.h");
@@ -45,6 +43,15 @@ MEP_INLINE bool mep_comm_is_open(const MPIR_Comm *comm)
     return atomic_load_explicit(&mep_comm_of(comm)->state, memory_order_relaxed) == MEP_COMM_OPEN;
 }
 
+/* Both groups of an intercommunicator take the same. */
+MEP_INLINE struct mep_endpoint *mep_comm_collective_endpoint(const MPIR_Comm *comm)
+{
+    const struct mep_comm *ours = mep_comm_of(comm);
+    return MEP_LIKELY(ours->sender == ours->receiver) || ours->receiver->index < ours->sender->index
+               ? ours->receiver
+               : ours->sender;
+}
+
 /* MPICH knows a process by a table and an entry. Table 0 is the job, and one more holds
  * all dynamic processes. */
 static inline uint32_t mep_peer_at(int table, int entry)
@@ -53,6 +60,8 @@ static inline uint32_t mep_peer_at(int table, int entry)
 }
 
 uint32_t mep_comm_look_up(MPIR_Comm *comm, int rank);
+/* In the own group of an intercommunicator. */
+uint32_t mep_comm_look_up_local(MPIR_Comm *comm, int rank);
 
 MEP_INLINE uint32_t mep_comm_peer(MPIR_Comm *comm, int rank)
 {
@@ -119,6 +128,10 @@ void mep_failed_note_file(void);
 /* teams.c */
 int mep_team_free(MPIR_Comm *comm);
 
+/* calls.c: waits for the request, if it is a collective's, and finishes it as MPI_Wait does.
+ * Returns false if MPICH has yet to. `status` may be NULL, and `error` is one of other work. */
+bool mep_collective_wait(MPI_Request *handle, MPI_Status *status, int *error);
+
 /* adjust.c: heeds the mep_adjust_ keys. It is collective if there are any. */
 int mep_adjust(MPIR_Comm *comm, MPIR_Info *info);
 
@@ -144,6 +157,7 @@ uint32_t *mep_exchange_collect(uint32_t own);
 /* Each rank gets the bytes of all, and frees them. */
 void *mep_gather(const void *own, size_t bytes);
 
+struct mep_machine;
 /* nodes.c: collective. Attaches the node's segment, or else makes each of its ranks a node. If any
  * rank wants to be `apart`, all become nodes. */
 void mep_nodes_form(bool apart);
@@ -154,6 +168,8 @@ uint64_t mep_nodes_place(void);
 bool mep_nodes_share_place(void);
 /* Whether ranks anywhere in the job have become nodes against their wish. */
 bool mep_nodes_are_split(void);
+/* For collectives, whose sums must not depend on that: the nodes as they were meant to be. */
+struct mep_machine mep_nodes_machine(void);
 
 /* survey.c: both are collective. */
 void mep_survey_start(void);

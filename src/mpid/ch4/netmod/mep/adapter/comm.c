@@ -55,6 +55,13 @@ uint32_t mep_comm_look_up(MPIR_Comm *comm, int rank)
     return mep_peer_at(table, entry);
 }
 
+uint32_t mep_comm_look_up_local(MPIR_Comm *comm, int rank)
+{
+    int table = 0, entry = 0;
+    MPIDIU_comm_rank_to_pid_local(comm, rank, &entry, &table);
+    return mep_peer_at(table, entry);
+}
+
 void mep_hook_comm_retire(MPIR_Comm *comm)
 {
     struct mep_comm *ours = mep_comm_of(comm);

@@ -2,7 +2,7 @@
  * coming out. */
 #include "adapter/adapter.h"
 
-#include "coll/team.h"
+#include "adapter/coll/collectives.h"
 #include "transport/net/net.h"
 #include "util/parse.h"
 
@@ -50,11 +50,12 @@ int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info)
     };
     mep_lock_release(&endpoint->lock);
 
-    const struct mep_team *team = mep_comm_of(comm)->team;
+    const struct mep_mpi_team *team = mep_comm_of(comm)->team;
+    const struct mep_choice *choice = team ? team->base.last_choice : NULL;
     char algorithm[MEP_CHOICE_BYTES];
-    int error = team ? MPIR_Info_set_impl(info, "mep_algorithm",
-                                          mep_choice_text(&team->last_choice, algorithm))
-                     : MPI_SUCCESS;
+    int error = choice
+                    ? MPIR_Info_set_impl(info, "mep_algorithm", mep_choice_text(choice, algorithm))
+                    : MPI_SUCCESS;
     for (size_t i = 0; i < sizeof facts / sizeof facts[0] && !error; i++) {
         char text[24];
         snprintf(text, sizeof text, "%lld", facts[i].value);

@@ -4,6 +4,7 @@
 #include "adapter/pmi.h"
 #include "adapter/request.h"
 #include "boot/agree.h"
+#include "coll/team.h"
 #include "memory/cuda/driver.h"
 #include "memory/cuda/pipeline.h"
 #include "mep_restart.h"
@@ -275,6 +276,7 @@ int mep_init_local(int *tag_bits)
     mep_job_start(&mep_job);
     mep_request_start_pools();
     mep_context_start();
+    mep_collectives_start(&mep_job, mep_nodes_machine());
     if (mep_watch_is_on(&mep_job))
         mep_awaited_watch_epochs();
     mep_gpu_start(mep_job.rank == 0, mep_job.threaded);
@@ -338,6 +340,7 @@ int mep_init_done(void)
 int mep_finalize(void)
 {
     struct mep_wait wait = {0};
+    mep_collectives_abandon(&mep_job);
     while (mep_wait_drain(&mep_job, &wait))
         continue;
     mep_net_expect_departures(&mep_job);
@@ -354,6 +357,7 @@ int mep_finalize(void)
         MPIDI_VCI(i).lock.endpoint = NULL;
     mep_gpu_stop();
     mep_notice_setup(mep_job.rank, NULL);
+    mep_collectives_stop(&mep_job);
     mep_job_stop(&mep_job);
     mep_launcher_leave();
     return MPI_SUCCESS;

@@ -3,6 +3,8 @@
 #include "adapter/adapter.h"
 
 #include "boot/handover.h"
+#include "coll/places.h"
+#include "coll/tables.h"
 #include "transport/net/driver.h"
 #include "transport/shm/segment.h"
 #include <sys/stat.h>
@@ -10,11 +12,34 @@
 /* In place of an errno, which it outweighs. */
 enum { WANTS_TO_BE_APART = 1 << 16 };
 
-static bool split;
+/* If ranks have become nodes against their wish: how it was before. */
+static struct {
+    int *nodes, node_count;
+    struct fate {
+        struct mep_place place;
+        bool is_alone;
+    } * fates; /* by rank */
+} meant;
 
 bool mep_nodes_are_split(void)
 {
-    return split;
+    return meant.nodes != NULL;
+}
+
+static struct mep_place place_of(uint32_t peer)
+{
+    return mep_job.segment
+               ? mep_place_of(mep_job.segment, mep_segment_member(mep_job.segment, peer))
+               : meant.fates[peer].place;
+}
+
+struct mep_machine mep_nodes_machine(void)
+{
+    if (mep_job.segment)
+        mep_place_publish(mep_job.segment);
+    return (struct mep_machine){mep_job.size, meant.nodes ? meant.nodes : MPIR_Process.node_map,
+                                meant.nodes ? meant.node_count : MPIR_Process.num_nodes,
+                                &mep_tuning, place_of};
 }
 
 /* A member that finds its door shut fails by itself. */
@@ -102,13 +127,13 @@ static const char *remedy_for(int error)
     }
 }
 
-/* `alone` is by rank, or NULL for all. Nodes are numbered in the order of their first ranks. */
-static void split_nodes(const bool alone[])
+/* `fates` is NULL if all are to be alone. Nodes are numbered in the order of their first ranks. */
+static void split_nodes(const struct fate fates[])
 {
     int size = MPIR_Process.size, *nodes = MPIR_Process.node_map, count = 0;
     int *firsts = mep_alloc(size * sizeof *firsts);
     for (int rank = 0; rank < size; rank++) {
-        int first = !alone || alone[rank] ? rank : MPIR_Process.node_root_map[nodes[rank]];
+        int first = !fates || fates[rank].is_alone ? rank : MPIR_Process.node_root_map[nodes[rank]];
         if (first == rank)
             firsts[count++] = rank;
         nodes[rank] = first == rank ? count - 1 : nodes[first];
@@ -116,7 +141,7 @@ static void split_nodes(const bool alone[])
     free(MPIR_Process.node_root_map);
     MPIR_Process.node_root_map = firsts;
     MPIR_Process.num_nodes = count;
-    if (!alone || alone[mep_job.rank]) {
+    if (!fates || fates[mep_job.rank].is_alone) {
         mep_segment_close(&mep_job);
         MPIR_Process.node_local_map[0] = MPIR_Process.rank;
         MPIR_Process.local_size = 1;
@@ -154,16 +179,24 @@ static void give_up(struct failure failure, bool own_node_has_failed)
         mep_say("warning: rank %u cannot share memory with the ranks of its host (%s), so they "
                 "talk through the network; %s",
                 failure.rank, strerror(failure.error), remedy_for(failure.error));
-    bool *alone = mep_alloc(mep_job.size * sizeof *alone);
-    mep_exchange_check(MPIR_pmi_allgather(&own_node_has_failed, sizeof *alone, alone, sizeof *alone,
-                                          MPIR_PMI_DOMAIN_ALL));
-    split_nodes(alone);
-    free(alone);
-    split = true;
+    struct fate own = {.is_alone = own_node_has_failed};
+    if (own_node_has_failed && MPIR_Process.local_size > MEP_GROUP_MEMBERS)
+        own.place = mep_place_of_self();
+    size_t bytes = mep_job.size * sizeof *meant.nodes;
+    meant.nodes = memcpy(mep_alloc(bytes), MPIR_Process.node_map, bytes);
+    meant.node_count = MPIR_Process.num_nodes;
+    meant.fates = mep_alloc(mep_job.size * sizeof own);
+    mep_exchange_check(
+        MPIR_pmi_allgather(&own, sizeof own, meant.fates, sizeof own, MPIR_PMI_DOMAIN_ALL));
+    split_nodes(meant.fates);
 }
 
 void mep_nodes_form(bool apart)
 {
+    /* MPI may have run before. */
+    free(meant.nodes);
+    free(meant.fates);
+    memset(&meant, 0, sizeof meant);
     if (MPIR_Process.num_nodes == MPIR_Process.size)
         return;
     bool need = MPIR_Process.local_size > 1 && !apart;

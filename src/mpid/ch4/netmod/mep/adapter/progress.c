@@ -22,9 +22,10 @@ void mep_hook_leave(struct mep_endpoint *endpoint)
 
 int mep_request_endpoint(MPIR_Request *request)
 {
+    if (request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL || mep_request_is_collective(request))
+        return (int)mep_comm_collective_endpoint(request->comm)->index;
     switch (request->kind) {
     case MPIR_REQUEST_KIND__PREQUEST_SEND:
-    case MPIR_REQUEST_KIND__PREQUEST_COLL:
     case MPIR_REQUEST_KIND__PREQUEST_RECV:
     case MPIR_REQUEST_KIND__SENDRECV:
     case MPIR_REQUEST_KIND__COLL:
@@ -63,7 +64,7 @@ static uint64_t endpoints_of(const MPID_Progress_state *state)
     return endpoints ? endpoints : mep_endpoint_bit(mep_recent_endpoint);
 }
 
-/* Schedules of nonblocking collectives, mostly. */
+/* The schedules of MPI_Comm_idup and MPI_Isendrecv. */
 MEP_INLINE int run_mpich(int *events)
 {
     extern MPL_atomic_int_t MPIR_Progress_hooks_active;

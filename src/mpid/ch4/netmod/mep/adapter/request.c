@@ -90,7 +90,10 @@ static MPIR_Request *create_in(unsigned pool, MPIR_Request_kind_t kind)
 
 MPIR_Request *mep_hook_request_create(MPIR_Request_kind_t kind)
 {
-    return create_in(0, kind);
+    MPIR_Request *request = create_in(0, kind);
+    if (request)
+        mep_request_of(request)->collective.is_ours = false;
+    return request;
 }
 
 int mep_hook_persistent_init(MPIDI_ptype mode, const void *buffer, MPI_Aint count,
@@ -152,6 +155,11 @@ MEP_INLINE void complete(MPIR_Request *request)
     else
         mep_completion_post(endpoint_of(request), &mep_request_of(request)->completion,
                             free_orphan);
+}
+
+void mep_request_complete(MPIR_Request *request)
+{
+    complete(request);
 }
 
 int mep_status_truncated(const struct mep_op *op)

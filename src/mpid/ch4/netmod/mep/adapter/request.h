@@ -17,7 +17,13 @@ enum { MEP_LONG_BYTES = 16 << 10 };
 enum { MEP_TAG_BITS = MPIR_TAG_BITS_DEFAULT - MPIR_TAG_ERROR_BITS };
 
 struct mep_request {
-    struct mep_op op;
+    union {
+        struct mep_op op;
+        struct {
+            bool is_ours;                     /* and not MPI_Comm_idup's */
+            struct mep_coll_request *running; /* NULL once it has ended */
+        } collective;
+    };
     union {
         struct {
             MPI_Datatype type; /* held while its layout is in use, or else MPI_DATATYPE_NULL */
@@ -40,6 +46,12 @@ MEP_INLINE MPIR_Request *mep_request_around(struct mep_op *op)
     return MEP_CONTAINER(op, MPIR_Request, dev.ch4.netmod.mep);
 }
 
+MEP_INLINE bool mep_request_is_collective(MPIR_Request *request)
+{
+    return request->kind == MPIR_REQUEST_KIND__COLL && !HANDLE_IS_BUILTIN(request->handle) &&
+           mep_request_of(request)->collective.is_ours;
+}
+
 void mep_request_start_pools(void);
 /* Returns false if the pool is at its limit. */
 bool mep_request_grow_pool(unsigned index);
@@ -47,6 +59,9 @@ bool mep_request_grow_pool(unsigned index);
  * Returns false at the limit. */
 bool mep_request_reserve(unsigned pool);
 int mep_request_limit_error(void);
+
+/* Completes a request whose status is set, and gives up the operation's reference. */
+void mep_request_complete(MPIR_Request *request);
 
 /* For `done`. The first serves a receive that holds neither a datatype nor its endpoint. */
 void mep_request_received(struct mep_op *op);

@@ -5,12 +5,12 @@
 #include "p2p/layout.h"
 #include "util/copy.h"
 
-/* Without the arrays, block i is `unit` moved by i strides. With them, it is counts[i] units, moved
- * by displacements[i] strides. A stride of 0 gives every rank the same block. */
+/* Block i is spans[i] or, without those, `unit` moved by i strides. A stride of 0 gives every rank
+ * the same block. */
 struct mep_blocks {
     struct mep_span unit;
     ptrdiff_t stride;
-    const ptrdiff_t *counts, *displacements;
+    const struct mep_span *spans;
 };
 
 /* MPI_BOTTOM is a null pointer, to which C does not let one add. */
@@ -19,25 +19,47 @@ MEP_INLINE char *mep_shifted(const char *start, ptrdiff_t bytes)
     return (char *)((uintptr_t)start + (uintptr_t)bytes);
 }
 
+/* Part of a buffer that has no gaps. */
+MEP_INLINE struct mep_span mep_bytes_at(const void *start, size_t offset, size_t bytes)
+{
+    return (struct mep_span){mep_shifted(start, (ptrdiff_t)offset), bytes, NULL};
+}
+
+/* How much of `length` bytes lies in the part of at most `most` from `offset` on. */
+MEP_INLINE size_t mep_part_of(size_t length, size_t offset, size_t most)
+{
+    return offset < length ? mep_min(length - offset, most) : 0;
+}
+
+/* How many such parts there are. Nothing is one empty part. */
+MEP_INLINE size_t mep_part_count(size_t length, size_t most)
+{
+    return length <= most ? 1 : (length + most - 1) / most;
+}
+
 MEP_INLINE struct mep_span mep_block(const struct mep_blocks *blocks, unsigned rank)
 {
+    if (blocks->spans)
+        return blocks->spans[rank];
     struct mep_span block = blocks->unit;
-    ptrdiff_t strides = blocks->counts ? blocks->displacements[rank] : (ptrdiff_t)rank;
-    block.start = mep_shifted(block.start, strides * blocks->stride);
-    block.bytes *= blocks->counts ? (size_t)blocks->counts[rank] : 1;
+    block.start = mep_shifted(block.start, (ptrdiff_t)rank * blocks->stride);
     return block;
 }
 
 /* Among the blocks of `ranks`, but for that of `self` if they vary. */
 MEP_INLINE size_t mep_blocks_longest(const struct mep_blocks *blocks, unsigned ranks, unsigned self)
 {
-    size_t count = !blocks->counts;
-    for (unsigned rank = 0; blocks->counts && rank < ranks; rank++) {
-        if (rank != self && (size_t)blocks->counts[rank] > count)
-            count = (size_t)blocks->counts[rank];
+    size_t bytes = blocks->unit.bytes;
+    for (unsigned rank = 0; blocks->spans && rank < ranks; rank++) {
+        if (rank != self && blocks->spans[rank].bytes > bytes)
+            bytes = blocks->spans[rank].bytes;
     }
-    return count * blocks->unit.bytes;
+    return bytes;
 }
+
+bool mep_blocks_have_gaps(const struct mep_blocks *blocks, unsigned ranks);
+/* Whether they follow each other without a gap, and if so from where. */
+bool mep_blocks_are_packed(const struct mep_blocks *blocks, unsigned ranks, char **start);
 
 /* These copy part of a block's bytes, from `offset` on. */
 MEP_INLINE void mep_block_read(struct mep_span block, size_t offset, void *to, size_t bytes)

@@ -50,8 +50,9 @@ void mep_node_map_destroy(struct mep_node_map *map)
 
 unsigned mep_node_map_member(const struct mep_node_map *map, unsigned rank)
 {
-    unsigned start = map->starts[map->nodes[rank]], place = map->in_order ? rank : start;
-    while (map->ranks[place] != rank)
-        place++;
-    return place - start;
+    unsigned node = mep_node_map_node(map, rank);
+    unsigned member = map->in_order ? rank - mep_node_map_start(map, node) : 0;
+    while (mep_node_map_rank(map, node, member) != rank)
+        member++;
+    return member;
 }

@@ -1,102 +1,102 @@
-/* Finds the algorithm for a call. What decides that is the same on every rank. */
 #include "coll/team.h"
 
-#include "coll/node/direct.h"
-#include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-char *mep_team_scratch(struct mep_team *team, size_t bytes)
+/* A tag has one of these bits, and the call's number below it. */
+enum { CALL_TAG = 1 << 30, PERSISTENT_TAG = 1 << 29 };
+
+void mep_collectives_start(struct mep_job *job, struct mep_machine machine)
 {
-    if (bytes > team->scratch_bytes) {
-        free(team->scratch);
-        team->scratch = mep_alloc_lines(bytes);
-        team->scratch_bytes = bytes;
-    }
-    return team->scratch;
+    struct mep_collectives *collectives = job->collectives =
+        mep_alloc_pages(sizeof *collectives + job->endpoint_count * sizeof(struct mep_scheduler));
+    mep_table_cache_init(&collectives->tables, machine);
+    collectives->pool = job->segment ? mep_board_pool_create(job->segment) : NULL;
+    for (unsigned i = 0; i < job->endpoint_count; i++)
+        mep_scheduler_init(&collectives->schedulers[i], job->endpoints[i]);
 }
 
-static int move_on_node(struct mep_node *node, const struct mep_coll_call *call,
-                        enum mep_algorithm algorithm)
+void mep_collectives_abandon(struct mep_job *job)
 {
-    const struct mep_move *move = call->move;
-    switch (algorithm) {
-    case MEP_SHM:
-        return mep_move_flat(node, move, MEP_FORM_MOVE);
-    case MEP_SHM_TREE:
-        return mep_move_relay(node, move->in.unit, move->from);
-    default:
-        if (algorithm == MEP_ADAPTIVE && !mep_collective_table[call->collective].sized)
-            return mep_direct_move_if_long(node, move);
-        return mep_direct_move(node, move, algorithm == MEP_ADAPTIVE);
-    }
+    for (unsigned i = 0; i < job->endpoint_count; i++)
+        mep_scheduler_stop(&job->collectives->schedulers[i]);
 }
 
-static int reduce_on_node(struct mep_node *node, const struct mep_node_reduction *reduction,
-                          enum mep_algorithm algorithm)
+void mep_collectives_stop(struct mep_job *job)
 {
-    switch (algorithm) {
-    case MEP_SHM:
-        return reduction->to == MEP_OWNERS ? mep_node_reduce_split(node, reduction)
-                                           : mep_node_reduce_flat(node, reduction);
-    case MEP_SHM_SPLIT:
-        return mep_node_reduce_split(node, reduction);
-    case MEP_SHM_TREE:
-        return mep_node_reduce_tree(node, reduction);
-    default:
-        return mep_direct_reduce(node, reduction, algorithm == MEP_ADAPTIVE);
-    }
+    struct mep_collectives *collectives = job->collectives;
+    for (unsigned i = 0; i < job->endpoint_count; i++)
+        mep_scheduler_destroy(&collectives->schedulers[i]);
+    if (collectives->pool)
+        mep_board_pool_destroy(collectives->pool);
+    mep_table_cache_destroy(&collectives->tables);
+    munmap(collectives, sizeof *collectives + job->endpoint_count * sizeof(struct mep_scheduler));
+    job->collectives = NULL;
 }
 
-static bool can_serve(const struct mep_team *team, const struct mep_coll_call *call,
-                      enum mep_algorithm algorithm)
+static void init_queue(struct mep_board_queue *queue, const struct mep_team *team, unsigned most)
 {
-    bool fits = call->move ||
-                (call->reduction &&
-                 mep_node_reduce_fits(team->map.most, call->reduction->operation->element_bytes));
-    if (!team->ready || !fits)
-        return false;
-    bool any_order =
-        call->move ? call->collective != MEP_ALLGATHER : call->reduction->operation->commutes;
-    if (!mep_algorithm_is_on_node(algorithm))
-        return any_order || team->map.in_order;
-    return team->map.node_count == 1 &&
-           (algorithm != MEP_SHM_TREE || any_order || team->node.tree.in_order);
+    *queue = (struct mep_board_queue){
+        .boards = {.pool = team->collectives->pool, .topology = team->topology, .most = most}};
+    mep_list_init(&queue->requests);
 }
 
-static int run(struct mep_team *team, const struct mep_coll_call *call,
-               const struct mep_choice *choice)
+void mep_team_init(struct mep_team *team, struct mep_job *job, struct mep_members members,
+                   uint32_t context, uint32_t remote_context)
 {
-    if (MEP_LIKELY(mep_algorithm_is_on_node(choice->algorithm))) {
-        int error = call->move ? move_on_node(&team->node, call, choice->algorithm)
-                               : reduce_on_node(&team->node, call->reduction, choice->algorithm);
-        return mep_node_end_call(&team->node, error);
-    }
-    if (call->reduction)
-        return mep_team_reduce(team, call->reduction, choice);
-    if (call->collective == MEP_ALLGATHER)
-        return mep_team_allgather(team, call->move);
-    return mep_team_broadcast(team, call->move->in.unit, call->move->from, choice);
+    struct mep_tables *tables = mep_tables_take(&job->collectives->tables, members);
+    *team = (struct mep_team){.topology = &tables->topology,
+                              .rules = tables->rules,
+                              .route = {tables->members.peers, members.local_count, context,
+                                        remote_context, (int)members.rank, members.remote_count},
+                              .tables = tables,
+                              .collectives = job->collectives};
+    init_queue(&team->queue, team, MEP_POOL_BOARDS);
 }
 
-int mep_team_serve(struct mep_team *team, const struct mep_coll_call *call)
+void mep_team_destroy(struct mep_team *team)
 {
-    const struct mep_rules *rules = &team->rules[call->collective];
-    mep_wait_skipped(team->waiter.endpoint->job);
-    for (const struct mep_rule *rule = NULL; (rule = mep_rules_next(rules, rule, call->bytes));) {
-        const struct mep_choice *choice = &rule->choice;
-        if (choice->algorithm == MEP_THYME)
-            choice = &mep_rules_next(&team->rules[MEP_THYME_RULES], NULL, call->bytes)->choice;
-        team->last_choice = *choice;
-        if (choice->algorithm >= MEP_MPICH)
-            return -ENOTSUP;
-        if (!can_serve(team, call, choice->algorithm))
-            continue;
-        int error = run(team, call, choice);
-        atomic_fetch_add_explicit(&team->waiter.endpoint->bytes_shared, team->node.bytes_shared,
-                                  memory_order_relaxed);
-        team->node.bytes_shared = 0;
-        return error;
+    mep_boards_close(&team->queue.boards);
+    for (unsigned set = 0; team->own_rules && set < MEP_RULE_SETS; set++)
+        mep_rules_destroy(&team->own_rules[set]);
+    free(team->own_rules);
+    mep_tables_give_back(&team->collectives->tables, team->tables);
+}
+
+void mep_team_adjust(struct mep_team *team, enum mep_collective collective,
+                     const struct mep_rules *rules)
+{
+    struct mep_shape shape = mep_topology_shape(team->topology);
+    if (team->last_choice) {
+        team->adjusted_choice = *team->last_choice;
+        team->last_choice = &team->adjusted_choice;
     }
-    team->last_choice = (struct mep_choice){.algorithm = MEP_MPICH};
-    return -ENOTSUP;
+    if (!team->own_rules) {
+        team->rules = team->own_rules = mep_alloc_lines(MEP_RULE_SETS * sizeof *team->own_rules);
+        for (unsigned set = 0; set < MEP_RULE_SETS; set++)
+            mep_rules_select(&team->own_rules[set], &team->tables->rules[set], shape);
+    }
+    mep_rules_destroy(&team->own_rules[collective]);
+    mep_rules_select(&team->own_rules[collective], rules, shape);
+    mep_rules_select(&team->own_rules[collective], &team->tables->rules[collective], shape);
+}
+
+void mep_team_plan(struct mep_team *team, struct mep_coll_request *request,
+                   const struct mep_coll_call *call, struct mep_board_queue *own_queue)
+{
+    const struct mep_choice *choice = NULL;
+    if (!call->neighbours && !team->topology->remote_count) {
+        const struct mep_rule *rule =
+            mep_rule_for(team->rules, team->topology, call->collective, call->bytes);
+        choice = team->last_choice = mep_choice_of(team->rules, rule, call->bytes);
+        request->wants_boards = !rule->is_builtin;
+    }
+    /* Persistent calls may be many, and leave half of the boards to communicators. */
+    if (own_queue)
+        init_queue(own_queue, team, MEP_POOL_BOARDS / 2);
+    request->route = &team->route;
+    request->tag = own_queue ? PERSISTENT_TAG | (int)(team->persistent_calls++ % PERSISTENT_TAG)
+                             : CALL_TAG | (int)(team->calls++ % CALL_TAG);
+    bool uses_node = mep_schedule_call(&request->schedule, team->topology, call, choice);
+    request->queue = !uses_node ? NULL : own_queue ? own_queue : &team->queue;
 }

@@ -8,17 +8,9 @@ struct mep_waiter {
     struct mep_endpoint *endpoint; /* the communicator's */
     /* One round. It returns an error of other work, which must not cut the collective short. */
     int (*round)(struct mep_wait *wait, uint64_t endpoints);
-    int error; /* the first of those */
-
-    /* For the report of MEP_TIMEOUT. */
-    void *comm;
-    const unsigned *ranks; /* by member of the node */
+    int error;  /* the first of those */
+    void *comm; /* for the report of MEP_TIMEOUT */
 };
-
-static inline struct mep_wait mep_wait_for_member(const struct mep_waiter *waiter, unsigned member)
-{
-    return (struct mep_wait){.comm = waiter->comm, .rank = (int)waiter->ranks[member]};
-}
 
 static inline void mep_waiter_round(struct mep_waiter *waiter, struct mep_wait *wait)
 {

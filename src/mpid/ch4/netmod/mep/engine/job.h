@@ -45,6 +45,7 @@ struct mep_job {
     /* The state of the layers above, each NULL unless its layer has started. */
     struct mep_segment *segment;
     _Atomic(struct mep_network *) network; /* it may start later, for other jobs */
+    struct mep_collectives *collectives;
     struct mep_watch *watch;
 
     struct mep_doorbell own_doorbell;

@@ -112,7 +112,7 @@ static void arm(struct mep_job *job, struct mep_wait *wait, uint64_t endpoints)
     for (; endpoints; endpoints &= endpoints - 1)
         mep_doorbell_arm(job->doorbell, __builtin_ctzll(endpoints), MEP_BELL_WAITER);
     if (wait->wants_ring)
-        atomic_store(wait->wants_ring, true);
+        atomic_fetch_or(wait->wants_ring, MEP_BELL_WAITER);
     wait->armed = true;
 }
 

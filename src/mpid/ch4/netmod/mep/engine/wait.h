@@ -18,8 +18,8 @@ struct mep_wait {
     const struct mep_op *op;
     void *comm; /* the adapter's */
     int rank;
-    /* If no packet ends the wait: a flag to set before a sleep, which asks its owner to ring. */
-    atomic_bool *wants_ring;
+    /* If no packet ends the wait: where to ask, before a sleep, that a peer ring. */
+    _Atomic uint8_t *wants_ring;
 
     unsigned polls, futile_yields;
     bool armed;

@@ -3,7 +3,6 @@
 
 struct adjustments {
     struct mep_rules rules[MEP_COLLECTIVES];
-    bool any;
     uint64_t digest;
     struct mep_problem problem;
 };
@@ -16,7 +15,6 @@ static void read_wish(struct adjustments *wishes, MPIR_Info *info, enum mep_coll
     MPIR_Info_get_impl(info, key, MPI_MAX_INFO_VAL, value, &found);
     if (!found)
         return;
-    wishes->any = true;
     wishes->digest += mep_hash(value) * mep_hash(key);
     mep_rules_parse(&wishes->rules[collective], collective, value, &wishes->problem);
 }
@@ -25,8 +23,7 @@ static int check_wishes(const struct adjustments *wishes, MPIR_Comm *comm)
 {
     uint64_t bounds[] = {wishes->digest, ~wishes->digest};
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
-    int error = MPIR_Allreduce_intra_recursive_doubling(MPI_IN_PLACE, bounds, 2, MPI_UINT64_T,
-                                                        MPI_MAX, comm, &errflag);
+    int error = MPIR_Allreduce(MPI_IN_PLACE, bounds, 2, MPI_UINT64_T, MPI_MAX, comm, &errflag);
     if (error || (bounds[0] == ~bounds[1] && !wishes->problem.text[0]))
         return error;
     return MPIR_Err_create_code(
@@ -43,18 +40,9 @@ int mep_adjust(MPIR_Comm *comm, MPIR_Info *info)
     /* A rank without keys takes part in the check too, since another may have some. */
     bool heeded = comm->comm_kind == MPIR_COMM_KIND__INTRACOMM;
     int error = heeded ? check_wishes(&wishes, comm) : MPI_SUCCESS;
-    struct mep_team *team = mep_comm_of(comm)->team;
-    if (heeded && wishes.any && !error && !team)
-        team = mep_team_earn(comm, true);
     for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++) {
-        if (team && !error && wishes.rules[collective].count) {
-            team->is_adjusted[collective] = true;
-            mep_rules_destroy(&team->rules[collective]);
-            mep_rules_select(&team->rules[collective], &wishes.rules[collective],
-                             mep_team_shape(team));
-            mep_rules_select(&team->rules[collective], &mep_tuning.rules[collective],
-                             mep_team_shape(team));
-        }
+        if (heeded && !error && wishes.rules[collective].count)
+            mep_team_adjust(mep_team_of(comm), collective, &wishes.rules[collective]);
         mep_rules_destroy(&wishes.rules[collective]);
     }
     return error;

@@ -1,31 +1,74 @@
-/* What the adapter's files for collectives share. */
+/* What the adapter's files for collectives share. MPICH has checked the arguments. */
 #ifndef MEP_ADAPTER_COLLECTIVES_H
 #define MEP_ADAPTER_COLLECTIVES_H
 
-#include "adapter/adapter.h"
+#include "adapter/gpu/shadow.h"
 #include "coll/team.h"
-#include "mep_collectives.h"
 
-/* teams.c: collective. Returns NULL if the call is MPICH's alone. A communicator gets its team at
- * once if `urgent`, and otherwise when it has shown that it is used for collectives. */
-struct mep_team *mep_team_earn(MPIR_Comm *comm, bool urgent);
+/* A call's arguments. A side that this rank does not use has no blocks, and may hold anything. */
+struct mep_mpi_call {
+    enum mep_collective collective;
+    bool among_neighbours;
+    MPIR_Comm *comm;
+    const void *send;
+    struct mep_typed_blocks sent;
+    void *receive;
+    struct mep_typed_blocks received;
+    int root;
+    MPI_Op op;
+};
 
-/* mpich_algorithms.c: MPICH's own variables, which are not 0 if they name an algorithm. */
-extern const int *const mep_mpich_choices[MEP_COLLECTIVES];
-/* Has MPICH's next collective on this thread take the algorithm. Returns false, and does nothing,
- * if that is MEP_MPICH. */
-bool mep_mpich_expect(enum mep_collective collective, enum mep_algorithm algorithm);
+/* teams.c */
+struct mep_mpi_team {
+    struct mep_team base;
+    struct mep_neighbours *neighbours; /* NULL until they are needed */
+};
+
+struct mep_mpi_team *mep_team_create(MPIR_Comm *comm);
+/* NULL if the communicator has no topology. */
+const struct mep_neighbours *mep_neighbours_of(MPIR_Comm *comm);
+
+MEP_INLINE struct mep_team *mep_team_of(MPIR_Comm *comm)
+{
+    struct mep_mpi_team *team = mep_comm_of(comm)->team;
+    return &(MEP_LIKELY(team) ? team : mep_team_create(comm))->base;
+}
+
+MEP_INLINE struct mep_waiter mep_waiter_for(MPIR_Comm *comm)
+{
+    return (struct mep_waiter){mep_comm_collective_endpoint(comm), mep_progress_round,
+                               .comm = comm};
+}
 
 /* operations.c */
 struct mep_mpi_operation {
     struct mep_operation base;
-    bool exact; /* the result does not depend on how the terms are grouped */
-    bool packs; /* the datatype has gaps, so the operation takes packed elements */
+    const struct mep_layout *layout; /* if the datatype has gaps; `base` takes packed elements */
     MPI_Datatype type;
     MPI_Op op;
-    MPI_Aint lower_bound;
+    MPI_Aint lower_bound; /* without a layout */
+    /* With one: where terms are laid out for the operation. The caller frees it. */
+    char *room;
+    size_t room_bytes;
 };
 
 void mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datatype type);
+
+/* calls.c: the three forms. */
+int mep_collective_run(const struct mep_mpi_call *call);
+int mep_collective_start(const struct mep_mpi_call *call, MPIR_Request **request);
+int mep_collective_init(const struct mep_mpi_call *call, MPIR_Request **request);
+
+/* MPI's code for a result that is not 0. */
+int mep_collective_error(int result);
+
+/* The end of a blocking call. */
+MEP_INLINE int mep_collective_conclude(struct mep_waiter *waiter, int result)
+{
+    /* The last rank to enter finds its data ready. */
+    if (MEP_LIKELY(!waiter->error))
+        waiter->error = mep_progress_glance(waiter->endpoint);
+    return MEP_UNLIKELY(result) ? mep_collective_error(result) : waiter->error;
+}
 
 #endif

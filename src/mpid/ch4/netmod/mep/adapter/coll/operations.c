@@ -92,19 +92,24 @@ static void apply(const struct mep_operation *base, const void *left, void *righ
 static void apply_to_packed(const struct mep_operation *base, const void *left, void *right,
                             size_t bytes)
 {
-    const struct mep_mpi_operation *operation = MEP_CONTAINER(base, struct mep_mpi_operation, base);
+    struct mep_mpi_operation *operation = MEP_CONTAINER(base, struct mep_mpi_operation, base);
     MPIR_Datatype *type;
     MPIR_Datatype_get_ptr(operation->type, type);
     MPI_Aint count = (MPI_Aint)(bytes / base->element_bytes), reach = (count - 1) * type->extent;
     MPI_Aint first = (type->true_lb + MPL_MIN(reach, 0)) & -(MPI_Aint)MEP_LINE_BYTES;
     size_t room = mep_round_up(type->true_ub + MPL_MAX(reach, 0) - first, MEP_LINE_BYTES);
-    char *memory = mep_alloc(2 * room);
-    char *terms = mep_shifted(memory, -first), *sums = mep_shifted(memory + room, -first);
+    /* It is kept, with some to spare, so that the next piece finds its pages in place. */
+    if (room > operation->room_bytes) {
+        free(operation->room);
+        operation->room_bytes = room + mep_min(room, MEP_PIECE_BYTES);
+        operation->room = mep_alloc(2 * operation->room_bytes);
+    }
+    char *terms = mep_shifted(operation->room, -first),
+         *sums = mep_shifted(operation->room + operation->room_bytes, -first);
     mep_block_write(mep_span_of(terms, count, operation->type), 0, left, bytes);
     mep_block_write(mep_span_of(sums, count, operation->type), 0, right, bytes);
     MPIR_Reduce_local(terms, sums, count, operation->type, operation->op);
     mep_block_read(mep_span_of(sums, count, operation->type), 0, right, bytes);
-    free(memory);
 }
 
 void mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datatype type)
@@ -114,15 +119,16 @@ void mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datat
         .base = {kernel_of(op, kind), apply, MPIR_Datatype_get_basic_size(type), true},
         .type = type,
         .op = op};
-    operation->exact = operation->base.kernel && kind.family <= INTEGER;
-    if (!HANDLE_IS_BUILTIN(op))
+    if (!HANDLE_IS_BUILTIN(op)) {
         operation->base.commutes = MPIR_Op_is_commutative(op);
+        operation->base.is_users = true;
+    }
     if (!HANDLE_IS_BUILTIN(type)) {
         MPIR_Datatype *derived;
         MPIR_Datatype_get_ptr(type, derived);
         operation->base.element_bytes = derived->size;
-        operation->lower_bound = derived->true_lb;
-        operation->packs = !derived->is_contig || derived->size != derived->extent;
-        operation->base.apply = operation->packs ? apply_to_packed : apply;
+        operation->layout = mep_span_of(NULL, 2, type).layout;
+        operation->lower_bound = operation->layout ? 0 : derived->true_lb;
+        operation->base.apply = operation->layout ? apply_to_packed : apply;
     }
 }

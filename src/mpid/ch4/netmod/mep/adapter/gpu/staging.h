@@ -3,20 +3,47 @@
 #ifndef MEP_GPU_STAGING_H
 #define MEP_GPU_STAGING_H
 
-#include "adapter/gpu/shadow.h"
+#include "adapter/coll/collectives.h"
 
-/* A side that this rank does not use has no shadow. */
+/* A side that this rank does not use, or that is on the host, has no shadow. */
 struct mep_staging {
     struct mep_shadow *send, *receive;
     bool reads_receive; /* it holds input too, or parts that may stay as they are */
     size_t result_bytes;
 };
 
-void mep_staging_load(const struct mep_staging *staging);
+/* Puts the shadows in the place of the call's buffers. */
+struct mep_staging mep_staging_for(struct mep_mpi_call *call);
 
-/* Each takes over the shadows once the operation has been called, and returns `error`. */
-int mep_staging_after_blocking(struct mep_staging staging, int error);
-int mep_staging_after_nonblocking(struct mep_staging staging, int error, MPIR_Request **request);
-int mep_staging_after_persistent(struct mep_staging staging, int error, MPIR_Request **request);
+MEP_INLINE void mep_staging_load(const struct mep_staging *staging)
+{
+    if (MEP_UNLIKELY(staging->send))
+        mep_shadow_load(staging->send);
+    if (MEP_UNLIKELY(staging->receive) && staging->reads_receive)
+        mep_shadow_load(staging->receive);
+}
+
+MEP_INLINE void mep_staging_store(const struct mep_staging *staging)
+{
+    if (MEP_UNLIKELY(staging->receive))
+        mep_shadow_store(staging->receive, staging->result_bytes);
+}
+
+MEP_INLINE void mep_staging_free(const struct mep_staging *staging)
+{
+    if (MEP_UNLIKELY(staging->send || staging->receive)) {
+        mep_shadow_free(staging->send);
+        mep_shadow_free(staging->receive);
+    }
+}
+
+/* Both of those, once the operation has ended. Returns `error`. */
+MEP_INLINE int mep_staging_after_blocking(struct mep_staging staging, int error)
+{
+    if (!error)
+        mep_staging_store(&staging);
+    mep_staging_free(&staging);
+    return error;
+}
 
 #endif

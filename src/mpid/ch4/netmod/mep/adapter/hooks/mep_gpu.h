@@ -22,9 +22,4 @@ int mep_hook_gpu_reduce_local(const void *in, void *inout, MPI_Aint count, MPI_D
                               MPI_Op op);
 bool mep_hook_gpu_is_supported(void);
 
-/* staging.c: for a persistent collective whose `host_sendbuf` is set. */
-void mep_hook_gpu_starting(MPIR_Request *request);
-void mep_hook_gpu_started(MPIR_Request *request);
-void mep_hook_gpu_freed(MPIR_Request *request);
-
 #endif

@@ -2,11 +2,10 @@
  *
  * Only its owner writes to a board, and any member reads it. A collective runs in phases, which all
  * members number alike. In a phase a member puts up posts, one for each piece of its data. Zeroes
- * are a valid start. */
+ * are a valid start, and a board's phases go on rising when it serves another communicator. */
 #ifndef MEP_NODE_BOARD_H
 #define MEP_NODE_BOARD_H
 
-#include "coll/node/tree.h"
 #include "transport/shm/format.h"
 
 enum {
@@ -34,15 +33,8 @@ struct mep_board {
     alignas(MEP_APART_BYTES) _Atomic uint64_t phase;
     _Atomic uint32_t piece;
 
-    /* Written before the first phase. */
-    alignas(MEP_APART_BYTES) struct mep_place place;
-    uint32_t member; /* of the segment */
-
-    /* Set by a member that sleeps until the owner posts or passes. */
-    atomic_bool wants_ring;
-
-    /* Only in the first board, and written by all: how many have unmapped the boards. */
-    _Atomic uint32_t departed;
+    /* Set by a member that sleeps until the owner posts or passes: the MEP_BELL_ bits to ring. */
+    alignas(MEP_APART_BYTES) _Atomic uint8_t wants_ring;
 
     struct mep_post posts[MEP_POSTS];
     alignas(4096) char pieces[MEP_POSTS][MEP_PIECE_BYTES];

@@ -1,7 +1,6 @@
 #include "coll/node/direct.h"
 
 #include "transport/shm/cma.h"
-#include <errno.h>
 
 /* What one member tells another: its blocks for and from that one. */
 struct mep_block_addresses {
@@ -27,29 +26,26 @@ enum pattern {
  * such lengths up to a chooser's first class. */
 enum { SCALE = 2, LONG_BLOCK_BYTES = (1 << MEP_FIRST_CLASS_BITS) / SCALE };
 
-/* One call. */
+/* A call's, in the order in which it may pass them. */
+enum stage { TRY, HEAR, SHORT, PREPARE, TELL, COPY, CONFIRM, BOARDS, LINGER, DONE };
+
+/* One call. What changes is in node->direct. */
 struct direct_call {
     struct mep_node *node;
     const struct mep_move *move; /* or else */
-    const struct mep_node_reduction *reduction;
+    const struct mep_reduction *reduction;
+    bool adapts;
     enum pattern pattern;
-    size_t bytes; /* by which it is compared with other calls */
-    bool able;
+    size_t bytes;                                /* by which it is compared with other calls */
     const struct mep_block_addresses *addresses; /* from each member */
-    int error;
 };
-
-static unsigned in_segment(const struct mep_node *node, unsigned member)
-{
-    return mep_node_board(node, member)->member;
-}
 
 static bool reaches_all(struct mep_node *node)
 {
     if (node->reach == MEP_REACH_UNTRIED) {
         node->reach = MEP_REACH_ALL;
         for (unsigned member = 0; member < node->count; member++) {
-            if (member != node->self && !mep_cma_probe(node->segment, in_segment(node, member)))
+            if (member != node->self && !mep_cma_probe(node->segment, node->in_segment[member]))
                 node->reach = MEP_REACH_DENIED;
         }
     }
@@ -60,7 +56,7 @@ static bool reaches_all(struct mep_node *node)
 static void pull(struct mep_node *node, unsigned member, char *to, uint64_t from, size_t bytes)
 {
     node->bytes_shared += bytes;
-    if (bytes && mep_cma_read(node->segment, in_segment(node, member), to, from, bytes))
+    if (bytes && mep_cma_read(node->segment, node->in_segment[member], to, from, bytes))
         node->reach = MEP_REACH_DENIED;
 }
 
@@ -68,7 +64,7 @@ static void push(struct mep_node *node, unsigned member, uint64_t to, const char
                  size_t bytes)
 {
     node->bytes_shared += bytes;
-    if (bytes && mep_cma_write(node->segment, in_segment(node, member), to, from, bytes))
+    if (bytes && mep_cma_write(node->segment, node->in_segment[member], to, from, bytes))
         node->reach = MEP_REACH_DENIED;
 }
 
@@ -82,7 +78,8 @@ static int exchange(struct mep_node *node)
                             .in = addresses};
     move.in.unit.start = (char *)&node->addresses[node->count];
     int error = mep_move_flat(node, &move, MEP_FORM_ADDRESSES);
-    mep_node_next_phase(node);
+    if (error != -EAGAIN)
+        mep_node_next_phase(node);
     return error;
 }
 
@@ -121,11 +118,12 @@ static bool lengths_differ(const struct direct_call *call)
 }
 
 /* How much this member takes from another, and how much it gives. */
-static size_t bytes_from(struct direct_call *call, unsigned member)
+static size_t bytes_from(const struct direct_call *call, unsigned member)
 {
     size_t sent = call->addresses[member].out_bytes,
            room = mep_block(&call->move->in, member).bytes;
-    call->error = sent > room ? -EMSGSIZE : call->error;
+    if (sent > room)
+        call->node->direct.error = -EMSGSIZE;
     return mep_min(sent, room);
 }
 
@@ -135,7 +133,7 @@ static size_t bytes_to(const struct direct_call *call, unsigned member)
 }
 
 /* Copies from `start` to `end` of the block that goes from or to a member. */
-static void copy_part(struct direct_call *call, unsigned member, bool pulls, size_t start,
+static void copy_part(const struct direct_call *call, unsigned member, bool pulls, size_t start,
                       size_t end)
 {
     const struct mep_block_addresses *theirs = &call->addresses[member];
@@ -147,26 +145,37 @@ static void copy_part(struct direct_call *call, unsigned member, bool pulls, siz
         push(call->node, member, theirs->in + start, own, end - start);
 }
 
+static bool has_passed(struct mep_node *node, unsigned member, uint32_t piece)
+{
+    return mep_node_await_passed(node, node->subgroup, member, node->phase, piece);
+}
+
 /* At step i everyone reads the member i places on, so a process has one reader at a time. Members
- * that run ahead wait, so that this stays nearly so. */
-static void move_among_all(struct direct_call *call)
+ * that run ahead wait, so that this stays nearly so. These return false on failure. */
+static bool move_among_all(const struct direct_call *call)
 {
     struct mep_node *node = call->node;
-    for (unsigned step = 1; step < node->count; step++) {
+    for (unsigned step; (step = node->direct.step + 1) < node->count;) {
         unsigned writer = mep_node_after(node, node->self, step);
-        if (step > MEP_CMA_READERS)
-            mep_node_await_passed(node, mep_node_after(node, node->self, MEP_CMA_READERS),
-                                  node->phase, step - MEP_CMA_READERS);
+        if (step > MEP_CMA_READERS &&
+            !has_passed(node, mep_node_after(node, node->self, MEP_CMA_READERS),
+                        step - MEP_CMA_READERS))
+            return false;
         copy_part(call, writer, true, 0, bytes_from(call, writer));
         mep_node_pass(node, step + 1);
+        node->direct.step++;
+        if (mep_node_pauses(node))
+            return false;
     }
+    return true;
 }
 
 /* With whom a member other than the root copies. */
 static unsigned partner_of(const struct direct_call *call, unsigned member, unsigned root)
 {
-    const struct mep_tree *tree = &call->node->tree;
-    return call->pattern == BROADCAST && tree->deep ? mep_tree_toward(tree, member, root) : root;
+    const struct mep_hierarchy *hierarchy =
+        call->pattern == BROADCAST ? call->node->hierarchy : NULL;
+    return hierarchy ? mep_hierarchy_toward(hierarchy, member, root) : root;
 }
 
 /* Where the root's share of a block begins. It would be idle otherwise, but for its own block. */
@@ -175,11 +184,11 @@ static size_t root_share(const struct direct_call *call, size_t bytes)
     enum { LEAST = 16 << 10, PAGE = 4096 };
     const struct mep_node *node = call->node;
     size_t share = bytes / node->count / (call->pattern == BROADCAST ? 1 : 2);
-    bool helps = share >= LEAST && node->count <= MEP_CMA_READERS + 1 && !node->tree.deep;
+    bool helps = share >= LEAST && node->count <= MEP_CMA_READERS + 1;
     return helps ? (bytes - share) / PAGE * PAGE : bytes;
 }
 
-static void move_with_root(struct direct_call *call)
+static bool move_with_root(const struct direct_call *call)
 {
     struct mep_node *node = call->node;
     bool gathers = call->pattern == GATHER;
@@ -190,27 +199,28 @@ static void move_with_root(struct direct_call *call)
             size_t bytes = gathers ? bytes_from(call, member) : bytes_to(call, member);
             copy_part(call, member, gathers, root_share(call, bytes), bytes);
         }
-        return;
+        return true;
     }
 
     unsigned partner = partner_of(call, node->self, root), ahead = 0;
-    if (partner != root)
-        mep_node_await_passed(node, partner, node->phase, 0);
+    if (partner != root && !has_passed(node, partner, 0))
+        return false;
     for (unsigned member = node->self; member-- > 0 && ahead < MEP_CMA_READERS;) {
         if (member != root && partner_of(call, member, root) == partner &&
-            ++ahead == MEP_CMA_READERS)
-            mep_node_await_passed(node, member, node->phase, 0);
+            ++ahead == MEP_CMA_READERS && !has_passed(node, member, 0))
+            return false;
     }
     size_t bytes = gathers ? bytes_to(call, partner) : bytes_from(call, partner);
     copy_part(call, partner, !gathers, 0, root_share(call, bytes));
     mep_node_pass(node, 1);
+    return true;
 }
 
 /* Reduces one chunk of the own part, and writes it to all that get it. */
 static void reduce_chunk(const struct direct_call *call, size_t offset, size_t bytes)
 {
     struct mep_node *node = call->node;
-    const struct mep_node_reduction *reduction = call->reduction;
+    const struct mep_reduction *reduction = call->reduction;
     const char *own = node->terms[node->self] = reduction->in + offset;
     char *room = node->scratch + MEP_CMA_CHUNK_BYTES;
     for (unsigned step = 1; step < node->count; step++, room += MEP_CMA_CHUNK_BYTES) {
@@ -220,12 +230,12 @@ static void reduce_chunk(const struct direct_call *call, size_t offset, size_t b
     }
     if (node->reach == MEP_REACH_DENIED)
         return;
-    char *out = reduction->to == MEP_OWNERS ? reduction->out + (offset - node->bounds[node->self])
+    char *out = reduction->to == MEP_OWNERS ? reduction->out + node->direct.offset
                 : reduction->to == MEP_EVERYONE || reduction->to == (int)node->self
                     ? reduction->out + offset
                     : room;
-    mep_node_reduce_terms(reduction->operation, node->terms, node->count, bytes, out, own,
-                          node->scratch);
+    mep_reduce_terms(reduction->operation, node->terms, node->count, bytes, out, own,
+                     node->scratch);
     for (unsigned step = 1; step < node->count; step++) {
         unsigned member = mep_node_after(node, node->self, step);
         if (reduction->to == MEP_EVERYONE || reduction->to == (int)member)
@@ -233,173 +243,229 @@ static void reduce_chunk(const struct direct_call *call, size_t offset, size_t b
     }
 }
 
-static void reduce_own_part(const struct direct_call *call)
+static bool reduce_own_part(const struct direct_call *call)
 {
     struct mep_node *node = call->node;
-    size_t element_bytes = call->reduction->operation->element_bytes;
-    size_t chunk = MEP_CMA_CHUNK_BYTES / element_bytes * element_bytes;
-    if (call->reduction->to != MEP_OWNERS)
-        mep_node_reduce_divide(node, call->reduction->bytes, element_bytes, node->count);
-    size_t end = node->bounds[node->self + 1];
-    for (size_t offset = node->bounds[node->self]; offset < end; offset += chunk)
+    struct mep_reduction divided = *call->reduction;
+    if (divided.to != MEP_OWNERS)
+        mep_reduction_divide(&divided, node->count);
+    size_t chunk = mep_whole_elements(divided.operation, MEP_CMA_CHUNK_BYTES);
+    size_t first = mep_reduction_bound(&divided, node->self),
+           end = mep_reduction_bound(&divided, node->self + 1);
+    for (size_t offset; (offset = first + node->direct.offset) < end;) {
         reduce_chunk(call, offset, mep_min(chunk, end - offset));
-}
-
-static int by_cma(struct direct_call *call)
-{
-    if (call->reduction) {
-        reduce_own_part(call);
-        return 0;
+        node->direct.offset += chunk;
+        if (mep_node_pauses(node))
+            return false;
     }
-    call->error = mep_move_own_block(call->node, call->move);
-    if (call->pattern == ALLGATHER || call->pattern == ALLTOALL)
-        move_among_all(call);
-    else
-        move_with_root(call);
-    return call->error;
+    return true;
 }
 
-static int by_boards(const struct direct_call *call, bool streaming)
+/* ---- The stages. Each returns the next, or -EAGAIN. ---- */
+
+/* Whether a piece has less than 4 KiB for each of the others. */
+static bool is_wide(const struct direct_call *call)
 {
-    struct mep_node *node = call->node;
-    node->streaming = streaming;
-    int error;
-    /* Not the tree, which would make the result depend on the method. */
-    if (call->reduction && (node->count > 2 || call->pattern == OWNERS))
-        error = mep_node_reduce_split(node, call->reduction);
-    else if (call->reduction)
-        error = mep_node_reduce_flat(node, call->reduction);
-    else if (call->pattern == BROADCAST)
-        error = mep_move_broadcast(node, call->move->in.unit, call->move->from);
-    else
-        error = mep_move_flat(node, call->move, MEP_FORM_MOVE);
-    node->streaming = false;
-    return error;
+    return call->move && call->move->personalised && call->node->count > MEP_GROUP_MEMBERS + 1;
 }
 
-/* Once this returns, nobody uses another's buffer any more. */
-static bool all_have_succeeded(const struct direct_call *call)
+/* Whether a writer of blocks, or the root that gathers them, has a long one. */
+static bool has_long(const struct direct_call *call)
 {
-    struct mep_node *node = call->node;
-    mep_node_next_phase(node);
-    for (unsigned member = 0; member < node->count; member++)
-        node->addresses[member].able = node->reach == MEP_REACH_ALL;
-    return !exchange(node) && all_are_able(call);
+    const struct mep_node *node = call->node;
+    const struct mep_move *move = call->move;
+    size_t bytes = mep_blocks_longest(move->to == (int)node->self ? &move->in : &move->out,
+                                      node->count, node->self);
+    return is_wide(call) ? (bytes + MEP_LINE_BYTES) * node->count > MEP_PIECE_BYTES
+                         : bytes >= LONG_BLOCK_BYTES;
 }
 
-static int run(struct direct_call *call, bool adapts)
+static int leave_boards(const struct direct_call *call)
+{
+    mep_node_next_phase(call->node);
+    call->node->direct.error = is_wide(call) ? -ENOTSUP : 0;
+    return is_wide(call) ? DONE : PREPARE;
+}
+
+static int end_with(const struct direct_call *call, int error, enum stage next)
+{
+    if (error == -EAGAIN)
+        return error;
+    call->node->direct.error = error;
+    return (int)next;
+}
+
+/* All read the first post of each writer of personalised blocks, so one of another form turns them
+ * all away. The root of a gather says it in that way too, and short blocks leave before it has. */
+static int try_boards(const struct direct_call *call)
 {
     struct mep_node *node = call->node;
-    if (!node->addresses)
-        node->addresses = mep_alloc_lines(2 * sizeof *node->addresses * node->count);
-    if (adapts && !node->self && !node->choosers)
-        node->choosers = mep_alloc_lines(PATTERNS * sizeof *node->choosers);
-    call->addresses = &node->addresses[node->count];
+    const struct mep_move *move = call->move;
+    if (!move || !call->adapts || !(move->varies || is_wide(call)))
+        return PREPARE;
+    bool is_long = has_long(call), is_root = move->to == (int)node->self;
+    if (!move->personalised && !is_root)
+        return is_long ? HEAR : end_with(call, mep_move_flat(node, move, MEP_FORM_MOVE), HEAR);
+    if (is_long || is_root) {
+        if (!mep_node_is_vacant(node, 0))
+            return -EAGAIN;
+        mep_node_publish(node, 0, mep_node_claim(node, 0, 0), MEP_EVERYONE,
+                         is_long ? MEP_FORM_ADDRESSES : MEP_FORM_MOVE, 0);
+    }
+    return is_long ? leave_boards(call) : SHORT;
+}
 
-    bool able = call->able && reaches_all(node);
-    struct mep_chooser *chooser = adapts && !node->self ? &node->choosers[call->pattern] : NULL;
-    enum mep_method method = chooser && mep_settings.shm_lmt != MEP_LMT_DIRECT
-                                 ? mep_chooser_pick(chooser, SCALE * call->bytes)
-                                 : MEP_METHOD_DIRECT;
+static int hear_root(const struct direct_call *call)
+{
+    if (mep_node_read(call->node, call->move->to, 0, MEP_FORM_MOVE))
+        return has_long(call) ? SHORT : DONE;
+    return call->node->failure == -EAGAIN ? -EAGAIN : leave_boards(call);
+}
+
+static int move_short(const struct direct_call *call)
+{
+    int error = mep_move_flat(call->node, call->move, MEP_FORM_MOVE);
+    return error == -EPROTO ? leave_boards(call) : end_with(call, error, DONE);
+}
+
+static bool is_able(const struct direct_call *call)
+{
+    const struct mep_move *move = call->move;
+    unsigned count = call->node->count;
+    /* Every member reads every other. In place, a refusal halfway would have lost the terms. */
+    if (call->reduction)
+        return count <= MEP_CMA_READERS + 1 && call->reduction->in != call->reduction->out;
+    return !mep_blocks_have_gaps(&move->out, count) && !mep_blocks_have_gaps(&move->in, count) &&
+           !(call->pattern == ALLTOALL && move->in_place);
+}
+
+/* Without a waiter the time says nothing of the method, and CMA needs the fewest visits. */
+static int prepare(const struct direct_call *call)
+{
+    struct mep_node *node = call->node;
+    bool able = is_able(call) && reaches_all(node);
+    enum mep_method method = MEP_METHOD_DIRECT;
+    if (call->adapts && !node->self && node->waiter && mep_settings.shm_lmt != MEP_LMT_DIRECT) {
+        if (!node->choosers)
+            node->choosers = mep_alloc_lines(PATTERNS * sizeof *node->choosers);
+        method = mep_chooser_pick(&node->choosers[call->pattern], SCALE * call->bytes);
+        node->direct.started_ns = 1;
+    }
     for (unsigned member = 0; member < node->count; member++) {
         node->addresses[member] = addresses_for(call, member);
         node->addresses[member].able = able;
         node->addresses[member].method = method;
     }
-    if (exchange(node))
-        return -EPROTO;
-
-    method = call->addresses[0].method;
-    uint64_t started_ns = chooser ? mep_now_ns() : 0;
-    int error;
-    if (method == MEP_METHOD_DIRECT && all_are_able(call) && !lengths_differ(call)) {
-        error = by_cma(call);
-        if (!all_have_succeeded(call))
-            error = by_boards(call, false);
-    } else {
-        error = by_boards(call, method == MEP_METHOD_NON_TEMPORAL);
-        /* A writer ends before its readers, and the time that counts is theirs. */
-        mep_node_pass(node, UINT32_MAX);
-        for (unsigned member = 1; chooser && member < node->count; member++)
-            mep_node_await_passed(node, member, node->phase, UINT32_MAX - 1);
-    }
-    if (chooser)
-        mep_chooser_learn(chooser, SCALE * call->bytes, method, mep_now_ns() - started_ns);
-    return error;
+    return TELL;
 }
 
-static enum pattern pattern_of(const struct mep_move *move)
+static int tell_addresses(const struct direct_call *call)
 {
+    struct mep_direct *direct = &call->node->direct;
+    int error = exchange(call->node);
+    if (error) {
+        direct->started_ns = 0;
+        return error == -EAGAIN ? error : end_with(call, -EPROTO, DONE);
+    }
+    direct->method = call->addresses[0].method;
+    direct->started_ns = direct->started_ns ? mep_now_ns() : 0;
+    if (direct->method != MEP_METHOD_DIRECT || !all_are_able(call) || lengths_differ(call))
+        return BOARDS;
+    return end_with(call, call->move ? mep_move_own_block(call->node, call->move) : 0, COPY);
+}
+
+static int copy_by_cma(const struct direct_call *call)
+{
+    struct mep_node *node = call->node;
+    bool among_all = call->pattern == ALLGATHER || call->pattern == ALLTOALL;
+    if (!(call->reduction ? reduce_own_part : among_all ? move_among_all : move_with_root)(call))
+        return -EAGAIN;
+    mep_node_next_phase(node);
+    for (unsigned member = 0; member < node->count; member++)
+        node->addresses[member].able = node->reach == MEP_REACH_ALL;
+    return CONFIRM;
+}
+
+/* After this, nobody uses another's buffer any more. */
+static int confirm(const struct direct_call *call)
+{
+    int error = exchange(call->node);
+    return error == -EAGAIN ? error : !error && all_are_able(call) ? DONE : BOARDS;
+}
+
+static int copy_by_boards(const struct direct_call *call)
+{
+    struct mep_node *node = call->node;
+    node->streaming = node->direct.method == MEP_METHOD_NON_TEMPORAL;
+    int error;
+    if (call->reduction && (node->count > 2 || call->pattern == OWNERS))
+        error = mep_node_reduce_split(node, call->reduction);
+    else if (call->reduction)
+        error = mep_node_reduce_flat(node, call->reduction);
+    else if (call->pattern == BROADCAST)
+        error = mep_move_relay(node, call->move);
+    else
+        error = mep_move_flat(node, call->move, MEP_FORM_MOVE);
+    node->streaming = false;
+    return end_with(call, error, LINGER);
+}
+
+/* A writer ends before its readers, and the time that counts is theirs. */
+static int linger(const struct direct_call *call)
+{
+    struct mep_node *node = call->node;
+    mep_node_pass(node, UINT32_MAX);
+    for (unsigned member = 1; node->direct.started_ns && member < node->count; member++)
+        has_passed(node, member, UINT32_MAX - 1);
+    return DONE;
+}
+
+static enum pattern pattern_of(const struct mep_node_call *call)
+{
+    const struct mep_move *move = call->move;
+    if (!move)
+        return call->reduction->to == MEP_OWNERS     ? OWNERS
+               : call->reduction->to == MEP_EVERYONE ? ALLREDUCE
+                                                     : REDUCE;
     if (move->from != MEP_EVERYONE)
         return move->personalised ? SCATTER : BROADCAST;
     return move->to != MEP_EVERYONE ? GATHER : move->personalised ? ALLTOALL : ALLGATHER;
 }
 
-int mep_direct_move(struct mep_node *node, const struct mep_move *move, bool adapts)
+static size_t bytes_of(const struct mep_node *node, const struct mep_node_call *call)
 {
-    struct direct_call call = {.node = node, .move = move, .pattern = pattern_of(move)};
-    size_t sent = mep_blocks_longest(&move->out, node->count, node->self),
-           received = mep_block(&move->in, 1).bytes;
-    call.bytes = sent ? sent : received;
-    call.able = !move->out.unit.layout && !move->in.unit.layout &&
-                !(call.pattern == ALLTOALL && move->in_place);
-    return run(&call, adapts);
+    if (!call->move)
+        return call->reduction->bytes;
+    size_t sent = mep_blocks_longest(&call->move->out, node->count, node->self);
+    return sent ? sent : mep_block(&call->move->in, 1).bytes;
 }
 
-int mep_direct_reduce(struct mep_node *node, const struct mep_node_reduction *reduction,
-                      bool adapts)
+int mep_direct_advance(struct mep_node *node, const struct mep_node_call *call)
 {
-    struct direct_call call = {.node = node, .reduction = reduction, .bytes = reduction->bytes};
-    call.pattern = reduction->to == MEP_OWNERS     ? OWNERS
-                   : reduction->to == MEP_EVERYONE ? ALLREDUCE
-                                                   : REDUCE;
-    /* Every member reads every other. In place, a refusal halfway would have lost the terms. */
-    call.able = node->count <= MEP_CMA_READERS + 1 && reduction->in != reduction->out;
-    return run(&call, adapts);
-}
-
-/* Whether a writer of blocks, or the root that gathers them, has a long one. */
-static bool has_long(const struct mep_node *node, const struct mep_blocks *blocks)
-{
-    return mep_blocks_longest(blocks, node->count, node->self) >= LONG_BLOCK_BYTES;
-}
-
-static void post_form(struct mep_node *node, enum mep_post_form form)
-{
-    mep_node_publish(node, 0, mep_node_claim(node, 0, 0), MEP_EVERYONE, form, 0);
-}
-
-/* The root says by the form of an empty post whether the boards will do. Short blocks leave before
- * that is known. */
-static int try_gathering(struct mep_node *node, const struct mep_move *move)
-{
-    if (move->to == (int)node->self) {
-        bool is_long = has_long(node, &move->in);
-        post_form(node, is_long ? MEP_FORM_ADDRESSES : MEP_FORM_MOVE);
-        return is_long ? -EPROTO : mep_move_flat(node, move, MEP_FORM_MOVE);
+    static int (*const stages[])(const struct direct_call *) = {
+        [TRY] = try_boards,  [HEAR] = hear_root,        [SHORT] = move_short,
+        [PREPARE] = prepare, [TELL] = tell_addresses,   [COPY] = copy_by_cma,
+        [CONFIRM] = confirm, [BOARDS] = copy_by_boards, [LINGER] = linger};
+    if (!node->addresses)
+        node->addresses = mep_alloc_lines(2 * sizeof *node->addresses * node->count);
+    struct direct_call whole = {node,
+                                call->move,
+                                call->reduction,
+                                call->algorithm == MEP_ADAPTIVE,
+                                pattern_of(call),
+                                bytes_of(node, call),
+                                &node->addresses[node->count]};
+    struct mep_direct *direct = &node->direct;
+    while (direct->stage != DONE) {
+        int next = stages[direct->stage](&whole);
+        if (next == -EAGAIN)
+            return next;
+        direct->stage = next;
     }
-    bool is_long = has_long(node, &move->out);
-    if (!is_long)
-        mep_move_flat(node, move, MEP_FORM_MOVE);
-    if (!mep_node_read(node, move->to, 0, MEP_FORM_MOVE))
-        return -EPROTO;
-    return is_long ? mep_move_flat(node, move, MEP_FORM_MOVE) : 0;
-}
-
-/* All read the first post of each writer, so one of another form turns them all away. */
-static int try_personalised(struct mep_node *node, const struct mep_move *move)
-{
-    if (!has_long(node, &move->out))
-        return mep_move_flat(node, move, MEP_FORM_MOVE);
-    post_form(node, MEP_FORM_ADDRESSES);
-    return -EPROTO;
-}
-
-int mep_direct_move_if_long(struct mep_node *node, const struct mep_move *move)
-{
-    int error = move->personalised ? try_personalised(node, move) : try_gathering(node, move);
-    if (error != -EPROTO)
-        return error;
-    mep_node_next_phase(node);
-    return mep_direct_move(node, move, true);
+    if (direct->started_ns)
+        mep_chooser_learn(&node->choosers[whole.pattern], SCALE * whole.bytes, direct->method,
+                          mep_now_ns() - direct->started_ns);
+    int error = direct->error;
+    *direct = (struct mep_direct){0};
+    return error;
 }

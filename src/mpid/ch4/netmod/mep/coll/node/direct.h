@@ -1,8 +1,8 @@
 /* Long collectives within a node, by CMA: straight between the ranks' buffers.
  *
  * The members first tell each other where their buffers are, and at the end whether every copy
- * worked. If a buffer has gaps, or the kernel refuses, they all take the boards instead. These
- * functions take up to four phases. */
+ * worked. If a buffer has gaps, or the kernel refuses, they all take the boards instead. A call is
+ * among all members, and takes up to five phases. */
 #ifndef MEP_NODE_DIRECT_H
 #define MEP_NODE_DIRECT_H
 
@@ -16,14 +16,12 @@ enum {
     MEP_SCRATCH_BYTES = (MEP_CMA_READERS + 2) * MEP_CMA_CHUNK_BYTES,
 };
 
-/* With `adapts`, the first member times CMA against the boards, call by call, and picks for all:
- * which is faster depends on the CPU and on the caches that the ranks share. */
-int mep_direct_move(struct mep_node *node, const struct mep_move *move, bool adapts);
-int mep_direct_reduce(struct mep_node *node, const struct mep_node_reduction *reduction,
-                      bool adapts);
-
-/* For blocks whose lengths no member knows all of. It takes the above, and a phase more, if one of
- * them is long, and otherwise the boards. */
-int mep_direct_move_if_long(struct mep_node *node, const struct mep_move *move);
+/* MEP_CMA, or MEP_ADAPTIVE. Then the first member times CMA against the boards, call by call, and
+ * picks for all: which is faster depends on the CPU and on the caches that the ranks share.
+ *
+ * Where no member knows all lengths, the boards are tried first, and left if a block is long. On a
+ * wide node, long personalised blocks would share a piece with too many others. That is -ENOTSUP on
+ * all members, and they turn to messages. */
+int mep_direct_advance(struct mep_node *node, const struct mep_node_call *call);
 
 #endif

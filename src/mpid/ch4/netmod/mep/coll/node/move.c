@@ -1,7 +1,5 @@
 #include "coll/node/move.h"
 
-#include <errno.h>
-
 /* A personalised piece has a portion for each other member, starting with the one after its
  * writer. Where blocks vary, a portion begins with the length of its block. */
 struct cut {
@@ -17,8 +15,8 @@ MEP_INLINE struct cut cut_for(const struct mep_node *node, const struct mep_move
     size_t portion = label + mep_round_up(longest, sizeof(uint64_t));
     if (portion * readers > mep_piece_bytes(portion * readers)) {
         /* In place, a member's piece must have left before another's takes its place. So all cut
-         * alike, unless one piece will do. */
-        size_t piece = move->from == MEP_EVERYONE && move->varies
+         * alike, unless one piece will do. Many readers' portions are short enough as it is. */
+        size_t piece = (move->from == MEP_EVERYONE && move->varies) || readers > MEP_GROUP_MEMBERS
                            ? MEP_PIECE_BYTES
                            : mep_piece_bytes(portion * readers);
         size_t lines = piece / readers / MEP_LINE_BYTES;
@@ -34,16 +32,10 @@ int mep_move_own_block(const struct mep_node *node, const struct mep_move *move)
     return mep_block_copy(mep_block(&move->in, node->self), mep_block(&move->out, node->self));
 }
 
-/* How much of `length` bytes lies in the part of at most `most` from `offset` on. */
-MEP_INLINE size_t part_of(size_t length, size_t offset, size_t most)
-{
-    return offset < length ? mep_min(length - offset, most) : 0;
-}
-
 MEP_INLINE void fill(const struct mep_node *node, char *room, struct mep_span block, size_t offset,
                      size_t most)
 {
-    size_t bytes = part_of(block.bytes, offset, most);
+    size_t bytes = mep_part_of(block.bytes, offset, most);
     if (bytes && !block.layout)
         mep_node_write(node, room, mep_shifted(block.start, (ptrdiff_t)offset), bytes);
     else if (bytes)
@@ -59,7 +51,7 @@ MEP_INLINE bool write_piece(struct mep_node *node, const struct mep_move *move,
     char *room = mep_node_claim(node, piece, portions * cut.portion_bytes), *portion = room;
     for (unsigned i = 0; i < portions; i++, portion += cut.portion_bytes) {
         struct mep_span block = mep_block(&move->out, mep_node_after(node, node->self, i + 1));
-        if (move->varies)
+        if (move->personalised && move->varies)
             memcpy(portion, &(uint64_t){block.bytes}, sizeof(uint64_t));
         fill(node, portion + cut.portion_bytes - cut.data_bytes, block, offset, cut.data_bytes);
     }
@@ -76,16 +68,16 @@ MEP_INLINE int take(struct mep_node *node, const struct mep_move *move, unsigned
     uint64_t length = post->total;
     if (move->personalised)
         data += mep_node_after(node, node->self, node->count - 1 - writer) * cut.portion_bytes;
-    if (move->varies) {
+    if (move->personalised && move->varies) {
         memcpy(&length, data, sizeof length);
         data += sizeof length;
     }
     struct mep_span block = mep_block(&move->in, writer);
     size_t offset = piece * cut.data_bytes;
-    size_t bytes = part_of(mep_min(length, block.bytes), offset, cut.data_bytes);
+    size_t bytes = mep_part_of(mep_min(length, block.bytes), offset, cut.data_bytes);
     if (bytes)
         mep_block_write(block, offset, data, bytes);
-    node->lengths[writer] = part_of(length, offset + cut.data_bytes, SIZE_MAX);
+    node->lengths[writer] = mep_part_of(length, offset + cut.data_bytes, SIZE_MAX);
     if (length > block.bytes)
         return -EMSGSIZE;
     /* As in MPICH, only a broadcast objects to room that is left over. */
@@ -110,7 +102,7 @@ MEP_INLINE bool is_awaited(const struct mep_node *node, unsigned writer, uint32_
     return !piece || node->lengths[writer];
 }
 
-/* Returns false if a post will not come. Waiting for all before copying lets the misses overlap. */
+/* Returns false on failure. Waiting for all before copying lets the misses overlap. */
 MEP_INLINE bool await_pieces(struct mep_node *node, struct writers writers, enum mep_post_form form,
                              uint32_t piece)
 {
@@ -138,57 +130,99 @@ MEP_INLINE bool take_pieces(struct mep_node *node, const struct mep_move *move,
     return more;
 }
 
-int mep_move_flat(struct mep_node *node, const struct mep_move *move, enum mep_post_form form)
+MEP_INLINE struct mep_node_progress begin_flat(struct mep_node *node, const struct mep_move *move,
+                                               struct writers writers)
 {
-    struct writers writers = writers_of(node, move);
-    bool reads = writers.count != 0;
-    bool writes = move->from == MEP_EVERYONE ? move->to != (int)node->self : !reads;
-    size_t longest = writes ? mep_blocks_longest(&move->out, node->count, node->self) : 0;
-    size_t expected = reads ? mep_block(&move->in, writers.first).bytes : 0;
+    struct mep_node_progress at = {.reads = writers.count != 0};
+    at.writes = move->from == MEP_EVERYONE ? move->to != (int)node->self : !at.reads;
+    at.bytes = at.writes ? mep_blocks_longest(&move->out, node->count, node->self) : 0;
+    size_t expected = at.reads ? mep_block(&move->in, writers.first).bytes : 0;
     node->expected_bytes = move->personalised
                                ? (expected + move->varies * sizeof(uint64_t)) * (node->count - 1)
                                : expected;
-    uint32_t written = 0;
-    while (writes && (written < MEP_LEAD || !reads))
-        writes = write_piece(node, move, form, longest, written++);
-
-    int error = mep_move_own_block(node, move);
-    for (uint32_t piece = 0; reads || writes; piece++) {
-        if (reads && !await_pieces(node, writers, form, piece))
-            return -EPROTO;
-        reads = reads && take_pieces(node, move, writers, piece, &error);
-        mep_node_pass(node, piece + 1);
-        writes = writes && write_piece(node, move, form, longest, written++);
-    }
-    return error;
+    return at;
 }
 
-int mep_move_relay(struct mep_node *node, struct mep_span data, unsigned root)
+int mep_move_flat(struct mep_node *node, const struct mep_move *move, enum mep_post_form form)
 {
-    bool is_root = node->self == root;
-    unsigned source = is_root ? root : mep_tree_toward(&node->tree, node->self, root);
-    unsigned neighbours = node->child_count + (node->self != 0);
-    size_t total = data.bytes, offset = 0;
-    uint32_t piece = 0;
-    do {
-        const struct mep_post *post = NULL;
-        if (!is_root && !(post = mep_node_read(node, source, piece, MEP_FORM_RELAY)))
-            return -EPROTO;
-        total = post ? post->total : total;
-        size_t most = mep_piece_bytes(total),
-               kept = part_of(mep_min(total, data.bytes), offset, most);
-        if (is_root || neighbours > 1) {
-            char *room = mep_node_claim(node, piece, most);
-            if (post)
-                mep_copy(room, mep_post_data(post), part_of(total, offset, most));
-            else
-                fill(node, room, data, offset, most);
-            mep_node_publish(node, piece, room, MEP_EVERYONE, MEP_FORM_RELAY, total);
+    struct writers writers = writers_of(node, move);
+    struct mep_node_progress at;
+    if (!mep_node_resume(node, &at))
+        at = begin_flat(node, move, writers);
+    for (;;) {
+        if (at.writes && (!at.reads || at.written < at.piece + MEP_LEAD)) {
+            if (!mep_node_is_vacant(node, at.written))
+                return mep_node_stop(node, at);
+            at.writes = write_piece(node, move, form, at.bytes, at.written++);
+        } else if (!at.has_own) {
+            at.has_own = true;
+            at.error = mep_move_own_block(node, move);
+            continue;
+        } else if (at.reads) {
+            if (!await_pieces(node, writers, form, at.piece))
+                return mep_node_stop(node, at);
+            at.reads = take_pieces(node, move, writers, at.piece++, &at.error);
+            /* A writer may have more for others, and must not wait for us. */
+            mep_node_pass(node, at.reads ? at.piece : UINT32_MAX - 1);
+        } else {
+            return at.error;
         }
-        if (post && kept)
-            mep_block_write(data, offset, mep_post_data(post), kept);
-        mep_node_pass(node, ++piece);
-        offset += most;
-    } while (offset < total);
-    return total == data.bytes ? 0 : total > data.bytes ? -EMSGSIZE : -EPROTO;
+        if (mep_node_pauses(node))
+            return mep_node_stop(node, at);
+    }
+}
+
+/* Whether a member has children in the tree. */
+static bool relays(const struct mep_hierarchy *hierarchy, unsigned member)
+{
+    for (unsigned other = 1; other < hierarchy->count; other++) {
+        if (hierarchy->parents[other] == member)
+            return true;
+    }
+    return false;
+}
+
+/* `at->bytes` is the root's length. Returns false on failure. */
+static bool relay_piece(struct mep_node *node, struct mep_span data, unsigned source,
+                        struct mep_node_progress *at)
+{
+    const struct mep_post *post = NULL;
+    if ((at->reads && !(post = mep_node_read(node, source, at->piece, MEP_FORM_RELAY))) ||
+        (at->writes && !mep_node_is_vacant(node, at->piece)))
+        return false;
+    size_t total = at->bytes = post ? post->total : data.bytes;
+    size_t most = mep_piece_bytes(total), offset = at->piece * most;
+    if (at->writes) {
+        char *room = mep_node_claim(node, at->piece, most);
+        if (post)
+            mep_copy(room, mep_post_data(post), mep_part_of(total, offset, most));
+        else
+            fill(node, room, data, offset, most);
+        mep_node_publish(node, at->piece, room, MEP_EVERYONE, MEP_FORM_RELAY, total);
+    }
+    size_t kept = mep_part_of(mep_min(total, data.bytes), offset, most);
+    if (post && kept)
+        mep_block_write(data, offset, mep_post_data(post), kept);
+    mep_node_pass(node, ++at->piece);
+    return true;
+}
+
+int mep_move_relay(struct mep_node *node, const struct mep_move *move)
+{
+    if (!node->hierarchy)
+        return mep_move_flat(node, move, MEP_FORM_MOVE);
+    struct mep_span data = move->in.unit;
+    bool is_root = (int)node->self == move->from;
+    unsigned source = is_root ? 0 : mep_hierarchy_toward(node->hierarchy, node->self, move->from);
+    struct mep_node_progress at;
+    if (!mep_node_resume(node, &at))
+        at = (struct mep_node_progress){.writes = is_root || relays(node->hierarchy, node->self),
+                                        .reads = !is_root};
+    while (relay_piece(node, data, source, &at)) {
+        if (at.piece * mep_piece_bytes(at.bytes) >= at.bytes)
+            return at.bytes == data.bytes ? 0 : at.bytes > data.bytes ? -EMSGSIZE : -EPROTO;
+        if (mep_node_pauses(node))
+            break;
+    }
+    return mep_node_stop(node, at);
 }

@@ -1,19 +1,21 @@
 /* The ranks of one communicator on this node, and how they pass pieces to each other on their
- * boards. The thread that makes the communicator's collective call owns it, and holds no lock.
+ * boards. It serves one call at a time, and needs no lock.
+ *
+ * With a waiter, whatever needs another member waits for it. Without, it fails with -EAGAIN, and
+ * the algorithm goes on from there when it is called again.
  *
  * Every wait for a post also ends if its writer has left the phase. A member that finds the call
  * to be erroneous so only has to leave, and the next call finds everyone in step again. */
 #ifndef MEP_NODE_H
 #define MEP_NODE_H
 
+#include "coll/hierarchy.h"
 #include "coll/node/board.h"
+#include "coll/schedule.h"
 #include "coll/waiter.h"
 #include "transport/shm/chooser.h"
 #include "transport/shm/segment.h"
-#include "util/copy.h"
-
-/* In place of a member. */
-enum { MEP_EVERYONE = -1 };
+#include <errno.h>
 
 /* Odd, so that the first posts of successive calls take turns at all places. */
 enum { MEP_PHASES_PER_CALL = 5 };
@@ -24,61 +26,84 @@ enum { MEP_LEAD = MEP_POSTS / 2 };
 /* Up to this length, the time of a piece is that of its cache misses. */
 enum { MEP_SHORT_BYTES = 2048 };
 
-struct mep_node {
-    unsigned self, count;
-    char *boards;
-    size_t board_bytes;
-    uint64_t phase, call_phase;
-    atomic_bool *wants_ring; /* on the own board */
-
+/* The members that make a call together: all, or a group of the hierarchy. */
+struct mep_subgroup {
+    const struct mep_group *group;
+    struct mep_board **boards;
     /* What is known without another look: each member, and all, have left the phases before. */
     uint64_t *seen, settled;
-    /* What is up on the own board. */
+};
+
+/* How far an algorithm has got in its phase. */
+struct mep_node_progress {
+    bool has_begun, writes, reads, has_own;
+    uint32_t written, piece;
+    size_t bytes;
+    int error;
+};
+
+struct mep_node {
+    /* Of the call at hand. */
+    struct mep_subgroup *subgroup;
+    unsigned self, count;
+    struct mep_waiter *waiter;
+    int pieces_left; /* without one: until others get a turn at the endpoint */
+    int failure;     /* why a claim or read has failed */
+    struct mep_awaited_board {
+        struct mep_board *board;     /* NULL if the call has only paused */
+        const struct mep_post *post; /* or else NULL, until its owner has passed this: */
+        uint64_t phase;
+        uint32_t piece;
+    } awaited;
+    unsigned looks;
+    struct mep_node_progress progress; /* saved at -EAGAIN */
+    size_t last_bytes;                 /* of the last post, if there was one */
+    size_t expected_bytes;             /* of the posts that it reads, as a hint */
+    uint64_t bytes_shared;             /* put on the board, or copied by CMA */
+    bool streaming;                    /* pieces are written past the cache */
+
+    struct mep_board *board; /* the own */
+    uint64_t phase, call_phase;
+    /* What is up on it. */
     struct mep_posted {
         uint64_t phase;
         uint32_t piece;
         int reader;
+        struct mep_subgroup *subgroup;
     } posted[MEP_POSTS];
-    size_t last_bytes;     /* of the last post of this call, if there was one */
-    size_t expected_bytes; /* of the posts that it reads, as a hint */
-    uint64_t bytes_shared; /* in this collective: put on the board, or copied by CMA */
-    struct mep_waiter *waiter;
-
-    struct mep_tree tree;
-    unsigned *children, child_count;
 
     /* Room for the algorithms, by member. */
     const char **terms;
-    size_t *lengths, *bounds;
-    struct mep_block_addresses *addresses;
+    size_t *lengths;
     char *scratch;
 
     /* direct.c */
+    struct mep_direct {
+        unsigned stage, step;
+        size_t offset;
+        enum mep_method method;
+        uint64_t started_ns; /* 0 unless the call is being timed */
+        int error;
+    } direct;
     enum { MEP_REACH_UNTRIED, MEP_REACH_ALL, MEP_REACH_DENIED } reach;
+    struct mep_block_addresses *addresses;
     struct mep_chooser *choosers;
-    bool streaming; /* pieces are written past the cache */
 
     struct mep_segment *segment;
-    uint64_t region; /* where the boards lie in the segment's file */
+    unsigned *in_segment;                  /* by member of the node */
+    unsigned endpoint;                     /* that is rung */
+    const struct mep_hierarchy *hierarchy; /* or NULL */
+    struct mep_subgroup subgroups[1 + MEP_MAX_LEVELS];
 };
-
-/* The first member picks the region, and all open it. This returns 0 or a negative errno. After a
- * barrier they call mep_node_start if all have succeeded, and either way mep_node_close. */
-uint64_t mep_node_pick_region(const struct mep_segment *segment, unsigned count);
-int mep_node_open(struct mep_node *node, uint64_t region, unsigned self, unsigned count,
-                  struct mep_place place, struct mep_waiter *waiter);
-void mep_node_start(struct mep_node *node);
-void mep_node_close(struct mep_node *node);
 
 MEP_INLINE struct mep_board *mep_node_board(const struct mep_node *node, unsigned member)
 {
-    return (struct mep_board *)(void *)(node->boards + member * node->board_bytes);
+    return node->subgroup->boards[member];
 }
 
-/* The member `steps` after `member`, of whom there are fewer than members. */
 MEP_INLINE unsigned mep_node_after(const struct mep_node *node, unsigned member, unsigned steps)
 {
-    return member + steps - (member + steps < node->count ? 0 : node->count);
+    return mep_ring_after(member, steps, node->count);
 }
 
 void mep_node_wake(struct mep_node *node);
@@ -87,24 +112,23 @@ void mep_node_wake(struct mep_node *node);
 MEP_INLINE void mep_node_ring(struct mep_node *node)
 {
     atomic_signal_fence(memory_order_seq_cst);
-    if (MEP_UNLIKELY(atomic_load_explicit(node->wants_ring, memory_order_relaxed)))
+    if (MEP_UNLIKELY(atomic_load_explicit(&node->board->wants_ring, memory_order_relaxed)))
         mep_node_wake(node);
 }
 
 /* Says that this member needs no piece of the phase before `piece`. */
 MEP_INLINE void mep_node_pass(struct mep_node *node, uint32_t piece)
 {
-    /* Release, paired with the acquire in mep_node_await_passed: our reads are over. */
-    atomic_store_explicit(&mep_node_board(node, node->self)->piece, piece, memory_order_release);
+    /* Release, paired with the acquire in has_passed: our reads are over. */
+    atomic_store_explicit(&node->board->piece, piece, memory_order_release);
     mep_node_ring(node);
 }
 
 MEP_INLINE void mep_node_enter(struct mep_node *node, uint64_t phase)
 {
     /* In this order, nobody takes the old phase's piece for the new one's. */
-    struct mep_board *board = mep_node_board(node, node->self);
-    atomic_store_explicit(&board->piece, 0, memory_order_release);
-    atomic_store_explicit(&board->phase, phase, memory_order_release);
+    atomic_store_explicit(&node->board->piece, 0, memory_order_release);
+    atomic_store_explicit(&node->board->phase, phase, memory_order_release);
     node->phase = phase;
     mep_node_ring(node);
 }
@@ -117,19 +141,53 @@ MEP_INLINE void mep_node_next_phase(struct mep_node *node)
 /* Takes the lines of the next post back from their readers now, while nobody waits for it. */
 void mep_node_warm(struct mep_node *node);
 
-/* Ends a call, however many of its phases it took. Returns `error`. */
-MEP_INLINE int mep_node_end_call(struct mep_node *node, int error)
+/* Ends a call, however many of its phases it took. */
+MEP_INLINE void mep_node_end_call(struct mep_node *node)
 {
     mep_node_enter(node, node->call_phase += MEP_PHASES_PER_CALL);
     if (node->last_bytes > MEP_TINY_BYTES)
         mep_node_warm(node);
     node->expected_bytes = 0;
-    return error;
 }
 
-/* Waits until the member needs `piece` of `phase` no more. */
-void mep_node_await_passed(struct mep_node *node, unsigned member, uint64_t phase, uint32_t piece);
-void mep_node_await_readers(struct mep_node *node, const struct mep_posted *posted);
+/* After a piece: whether to fail with -EAGAIN although more could be done. */
+MEP_INLINE bool mep_node_pauses(struct mep_node *node)
+{
+    if (node->waiter || --node->pieces_left > 0)
+        return false;
+    node->awaited.board = NULL;
+    node->failure = -EAGAIN;
+    return true;
+}
+
+/* Takes up where the algorithm has stopped. Returns false if it is to begin. */
+MEP_INLINE bool mep_node_resume(struct mep_node *node, struct mep_node_progress *progress)
+{
+    if (MEP_LIKELY(!node->progress.has_begun))
+        return false;
+    *progress = node->progress;
+    node->progress.has_begun = false;
+    return true;
+}
+
+/* For an algorithm to return after a failure. */
+MEP_INLINE int mep_node_stop(struct mep_node *node, struct mep_node_progress progress)
+{
+    node->progress = progress;
+    node->progress.has_begun = node->failure == -EAGAIN;
+    return node->failure;
+}
+
+/* Whether a call that has failed with -EAGAIN would get further now. */
+bool mep_node_is_ready(const struct mep_node *node);
+/* Has the member that it awaits ring for these sleepers. */
+void mep_node_ask_for_ring(const struct mep_node *node, unsigned sleepers);
+
+/* These three return false on failure. The first is for when the member needs `piece` of `phase` no
+ * more. */
+bool mep_node_await_passed(struct mep_node *node, struct mep_subgroup *subgroup, unsigned member,
+                           uint64_t phase, uint32_t piece);
+bool mep_node_await_readers(struct mep_node *node, const struct mep_posted *posted);
 bool mep_node_await_post(struct mep_node *node, unsigned member, uint32_t piece);
 
 MEP_INLINE struct mep_post *mep_node_post(const struct mep_node *node, unsigned member,
@@ -138,16 +196,19 @@ MEP_INLINE struct mep_post *mep_node_post(const struct mep_node *node, unsigned 
     return &mep_node_board(node, member)->posts[(node->phase + piece) % MEP_POSTS];
 }
 
-/* Room for `bytes` of a piece, once the post that was there has been read. */
+/* Whether the post that has the place of this piece has been read. */
+MEP_INLINE bool mep_node_is_vacant(struct mep_node *node, uint32_t piece)
+{
+    const struct mep_posted *posted = &node->posted[(node->phase + piece) % MEP_POSTS];
+    return posted->phase < posted->subgroup->settled || mep_node_await_readers(node, posted);
+}
+
+/* Room for `bytes` of a piece whose place is vacant. */
 MEP_INLINE char *mep_node_claim(struct mep_node *node, uint32_t piece, size_t bytes)
 {
-    unsigned place = (node->phase + piece) % MEP_POSTS;
-    if (node->posted[place].phase >= node->settled)
-        mep_node_await_readers(node, &node->posted[place]);
-    struct mep_board *board = mep_node_board(node, node->self);
     node->last_bytes = bytes;
     node->bytes_shared += bytes;
-    return mep_board_room(board, place, bytes);
+    return mep_board_room(node->board, (node->phase + piece) % MEP_POSTS, bytes);
 }
 
 MEP_INLINE void mep_node_write(const struct mep_node *node, char *room, const char *data,
@@ -163,15 +224,15 @@ MEP_INLINE void mep_node_write(const struct mep_node *node, char *room, const ch
 MEP_INLINE void mep_node_publish(struct mep_node *node, uint32_t piece, const char *room,
                                  int reader, uint64_t form, uint64_t total)
 {
-    struct mep_post *post = mep_node_post(node, node->self, piece);
+    unsigned place = (node->phase + piece) % MEP_POSTS;
+    struct mep_post *post = &node->board->posts[place];
     post->offset = (uint32_t)(room - (char *)post);
     post->total = total;
     post->form = form;
     /* Both release, paired with mep_post_is_up, for the above and the data. */
     atomic_store_explicit(&post->piece, piece, memory_order_release);
     atomic_store_explicit(&post->phase, node->phase, memory_order_release);
-    node->posted[(node->phase + piece) % MEP_POSTS] =
-        (struct mep_posted){node->phase, piece, reader};
+    node->posted[place] = (struct mep_posted){node->phase, piece, reader, node->subgroup};
     mep_node_ring(node);
 }
 
@@ -181,15 +242,18 @@ MEP_INLINE bool mep_post_is_up(const struct mep_post *post, uint64_t phase, uint
            atomic_load_explicit(&post->piece, memory_order_acquire) == piece;
 }
 
-/* Waits for a member's post. Returns NULL if it will never come, or has another form. */
+/* A member's post, or NULL. It fails with -EPROTO if that will never come, or has another form. */
 MEP_INLINE const struct mep_post *mep_node_read(struct mep_node *node, unsigned member,
                                                 uint32_t piece, uint64_t form)
 {
     const struct mep_post *post = mep_node_post(node, member, piece);
     if (!mep_post_is_up(post, node->phase, piece) && !mep_node_await_post(node, member, piece))
         return NULL;
-    node->seen[member] = node->phase;
-    return post->form == form ? post : NULL;
+    node->subgroup->seen[member] = node->phase;
+    if (MEP_LIKELY(post->form == form))
+        return post;
+    node->failure = -EPROTO;
+    return NULL;
 }
 
 MEP_INLINE const char *mep_post_data(const struct mep_post *post)

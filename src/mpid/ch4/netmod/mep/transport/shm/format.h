@@ -47,6 +47,8 @@ struct mep_ring {
 /* A packet of this kind ends a sender's use of the inbox. Its tag is the lane that it moves to. */
 enum { MEP_PACKET_LANE = 0 };
 
+enum { MEP_PLACE_HAS_CPUS = 1, MEP_PLACE_KNOWN };
+
 struct mep_member {
     alignas(MEP_APART_BYTES) _Atomic uint64_t open_inboxes; /* a bit per endpoint */
     /* Reading `secret` from this address shows that CMA works. It is 0 if the member wants none. */
@@ -59,6 +61,10 @@ struct mep_member {
     _Atomic uint64_t arena_bytes;
     _Atomic uint32_t has_attached_device; /* memory to a dynamic window, ever */
     _Atomic uint32_t detachments;         /* from all its dynamic windows */
+    /* coll/places.c: the first and last CPU that it is bound to, and what those lie in. */
+    _Atomic uint32_t place_stage;
+    uint16_t cpus[2];
+    int32_t place[3];
     alignas(MEP_APART_BYTES) struct mep_doorbell doorbell;
 };
 
@@ -74,9 +80,10 @@ struct mep_regions {
 
 struct mep_directory {
     _Atomic uint32_t attached;
-    _Atomic uint32_t arrivals; /* at all barriers so far */
-    _Atomic uint32_t notices;  /* see util/notice.h */
-    uint64_t announced_region; /* by the first member, before a barrier */
+    _Atomic uint32_t arrivals;   /* at all barriers so far */
+    _Atomic uint32_t notices;    /* see util/notice.h */
+    _Atomic uint32_t is_placing; /* a member is loading the topology */
+    uint64_t announced_region;   /* by the first member, before a barrier */
     struct mep_regions regions;
     struct mep_member members[];
 };

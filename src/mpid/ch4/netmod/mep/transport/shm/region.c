@@ -68,8 +68,7 @@ uint64_t mep_region_take(const struct mep_segment *segment, size_t bytes)
 
 void mep_region_give_back(const struct mep_segment *segment, uint64_t region, size_t bytes)
 {
-    if (!region || fallocate(segment->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-                             (off_t)region, (off_t)bytes))
+    if (!region || !mep_region_release(segment, region, bytes))
         return;
     struct mep_regions *regions = enter(segment);
     struct mep_gap freed = {region, bytes};
@@ -103,4 +102,10 @@ bool mep_region_reserve(const struct mep_segment *segment, uint64_t offset, size
         error = posix_fallocate(segment->descriptor, (off_t)offset, (off_t)bytes);
     while (error == EINTR);
     return !error;
+}
+
+bool mep_region_release(const struct mep_segment *segment, uint64_t offset, size_t bytes)
+{
+    return !fallocate(segment->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                      (off_t)offset, (off_t)bytes);
 }

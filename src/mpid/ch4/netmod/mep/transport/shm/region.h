@@ -19,5 +19,7 @@ void *mep_region_map(const struct mep_segment *segment, uint64_t region, size_t 
 
 /* Has the memory of a part set aside now, so that touching it cannot fail. */
 bool mep_region_reserve(const struct mep_segment *segment, uint64_t offset, size_t bytes);
+/* Frees the memory of a part, which then reads as zeroes. */
+bool mep_region_release(const struct mep_segment *segment, uint64_t offset, size_t bytes);
 
 #endif

@@ -22,8 +22,7 @@ struct mep_segment {
         _Atomic pid_t pid;     /* once cma.c has probed it */
         _Atomic(char *) arena; /* once arena.c has mapped it */
     } * neighbours;
-    uint64_t secret;         /* cma.c: 0 unless published */
-    atomic_uint board_count; /* coll/node/node.c: communicators with boards */
+    uint64_t secret; /* cma.c: 0 unless published */
 };
 
 /* Takes over the file, which every member has and which was empty. Returns 0 and sets job->segment,
