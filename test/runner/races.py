@@ -13,7 +13,7 @@ from .test import TESTS, Result, Test, Trees, judge, sanitizer_launcher
 
 CANARY = "test/races/canary-test"
 # MPICH's own atomic operations are not instrumented. They alone order what another thread does for
-# a nonblocking collective or a partitioned transfer, so no program here has those.
+# MPI_Comm_idup or a partitioned transfer, so no program here has those.
 PROGRAMS = {
     "threads/threads-posix": "shm-auto split ofi",
     "threads/threads-sharing": "shm shm-auto",
@@ -21,6 +21,7 @@ PROGRAMS = {
     "threads/threads-requests": "shm",
     "threads/threads-attributes": "shm",
     "threads/threads-handlers": "shm",
+    "coll/outstanding": "shm mixed",
     "datatype/late-callbacks": "shm",
     "p2p/sizes": "shm",
     "comm/free-while-waiting": "shm",

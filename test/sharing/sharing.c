@@ -1,9 +1,10 @@
 /* Two threads on communicators of their own take no lock and share no line that either writes.
  *
- *   mpiexec -n 2 sharing-test self|peer own|common|idle
+ *   mpiexec -n 2 sharing-test self|peer|all own|common|idle
  *
- * Each thread exchanges eager messages with itself, or with its twin in the other rank. With
- * `common` both use one communicator, and the counter must notice.
+ * Each thread exchanges eager messages with itself, or with its twin in the other rank, or
+ * makes collective calls with `all`. With `common` both use one communicator, and the counter must
+ * notice.
  *
  * No thread waits in those two: a barrier outside MPI stands between the sends and the calls that
  * wait for them. With `idle` the second thread waits from the end of the warm-up, and so looks at
@@ -27,14 +28,24 @@ struct worker {
     pthread_t thread;
     int index;
     MPI_Comm comm;
+    MPI_Request persistent;
+    _Alignas(64) int sum;
 };
 
 static int partner;
-static bool common, idle;
+static bool common, idle, collective;
 static pthread_barrier_t warmed_up;
 static pthread_barrier_t *everyone; /* all threads of both ranks */
 /* MEP_THREAD_SPLIT promises that the users of one communicator take turns. */
 static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+/* Once in each tick of the coarse clock, a blocking collective looks at all endpoints to keep MPI's
+ * progress rule. That clock stands still here. */
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    *now = (struct timespec){0};
+    return collective && clock == CLOCK_MONOTONIC_COARSE ? 0 : (int)syscall(SYS_clock_gettime, clock, now);
+}
 
 static void begin_step(void)
 {
@@ -81,15 +92,52 @@ static void run_round(const struct worker *worker, int round)
         expect(memcmp(in[i], payload(partner, first + i), sizes[(round + i) % BURST]), 0);
 }
 
+/* The steps are such that each call finds its data ready. */
+static void run_collectives(struct worker *worker, int round)
+{
+    _Alignas(64) int out[2] = {round, round}, in[2], counts[2] = {1, 1}, places[2] = {1, 0};
+    MPI_Request request;
+    for (int kind = 0; kind < 5; kind++) {
+        bool leads = rank == round % 2;
+        worker->sum = round;
+        if (kind == 0)
+            MPI_Iallreduce(MPI_IN_PLACE, &worker->sum, 1, MPI_INT, MPI_MAX, worker->comm, &request);
+        else if (kind == 1)
+            MPI_Ialltoallv(out, counts, places, MPI_INT, in, counts, places, MPI_INT, worker->comm,
+                           &request);
+        else if (kind == 2)
+            MPI_Iscan(out, in, 2, MPI_INT, MPI_MAX, worker->comm, &request);
+        else if (kind == 3)
+            MPI_Start(&worker->persistent);
+        else if (leads)
+            MPI_Bcast(in, 2, MPI_INT, rank, worker->comm);
+        end_step();
+        if (kind < 4)
+            MPI_Wait(kind == 3 ? &worker->persistent : &request, MPI_STATUS_IGNORE);
+        else if (!leads)
+            MPI_Bcast(in, 2, MPI_INT, 1 - rank, worker->comm);
+        end_step();
+        expect(worker->sum == round && (!kind || (in[0] == round && in[1] == round)), true);
+    }
+}
+
 static void *work(void *argument)
 {
-    const struct worker *worker = argument;
+    struct worker *worker = argument;
+    if (collective)
+        MPI_Allreduce_init(MPI_IN_PLACE, &worker->sum, 1, MPI_INT, MPI_MAX, worker->comm,
+                           MPI_INFO_NULL, &worker->persistent);
     for (int round = 0; round < WARM_ROUNDS + COUNTED_ROUNDS; round++) {
         if (round == WARM_ROUNDS)
             counter_start(worker->index);
-        run_round(worker, round);
+        if (collective)
+            run_collectives(worker, round);
+        else
+            run_round(worker, round);
     }
     counter_stop();
+    if (collective)
+        MPI_Request_free(&worker->persistent);
     return NULL;
 }
 
@@ -163,6 +211,9 @@ int main(int argc, char **argv)
         return SKIPPED;
     }
     expect(argc, 3);
+    /* The background thread would take the endpoint of a thread that is between its steps. */
+    if ((collective = strcmp(argv[1], "all") == 0))
+        setenv("MEP_PROGRESS", "off", true);
     start(MPI_THREAD_MULTIPLE);
     expect(size, 2);
     partner = strcmp(argv[1], "self") == 0 ? rank : 1 - rank;

@@ -1,7 +1,7 @@
-/* The trees, plans and steps of the collectives, on machines that nobody has at hand. */
-#include "coll/internode/plan.h"
-#include "coll/internode/steps.h"
-#include "coll/node/tree.h"
+/* The hierarchies, trees and rounds of the collectives, on machines that nobody has at hand. */
+#include "coll/algorithms/rounds.h"
+#include "coll/algorithms/tree.h"
+#include "coll/hierarchy.h"
 #include "harness.h"
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +14,7 @@ static struct mep_place place_of(unsigned core)
     return (struct mep_place){{(int32_t)core / 64, (int32_t)core / 32, (int32_t)core / 8}};
 }
 
-static unsigned crossings(const struct mep_tree *tree, const struct mep_place places[],
+static unsigned crossings(const struct mep_hierarchy *tree, const struct mep_place places[],
                           unsigned level)
 {
     unsigned count = 0;
@@ -27,26 +27,29 @@ static void tree_crosses_each_border_once(void)
 {
     for (unsigned stride = 1; stride <= 65; stride += 64) {
         struct mep_place places[128];
-        struct mep_tree tree;
+        struct mep_hierarchy tree;
         for (unsigned member = 0; member < 128; member++)
             places[member] = place_of(member * stride % 128);
-        mep_tree_build(&tree, places, 128);
+        mep_hierarchy_build(&tree, places, 128);
         CHECK_EQ(crossings(&tree, places, 0), 1);
         CHECK_EQ(crossings(&tree, places, 1), 3);
         CHECK_EQ(crossings(&tree, places, 2), 15);
         CHECK_EQ(tree.in_order, stride == 1);
-        mep_tree_destroy(&tree);
+        mep_hierarchy_destroy(&tree);
     }
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
-static unsigned walk(const struct mep_tree *tree, unsigned member, unsigned visited)
+/* Those that a member works with at a level work with it, in the same order. */
+static void check_peers(const struct mep_hierarchy *tree, unsigned member, unsigned level)
 {
-    unsigned children[MOST_RANKS], count = mep_tree_children(tree, member, children);
-    CHECK_EQ(tree->order[visited++], member);
-    for (unsigned i = 0; i < count; i++)
-        visited = walk(tree, children[i], visited);
-    return visited;
+    unsigned peers[MEP_GROUP_MEMBERS], theirs[MEP_GROUP_MEMBERS], coordinates[MEP_MAX_LEVELS];
+    unsigned count = mep_hierarchy_peers(tree, member, level, peers);
+    mep_hierarchy_locate(tree, member, coordinates);
+    CHECK(count ? peers[coordinates[level]] == member : level && member);
+    for (unsigned i = 0; i < count; i++) {
+        CHECK_EQ(mep_hierarchy_peers(tree, peers[i], level, theirs), count);
+        CHECK(!memcmp(peers, theirs, count * sizeof *peers));
+    }
 }
 
 static void any_tree_reaches_all_from_any_root(void)
@@ -54,20 +57,20 @@ static void any_tree_reaches_all_from_any_root(void)
     struct random random = random_stream(0);
     for (int round = 0; round < 300; round++) {
         struct mep_place places[MOST_RANKS];
-        struct mep_tree tree;
+        struct mep_hierarchy tree;
         unsigned count = 1 + random_below(&random, MOST_RANKS),
                  cores = 1 + random_below(&random, 128);
         for (unsigned member = 0; member < count; member++)
             places[member] = place_of(random_below(&random, cores));
-        mep_tree_build(&tree, places, count);
-        CHECK_EQ(walk(&tree, 0, 0), count);
+        mep_hierarchy_build(&tree, places, count);
         unsigned root = random_below(&random, count);
         for (unsigned member = 0; member < count; member++) {
             unsigned hops = 0;
-            for (unsigned at = member; at != root; at = mep_tree_toward(&tree, at, root))
+            for (unsigned at = member; at != root; at = mep_hierarchy_toward(&tree, at, root))
                 CHECK(++hops <= 12);
+            check_peers(&tree, member, random_below(&random, tree.level_count));
         }
-        mep_tree_destroy(&tree);
+        mep_hierarchy_destroy(&tree);
     }
 }
 
@@ -126,12 +129,12 @@ struct run {
 };
 
 static struct {
-    struct mep_step steps[MEP_MAX_STEPS];
+    struct mep_round steps[MEP_MAX_ROUNDS];
     unsigned count, done;
     struct run data[MOST_ELEMENTS];
 } nodes[MOST_NODES];
 
-static void receive(unsigned node, const struct mep_step *step, const struct mep_step *other,
+static void receive(unsigned node, const struct mep_round *step, const struct mep_round *other,
                     const struct run sent[])
 {
     CHECK_EQ(step->gets != MEP_GETS_NOTHING, other->sends);
@@ -152,10 +155,10 @@ static bool try_step(unsigned node)
 {
     if (nodes[node].done == nodes[node].count)
         return false;
-    const struct mep_step *step = &nodes[node].steps[nodes[node].done];
+    const struct mep_round *step = &nodes[node].steps[nodes[node].done];
     unsigned partner = step->node;
     CHECK(nodes[partner].done < nodes[partner].count);
-    const struct mep_step *other = &nodes[partner].steps[nodes[partner].done];
+    const struct mep_round *other = &nodes[partner].steps[nodes[partner].done];
     if (other->node != node)
         return false;
     struct run before[MOST_ELEMENTS];
@@ -167,14 +170,12 @@ static bool try_step(unsigned node)
     return true;
 }
 
-/* A `root` of -1 stands for all, and -2 for all by halves. */
-static void check_steps(unsigned count, size_t elements, int root)
+/* A `root` of -1 stands for all. */
+static void check_steps(unsigned count, size_t elements, int root, bool halves)
 {
     for (unsigned node = 0; node < count; node++) {
         nodes[node].done = 0;
-        nodes[node].count =
-            root < 0 ? mep_steps_to_all(nodes[node].steps, node, count, elements, root == -2)
-                     : mep_steps_to_one(nodes[node].steps, node, count, elements, root);
+        nodes[node].count = mep_rounds_for(nodes[node].steps, node, count, elements, root, halves);
         for (size_t i = 0; i < elements; i++)
             nodes[node].data[i] = (struct run){node, node + 1};
     }
@@ -194,8 +195,10 @@ static void reductions_keep_the_order_of_nodes(void)
 {
     struct random random = random_stream(0);
     for (unsigned count = 1; count <= MOST_NODES; count++) {
-        for (int root = -2; root < (int)count; root++)
-            check_steps(count, 1 + random_below(&random, MOST_ELEMENTS), root);
+        for (int root = -1; root < (int)count; root++) {
+            check_steps(count, 1 + random_below(&random, MOST_ELEMENTS), root, false);
+            check_steps(count, 1 + random_below(&random, MOST_ELEMENTS), root, true);
+        }
     }
 }
 

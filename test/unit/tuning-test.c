@@ -1,6 +1,7 @@
 /* MEP_ADJUST_ values and tuning files: what they choose, and what is said when they are wrong. */
 #include "harness.h"
 #include "util/tuning.h"
+#include <stdlib.h>
 #include <string.h>
 
 static struct mep_tuning tuning;
@@ -45,7 +46,7 @@ static void intels_ranges_choose_by_bytes_and_ranks(void)
     CHECK_EQ(adjust(MEP_BCAST, "1:0-100@2-4;3:101-999"), 0);
     CHECK_TEXT(chosen(MEP_BCAST, four, 100), "binomial");
     CHECK_TEXT(chosen(MEP_BCAST, five, 100), "none");
-    CHECK_TEXT(chosen(MEP_BCAST, five, 101), "scatter_ring_allgather");
+    CHECK_TEXT(chosen(MEP_BCAST, five, 101), "knary");
     CHECK_TEXT(chosen(MEP_BCAST, four, 1000), "none");
 
     CHECK_EQ(adjust(MEP_REDUCE, " 2 : 0-100, 5001-10000 ; AUTO:8K- ; Shm_Split ;"), 0);
@@ -56,7 +57,7 @@ static void intels_ranges_choose_by_bytes_and_ranks(void)
     CHECK_EQ(adjust(MEP_BCAST, "knomial/K=8/senders=2/segment=64K:@5"), 0);
     CHECK_TEXT(chosen(MEP_BCAST, five, 1), "knomial/k=8/senders=2/segment=65536");
     CHECK_EQ(adjust(MEP_ALLTOALLV, "1:4K-8K"), 0);
-    CHECK_TEXT(chosen(MEP_ALLTOALLV, five, 0), "scattered");
+    CHECK_TEXT(chosen(MEP_ALLTOALLV, five, 0), "pairwise");
 }
 
 static void every_number_is_auto_or_a_listed_algorithm(void)
@@ -76,11 +77,56 @@ static void every_number_is_auto_or_a_listed_algorithm(void)
     }
 }
 
+/* What mepinfo listed with tuning files of version 1, so this must never change. */
+static void every_name_of_version_1_opens(void)
+{
+    static const char *const names[MEP_COLLECTIVES] = {
+        [MEP_BARRIER] = "shm;shm_tree;leader;smp;dissemination",
+        [MEP_BCAST] = "shm;cma;adaptive;shm_tree;leader;flat;knomial;knary;thyme;smp;binomial;"
+                      "scatter_recursive_doubling_allgather;scatter_ring_allgather",
+        [MEP_GATHER] = "shm;cma;adaptive;binomial",
+        [MEP_GATHERV] = "shm;cma;adaptive;linear",
+        [MEP_SCATTER] = "shm;cma;adaptive;binomial",
+        [MEP_SCATTERV] = "shm;cma;adaptive;linear",
+        [MEP_ALLGATHER] = "shm;cma;adaptive;leader;recursive_doubling;brucks;ring",
+        [MEP_ALLGATHERV] = "shm;cma;adaptive;recursive_doubling;brucks;ring",
+        [MEP_ALLTOALL] = "shm;cma;adaptive;brucks;scattered;pairwise;pairwise_sendrecv_replace",
+        [MEP_ALLTOALLV] = "shm;cma;adaptive;scattered;pairwise_sendrecv_replace",
+        [MEP_ALLTOALLW] = "scattered;pairwise_sendrecv_replace",
+        [MEP_REDUCE] = "shm;cma;adaptive;shm_tree;shm_split;leader;smp;binomial;"
+                       "reduce_scatter_gather",
+        [MEP_ALLREDUCE] = "shm;cma;adaptive;shm_tree;shm_split;leader;pipeline;smp;"
+                          "recursive_doubling;reduce_scatter_allgather",
+        [MEP_REDUCE_SCATTER] = "shm;cma;adaptive;recursive_halving;pairwise;recursive_doubling;"
+                               "noncommutative",
+        [MEP_REDUCE_SCATTER_BLOCK] = "shm;cma;adaptive;recursive_halving;pairwise;"
+                                     "recursive_doubling;noncommutative",
+        [MEP_SCAN] = "recursive_doubling;smp",
+        [MEP_EXSCAN] = "recursive_doubling",
+    };
+    for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++) {
+        CHECK_EQ(adjust(collective, names[collective]), 0);
+        CHECK_EQ(adjust(collective, "mpich;nb"), 0);
+    }
+}
+
+static void mpich_variables_come_after_the_settings(void)
+{
+    const struct mep_shape shape = {4, 2, 2};
+    struct mep_settings settings = {.adjust[MEP_BCAST] = "flat:0-100"};
+    setenv("MPIR_CVAR_BCAST_INTRA_ALGORITHM", "scatter_ring_allgather", true);
+    setenv("MPIR_CVAR_SCAN_INTRA_ALGORITHM", "auto", true);
+    CHECK_EQ(mep_tuning_load(&tuning, &settings, &problem), 0);
+    CHECK_TEXT(chosen(MEP_BCAST, shape, 100), "flat");
+    CHECK_TEXT(chosen(MEP_BCAST, shape, 101), "knary");
+    CHECK_TEXT(chosen(MEP_SCAN, shape, 8), "leader");
+}
+
 static void wrong_rules_say_why(void)
 {
     const char *const cases[][2] = {
-        {"ring", "barrier has no algorithm \"ring\"; use auto, shm, shm_tree, leader, mpich, nb, "
-                 "smp, dissemination or a number up to 11"},
+        {"ring", "barrier has no algorithm \"ring\"; use auto, shm, shm_tree, leader, "
+                 "recursive_doubling or a number up to 11"},
         {"shm:9-1", "\"9-1\" is not a range such as 8, 1K-4K, 64K- or *"},
         {"shm:1@x", "\"x\" is not a range such as 8, 1K-4K, 64K- or *"},
         {"shm/k=2", "shm has no parameter \"k\""},
@@ -111,7 +157,7 @@ static void version_1_opens_whole(void)
     CHECK_EQ(read_bytes(version_1, strlen(version_1)), 0);
     CHECK_EQ(tuning.shm_eager_threshold, 16 << 10);
     CHECK_EQ(tuning.eager_threshold, 128 << 10);
-    CHECK_TEXT(chosen(MEP_BARRIER, job, 0), "dissemination");
+    CHECK_TEXT(chosen(MEP_BARRIER, job, 0), "recursive_doubling");
     CHECK_TEXT(chosen(MEP_BCAST, job, 1023), "flat/senders=2");
     CHECK_TEXT(chosen(MEP_BCAST, job, 1 << 30), "knary/k=2/segment=65536");
     CHECK_TEXT(chosen(MEP_BCAST, node, 8), "none");
@@ -185,6 +231,8 @@ int main(int argc, char **argv)
     const struct test_case cases[] = {
         CASE(intels_ranges_choose_by_bytes_and_ranks),
         CASE(every_number_is_auto_or_a_listed_algorithm),
+        CASE(every_name_of_version_1_opens),
+        CASE(mpich_variables_come_after_the_settings),
         CASE(wrong_rules_say_why),
         CASE(version_1_opens_whole),
         CASE(editors_change_nothing),

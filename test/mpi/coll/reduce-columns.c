@@ -1,5 +1,5 @@
 /* A reduction of the columns of a matrix needs scratch memory of about the matrix's size, from the
- * first column to the last or the other way round.
+ * first column to the last or the other way round. It touches that memory once.
  * ranks: 2
  * configurations: shm
  */
@@ -17,6 +17,42 @@ static void add_columns(void *left, void *right, int *count, MPI_Datatype *type)
     for (int row = 0; row < ROWS; row++)
         for (int i = 0; i < *count; i++)
             ((int *)right)[row * COLUMNS + i * step] += ((int *)left)[row * COLUMNS + i * step];
+}
+
+enum { SIDE = 1000, WIDTH = 200 };
+static double square[2][SIDE][SIDE];
+
+static void add_long_columns(void *left, void *right, int *count, MPI_Datatype *type)
+{
+    (void)type;
+    for (int row = 0; row < SIDE; row++)
+        for (int i = 0; i < *count; i++)
+            ((double *)right)[row * SIDE + i] += ((double *)left)[row * SIDE + i];
+}
+
+static long page_faults(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+}
+
+/* A piece is a few columns, and its elements lie on a page for each row. */
+static void count_page_faults(void)
+{
+    MPI_Datatype strided, column;
+    MPI_Op op;
+    MPI_Op_create(add_long_columns, true, &op);
+    MPI_Type_vector(SIDE, 1, SIDE, MPI_DOUBLE, &strided);
+    MPI_Type_create_resized(strided, 0, sizeof(double), &column);
+    MPI_Type_commit(&column);
+    for (int call = 0; call < 6; call++) {
+        square[0][SIDE - 1][WIDTH - 1] = call;
+        long before = page_faults();
+        MPI_Allreduce(square[0], square[1], WIDTH, column, op, MPI_COMM_WORLD);
+        expect(square[1][SIDE - 1][WIDTH - 1], size * call);
+        expect(page_faults() - before < 20 * SIDE, true);
+    }
 }
 
 int main(void)
@@ -43,5 +79,6 @@ int main(void)
             expect(sums[i / COLUMNS][i % COLUMNS], (rank + 1) * i);
         MPI_Type_free(&column);
     }
+    count_page_faults();
     return MPI_Finalize();
 }

@@ -35,7 +35,7 @@ int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info)
     struct mep_endpoint *endpoint = mep_comm_of(comm)->receiver;
     /* Not mep_endpoint_enter: to look at an endpoint is no claim to it. */
     mep_lock_acquire(&endpoint->lock);
-    long long shared = (long long)atomic_load(&endpoint->bytes_shared);
+    long long shared = (long long)endpoint->bytes_shared;
     const struct {
         const char *key;
         long long value; /* negative if it does not apply */

@@ -49,7 +49,7 @@ static unsigned add_level(struct mep_hierarchy *hierarchy, unsigned heads[], uns
     struct mep_level *level = &hierarchy->levels[hierarchy->level_count++];
     *level = (struct mep_level){mep_alloc(parts * sizeof(unsigned)),
                                 mep_alloc((parts + 1) * sizeof(unsigned)), MEP_GROUP_MEMBERS};
-    unsigned ids = parts <= MEP_GROUP_MEMBERS ? 0 : MEP_PLACE_IDS, groups;
+    unsigned ids = MEP_PLACE_IDS, groups;
     /* A border that leaves most parts alone is not worth a level. */
     while ((groups = form_groups(level, heads, parts, places, ids)) > (parts + 1) / 2)
         ids--;

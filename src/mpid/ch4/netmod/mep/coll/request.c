@@ -191,6 +191,8 @@ void mep_coll_request_begin(struct mep_coll_request *request)
 static void leave_queue(struct mep_coll_request *request)
 {
     struct mep_list *requests = &request->queue->requests;
+    if (has_turn(request) && request->queue->boards.node)
+        mep_node_account(request->queue->boards.node, request->scheduler->endpoint);
     mep_list_remove(&request->queue_link);
     /* Release, paired with the acquire in mep_team_is_on_boards, for the boards. */
     if (mep_list_empty(requests))

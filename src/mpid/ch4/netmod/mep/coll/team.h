@@ -80,6 +80,11 @@ MEP_INLINE bool mep_team_run_on_node(struct mep_team *team, const struct mep_col
                                                       call->reduces ? &call->reduction : NULL,
                                                       &topology->members, choice->algorithm},
                               waiter->endpoint, waiter);
+    /* If another thread is at the endpoint, a later call will do. */
+    if (mep_endpoint_try(waiter->endpoint)) {
+        mep_node_account(team->queue.boards.node, waiter->endpoint);
+        mep_endpoint_leave(waiter->endpoint);
+    }
     return true;
 }
 

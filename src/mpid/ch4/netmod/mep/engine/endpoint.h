@@ -20,7 +20,7 @@ struct mep_endpoint {
     struct mep_job *job;
     struct mep_conn **conns; /* by peer; NULL until used */
     uint64_t bytes_sent;
-    _Atomic uint64_t bytes_shared; /* by collectives within the node, which take no lock */
+    uint64_t bytes_shared; /* by collectives, on boards or by CMA */
     struct mep_queue posted, unexpected;
     struct mep_link *links[MEP_MAX_TRANSPORTS];
     atomic_uint link_count;

@@ -332,7 +332,6 @@ bool mep_collective_wait(MPI_Request *handle, MPI_Status *status, int *error)
     mep_endpoint_leave(endpoint);
     if (!is_freed)
         MPIR_Request_free(real);
-    *error = mep_progress_glance(endpoint);
     return true;
 }
 

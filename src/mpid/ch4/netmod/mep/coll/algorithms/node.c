@@ -142,7 +142,8 @@ static void reduce_block(struct mep_schedule *schedule, const void *argument, si
     const struct mep_group *group = &topology->levels[top].group;
     if (reached == top) {
         at[top].to = rooted ? (int)self->root[top] : MEP_EVERYONE;
-        add_reduction(schedule, group, &at[top], flat_or_split(at[top].bytes, group->count));
+        bool splits = self->splits && at[top].bytes >= group->count * (size_t)SPLIT_BYTES;
+        add_reduction(schedule, group, &at[top], splits ? MEP_SHM_SPLIT : MEP_SHM);
     } else {
         skip(schedule);
     }

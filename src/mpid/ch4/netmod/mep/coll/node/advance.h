@@ -37,9 +37,14 @@ MEP_INLINE int mep_node_advance(struct mep_node *node, const struct mep_node_cal
     if (error == -EAGAIN)
         return error;
     mep_node_end_call(node);
-    atomic_fetch_add_explicit(&endpoint->bytes_shared, node->bytes_shared, memory_order_relaxed);
-    node->bytes_shared = 0;
     return error;
+}
+
+/* Counts its bytes on the endpoint, whose lock the caller holds. */
+MEP_INLINE void mep_node_account(struct mep_node *node, struct mep_endpoint *endpoint)
+{
+    endpoint->bytes_shared += node->bytes_shared;
+    node->bytes_shared = 0;
 }
 
 #endif
