@@ -12,6 +12,7 @@ core_sources =
 bin_PROGRAMS =
 noinst_LTLIBRARIES = libmepcore.la libmep.la
 libmepcore_la_SOURCES = $(core_sources)
+libmepcore_la_CFLAGS = $(AM_CFLAGS) $(CLEAR_CFLAGS)
 libmepcore_la_LIBADD = -lhwloc
 
 ## All of MEP. MPICH's build links it into libmpi.
@@ -20,7 +21,7 @@ libmep_la_LIBADD = libmepcore.la
 libmep_la_CPPFLAGS = $(AM_CPPFLAGS) -DMEP_VERSION='"$(VERSION)"' \
     -isystem mpich/include $$(cat mpich/cppflags)
 ## Like MPICH, whose objects the adapter looks at as several types.
-libmep_la_CFLAGS = $(AM_CFLAGS) -fno-strict-aliasing
+libmep_la_CFLAGS = $(AM_CFLAGS) $(CLEAR_CFLAGS) -fno-strict-aliasing
 $(libmep_la_OBJECTS): | mpich/cppflags mpich/patched mpich/include/mep_generic.h
 
 dist_doc_DATA = LICENSE CHANGES

@@ -78,6 +78,15 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings in MEP
     [AS_IF([test "$enableval" = yes], [WERROR=-Werror])])
 AC_SUBST([WERROR])
 
+dnl On x86, GCC clears a structure of a hundred bytes by "rep stos", which takes as long as a short
+dnl collective's other work.
+AC_MSG_CHECKING([whether $CC can clear structures with vectors])
+mep_cflags=$CFLAGS mep_clear=-mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign
+CFLAGS="$CFLAGS -Werror $mep_clear"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM()],
+    [AC_SUBST([CLEAR_CFLAGS], [$mep_clear]) AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no])])
+CFLAGS=$mep_cflags
+
 dnl MEP_SANITIZER(VARIABLE, FLAGS) sets VARIABLE to FLAGS if a program built with them runs.
 dnl It is tried as test/run-core would start it.
 AC_DEFUN([MEP_SANITIZER], [

@@ -37,8 +37,13 @@ const char mep_default_tuning[] =
     "reduce_scatter       1  *   *      shm\n"
     "reduce_scatter_block 1  *   32K-   adaptive\n"
     "reduce_scatter_block 1  *   *      shm\n"
-    "scan                 1  *   *      recursive_doubling\n"
-    "exscan               1  *   *      recursive_doubling\n"
+    /* On the boards, the last rank of a scan reads all others. */
+    "scan                 1  1-4  *     shm\n"
+    "scan                 1  1-32 0-256 shm\n"
+    "scan                 1  *    *     recursive_doubling\n"
+    "exscan               1  1-4  *     shm\n"
+    "exscan               1  1-32 0-256 shm\n"
+    "exscan               1  *    *     recursive_doubling\n"
 
     "barrier              2-   *   *       leader\n"
     "bcast                2-   *   *       thyme\n"

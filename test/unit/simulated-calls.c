@@ -66,6 +66,15 @@ static size_t vector_of(const struct trial *trial, unsigned ranks)
     return words;
 }
 
+static int target_of(const struct trial *trial)
+{
+    if (trial->collective >= MEP_SCAN)
+        return trial->collective == MEP_SCAN ? MEP_INCLUSIVE : MEP_EXCLUSIVE;
+    if (trial->collective == MEP_REDUCE)
+        return (int)trial->root;
+    return scatters_sums(trial) ? MEP_OWNERS : MEP_EVERYONE;
+}
+
 static struct mep_reduction make_reduction(struct simulated_call *call, const struct trial *trial,
                                            unsigned rank, unsigned ranks)
 {
@@ -86,16 +95,10 @@ static struct mep_reduction make_reduction(struct simulated_call *call, const st
         for (unsigned owner = 0; owner < ranks; owner++)
             call->bounds[owner + 1] = call->bounds[owner] + part_of(trial, owner) * WORD;
     }
-    return (struct mep_reduction){(char *)terms,
-                                  (char *)call->in,
-                                  words * WORD,
-                                  &operations[trial->keeps_order],
-                                  is_rooted              ? (int)trial->root
-                                  : scatters_sums(trial) ? MEP_OWNERS
-                                                         : MEP_EVERYONE,
-                                  ranks,
-                                  trial->elements * WORD,
-                                  call->bounds};
+    return (struct mep_reduction){(char *)terms,          (char *)call->in,
+                                  words * WORD,           &operations[trial->keeps_order],
+                                  target_of(trial),       ranks,
+                                  trial->elements * WORD, call->bounds};
 }
 
 static void sum_up_to(struct oracle *oracle, unsigned end)

@@ -79,9 +79,11 @@ static void begin_call(struct call *call, struct mep_team *team, enum form form)
     struct mep_waiter waiter = {endpoint(), wait_a_round, 0, NULL};
     struct mep_coll_call described =
         simulated_call_make(&call->buffers, &call->trial, team->topology->rank, this_job()->size);
-    int error = 0;
-    if (form == BLOCKING && mep_team_is_on_boards(team) &&
-        mep_team_run_on_node(team, &described, &waiter, &error)) {
+    int error = -EAGAIN;
+    if (form != PERSISTENT && mep_team_is_on_boards(team))
+        error =
+            mep_team_try_on_node(team, &described, endpoint(), form == BLOCKING ? &waiter : NULL);
+    if (error != -EAGAIN) {
         CHECK_EQ(error, 0);
         return;
     }

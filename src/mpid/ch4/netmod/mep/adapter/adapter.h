@@ -29,6 +29,7 @@ struct mep_comm {
      * atomic operations. The receiver's lock guards the count, which is 0 unless it is open. */
     int spare_references;
     struct mep_mpi_team *team; /* NULL until its first collective */
+    _Atomic(MPIR_Topology *) topology;
 };
 
 _Static_assert(sizeof(struct mep_comm) <= sizeof(MPIDI_MEP_comm_t), "see mep_pre.h");

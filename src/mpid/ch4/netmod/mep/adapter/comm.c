@@ -3,6 +3,7 @@
 #include "adapter/adapter.h"
 
 #include "engine/owner.h"
+#include "mep_topology.h"
 
 void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver)
 {
@@ -60,6 +61,18 @@ uint32_t mep_comm_look_up_local(MPIR_Comm *comm, int rank)
     int table = 0, entry = 0;
     MPIDIU_comm_rank_to_pid_local(comm, rank, &entry, &table);
     return mep_peer_at(table, entry);
+}
+
+/* Relaxed: it was made with the communicator. */
+MPIR_Topology *mep_hook_topology_recall(const MPIR_Comm *comm)
+{
+    return atomic_load_explicit(&mep_comm_of(comm)->topology, memory_order_relaxed);
+}
+
+MPIR_Topology *mep_hook_topology_note(MPIR_Comm *comm, MPIR_Topology *topology)
+{
+    atomic_store_explicit(&mep_comm_of(comm)->topology, topology, memory_order_relaxed);
+    return topology;
 }
 
 void mep_hook_comm_retire(MPIR_Comm *comm)

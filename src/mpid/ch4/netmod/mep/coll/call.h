@@ -13,9 +13,12 @@
 enum {
     MEP_EVERYONE = -1,
     MEP_OWNERS = -2, /* each gets the part of the result that it owns */
+    /* Each gets the sum of the ranks before it, with its own term or without. */
+    MEP_INCLUSIVE = -3,
+    MEP_EXCLUSIVE = -4,
     /* In the root's group of an intercommunicator: this rank, and another. */
-    MEP_THIS_ROOT = -3,
-    MEP_OTHER_ROOT = -4,
+    MEP_THIS_ROOT = -5,
+    MEP_OTHER_ROOT = -6,
 };
 
 /*                from       to         personalised
@@ -62,6 +65,21 @@ struct mep_reduction {
     size_t part_bytes;
     const size_t *bounds;
 };
+
+MEP_INLINE bool mep_reduction_is_scan(const struct mep_reduction *reduction)
+{
+    return reduction->to == MEP_INCLUSIVE || reduction->to == MEP_EXCLUSIVE;
+}
+
+/* The terms of a rank's result are those of the first so many of `count`. It gets none if that is
+ * 0. */
+MEP_INLINE unsigned mep_reduction_terms(const struct mep_reduction *reduction, unsigned rank,
+                                        unsigned count)
+{
+    if (mep_reduction_is_scan(reduction))
+        return rank + (reduction->to == MEP_INCLUSIVE);
+    return reduction->to < 0 || reduction->to == (int)rank ? count : 0;
+}
 
 /* Where an owner's part begins, and so where the one before ends. */
 MEP_INLINE size_t mep_reduction_bound(const struct mep_reduction *reduction, unsigned owner)

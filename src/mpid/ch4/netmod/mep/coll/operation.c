@@ -20,6 +20,10 @@ void mep_reduce_terms(const struct mep_operation *operation, const char *const t
     if (!bytes)
         return;
     const char *right = terms[count - 1];
+    if (MEP_UNLIKELY(count == 1)) {
+        memmove(out, right, bytes);
+        return;
+    }
     for (unsigned i = count - 2; i > 0; i--, right = scratch)
         combine(operation, scratch, terms[i], right, bytes);
     bool apart =

@@ -23,7 +23,7 @@ MEP_INLINE size_t mep_whole_elements(const struct mep_operation *operation, size
     return bytes < unit ? unit : bytes / unit * unit;
 }
 
-/* out = x0 op (x1 op (x2 op ...)), of at least two terms. `out` may be the last term, or overlap
+/* out = x0 op (x1 op (x2 op ...)), of one term or more. `out` may be the last term, or overlap
  * `own` if that is one of them. `scratch` has room for the result, and may be the last term. */
 void mep_reduce_terms(const struct mep_operation *operation, const char *const terms[],
                       unsigned count, size_t bytes, char *out, const char *own, char *scratch);

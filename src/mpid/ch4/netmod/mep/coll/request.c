@@ -8,8 +8,6 @@
 #include <stdlib.h>
 
 enum {
-    /* A step above this is left out of a start, and ends a poll's turn. */
-    QUICK_BYTES = 8 << 10,
     /* Of requests that an endpoint keeps. */
     MOST_IDLE = 64,
     MOST_IDLE_BYTES = 32 << 20,
@@ -66,7 +64,7 @@ static enum stop may_work(struct driver *driver, const struct mep_step *step,
         return GOES_ON;
     if (operation && operation->is_users && driver->has_lock)
         return NEEDS_PROGRAM;
-    if (mep_step_bytes(step) <= QUICK_BYTES)
+    if (mep_step_bytes(step) <= MEP_QUICK_BYTES)
         return GOES_ON;
     return driver->long_steps-- ? GOES_ON : PAUSED;
 }

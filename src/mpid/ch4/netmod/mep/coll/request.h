@@ -9,6 +9,9 @@
 #include "coll/node/open.h"
 #include "engine/completion.h"
 
+/* A step above this is left out of a start, and ends a poll's turn. */
+enum { MEP_QUICK_BYTES = 8 << 10 };
+
 /* Calls on the same boards take turns, in the order in which all ranks start them. The endpoint's
  * lock guards it. */
 struct mep_board_queue {

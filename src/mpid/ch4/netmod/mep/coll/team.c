@@ -76,6 +76,7 @@ void mep_team_adjust(struct mep_team *team, enum mep_collective collective,
         for (unsigned set = 0; set < MEP_RULE_SETS; set++)
             mep_rules_select(&team->own_rules[set], &team->tables->rules[set], shape);
     }
+    team->recent[collective].choice = NULL;
     mep_rules_destroy(&team->own_rules[collective]);
     mep_rules_select(&team->own_rules[collective], rules, shape);
     mep_rules_select(&team->own_rules[collective], &team->tables->rules[collective], shape);
@@ -99,4 +100,15 @@ void mep_team_plan(struct mep_team *team, struct mep_coll_request *request,
                              : CALL_TAG | (int)(team->calls++ % CALL_TAG);
     bool uses_node = mep_schedule_call(&request->schedule, team->topology, call, choice);
     request->queue = !uses_node ? NULL : own_queue ? own_queue : &team->queue;
+}
+
+bool mep_team_choose_on_node(struct mep_team *team, enum mep_collective collective, size_t bytes)
+{
+    const struct mep_choice *choice =
+        &mep_rule_for(team->rules, team->topology, collective, bytes)->choice;
+    bool is_one_call = mep_algorithm_is_on_node(choice->algorithm) &&
+                       (!team->topology->hierarchy || choice->algorithm == MEP_SHM);
+    if (is_one_call)
+        team->recent[collective] = (struct mep_recent_choice){bytes, choice};
+    return is_one_call;
 }

@@ -28,6 +28,11 @@ struct mep_team {
     /* So far. Their numbers are the tags of their messages. */
     uint32_t calls, persistent_calls;
     struct mep_board_queue queue;
+    /* By collective: the last length that took the short way, and what the rules chose for it. */
+    struct mep_recent_choice {
+        size_t bytes;
+        const struct mep_choice *choice;
+    } recent[MEP_COLLECTIVES];
 
     struct mep_route route;
     struct mep_tables *tables;
@@ -51,6 +56,9 @@ void mep_team_adjust(struct mep_team *team, enum mep_collective collective,
 void mep_team_plan(struct mep_team *team, struct mep_coll_request *request,
                    const struct mep_coll_call *call, struct mep_board_queue *own_queue);
 
+/* Returns whether the rules choose one call on the boards, and if so notes that in `recent`. */
+bool mep_team_choose_on_node(struct mep_team *team, enum mep_collective collective, size_t bytes);
+
 /* Whether the boards are open, and no earlier call has yet to use them. */
 MEP_INLINE bool mep_team_is_on_boards(const struct mep_team *team)
 {
@@ -58,34 +66,37 @@ MEP_INLINE bool mep_team_is_on_boards(const struct mep_team *team)
            team->queue.boards.node;
 }
 
-/* If so: the short way for a blocking call whose schedule would be one call on the boards. Returns
- * false, and does nothing, for any other. */
-MEP_INLINE bool mep_team_run_on_node(struct mep_team *team, const struct mep_coll_call *call,
-                                     struct mep_waiter *waiter, int *error)
+/* If they are: the short way for a call whose schedule would be one call on the boards. Returns its
+ * result, or -EAGAIN if it is to take the usual way, which goes on with whatever has been begun.
+ * Without a waiter, it does only what is quick. */
+MEP_INLINE int mep_team_try_on_node(struct mep_team *team, const struct mep_coll_call *call,
+                                    struct mep_endpoint *endpoint, struct mep_waiter *waiter)
 {
     const struct mep_topology *topology = team->topology;
-    if (MEP_UNLIKELY(call->layout))
-        return false;
-    const struct mep_choice *choice =
-        &mep_rule_for(team->rules, topology, call->collective, call->bytes)->choice;
-    if (MEP_UNLIKELY(
-            !mep_algorithm_is_on_node(choice->algorithm) ||
-            (topology->hierarchy && choice->algorithm != MEP_SHM) ||
-            (call->reduces && !mep_node_reduce_fits(&call->reduction, topology->members.count))))
-        return false;
+    if (MEP_UNLIKELY(call->layout) || (!waiter && call->bytes > MEP_QUICK_BYTES) ||
+        (call->reduces && !mep_node_reduce_fits(&call->reduction, topology->members.count)))
+        return -EAGAIN;
+    const struct mep_recent_choice *recent = &team->recent[call->collective];
+    if (MEP_UNLIKELY(recent->bytes != call->bytes || !recent->choice) &&
+        !mep_team_choose_on_node(team, call->collective, call->bytes))
+        return -EAGAIN;
+    const struct mep_choice *choice = recent->choice;
+    struct mep_node *node = team->queue.boards.node;
+    int error = mep_node_advance(node,
+                                 &(struct mep_node_call){call->reduces ? NULL : &call->move,
+                                                         call->reduces ? &call->reduction : NULL,
+                                                         &topology->members, choice->algorithm},
+                                 endpoint, waiter);
+    if (error == -EAGAIN)
+        return error;
     team->calls++;
     team->last_choice = choice;
-    *error = mep_node_advance(team->queue.boards.node,
-                              &(struct mep_node_call){call->reduces ? NULL : &call->move,
-                                                      call->reduces ? &call->reduction : NULL,
-                                                      &topology->members, choice->algorithm},
-                              waiter->endpoint, waiter);
     /* If another thread is at the endpoint, a later call will do. */
-    if (mep_endpoint_try(waiter->endpoint)) {
-        mep_node_account(team->queue.boards.node, waiter->endpoint);
-        mep_endpoint_leave(waiter->endpoint);
+    if (mep_endpoint_try(endpoint)) {
+        mep_node_account(node, endpoint);
+        mep_endpoint_leave(endpoint);
     }
-    return true;
+    return error;
 }
 
 #endif

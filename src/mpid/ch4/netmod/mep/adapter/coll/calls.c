@@ -100,10 +100,15 @@ int mep_collective_run(const struct mep_mpi_call *call)
 
 /* ---- What outlasts its call ---- */
 
+static bool is_plain(const struct mep_typed_blocks *blocks)
+{
+    return !blocks->blocks || (!blocks->types && HANDLE_IS_BUILTIN(blocks->type));
+}
+
 static void hold_types(struct holdings *held, const void *buffer,
                        const struct mep_typed_blocks *blocks)
 {
-    if (buffer == MPI_IN_PLACE || (!blocks->types && HANDLE_IS_BUILTIN(blocks->type)))
+    if (buffer == MPI_IN_PLACE || is_plain(blocks))
         return;
     for (int i = 0; i < blocks->blocks; i++) {
         MPI_Datatype type = blocks->types ? blocks->types[i] : blocks->type;
@@ -118,6 +123,8 @@ static void hold_types(struct holdings *held, const void *buffer,
 
 static void hold(struct holdings *held, const struct mep_mpi_call *call)
 {
+    if (MEP_LIKELY(is_plain(&call->sent) && is_plain(&call->received) && held->op == MPI_OP_NULL))
+        return;
     size_t most =
         2 +
         (call->sent.types || call->received.types ? call->sent.blocks + call->received.blocks : 0);
@@ -228,6 +235,18 @@ int mep_collective_start(const struct mep_mpi_call *call, MPIR_Request **request
     return MPI_SUCCESS;
 }
 
+int mep_collective_fail(MPIR_Comm *comm, int result, MPIR_Request **request)
+{
+    struct mep_endpoint *endpoint = mep_comm_collective_endpoint(comm);
+    mep_endpoint_enter(endpoint);
+    if ((*request = new_mpi_request(endpoint, comm))) {
+        (*request)->status.MPI_ERROR = mep_collective_error(result);
+        mep_request_complete(*request);
+    }
+    mep_endpoint_leave(endpoint);
+    return *request ? MPI_SUCCESS : mep_request_limit_error();
+}
+
 /* ---- Persistent ---- */
 
 int mep_collective_init(const struct mep_mpi_call *call, MPIR_Request **request)
@@ -308,6 +327,13 @@ void MPIR_Persist_coll_free_cb(MPIR_Request *request)
 
 bool mep_collective_wait(MPI_Request *handle, MPI_Status *status, int *error)
 {
+    /* A call that had ended at once. */
+    if (*handle == MPIR_Request_builtins[MPIR_REQUEST_KIND__COLL].handle) {
+        if (status)
+            MPIR_Status_set_empty(status);
+        *handle = MPI_REQUEST_NULL;
+        return true;
+    }
     MPIR_Request *request = mep_pooled_request(*handle), *real = request;
     if (!request || MPL_atomic_relaxed_load_int(&request->ref_count) <= 0)
         return false;

@@ -25,13 +25,19 @@ struct mep_mpi_team {
 };
 
 struct mep_mpi_team *mep_team_create(MPIR_Comm *comm);
-/* NULL if the communicator has no topology. */
-const struct mep_neighbours *mep_neighbours_of(MPIR_Comm *comm);
+const struct mep_neighbours *mep_neighbours_find(MPIR_Comm *comm);
 
 MEP_INLINE struct mep_team *mep_team_of(MPIR_Comm *comm)
 {
     struct mep_mpi_team *team = mep_comm_of(comm)->team;
     return &(MEP_LIKELY(team) ? team : mep_team_create(comm))->base;
+}
+
+/* NULL if the communicator has no topology. */
+MEP_INLINE const struct mep_neighbours *mep_neighbours_of(MPIR_Comm *comm)
+{
+    const struct mep_mpi_team *team = mep_comm_of(comm)->team;
+    return MEP_LIKELY(team && team->neighbours) ? team->neighbours : mep_neighbours_find(comm);
 }
 
 MEP_INLINE struct mep_waiter mep_waiter_for(MPIR_Comm *comm)
@@ -58,6 +64,9 @@ void mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datat
 int mep_collective_run(const struct mep_mpi_call *call);
 int mep_collective_start(const struct mep_mpi_call *call, MPIR_Request **request);
 int mep_collective_init(const struct mep_mpi_call *call, MPIR_Request **request);
+
+/* For a nonblocking call that has failed at once: a request that reports it. */
+int mep_collective_fail(MPIR_Comm *comm, int result, MPIR_Request **request);
 
 /* MPI's code for a result that is not 0. */
 int mep_collective_error(int result);

@@ -81,6 +81,23 @@ MEP_INLINE void mep_describe_move(struct mep_coll_call *to, const struct mep_mpi
     to->bytes = mep_describe_bytes(call, move);
 }
 
+MEP_INLINE int mep_describe_target(const struct mep_mpi_call *call)
+{
+    switch (call->collective) {
+    case MEP_REDUCE:
+        return mep_describe_root(call->root);
+    case MEP_REDUCE_SCATTER:
+    case MEP_REDUCE_SCATTER_BLOCK:
+        return MEP_OWNERS;
+    case MEP_SCAN:
+        return MEP_INCLUSIVE;
+    case MEP_EXSCAN:
+        return MEP_EXCLUSIVE;
+    default:
+        return MEP_EVERYONE;
+    }
+}
+
 MEP_INLINE void mep_describe_reduction(struct mep_coll_call *to, const struct mep_mpi_call *call,
                                        struct mep_mpi_operation *operation,
                                        struct mep_schedule *schedule)
@@ -88,14 +105,9 @@ MEP_INLINE void mep_describe_reduction(struct mep_coll_call *to, const struct me
     static const struct mep_operation nothing = {.element_bytes = 1, .commutes = true};
     struct mep_reduction *reduction = &to->reduction;
     const struct mep_typed_blocks *terms = &call->sent;
-    bool scatters =
-        call->collective == MEP_REDUCE_SCATTER || call->collective == MEP_REDUCE_SCATTER_BLOCK;
-    *reduction =
-        (struct mep_reduction){.operation = &nothing,
-                               .to = call->collective == MEP_REDUCE ? mep_describe_root(call->root)
-                                     : scatters                     ? MEP_OWNERS
-                                                                    : MEP_EVERYONE,
-                               .owners = terms->blocks};
+    *reduction = (struct mep_reduction){
+        .operation = &nothing, .to = mep_describe_target(call), .owners = terms->blocks};
+    bool scatters = reduction->to == MEP_OWNERS;
     to->bytes = 0;
     /* Nothing has checked the datatype or the operation of a rank that takes no part. */
     if (call->collective == MEP_BARRIER || reduction->to == MEP_OTHER_ROOT)

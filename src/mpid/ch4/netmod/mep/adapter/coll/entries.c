@@ -4,25 +4,44 @@
 
 #include "mep_gpu_gate.h"
 
-/* The short way, for a call on the boards that has no arrays of counts. */
-MEP_INLINE int run(const struct mep_mpi_call *call)
+/* The short way, for a call on the boards that has no arrays of counts. See mep_team_try_on_node.
+ */
+MEP_INLINE int try_on_node(const struct mep_mpi_call *call, struct mep_waiter *waiter)
 {
     struct mep_mpi_team *team = mep_comm_of(call->comm)->team;
-    bool may_be_short = !call->among_neighbours && !call->sent.counts && !call->received.counts &&
-                        call->collective != MEP_SCAN && call->collective != MEP_EXSCAN;
+    if (call->among_neighbours || call->sent.counts || call->received.counts ||
+        MEP_UNLIKELY(!team || mep_gpu_suspected() || !mep_team_is_on_boards(&team->base)))
+        return -EAGAIN;
+    struct mep_coll_call described;
+    struct mep_mpi_operation operation;
+    mep_describe(&described, call, &operation, NULL);
+    return mep_team_try_on_node(&team->base, &described, mep_comm_of(call->comm)->receiver, waiter);
+}
+
+/* In both, the copy lets the compiler keep the arguments of the short way in registers. */
+MEP_INLINE int run(const struct mep_mpi_call *call)
+{
+    struct mep_waiter waiter = mep_waiter_for(call->comm);
     mep_wait_skipped(&mep_job);
-    if (may_be_short &&
-        MEP_LIKELY(team && !mep_gpu_suspected() && mep_team_is_on_boards(&team->base))) {
-        struct mep_coll_call described;
-        struct mep_mpi_operation operation;
-        struct mep_waiter waiter = mep_waiter_for(call->comm);
-        int result;
-        mep_describe(&described, call, &operation, NULL);
-        if (MEP_LIKELY(mep_team_run_on_node(&team->base, &described, &waiter, &result)))
-            return mep_collective_conclude(&waiter, result);
-    }
+    int result = try_on_node(call, &waiter);
+    if (MEP_LIKELY(result != -EAGAIN))
+        return mep_collective_conclude(&waiter, result);
     struct mep_mpi_call copy = *call;
     return mep_collective_run(&copy);
+}
+
+/* A call that has ended needs no request. One that has posted its data makes one while that
+ * travels.
+ */
+MEP_INLINE int start(const struct mep_mpi_call *call, MPIR_Request **request)
+{
+    int result = try_on_node(call, NULL);
+    *request = NULL;
+    if (result != -EAGAIN)
+        return MEP_UNLIKELY(result) ? mep_collective_fail(call->comm, result, request)
+                                    : MPI_SUCCESS;
+    struct mep_mpi_call copy = *call;
+    return mep_collective_start(&copy, request);
 }
 
 MEP_INLINE int flagged(int error, MPIR_Errflag_t *flag)
@@ -63,13 +82,13 @@ MEP_INLINE int at_members(int root)
     return root >= 0;
 }
 
-static int sources(MPIR_Comm *comm)
+MEP_INLINE int sources(MPIR_Comm *comm)
 {
     const struct mep_neighbours *neighbours = mep_neighbours_of(comm);
     return neighbours ? (int)neighbours->source_count : 0;
 }
 
-static int targets(MPIR_Comm *comm)
+MEP_INLINE int targets(MPIR_Comm *comm)
 {
     const struct mep_neighbours *neighbours = mep_neighbours_of(comm);
     return neighbours ? (int)neighbours->target_count : 0;
@@ -83,7 +102,7 @@ static int targets(MPIR_Comm *comm)
 #define WITH_REQUESTS(Name, name, parameters, fields)                                              \
     int MPIR_I##name(LIST parameters MPIR_Comm *comm, MPIR_Request **request)                      \
     {                                                                                              \
-        return mep_collective_start(CALL(fields), request);                                        \
+        return start(CALL(fields), request);                                                       \
     }                                                                                              \
     int MPIR_##Name##_init(LIST parameters MPIR_Comm *comm, MPIR_Info *info,                       \
                            MPIR_Request **request)                                                 \

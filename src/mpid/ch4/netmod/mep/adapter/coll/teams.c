@@ -20,7 +20,7 @@ struct mep_mpi_team *mep_team_create(MPIR_Comm *comm)
     return mep_comm_of(comm)->team = team;
 }
 
-static struct mep_neighbours *find_neighbours(MPIR_Comm *comm)
+const struct mep_neighbours *mep_neighbours_find(MPIR_Comm *comm)
 {
     const MPIR_Topology *topology = MPIR_Topology_get(comm);
     int in, out, weighted;
@@ -30,15 +30,7 @@ static struct mep_neighbours *find_neighbours(MPIR_Comm *comm)
     int *sources = (int *)(neighbours + 1), *targets = sources + in;
     MPIR_Topo_canon_nhb(comm, in, sources, MPI_UNWEIGHTED, out, targets, MPI_UNWEIGHTED);
     *neighbours = (struct mep_neighbours){in, out, sources, targets, topology->kind == MPI_CART};
-    return neighbours;
-}
-
-const struct mep_neighbours *mep_neighbours_of(MPIR_Comm *comm)
-{
-    struct mep_mpi_team *team = MEP_CONTAINER(mep_team_of(comm), struct mep_mpi_team, base);
-    if (MEP_UNLIKELY(!team->neighbours))
-        team->neighbours = find_neighbours(comm);
-    return team->neighbours;
+    return MEP_CONTAINER(mep_team_of(comm), struct mep_mpi_team, base)->neighbours = neighbours;
 }
 
 int mep_team_free(MPIR_Comm *comm)

@@ -129,7 +129,7 @@ void mep_schedule_reduce_scatter(struct mep_schedule *schedule, const struct mep
 
 /* scan.c: for nodes that are in order. */
 void mep_schedule_scan(struct mep_schedule *schedule, const struct mep_topology *topology,
-                       const struct mep_reduction *reduction, bool inclusive);
+                       const struct mep_reduction *reduction);
 
 /* intercomm.c */
 void mep_schedule_intercomm(struct mep_schedule *schedule, const struct mep_topology *topology,

@@ -49,7 +49,7 @@ static bool find_slice(const struct direct_reduction *self, unsigned member, siz
     *slice = mep_bytes_at(part.start, offset, mep_part_of(part.bytes, offset, self->slice_bytes));
     if (reduction->to == MEP_OWNERS)
         return slice->bytes != 0;
-    return reduction->to == MEP_EVERYONE || reduction->to == (int)member;
+    return mep_reduction_terms(reduction, member, self->group->count) != 0;
 }
 
 static void reduce_slice(struct mep_schedule *schedule, const void *argument, size_t turn)
@@ -59,16 +59,18 @@ static void reduce_slice(struct mep_schedule *schedule, const void *argument, si
     struct mep_span slice;
     for (unsigned distance = 1; distance < group->count; distance++) {
         unsigned member = mep_ring_after(group->self, distance, group->count);
-        if (find_slice(self, member, turn, &slice))
+        if (find_slice(self, member, turn, &slice) &&
+            group->self < mep_reduction_terms(&self->reduction, member, group->count))
             mep_schedule_send(schedule, 0, mep_group_rank(group, member), slice);
     }
     if (!find_slice(self, group->self, turn, &slice)) {
         mep_schedule_wait(schedule, 0);
         return;
     }
-    const char **terms = mep_schedule_take(schedule, group->count * sizeof *terms);
+    unsigned count = mep_reduction_terms(&self->reduction, group->self, group->count);
+    const char **terms = mep_schedule_take(schedule, count * sizeof *terms);
     char *room = mep_schedule_take(schedule, group->count * slice.bytes);
-    for (unsigned member = 0; member < group->count; member++) {
+    for (unsigned member = 0; member < count; member++) {
         struct mep_span term = mep_bytes_at(room, member * slice.bytes, slice.bytes);
         terms[member] = member == group->self ? slice.start : term.start;
         if (member != group->self)
@@ -78,7 +80,7 @@ static void reduce_slice(struct mep_schedule *schedule, const void *argument, si
     struct mep_step *step = mep_schedule_add(schedule, MEP_STEP_REDUCE, 0);
     step->reduce.operation = self->reduction.operation;
     step->reduce.terms = terms;
-    step->reduce.count = group->count;
+    step->reduce.count = count;
     step->reduce.bytes = slice.bytes;
     step->reduce.out = mep_shifted(self->reduction.out, (ptrdiff_t)(turn * self->slice_bytes));
     step->reduce.own = slice.start;

@@ -6,7 +6,6 @@ enum { SEGMENT_BYTES = 256 << 10 };
 struct scan {
     const struct mep_topology *topology;
     struct mep_reduction reduction;
-    bool inclusive;
     size_t segment_bytes;
 };
 
@@ -70,24 +69,24 @@ static void scan_segment(struct mep_schedule *schedule, const void *argument, si
     const struct mep_topology *topology = self->topology;
     struct mep_reduction terms =
         mep_reduction_slice(self->reduction, turn * self->segment_bytes, self->segment_bytes);
-    bool is_direct = !self->inclusive && terms.in != terms.out;
+    bool inclusive = terms.to == MEP_INCLUSIVE, is_direct = !inclusive && terms.in != terms.out;
     char *prefix = is_direct ? terms.out : mep_schedule_take(schedule, terms.bytes);
     if (topology->members.count > 1)
         double_back(schedule, &topology->members, &terms, prefix);
     if (topology->map->node_count > 1)
         add_earlier_nodes(schedule, topology, terms, prefix);
 
-    if (self->inclusive && topology->rank)
+    if (inclusive && topology->rank)
         mep_schedule_combine(schedule, terms.operation, terms.out, prefix, terms.in, terms.bytes);
-    else if (self->inclusive || topology->rank)
+    else if (inclusive || topology->rank)
         mep_schedule_copy(schedule, mep_bytes_at(terms.out, 0, terms.bytes),
-                          mep_bytes_at(self->inclusive ? terms.in : prefix, 0, terms.bytes));
+                          mep_bytes_at(inclusive ? terms.in : prefix, 0, terms.bytes));
 }
 
 void mep_schedule_scan(struct mep_schedule *schedule, const struct mep_topology *topology,
-                       const struct mep_reduction *reduction, bool inclusive)
+                       const struct mep_reduction *reduction)
 {
-    struct scan self = {topology, *reduction, inclusive,
+    struct scan self = {topology, *reduction,
                         mep_whole_elements(reduction->operation, SEGMENT_BYTES)};
     mep_schedule_repeat(schedule, mep_part_count(reduction->bytes, self.segment_bytes),
                         scan_segment, MEP_KEEP(schedule, &self));

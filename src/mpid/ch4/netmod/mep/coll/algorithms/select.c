@@ -1,19 +1,15 @@
 /* From a call and the name of an algorithm to its steps. */
 #include "coll/algorithms/algorithms.h"
 
-static bool is_scan(const struct mep_coll_call *call)
-{
-    return call->collective == MEP_SCAN || call->collective == MEP_EXSCAN;
-}
-
 /* Most of the textbook's algorithms are MEP's for many nodes, with each rank taken for a node. */
 static const struct mep_topology *topology_for(const struct mep_topology *topology,
                                                const struct mep_coll_call *call,
                                                enum mep_algorithm algorithm)
 {
     bool needs_order =
-        call->reduces && (!call->reduction.operation->commutes || is_scan(call) ||
-                          (call->reduction.to == MEP_OWNERS && algorithm == MEP_PIPELINE));
+        call->reduces &&
+        (!call->reduction.operation->commutes || mep_reduction_is_scan(&call->reduction) ||
+         (call->reduction.to == MEP_OWNERS && algorithm == MEP_PIPELINE));
     bool ignores_nodes = algorithm >= MEP_BINOMIAL && algorithm != MEP_RING;
     return ignores_nodes || (needs_order && !topology->map->in_order) ? topology->flat : topology;
 }
@@ -47,8 +43,9 @@ static void add_reduction(struct mep_schedule *schedule, const struct mep_topolo
     bool pairwise = choice.algorithm == MEP_PIPELINE || choice.algorithm == MEP_PAIRWISE;
     if (choice.algorithm >= MEP_BINOMIAL)
         choice.algorithm = choice.algorithm == MEP_RECURSIVE_HALVING ? MEP_PIPELINE : MEP_LEADER;
-    if (is_scan(call))
-        mep_schedule_scan(schedule, topology, reduction, call->collective == MEP_SCAN);
+    if (mep_reduction_is_scan(reduction) &&
+        (choice.algorithm != MEP_SHM || topology->map->rank_count == 1))
+        mep_schedule_scan(schedule, topology, reduction);
     else if (mep_algorithm_is_on_node(choice.algorithm) || topology->map->rank_count == 1)
         mep_schedule_node_reduce(schedule, topology, reduction, choice.algorithm);
     else if (reduction->to != MEP_OWNERS)
@@ -98,9 +95,9 @@ static size_t result_bytes(const struct mep_topology *topology, const struct mep
     const struct mep_reduction *reduction = &call->reduction;
     if (reduction->to == MEP_OWNERS)
         return mep_reduction_part(reduction, NULL, topology->rank).bytes;
-    int root = topology->remote_count ? MEP_THIS_ROOT : (int)topology->rank;
-    bool gets = reduction->to == MEP_EVERYONE ? call->collective != MEP_EXSCAN || topology->rank
-                                              : reduction->to == root;
+    bool gets = topology->remote_count
+                    ? reduction->to == MEP_EVERYONE || reduction->to == MEP_THIS_ROOT
+                    : mep_reduction_terms(reduction, topology->rank, 1);
     return gets ? reduction->bytes : 0;
 }
 

@@ -11,11 +11,12 @@ MEP_INLINE bool gets_result(const struct mep_node *node, const struct mep_reduct
     return reduction->to == MEP_EVERYONE || reduction->to == (int)node->self;
 }
 
-/* Points node->terms at the others' posts. Returns false on failure. */
+/* Points node->terms at the posts of the others among the first `count`. Returns false on failure.
+ */
 MEP_INLINE bool collect(struct mep_node *node, const struct mep_reduction *reduction,
-                        uint32_t piece, enum mep_post_form form)
+                        unsigned count, uint32_t piece, enum mep_post_form form)
 {
-    for (unsigned member = 0; member < node->count; member++) {
+    for (unsigned member = 0; member < count; member++) {
         if (member == node->self)
             continue;
         const struct mep_post *post = mep_node_read(node, member, piece, form);
@@ -30,39 +31,70 @@ MEP_INLINE bool collect(struct mep_node *node, const struct mep_reduction *reduc
     return true;
 }
 
-int mep_node_reduce_flat(struct mep_node *node, const struct mep_reduction *reduction)
+MEP_INLINE bool write_terms(struct mep_node *node, const struct mep_reduction *reduction,
+                            uint32_t piece, size_t step)
 {
-    size_t step = piece_bytes(reduction);
-    struct mep_node_progress at;
-    if (!mep_node_resume(node, &at))
-        at = (struct mep_node_progress){.writes = reduction->to != (int)node->self,
-                                        .reads = gets_result(node, reduction)};
-    node->expected_bytes = reduction->bytes;
+    if (!mep_node_is_vacant(node, piece))
+        return false;
+    size_t offset = piece * step;
+    char *room = mep_node_claim(node, piece, step);
+    mep_node_write(node, room, mep_shifted(reduction->in, (ptrdiff_t)offset),
+                   mep_min(step, reduction->bytes - offset));
+    mep_node_publish(node, piece, room, reduction->to < 0 ? MEP_EVERYONE : reduction->to,
+                     MEP_FORM_REDUCE, reduction->bytes);
+    return true;
+}
+
+MEP_INLINE bool reduce_piece(struct mep_node *node, const struct mep_reduction *reduction,
+                             unsigned terms, uint32_t piece, size_t step)
+{
+    if (!collect(node, reduction, terms, piece, MEP_FORM_REDUCE))
+        return false;
+    size_t offset = piece * step;
+    const char *own = node->terms[node->self] = mep_shifted(reduction->in, (ptrdiff_t)offset);
+    mep_reduce_terms(reduction->operation, node->terms, terms,
+                     mep_min(step, reduction->bytes - offset),
+                     mep_shifted(reduction->out, (ptrdiff_t)offset), own, node->scratch);
+    return true;
+}
+
+static __attribute__((noinline)) int reduce_pieces(struct mep_node *node,
+                                                   const struct mep_reduction *reduction,
+                                                   unsigned terms, struct mep_node_progress at)
+{
+    size_t step = piece_bytes(reduction), pieces = mep_part_count(reduction->bytes, step);
     do {
-        bool writes = at.writes && (!at.reads || at.written < at.piece + MEP_LEAD);
-        size_t offset = (writes ? at.written : at.piece) * step;
-        size_t bytes = mep_min(step, reduction->bytes - offset);
-        const char *own = mep_shifted(reduction->in, (ptrdiff_t)offset);
-        if (writes) {
-            if (!mep_node_is_vacant(node, at.written))
+        if (at.writes && (!terms || at.written < at.piece + MEP_LEAD)) {
+            if (!write_terms(node, reduction, at.written, step))
                 break;
-            char *room = mep_node_claim(node, at.written, step);
-            mep_node_write(node, room, own, bytes);
-            mep_node_publish(node, at.written++, room, reduction->to, MEP_FORM_REDUCE,
-                             reduction->bytes);
-            at.writes = offset + step < reduction->bytes;
+            at.writes = ++at.written < pieces;
+        } else if (reduce_piece(node, reduction, terms, at.piece, step)) {
+            at.piece++;
         } else {
-            if (!collect(node, reduction, at.piece, MEP_FORM_REDUCE))
-                break;
-            node->terms[node->self] = own;
-            mep_reduce_terms(reduction->operation, node->terms, node->count, bytes,
-                             mep_shifted(reduction->out, (ptrdiff_t)offset), own, node->scratch);
-            mep_node_pass(node, ++at.piece);
-            at.reads = offset + step < reduction->bytes;
+            break;
         }
-        if (!at.writes && !at.reads)
+        /* A scan posts for everyone, so a member that reads nothing has to pass too. */
+        mep_node_pass(node, terms ? at.piece : at.written);
+        if ((terms ? at.piece : at.written) == pieces)
             return 0;
     } while (!mep_node_pauses(node));
+    return mep_node_stop(node, at);
+}
+
+int mep_node_reduce_flat(struct mep_node *node, const struct mep_reduction *reduction)
+{
+    unsigned terms = mep_reduction_terms(reduction, node->self, node->count);
+    struct mep_node_progress at;
+    if (!mep_node_resume(node, &at))
+        at = (struct mep_node_progress){.writes = mep_reduction_is_scan(reduction)
+                                                      ? node->self != node->count - 1
+                                                      : reduction->to != (int)node->self};
+    size_t bytes = node->expected_bytes = reduction->bytes;
+    if (MEP_UNLIKELY(mep_piece_bytes(bytes) != bytes))
+        return reduce_pieces(node, reduction, terms, at);
+    at.writes = at.writes && !write_terms(node, reduction, 0, bytes);
+    if (!at.writes && (!terms || reduce_piece(node, reduction, terms, 0, bytes)))
+        return 0;
     return mep_node_stop(node, at);
 }
 
@@ -153,7 +185,7 @@ static bool do_piece(const struct split *split, uint32_t piece, bool posts)
     bool takes = piece >= 2 * split->lag && gets_result(node, reduction);
     bool reduces = piece >= split->lag && round < split->rounds && node->self < reduction->owners;
     if ((posts && !mep_node_is_vacant(node, piece)) ||
-        ((takes || reduces) && !collect(node, reduction, round, MEP_FORM_SPLIT)))
+        ((takes || reduces) && !collect(node, reduction, node->count, round, MEP_FORM_SPLIT)))
         return false;
     char *room = posts ? mep_node_claim(node, piece, reduction->owners * split->slice_bytes) : NULL;
     if (takes)

@@ -15,7 +15,7 @@ MEP_INLINE bool mep_node_reduce_fits(const struct mep_reduction *reduction, unsi
 
 /* Whoever gets the result reduces all terms. It is not for MEP_OWNERS. */
 int mep_node_reduce_flat(struct mep_node *node, const struct mep_reduction *reduction);
-/* Each member reduces a part. */
+/* Each member reduces a part. It is not for a scan. */
 int mep_node_reduce_split(struct mep_node *node, const struct mep_reduction *reduction);
 
 #endif
