@@ -82,20 +82,27 @@ struct by_levels {
     const struct mep_topology *topology;
     struct mep_reduction reduction;
     size_t block_bytes;
-    bool splits;
+    enum mep_algorithm algorithm;
     unsigned root[MEP_MAX_LEVELS]; /* its coordinates, if there is one */
 };
 
+/* For one group. The cores of level 0 share a cache, so streaming stores would not help them. */
+static enum mep_algorithm algorithm_at(const struct by_levels *self, unsigned level, size_t bytes)
+{
+    bool adapts = self->algorithm == MEP_ADAPTIVE && level && bytes >= SPLIT_BYTES;
+    return adapts ? MEP_ADAPTIVE : MEP_SHM;
+}
+
 /* Leaves in `reduction` what this member takes to the next level. Returns false if nothing. */
 static bool go_up(struct mep_schedule *schedule, const struct mep_group *group, unsigned owners,
-                  struct mep_reduction *reduction)
+                  struct mep_reduction *reduction, enum mep_algorithm algorithm)
 {
     mep_reduction_divide(reduction, owners);
     struct mep_span part = mep_reduction_part(reduction, reduction->out, group->self);
     struct mep_reduction step = *reduction;
     step.to = owners > 1 ? MEP_OWNERS : 0;
     step.out = part.start;
-    add_reduction(schedule, group, &step, MEP_SHM);
+    add_reduction(schedule, group, &step, algorithm);
     reduction->in = reduction->out = part.start;
     reduction->bytes = part.bytes;
     return group->self < owners;
@@ -103,7 +110,8 @@ static bool go_up(struct mep_schedule *schedule, const struct mep_group *group, 
 
 /* `reduction` is what the member had on its way up. */
 static void go_down(struct mep_schedule *schedule, const struct mep_group *group,
-                    struct mep_reduction reduction, unsigned owners, int to)
+                    struct mep_reduction reduction, unsigned owners, int to,
+                    enum mep_algorithm algorithm)
 {
     struct mep_move move = mep_broadcast_of(mep_bytes_at(reduction.out, 0, reduction.bytes), 0);
     if (owners > 1 || to != MEP_EVERYONE) {
@@ -114,7 +122,7 @@ static void go_down(struct mep_schedule *schedule, const struct mep_group *group
         move = (struct mep_move){MEP_EVERYONE, to, .in_place = true, .out.unit = parts[group->self],
                                  .in.spans = parts};
     }
-    add_move(schedule, group, &move, MEP_SHM);
+    add_move(schedule, group, &move, to == MEP_EVERYONE ? algorithm : MEP_SHM);
 }
 
 static void reduce_block(struct mep_schedule *schedule, const void *argument, size_t block)
@@ -133,17 +141,22 @@ static void reduce_block(struct mep_schedule *schedule, const void *argument, si
             skip(schedule);
             continue;
         }
-        size_t parts = self->splits ? at[level].bytes / SPLIT_BYTES : 0;
+        size_t parts = self->algorithm != MEP_SHM_TREE ? at[level].bytes / SPLIT_BYTES : 0;
         owners[level] = mep_min(parts ? parts : 1, topology->hierarchy->levels[level].fewest);
         at[level + 1] = at[level];
-        reached += go_up(schedule, &topology->levels[level].group, owners[level], &at[level + 1]);
+        reached += go_up(schedule, &topology->levels[level].group, owners[level], &at[level + 1],
+                         algorithm_at(self, level, at[level].bytes));
     }
 
     const struct mep_group *group = &topology->levels[top].group;
     if (reached == top) {
         at[top].to = rooted ? (int)self->root[top] : MEP_EVERYONE;
-        bool splits = self->splits && at[top].bytes >= group->count * (size_t)SPLIT_BYTES;
-        add_reduction(schedule, group, &at[top], splits ? MEP_SHM_SPLIT : MEP_SHM);
+        bool splits =
+            self->algorithm != MEP_SHM_TREE && at[top].bytes >= group->count * (size_t)SPLIT_BYTES;
+        add_reduction(schedule, group, &at[top],
+                      !splits                           ? MEP_SHM
+                      : self->algorithm == MEP_ADAPTIVE ? MEP_ADAPTIVE
+                                                        : MEP_SHM_SPLIT);
     } else {
         skip(schedule);
     }
@@ -154,18 +167,22 @@ static void reduce_block(struct mep_schedule *schedule, const void *argument, si
         is_wanted &= !rooted || group->self == self->root[level + 1];
         if (is_wanted && level <= reached)
             go_down(schedule, &topology->levels[level].group, at[level], owners[level],
-                    rooted ? (int)self->root[level] : MEP_EVERYONE);
+                    rooted ? (int)self->root[level] : MEP_EVERYONE,
+                    algorithm_at(self, level, at[level].bytes));
         else
             skip(schedule);
     }
 }
 
 static void reduce_by_levels(struct mep_schedule *schedule, const struct mep_topology *topology,
-                             const struct mep_reduction *reduction, bool splits)
+                             const struct mep_reduction *reduction, enum mep_algorithm algorithm)
 {
     struct by_levels *self = mep_schedule_take(schedule, sizeof *self);
-    *self = (struct by_levels){
-        topology, *reduction, mep_whole_elements(reduction->operation, BLOCK_BYTES), splits, {0}};
+    *self = (struct by_levels){topology,
+                               *reduction,
+                               mep_whole_elements(reduction->operation, BLOCK_BYTES),
+                               algorithm,
+                               {0}};
     if (reduction->to != MEP_EVERYONE)
         mep_hierarchy_locate(topology->hierarchy, reduction->to, self->root);
     mep_schedule_repeat(schedule, mep_part_count(reduction->bytes, self->block_bytes), reduce_block,
@@ -189,5 +206,5 @@ void mep_schedule_node_reduce(struct mep_schedule *schedule, const struct mep_to
     else if (reduction->to == MEP_OWNERS)
         mep_schedule_reduce_and_keep(schedule, topology, reduction, algorithm);
     else
-        reduce_by_levels(schedule, topology, reduction, algorithm != MEP_SHM_TREE);
+        reduce_by_levels(schedule, topology, reduction, algorithm);
 }

@@ -6,25 +6,10 @@
 struct mep_block_addresses {
     uint64_t out, out_bytes, in, in_bytes;
     uint32_t able;
-    uint32_t method; /* only the first member's counts */
+    struct mep_pick pick; /* only the first member's counts */
 };
 
-/* Each has a chooser of its own. */
-enum pattern {
-    BROADCAST,
-    SCATTER,
-    GATHER,
-    ALLGATHER,
-    ALLTOALL,
-    ALLREDUCE,
-    REDUCE,
-    OWNERS,
-    PATTERNS
-};
-
-/* CMA pays sooner than for a message, since both ends have their own copying to do. This brings
- * such lengths up to a chooser's first class. */
-enum { SCALE = 2, LONG_BLOCK_BYTES = (1 << MEP_FIRST_CLASS_BITS) / SCALE };
+enum { SPLIT_BYTES = 256 << 10 };
 
 /* A call's, in the order in which it may pass them. */
 enum stage { TRY, HEAR, SHORT, PREPARE, TELL, COPY, CONFIRM, BOARDS, LINGER, DONE };
@@ -35,7 +20,7 @@ struct direct_call {
     const struct mep_move *move; /* or else */
     const struct mep_reduction *reduction;
     bool adapts;
-    enum pattern pattern;
+    enum mep_pattern pattern;
     size_t bytes;                                /* by which it is compared with other calls */
     const struct mep_block_addresses *addresses; /* from each member */
 };
@@ -102,13 +87,13 @@ static struct mep_block_addresses addresses_for(const struct direct_call *call, 
     struct mep_span out = mep_block(&call->move->out, member),
                     in = mep_block(&call->move->in, member);
     return (struct mep_block_addresses){
-        (uintptr_t)out.start, out.bytes, (uintptr_t)in.start, in.bytes, 0, 0};
+        (uintptr_t)out.start, out.bytes, (uintptr_t)in.start, in.bytes, 0, {0}};
 }
 
 /* In a broadcast and a reduction, all buffers have one length. */
 static bool lengths_differ(const struct direct_call *call)
 {
-    if (!call->reduction && call->pattern != BROADCAST)
+    if (!call->reduction && call->pattern != MEP_PATTERN_BROADCAST)
         return false;
     for (unsigned member = 0; member < call->node->count; member++) {
         if (call->addresses[member].in_bytes != call->bytes)
@@ -174,7 +159,7 @@ static bool move_among_all(const struct direct_call *call)
 static unsigned partner_of(const struct direct_call *call, unsigned member, unsigned root)
 {
     const struct mep_hierarchy *hierarchy =
-        call->pattern == BROADCAST ? call->node->hierarchy : NULL;
+        call->pattern == MEP_PATTERN_BROADCAST ? call->node->hierarchy : NULL;
     return hierarchy ? mep_hierarchy_toward(hierarchy, member, root) : root;
 }
 
@@ -183,7 +168,7 @@ static size_t root_share(const struct direct_call *call, size_t bytes)
 {
     enum { LEAST = 16 << 10, PAGE = 4096 };
     const struct mep_node *node = call->node;
-    size_t share = bytes / node->count / (call->pattern == BROADCAST ? 1 : 2);
+    size_t share = bytes / node->count / (call->pattern == MEP_PATTERN_BROADCAST ? 1 : 2);
     bool helps = share >= LEAST && node->count <= MEP_CMA_READERS + 1;
     return helps ? (bytes - share) / PAGE * PAGE : bytes;
 }
@@ -191,7 +176,7 @@ static size_t root_share(const struct direct_call *call, size_t bytes)
 static bool move_with_root(const struct direct_call *call)
 {
     struct mep_node *node = call->node;
-    bool gathers = call->pattern == GATHER;
+    bool gathers = call->pattern == MEP_PATTERN_GATHER;
     unsigned root = gathers ? call->move->to : call->move->from;
     if (node->self == root) {
         for (unsigned step = 1; step < node->count; step++) {
@@ -277,7 +262,7 @@ static bool has_long(const struct direct_call *call)
     size_t bytes = mep_blocks_longest(move->to == (int)node->self ? &move->in : &move->out,
                                       node->count, node->self);
     return is_wide(call) ? (bytes + MEP_LINE_BYTES) * node->count > MEP_PIECE_BYTES
-                         : bytes >= LONG_BLOCK_BYTES;
+                         : bytes >= MEP_LONG_BLOCK_BYTES;
 }
 
 static int leave_boards(const struct direct_call *call)
@@ -332,31 +317,52 @@ static bool is_able(const struct direct_call *call)
 {
     const struct mep_move *move = call->move;
     unsigned count = call->node->count;
+    if (!mep_node_call_is_of_all(call->node))
+        return false;
     /* Every member reads every other. In place, a refusal halfway would have lost the terms. */
     if (call->reduction)
         return count <= MEP_CMA_READERS + 1 && call->reduction->in != call->reduction->out;
     return !mep_blocks_have_gaps(&move->out, count) && !mep_blocks_have_gaps(&move->in, count) &&
-           !(call->pattern == ALLTOALL && move->in_place);
+           !(call->pattern == MEP_PATTERN_ALLTOALL && move->in_place);
 }
 
-/* Without a waiter the time says nothing of the method, and CMA needs the fewest visits. */
+static uint64_t call_number(const struct mep_node *node)
+{
+    return node->call_phase / MEP_PHASES_PER_CALL;
+}
+
+/* Without a waiter, the time says nothing of the method. */
 static int prepare(const struct direct_call *call)
 {
     struct mep_node *node = call->node;
+    struct mep_methods **methods = &node->subgroup->methods;
+    if (call->adapts && !*methods)
+        *methods = mep_alloc_lines(sizeof **methods);
+    if (call->adapts && !(call->move && call->move->varies)) {
+        node->direct.method =
+            mep_methods_held(*methods, call->pattern, call->bytes, call_number(node));
+        if (node->direct.method != MEP_METHOD_DIRECT)
+            return BOARDS;
+    }
     bool able = is_able(call) && reaches_all(node);
-    enum mep_method method = MEP_METHOD_DIRECT;
-    if (call->adapts && !node->self && node->waiter && mep_settings.shm_lmt != MEP_LMT_DIRECT) {
-        if (!node->choosers)
-            node->choosers = mep_alloc_lines(PATTERNS * sizeof *node->choosers);
-        method = mep_chooser_pick(&node->choosers[call->pattern], SCALE * call->bytes);
-        node->direct.started_ns = 1;
+    struct mep_pick pick = {.method = MEP_METHOD_DIRECT};
+    if (call->adapts && !node->self && mep_settings.shm_lmt != MEP_LMT_DIRECT) {
+        pick = mep_methods_pick(*methods, call->pattern, call->bytes, node->waiter);
+        node->direct.started_ns = node->waiter != NULL;
     }
     for (unsigned member = 0; member < node->count; member++) {
         node->addresses[member] = addresses_for(call, member);
         node->addresses[member].able = able;
-        node->addresses[member].method = method;
+        node->addresses[member].pick = pick;
     }
     return TELL;
+}
+
+/* Where threads share a CPU, the cheaper method is the faster. Their own clock is a system call. */
+static uint64_t time_ns(const struct direct_call *call)
+{
+    return mep_clock_ns(call->bytes < MEP_CMA_CHUNK_BYTES ? CLOCK_MONOTONIC
+                                                          : CLOCK_THREAD_CPUTIME_ID);
 }
 
 static int tell_addresses(const struct direct_call *call)
@@ -367,8 +373,12 @@ static int tell_addresses(const struct direct_call *call)
         direct->started_ns = 0;
         return error == -EAGAIN ? error : end_with(call, -EPROTO, DONE);
     }
-    direct->method = call->addresses[0].method;
-    direct->started_ns = direct->started_ns ? mep_now_ns() : 0;
+    struct mep_pick pick = call->addresses[0].pick;
+    direct->method = pick.method;
+    direct->has_told = true;
+    if (call->adapts)
+        mep_methods_hold(call->node->subgroup->methods, pick, call_number(call->node));
+    direct->started_ns = direct->started_ns ? time_ns(call) : 0;
     if (direct->method != MEP_METHOD_DIRECT || !all_are_able(call) || lengths_differ(call))
         return BOARDS;
     return end_with(call, call->move ? mep_move_own_block(call->node, call->move) : 0, COPY);
@@ -377,7 +387,8 @@ static int tell_addresses(const struct direct_call *call)
 static int copy_by_cma(const struct direct_call *call)
 {
     struct mep_node *node = call->node;
-    bool among_all = call->pattern == ALLGATHER || call->pattern == ALLTOALL;
+    bool among_all =
+        call->pattern == MEP_PATTERN_ALLGATHER || call->pattern == MEP_PATTERN_ALLTOALL;
     if (!(call->reduction ? reduce_own_part : among_all ? move_among_all : move_with_root)(call))
         return -EAGAIN;
     mep_node_next_phase(node);
@@ -398,16 +409,19 @@ static int copy_by_boards(const struct direct_call *call)
     struct mep_node *node = call->node;
     node->streaming = node->direct.method == MEP_METHOD_NON_TEMPORAL;
     int error;
-    if (call->reduction && (node->count > 2 || call->pattern == OWNERS))
+    /* Two members copy as much either way, and splitting halves their sums but takes a round. */
+    bool splits = node->count > 2 || call->pattern == MEP_PATTERN_OWNERS ||
+                  (call->pattern == MEP_PATTERN_ALLREDUCE && call->bytes >= SPLIT_BYTES);
+    if (call->reduction && splits)
         error = mep_node_reduce_split(node, call->reduction);
     else if (call->reduction)
         error = mep_node_reduce_flat(node, call->reduction);
-    else if (call->pattern == BROADCAST)
+    else if (call->pattern == MEP_PATTERN_BROADCAST)
         error = mep_move_relay(node, call->move);
     else
         error = mep_move_flat(node, call->move, MEP_FORM_MOVE);
     node->streaming = false;
-    return end_with(call, error, LINGER);
+    return end_with(call, error, node->direct.has_told ? LINGER : DONE);
 }
 
 /* A writer ends before its readers, and the time that counts is theirs. */
@@ -420,24 +434,29 @@ static int linger(const struct direct_call *call)
     return DONE;
 }
 
-static enum pattern pattern_of(const struct mep_node_call *call)
+static enum mep_pattern pattern_of(const struct mep_node_call *call)
 {
     const struct mep_move *move = call->move;
     if (!move)
-        return call->reduction->to == MEP_OWNERS     ? OWNERS
-               : call->reduction->to == MEP_EVERYONE ? ALLREDUCE
-                                                     : REDUCE;
+        return call->reduction->to == MEP_OWNERS     ? MEP_PATTERN_OWNERS
+               : call->reduction->to == MEP_EVERYONE ? MEP_PATTERN_ALLREDUCE
+                                                     : MEP_PATTERN_REDUCE;
     if (move->from != MEP_EVERYONE)
-        return move->personalised ? SCATTER : BROADCAST;
-    return move->to != MEP_EVERYONE ? GATHER : move->personalised ? ALLTOALL : ALLGATHER;
+        return move->personalised ? MEP_PATTERN_SCATTER : MEP_PATTERN_BROADCAST;
+    return move->to != MEP_EVERYONE ? MEP_PATTERN_GATHER
+           : move->personalised     ? MEP_PATTERN_ALLTOALL
+                                    : MEP_PATTERN_ALLGATHER;
 }
 
 static size_t bytes_of(const struct mep_node *node, const struct mep_node_call *call)
 {
     if (!call->move)
         return call->reduction->bytes;
-    size_t sent = mep_blocks_longest(&call->move->out, node->count, node->self);
-    return sent ? sent : mep_block(&call->move->in, 1).bytes;
+    const struct mep_move *move = call->move;
+    if (move->from == MEP_EVERYONE && move->to == MEP_EVERYONE && !move->varies)
+        return mep_blocks_longest(&move->in, node->count, node->count);
+    size_t sent = mep_blocks_longest(&move->out, node->count, node->self);
+    return sent ? sent : mep_block(&move->in, 1).bytes;
 }
 
 int mep_direct_advance(struct mep_node *node, const struct mep_node_call *call)
@@ -447,7 +466,8 @@ int mep_direct_advance(struct mep_node *node, const struct mep_node_call *call)
         [PREPARE] = prepare, [TELL] = tell_addresses,   [COPY] = copy_by_cma,
         [CONFIRM] = confirm, [BOARDS] = copy_by_boards, [LINGER] = linger};
     if (!node->addresses)
-        node->addresses = mep_alloc_lines(2 * sizeof *node->addresses * node->count);
+        node->addresses =
+            mep_alloc_lines(2 * sizeof *node->addresses * node->subgroups[0].group->count);
     struct direct_call whole = {node,
                                 call->move,
                                 call->reduction,
@@ -463,8 +483,8 @@ int mep_direct_advance(struct mep_node *node, const struct mep_node_call *call)
         direct->stage = next;
     }
     if (direct->started_ns)
-        mep_chooser_learn(&node->choosers[whole.pattern], SCALE * whole.bytes, direct->method,
-                          mep_now_ns() - direct->started_ns);
+        mep_methods_learn(node->subgroup->methods, whole.pattern, whole.bytes, direct->method,
+                          time_ns(&whole) - direct->started_ns);
     int error = direct->error;
     *direct = (struct mep_direct){0};
     return error;

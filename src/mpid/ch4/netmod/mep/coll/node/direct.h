@@ -1,8 +1,8 @@
 /* Long collectives within a node, by CMA: straight between the ranks' buffers.
  *
  * The members first tell each other where their buffers are, and at the end whether every copy
- * worked. If a buffer has gaps, or the kernel refuses, they all take the boards instead. A call is
- * among all members, and takes up to five phases. */
+ * worked. If a buffer has gaps, or the kernel refuses, they all take the boards instead. So does
+ * a group of the hierarchy. A call takes up to five phases. */
 #ifndef MEP_NODE_DIRECT_H
 #define MEP_NODE_DIRECT_H
 
@@ -16,8 +16,7 @@ enum {
     MEP_SCRATCH_BYTES = (MEP_CMA_READERS + 2) * MEP_CMA_CHUNK_BYTES,
 };
 
-/* MEP_CMA, or MEP_ADAPTIVE. Then the first member times CMA against the boards, call by call, and
- * picks for all: which is faster depends on the CPU and on the caches that the ranks share.
+/* MEP_CMA, or MEP_ADAPTIVE, for which see method.h.
  *
  * Where no member knows all lengths, the boards are tried first, and left if a block is long. On a
  * wide node, long personalised blocks would share a piece with too many others. That is -ENOTSUP on

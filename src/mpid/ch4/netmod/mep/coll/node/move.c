@@ -9,16 +9,16 @@ struct cut {
 MEP_INLINE struct cut cut_for(const struct mep_node *node, const struct mep_move *move,
                               size_t longest)
 {
-    if (!move->personalised)
-        return (struct cut){mep_piece_bytes(longest), mep_piece_bytes(longest)};
-    size_t label = move->varies ? sizeof(uint64_t) : 0, readers = node->count - 1;
-    size_t portion = label + mep_round_up(longest, sizeof(uint64_t));
-    if (portion * readers > mep_piece_bytes(portion * readers)) {
-        /* In place, a member's piece must have left before another's takes its place. So all cut
-         * alike, unless one piece will do. Many readers' portions are short enough as it is. */
-        size_t piece = (move->from == MEP_EVERYONE && move->varies) || readers > MEP_GROUP_MEMBERS
-                           ? MEP_PIECE_BYTES
-                           : mep_piece_bytes(portion * readers);
+    /* Where all write and read, none waits for a first piece, and long ones are copied faster. In
+     * place, a member's piece must also have left before another's takes its place, so all have to
+     * cut alike. With many readers, their portions are short enough as it is. */
+    bool fills_pieces = (move->from == MEP_EVERYONE && move->to == MEP_EVERYONE) ||
+                        (move->personalised && node->count > MEP_GROUP_MEMBERS + 1);
+    size_t readers = move->personalised ? node->count - 1 : 1;
+    size_t label = move->personalised && move->varies ? sizeof(uint64_t) : 0;
+    size_t portion = move->personalised ? label + mep_round_up(longest, sizeof(uint64_t)) : longest;
+    size_t piece = fills_pieces ? MEP_PIECE_BYTES : mep_piece_bytes(portion * readers);
+    if (portion * readers > piece) {
         size_t lines = piece / readers / MEP_LINE_BYTES;
         portion = mep_min(portion, (lines ? lines : 1) * MEP_LINE_BYTES);
     }
@@ -209,7 +209,7 @@ static bool relay_piece(struct mep_node *node, struct mep_span data, unsigned so
 
 int mep_move_relay(struct mep_node *node, const struct mep_move *move)
 {
-    if (!node->hierarchy)
+    if (!node->hierarchy || !mep_node_call_is_of_all(node))
         return mep_move_flat(node, move, MEP_FORM_MOVE);
     struct mep_span data = move->in.unit;
     bool is_root = (int)node->self == move->from;

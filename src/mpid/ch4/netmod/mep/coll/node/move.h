@@ -11,7 +11,7 @@ int mep_move_own_block(const struct mep_node *node, const struct mep_move *move)
  * -EPROTO before any has taken another's data. */
 int mep_move_flat(struct mep_node *node, const struct mep_move *move, enum mep_post_form form);
 
-/* A broadcast among all members, which is passed on along the hierarchy if there is one. */
+/* A broadcast. Among all members of a wide node, it is passed on along the hierarchy. */
 int mep_move_relay(struct mep_node *node, const struct mep_move *move);
 
 #endif

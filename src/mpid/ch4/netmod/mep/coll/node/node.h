@@ -11,9 +11,9 @@
 
 #include "coll/hierarchy.h"
 #include "coll/node/board.h"
+#include "coll/node/method.h"
 #include "coll/schedule.h"
 #include "coll/waiter.h"
-#include "transport/shm/chooser.h"
 #include "transport/shm/segment.h"
 #include <errno.h>
 
@@ -32,6 +32,7 @@ struct mep_subgroup {
     struct mep_board **boards;
     /* What is known without another look: each member, and all, have left the phases before. */
     uint64_t *seen, settled;
+    struct mep_methods *methods; /* NULL until an adaptive call */
 };
 
 /* How far an algorithm has got in its phase. */
@@ -82,12 +83,12 @@ struct mep_node {
         unsigned stage, step;
         size_t offset;
         enum mep_method method;
+        bool has_told;
         uint64_t started_ns; /* 0 unless the call is being timed */
         int error;
     } direct;
     enum { MEP_REACH_UNTRIED, MEP_REACH_ALL, MEP_REACH_DENIED } reach;
     struct mep_block_addresses *addresses;
-    struct mep_chooser *choosers;
 
     struct mep_segment *segment;
     unsigned *in_segment;                  /* by member of the node */
@@ -99,6 +100,11 @@ struct mep_node {
 MEP_INLINE struct mep_board *mep_node_board(const struct mep_node *node, unsigned member)
 {
     return node->subgroup->boards[member];
+}
+
+MEP_INLINE bool mep_node_call_is_of_all(const struct mep_node *node)
+{
+    return node->subgroup == node->subgroups;
 }
 
 MEP_INLINE unsigned mep_node_after(const struct mep_node *node, unsigned member, unsigned steps)

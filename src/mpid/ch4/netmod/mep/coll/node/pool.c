@@ -73,12 +73,12 @@ static void forget_members(struct entry *entry)
     for (unsigned i = 0; i <= MEP_MAX_LEVELS; i++) {
         free(node->subgroups[i].boards);
         free(node->subgroups[i].seen);
+        free(node->subgroups[i].methods);
     }
     free(node->in_segment);
     free(node->terms);
     free(node->lengths);
     free(node->addresses);
-    free(node->choosers);
     *node = (struct mep_node){.board = node->board,
                               .phase = node->phase,
                               .scratch = node->scratch,

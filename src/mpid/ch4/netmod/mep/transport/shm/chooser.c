@@ -13,6 +13,21 @@ static struct mep_size_class *class_of(struct mep_chooser *chooser, size_t bytes
     return units ? &chooser->classes[mep_min(63 - __builtin_clzll(units), MEP_CLASSES - 1)] : NULL;
 }
 
+static unsigned best_of(const struct mep_size_class *class)
+{
+    unsigned best = 0;
+    for (unsigned method = 1; method < MEP_METHODS; method++)
+        best = class->ns_per_byte[method] < class->ns_per_byte[best] ? method : best;
+    return best;
+}
+
+bool mep_chooser_has_won(struct mep_chooser *chooser, size_t bytes, enum mep_method method)
+{
+    const struct mep_size_class *class = class_of(chooser, bytes);
+    return !class || (class->choices > 2 * (FIRST_PERIOD + 2) && class->is_steady &&
+                      method == best_of(class));
+}
+
 enum mep_method mep_chooser_pick(struct mep_chooser *chooser, size_t bytes)
 {
     struct mep_size_class *class = class_of(chooser, bytes);
@@ -21,9 +36,7 @@ enum mep_method mep_chooser_pick(struct mep_chooser *chooser, size_t bytes)
     uint32_t trial = class->choices++ / (bytes < CACHED_BYTES ? 2 : 1);
     if (trial < MEP_METHODS)
         return trial;
-    unsigned best = 0;
-    for (unsigned method = 1; method < MEP_METHODS; method++)
-        best = class->ns_per_byte[method] < class->ns_per_byte[best] ? method : best;
+    unsigned best = best_of(class);
     if (trial == FIRST_PERIOD || trial == FIRST_PERIOD + 1)
         return (best + 1 + trial % 2) % MEP_METHODS;
     return trial % PERIOD ? best : (best + 1 + trial / PERIOD % 2) % MEP_METHODS;
@@ -37,6 +50,7 @@ void mep_chooser_learn(struct mep_chooser *chooser, size_t bytes, enum mep_metho
         return;
     /* Page faults and preemption only add time: believe good news at once, and bad news slowly. */
     float *cost = &class->ns_per_byte[method], sample = (float)elapsed_ns / (float)bytes;
+    class->is_steady = sample < 1.25F * *cost;
     if (*cost == 0 || sample < *cost)
         *cost = sample;
     else

@@ -5,6 +5,7 @@
 #ifndef MEP_SHM_CHOOSER_H
 #define MEP_SHM_CHOOSER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -31,10 +32,13 @@ struct mep_chooser {
     struct mep_size_class {
         float ns_per_byte[MEP_METHODS]; /* 0 until measured */
         uint32_t choices;
+        bool is_steady; /* the last time was about as expected */
     } classes[MEP_CLASSES];
 };
 
 enum mep_method mep_chooser_pick(struct mep_chooser *chooser, size_t bytes);
+/* Whether a pick is no trial, and likely to be the next one too. */
+bool mep_chooser_has_won(struct mep_chooser *chooser, size_t bytes, enum mep_method method);
 void mep_chooser_learn(struct mep_chooser *chooser, size_t bytes, enum mep_method method,
                        uint64_t elapsed_ns);
 

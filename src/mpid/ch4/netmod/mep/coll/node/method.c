@@ -1,0 +1,58 @@
+#include "coll/node/method.h"
+
+#include "util/system.h"
+
+/* A pick holds for about this much data, after which its round is no longer noticed. */
+enum { HELD_BYTES = 2 << 20, FEWEST_HELD_CALLS = 8, MOST_HELD_CALLS = 64 };
+
+static unsigned length_bits(size_t bytes)
+{
+    return mep_min(63 - __builtin_clzll(bytes | 1), MEP_LENGTH_CLASSES - 1);
+}
+
+/* Brings 2 KiB, or a long block, up to a chooser's first class. */
+static size_t scaled(size_t bytes)
+{
+    return bytes * (bytes < MEP_LONG_BLOCK_BYTES ? 16 : 2);
+}
+
+static struct mep_chooser *chooser_for(struct mep_methods *methods, enum mep_pattern pattern,
+                                       size_t bytes)
+{
+    return &methods->choosers[pattern][bytes >= MEP_LONG_BLOCK_BYTES];
+}
+
+enum mep_method mep_methods_held(const struct mep_methods *methods, enum mep_pattern pattern,
+                                 size_t bytes, uint64_t call)
+{
+    const struct mep_held_pick *held = &methods->held[pattern][length_bits(bytes)];
+    return call <= held->last_call ? held->method : MEP_METHOD_DIRECT;
+}
+
+struct mep_pick mep_methods_pick(struct mep_methods *methods, enum mep_pattern pattern,
+                                 size_t bytes, bool is_timed)
+{
+    struct mep_chooser *chooser = chooser_for(methods, pattern, bytes);
+    struct mep_pick pick = {MEP_METHOD_PIPELINE, pattern, length_bits(bytes), 0};
+    /* CMA needs the fewest visits of ranks that are computing. */
+    if (is_timed)
+        pick.method = mep_chooser_pick(chooser, scaled(bytes));
+    else if (bytes >= MEP_LONG_BLOCK_BYTES)
+        pick.method = MEP_METHOD_DIRECT;
+    if (!is_timed || mep_chooser_has_won(chooser, scaled(bytes), pick.method))
+        pick.calls = mep_min(FEWEST_HELD_CALLS + (HELD_BYTES >> pick.length_bits), MOST_HELD_CALLS);
+    return pick;
+}
+
+void mep_methods_learn(struct mep_methods *methods, enum mep_pattern pattern, size_t bytes,
+                       enum mep_method method, uint64_t elapsed_ns)
+{
+    mep_chooser_learn(chooser_for(methods, pattern, bytes), scaled(bytes), method, elapsed_ns);
+}
+
+void mep_methods_hold(struct mep_methods *methods, struct mep_pick pick, uint64_t call)
+{
+    if (pick.calls)
+        methods->held[pick.pattern][pick.length_bits] =
+            (struct mep_held_pick){call + pick.calls, pick.method};
+}
