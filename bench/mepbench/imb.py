@@ -1,4 +1,4 @@
-"""Runs the collectives of Intel's IMB-MPI1 on each library that has MPICH's ABI."""
+"""Runs the collectives of Intel's IMB-MPI1 or IMB-NBC on each library that has MPICH's ABI."""
 
 import os
 import re
@@ -17,6 +17,8 @@ COLLECTIVES = (
     *("Gatherv", "Reduce", "Reduce_scatter", "Reduce_scatter_block", "Scatter", "Scatterv"),
     "Barrier",
 )
+# Those of IMB-NBC that wait at once. It has no Reduce_scatter_block.
+NONBLOCKING = tuple(f"I{name.lower()}_pure" for name in COLLECTIVES if not name.endswith("_block"))
 # From 8 B to 4 MiB.
 OPTIONS = ("-msglog", "3:22")
 
@@ -33,7 +35,7 @@ def parse(output: str) -> Times:
         elif name and re.fullmatch(r"(\s+[\d.]+){4,5}\s*", line):
             words = line.split()
             length = int(words[0]) if len(words) == 5 else 0
-            if length or name == "Barrier":
+            if length or "barrier" in name.lower():
                 times[name, length] = float(words[-2])
     return times
 
@@ -81,16 +83,17 @@ def compare(
     timeout_s: float,
 ) -> str:
     """MEP is the first library. Each cell is the best of the rounds, which alternate."""
+    known = NONBLOCKING if program.name.endswith("NBC") else COLLECTIVES
     for name in names:
-        if name.capitalize() not in COLLECTIVES:
-            raise BenchError(f"--imb has no {name}: use {', '.join(COLLECTIVES)}")
+        if name.capitalize() not in known:
+            raise BenchError(f"--imb has no {name}: use {', '.join(known)}")
     usable = [library for library in libraries if library.identity.family is not Family.OPEN_MPI]
     if len(usable) < 2:
         raise BenchError("--imb needs Intel MPI, MPICH or MVAPICH as a peer")
     best: list[Times] = [{} for _ in usable]
     for number in range(rounds):
         print(f"bench: round {number + 1} of {rounds}", file=sys.stderr)
-        for name in names or COLLECTIVES:
+        for name in names or known:
             turns = list(zip(usable, best, strict=True))
             first = number % len(turns)
             for library, times in turns[first:] + turns[:first]:

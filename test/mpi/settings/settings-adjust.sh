@@ -7,11 +7,11 @@ build algorithms support/programs/algorithms.c
 job ./algorithms 8 1000000
 expect_lines '8 shm' '1000000 adaptive'
 job 'I_MPI_ADJUST_BCAST=1:0-100@2-4;3:101-999;2:1000@3-9' ./algorithms 100 101 1000
-expect_lines '100 binomial' '101 scatter_ring_allgather' '1000 shm'
+expect_lines '100 binomial' '101 knary' '1000 shm'
 job I_MPI_ADJUST_BCAST=1 MEP_ADJUST_BCAST=CMA ./algorithms 8
 expect_lines '8 cma'
 job MPIR_CVAR_BCAST_INTRA_ALGORITHM=binomial ./algorithms 8
-expect_lines '8 mpich'
+expect_lines '8 binomial'
 job MEP_FABRICS=ofi MEP_ADJUST_BCAST='shm;flat:8' ./algorithms 8 9
 expect_lines '8 flat' '9 (leader|flat|kn).*'
 

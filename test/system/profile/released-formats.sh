@@ -5,7 +5,7 @@ source "$(dirname "$0")/profile.bash"
 
 build algorithms support/programs/algorithms.c
 job "MEP_TUNING_FILE=$tests/released/tuning-1" ./algorithms 1023 1024 65536 65537
-expect_lines '1023 binomial' '1024 shm' '65536 shm' '65537 scatter_ring_allgather'
+expect_lines '1023 binomial' '1024 shm' '65536 shm' '65537 knary'
 MEP_TUNING_FILE=$tests/released/tuning-1 "$prefix/bin/mepinfo" >output 2>&1 || fail "mepinfo refuses it"
 expect_lines ' *MEP_EAGER_THRESHOLD=49152 .*' ' *MEP_SHM_EAGER_THRESHOLD=12288 .*'
 

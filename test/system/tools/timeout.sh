@@ -29,7 +29,7 @@ for variant in MEP_STATS=ipm MPIR_CVAR_NUM_CLIQUES=3; do
     expect_wait 3 MPI_Waitany '; waits for rank 0 with tag 2 on MPI_COMM_WORLD'
     expect_wait 4 MPI_Probe '; waits for rank 3 with tag 4 on MPI_COMM_WORLD'
     expect_wait 5 MPI_Allreduce '; waits for .*rank.* in a collective on reversed'
-    expect_wait 6 MPI_Wait '; waits for a request on communicator [0-9]+ of size 11'
+    expect_wait 6 MPI_Wait '; waits for rank [0-9]+ in a collective on communicator [0-9]+ of size 11'
     expect_wait 7 MPI_Test '; waits for rank 0 with tag 5 on MPI_COMM_WORLD'
     expect_wait 8 MPI_Win_fence '; waits for .*rank.* in a collective on communicator .*'
     expect_wait 10 MPI_Finalize ''

@@ -2,6 +2,7 @@
 #include "adapter/adapter.h"
 #include "adapter/meeting.h"
 #include "boot/handover.h"
+#include "coll/places.h"
 #include "transport/net/net.h"
 #include "transport/net/pool.h"
 #include "transport/shm/segment.h"
@@ -65,6 +66,7 @@ static int open_segment(void)
                                       MPIR_Process.local_size);
     if (error)
         return error;
+    mep_place_publish(mep_job.segment);
     mep_segment_open_rings_alone(mep_job.segment, mep_job.endpoint_count, is_first);
     mep_shm_start(&mep_job);
     return is_first ? -mep_thread_start(&server, serve, NULL) : 0;

@@ -35,8 +35,6 @@ static struct mep_place place_of(uint32_t peer)
 
 struct mep_machine mep_nodes_machine(void)
 {
-    if (mep_job.segment)
-        mep_place_publish(mep_job.segment);
     return (struct mep_machine){mep_job.size, meant.nodes ? meant.nodes : MPIR_Process.node_map,
                                 meant.nodes ? meant.node_count : MPIR_Process.num_nodes,
                                 &mep_tuning, place_of};
@@ -83,10 +81,13 @@ static int hand_over(enum mep_venue venue, bool need)
 /* Returns an errno. */
 static int attach(int file)
 {
-    return -(file < 0
-                 ? file
+    int error =
+        file < 0 ? file
                  : mep_segment_attach(&mep_job, file, (const uint32_t *)MPIR_Process.node_local_map,
-                                      MPIR_Process.local_size));
+                                      MPIR_Process.local_size);
+    if (!error)
+        mep_place_publish(mep_job.segment);
+    return -error;
 }
 
 struct failure {
