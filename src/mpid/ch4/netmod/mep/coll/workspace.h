@@ -23,7 +23,7 @@ void mep_workspace_grow(struct mep_workspace *workspace, size_t bytes);
 void mep_workspace_clear(struct mep_workspace *workspace);
 void mep_workspace_destroy(struct mep_workspace *workspace);
 
-/* It starts on a cache line. */
+/* It takes whole cache lines. */
 MEP_INLINE void *mep_workspace_take(struct mep_workspace *workspace, size_t bytes)
 {
     struct mep_workspace_mark *mark = &workspace->mark;

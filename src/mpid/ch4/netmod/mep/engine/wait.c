@@ -9,6 +9,7 @@ enum {
     /* A round of this many polls ends with a look at the clock and at the links that take a
      * system call. */
     POLLS_PER_LOOK = 16,
+    TESTS_PER_LOOK = 8,
     FIRST_HELP_NS = 4000,
     HELP_INTERVAL_NS = 20000,
     /* How long a thread that seems to have its CPU to itself polls between two yields. */
@@ -243,6 +244,10 @@ void mep_wait_test(struct mep_job *job, uint64_t endpoints)
     static _Thread_local struct mep_wait loop;
     int events = poll_set(job, endpoints, true);
     loop.polls = events ? 0 : loop.polls + 1;
+    /* With nobody to help, the clock only tells when to yield, and costs as much as the poll. */
+    if (job->endpoint_count == 1 && !crowded && !observer_of(job) &&
+        loop.polls % TESTS_PER_LOOK != TESTS_PER_LOOK - 1)
+        return;
     uint64_t now = mep_now_ns();
     bool due = now >= loop.next_help_ns;
     if (help_if_due(job, &loop, endpoints, now))

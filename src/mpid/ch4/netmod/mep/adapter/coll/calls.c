@@ -57,7 +57,7 @@ static struct holdings *plan(const struct mep_mpi_call *call, struct mep_coll_re
         call = &on_host;
     }
     struct mep_coll_call described;
-    mep_describe(&described, call, &held->operation, schedule);
+    mep_describe(&described, call, &held->operation, &schedule->workspace);
     mep_team_plan(mep_team_of(call->comm), request, &described, held->own_queue);
     if (described.reduces && described.bytes && !HANDLE_IS_BUILTIN(call->op))
         held->op = call->op;

@@ -1,9 +1,9 @@
 #include "adapter/coll/describe.h"
 
-const struct mep_span *mep_describe_spans(struct mep_schedule *schedule, const void *buffer,
+const struct mep_span *mep_describe_spans(struct mep_workspace *workspace, const void *buffer,
                                           const struct mep_typed_blocks *blocks)
 {
-    struct mep_span *spans = mep_schedule_take(schedule, blocks->blocks * sizeof *spans);
+    struct mep_span *spans = mep_workspace_take(workspace, blocks->blocks * sizeof *spans);
     for (int i = 0; i < blocks->blocks; i++) {
         spans[i] = (struct mep_span){0};
         /* With a count of 0, MPICH has not checked the type. */
@@ -18,10 +18,10 @@ const struct mep_span *mep_describe_spans(struct mep_schedule *schedule, const v
     return spans;
 }
 
-const size_t *mep_describe_bounds(struct mep_schedule *schedule,
+const size_t *mep_describe_bounds(struct mep_workspace *workspace,
                                   const struct mep_typed_blocks *blocks, size_t element_bytes)
 {
-    size_t *bounds = mep_schedule_take(schedule, (blocks->blocks + 1) * sizeof *bounds);
+    size_t *bounds = mep_workspace_take(workspace, (blocks->blocks + 1) * sizeof *bounds);
     bounds[0] = 0;
     for (int i = 0; i < blocks->blocks; i++)
         bounds[i + 1] = bounds[i] + blocks->counts[i] * element_bytes;

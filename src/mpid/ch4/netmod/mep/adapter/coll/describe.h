@@ -5,10 +5,10 @@
 
 #include "adapter/coll/collectives.h"
 
-/* describe.c: what arrays of counts come to. It lies in the schedule's memory. */
-const struct mep_span *mep_describe_spans(struct mep_schedule *schedule, const void *buffer,
+/* describe.c: what arrays of counts come to. It lies in the workspace. */
+const struct mep_span *mep_describe_spans(struct mep_workspace *workspace, const void *buffer,
                                           const struct mep_typed_blocks *blocks);
-const size_t *mep_describe_bounds(struct mep_schedule *schedule,
+const size_t *mep_describe_bounds(struct mep_workspace *workspace,
                                   const struct mep_typed_blocks *blocks, size_t element_bytes);
 
 MEP_INLINE bool mep_is_intercomm(const MPIR_Comm *comm)
@@ -26,13 +26,14 @@ MEP_INLINE int mep_describe_root(int root)
     return root >= 0 ? root : root == MPI_ROOT ? MEP_THIS_ROOT : MEP_OTHER_ROOT;
 }
 
-MEP_INLINE struct mep_blocks mep_describe_blocks(struct mep_schedule *schedule, const void *buffer,
+MEP_INLINE struct mep_blocks mep_describe_blocks(struct mep_workspace *workspace,
+                                                 const void *buffer,
                                                  const struct mep_typed_blocks *blocks)
 {
     if (!blocks->blocks || buffer == MPI_IN_PLACE)
         return (struct mep_blocks){0};
     if (blocks->counts)
-        return (struct mep_blocks){.spans = mep_describe_spans(schedule, buffer, blocks)};
+        return (struct mep_blocks){.spans = mep_describe_spans(workspace, buffer, blocks)};
     /* With a count of 0, MPICH has not checked the type. */
     struct mep_span unit = {.start = (char *)buffer};
     MPI_Aint extent = 0;
@@ -58,7 +59,7 @@ MEP_INLINE size_t mep_describe_bytes(const struct mep_mpi_call *call, const stru
 }
 
 MEP_INLINE void mep_describe_move(struct mep_coll_call *to, const struct mep_mpi_call *call,
-                                  struct mep_schedule *schedule)
+                                  struct mep_workspace *workspace)
 {
     enum mep_collective collective = call->collective;
     bool gathers = collective == MEP_GATHER || collective == MEP_GATHERV;
@@ -71,9 +72,9 @@ MEP_INLINE void mep_describe_move(struct mep_coll_call *to, const struct mep_mpi
         collective == MEP_GATHERV || collective == MEP_SCATTERV || collective >= MEP_ALLTOALLV;
     move->in_place =
         collective == MEP_BCAST || (scatters ? call->receive : call->send) == MPI_IN_PLACE;
-    move->in = mep_describe_blocks(schedule, call->receive, &call->received);
+    move->in = mep_describe_blocks(workspace, call->receive, &call->received);
     if (!move->in_place || scatters)
-        move->out = mep_describe_blocks(schedule, call->send, &call->sent);
+        move->out = mep_describe_blocks(workspace, call->send, &call->sent);
     else if (move->personalised || collective == MEP_BCAST)
         move->out = move->in;
     else
@@ -100,7 +101,7 @@ MEP_INLINE int mep_describe_target(const struct mep_mpi_call *call)
 
 MEP_INLINE void mep_describe_reduction(struct mep_coll_call *to, const struct mep_mpi_call *call,
                                        struct mep_mpi_operation *operation,
-                                       struct mep_schedule *schedule)
+                                       struct mep_workspace *workspace)
 {
     static const struct mep_operation nothing = {.element_bytes = 1, .commutes = true};
     struct mep_reduction *reduction = &to->reduction;
@@ -119,7 +120,7 @@ MEP_INLINE void mep_describe_reduction(struct mep_coll_call *to, const struct me
     reduction->operation = &operation->base;
     reduction->part_bytes = terms->count * element_bytes;
     if (terms->counts)
-        reduction->bounds = mep_describe_bounds(schedule, terms, element_bytes);
+        reduction->bounds = mep_describe_bounds(workspace, terms, element_bytes);
     to->bytes = reduction->bytes = terms->counts
                                        ? reduction->bounds[terms->blocks]
                                        : reduction->part_bytes * (scatters ? terms->blocks : 1);
@@ -129,9 +130,9 @@ MEP_INLINE void mep_describe_reduction(struct mep_coll_call *to, const struct me
     reduction->out = mep_shifted(call->receive, offset);
 }
 
-/* `schedule` may be NULL if the call has no arrays of counts. The caller frees operation->room. */
+/* The caller frees operation->room. */
 MEP_INLINE void mep_describe(struct mep_coll_call *to, const struct mep_mpi_call *call,
-                             struct mep_mpi_operation *operation, struct mep_schedule *schedule)
+                             struct mep_mpi_operation *operation, struct mep_workspace *workspace)
 {
     to->collective = call->collective;
     to->reduces = mep_collective_reduces(call->collective);
@@ -139,9 +140,9 @@ MEP_INLINE void mep_describe(struct mep_coll_call *to, const struct mep_mpi_call
     to->neighbours = call->among_neighbours ? mep_neighbours_of(call->comm) : NULL;
     operation->room = NULL;
     if (to->reduces)
-        mep_describe_reduction(to, call, operation, schedule);
+        mep_describe_reduction(to, call, operation, workspace);
     else
-        mep_describe_move(to, call, schedule);
+        mep_describe_move(to, call, workspace);
 }
 
 #endif

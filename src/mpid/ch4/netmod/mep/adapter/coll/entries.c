@@ -4,17 +4,22 @@
 
 #include "mep_gpu_gate.h"
 
-/* The short way, for a call on the boards that has no arrays of counts. See mep_team_try_on_node.
- */
+/* The short way, for a call on the boards: see mep_team_try_on_node. Arrays of counts must fit the
+ * stack, and do not tell at once whether a call is quick. */
 MEP_INLINE int try_on_node(const struct mep_mpi_call *call, struct mep_waiter *waiter)
 {
+    enum { MOST_COUNTS = 64 };
     struct mep_mpi_team *team = mep_comm_of(call->comm)->team;
-    if (call->among_neighbours || call->sent.counts || call->received.counts ||
+    bool has_counts = call->sent.counts || call->received.counts;
+    if (call->among_neighbours ||
+        (has_counts && (!waiter || call->comm->local_size > MOST_COUNTS)) ||
         MEP_UNLIKELY(!team || mep_gpu_suspected() || !mep_team_is_on_boards(&team->base)))
         return -EAGAIN;
     struct mep_coll_call described;
     struct mep_mpi_operation operation;
-    mep_describe(&described, call, &operation, NULL);
+    struct mep_span room[2 * MOST_COUNTS];
+    struct mep_workspace workspace = {.mark = {NULL, (char *)room, (char *)room + sizeof room}};
+    mep_describe(&described, call, &operation, &workspace);
     return mep_team_try_on_node(&team->base, &described, mep_comm_of(call->comm)->receiver, waiter);
 }
 

@@ -39,6 +39,11 @@ struct mep_pick mep_methods_pick(struct mep_methods *methods, enum mep_pattern p
         pick.method = mep_chooser_pick(chooser, scaled(bytes));
     else if (bytes >= MEP_LONG_BLOCK_BYTES)
         pick.method = MEP_METHOD_DIRECT;
+    /* A short block cannot pay for the system call, even in a trial. */
+    if (pick.method == MEP_METHOD_DIRECT && bytes < MEP_LONG_BLOCK_BYTES) {
+        mep_chooser_learn(chooser, scaled(bytes), MEP_METHOD_DIRECT, MEP_SECOND_NS);
+        pick.method = MEP_METHOD_PIPELINE;
+    }
     if (!is_timed || mep_chooser_has_won(chooser, scaled(bytes), pick.method))
         pick.calls = mep_min(FEWEST_HELD_CALLS + (HELD_BYTES >> pick.length_bits), MOST_HELD_CALLS);
     return pick;

@@ -25,11 +25,16 @@ MEP_INLINE struct cut cut_for(const struct mep_node *node, const struct mep_move
     return (struct cut){portion, portion - label};
 }
 
-int mep_move_own_block(const struct mep_node *node, const struct mep_move *move)
+MEP_INLINE int copy_own_block(const struct mep_node *node, const struct mep_move *move)
 {
     if (move->in_place || !mep_move_joins(move, node->self, node->self))
         return 0;
     return mep_block_copy(mep_block(&move->in, node->self), mep_block(&move->out, node->self));
+}
+
+int mep_move_own_block(const struct mep_node *node, const struct mep_move *move)
+{
+    return copy_own_block(node, move);
 }
 
 MEP_INLINE void fill(const struct mep_node *node, char *room, struct mep_span block, size_t offset,
@@ -149,27 +154,26 @@ int mep_move_flat(struct mep_node *node, const struct mep_move *move, enum mep_p
     struct mep_node_progress at;
     if (!mep_node_resume(node, &at))
         at = begin_flat(node, move, writers);
-    for (;;) {
-        if (at.writes && (!at.reads || at.written < at.piece + MEP_LEAD)) {
+    do {
+        while (at.writes && (!at.reads || at.written < at.piece + MEP_LEAD)) {
             if (!mep_node_is_vacant(node, at.written))
                 return mep_node_stop(node, at);
             at.writes = write_piece(node, move, form, at.bytes, at.written++);
-        } else if (!at.has_own) {
-            at.has_own = true;
-            at.error = mep_move_own_block(node, move);
-            continue;
-        } else if (at.reads) {
-            if (!await_pieces(node, writers, form, at.piece))
+            if (mep_node_pauses(node))
                 return mep_node_stop(node, at);
-            at.reads = take_pieces(node, move, writers, at.piece++, &at.error);
-            /* A writer may have more for others, and must not wait for us. */
-            mep_node_pass(node, at.reads ? at.piece : UINT32_MAX - 1);
-        } else {
-            return at.error;
         }
-        if (mep_node_pauses(node))
-            return mep_node_stop(node, at);
-    }
+        if (!at.has_own)
+            at.error = copy_own_block(node, move);
+        at.has_own = true;
+        if (at.reads && !await_pieces(node, writers, form, at.piece))
+            break;
+        at.reads = at.reads && take_pieces(node, move, writers, at.piece++, &at.error);
+        if (!at.reads && !at.writes)
+            return at.error;
+        /* A writer may have more for others, and must not wait for us. */
+        mep_node_pass(node, at.reads ? at.piece : UINT32_MAX - 1);
+    } while (!mep_node_pauses(node));
+    return mep_node_stop(node, at);
 }
 
 /* Whether a member has children in the tree. */
