@@ -41,10 +41,13 @@ static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
 /* Once in each tick of the coarse clock, a blocking collective looks at all endpoints to keep MPI's
  * progress rule. That clock stands still here. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
     *now = (struct timespec){0};
-    return collective && clock == CLOCK_MONOTONIC_COARSE ? 0 : (int)syscall(SYS_clock_gettime, clock, now);
+    return collective && clock == CLOCK_MONOTONIC_COARSE
+               ? 0
+               : (int)syscall(SYS_clock_gettime, clock, now);
 }
 
 static void begin_step(void)

@@ -1,5 +1,6 @@
 /* What MEP's own choices cost on up to 1,024 nodes of 128 ranks. */
 #include "simulation.h"
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MEMBERS = 128, MOST_NODES = 1024, KIB = 1024, MIB = KIB * KIB, WORD = 8 };
@@ -32,10 +33,11 @@ static void check(const struct trial *trial, struct cost cost, struct cost most)
     bool fits = cost.steps <= most.steps && cost.bytes <= most.bytes &&
                 (!most.hops || cost.hops <= most.hops) &&
                 (!most.network_messages || cost.network_messages <= most.network_messages);
-    if (!fits)
-        fail(__FILE__, __LINE__, "%s takes %zu steps, %zu bytes, %zu hops and %zu messages",
-             mep_collective_table[trial->collective].name, cost.steps, cost.bytes, cost.hops,
-             cost.network_messages);
+    printf("%s on %u nodes: %zu hops, %zu messages, %zu steps, %zu bytes\n",
+           mep_collective_table[trial->collective].name, machine.map.node_count, cost.hops,
+           cost.network_messages, cost.steps, cost.bytes);
+    fflush(stdout);
+    CHECK(fits);
 }
 
 static void check_all(enum mep_collective collective, size_t elements, struct cost most)

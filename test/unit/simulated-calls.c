@@ -174,7 +174,7 @@ static struct mep_blocks make_blocks(struct simulated_call *call, const struct t
     char *buffer = mep_alloc(words * WORD);
     *(sent ? &call->out : &call->in) = (uint64_t *)(void *)buffer;
     if (count == 1 || !has_counts(trial))
-        return (struct mep_blocks){{buffer, words / count * WORD, NULL},
+        return (struct mep_blocks){{buffer, (count == 1 ? words : trial->elements) * WORD, NULL},
                                    count == 1 ? 0 : (ptrdiff_t)trial->elements * WORD,
                                    NULL};
     struct mep_span *spans = call->spans[sent] = mep_alloc(count * sizeof *spans);

@@ -43,6 +43,7 @@ struct cost simulate(const struct machine *machine, const struct trial *trial);
 
 /* For calls whose data grows with the square of the ranks: one rank's steps and memory, with peers
  * that answer at once. */
-struct cost simulate_alone(const struct machine *machine, const struct trial *trial, unsigned rank);
+struct cost simulate_alone(const struct machine *machine, const struct trial *trial,
+                           unsigned number);
 
 #endif

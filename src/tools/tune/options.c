@@ -8,7 +8,7 @@ static const char usage[] =
     "Usage: mpirun [OPTION]... meptune [OPTION]... [COLLECTIVE | thresholds]...\n"
     "Times MEP's algorithms and eager thresholds on the ranks that it is started on, and writes\n"
     "the fastest to a file for MEP_TUNING_FILE. Start it as you would the application. With no\n"
-    "names, it measures everything but alltoallw and exscan.\n\n"
+    "names, it measures everything.\n\n"
     "  -o, --output FILE     write to FILE (default: mep.tuning)\n"
     "  -m, --max-bytes SIZE  measure lengths up to SIZE (default: 4M)\n"
     "  -t, --time MS         spend MS milliseconds on each algorithm and length (default: 10)\n"
@@ -27,8 +27,7 @@ static int read_names(int count, char **names, bool speaks, struct options *opti
 {
     options->thresholds = !count;
     for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++)
-        options->wanted[collective] =
-            !count && collective != MEP_ALLTOALLW && collective != MEP_EXSCAN;
+        options->wanted[collective] = !count;
     for (int i = 0; i < count; i++) {
         int collective = mep_collective_find(names[i]);
         if (collective >= 0)

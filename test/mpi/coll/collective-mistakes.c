@@ -86,7 +86,9 @@ int main(void)
     start(MPI_THREAD_SINGLE);
     comm = duplicate(MPI_COMM_WORLD);
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    adjust(comm, "bcast", "auto");
+    /* Until it has boards. */
+    for (int i = 0; i < 5; i++)
+        MPI_Barrier(comm);
     try_lengths(bcast, 1);
     try_lengths(gather, RANKS);
     try_lengths(scatter, 1);

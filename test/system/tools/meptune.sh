@@ -8,7 +8,7 @@ meptune=("$prefix/bin/meptune" --time 1 --max-bytes 512)
 # A damaged file from before must not stand in the way of making a new one.
 echo damaged >mep.tuning
 job MEP_TUNING_FILE=mep.tuning MPIR_CVAR_SCAN_INTRA_ALGORITHM=nb "${meptune[@]}"
-expect_lines '\[1/16, . s\] eager thresholds' '\[16/16, [0-9]+ s\] scan on 1 x 2 ranks'
+expect_lines '\[1/18, . s\] eager thresholds' '\[18/18, [0-9]+ s\] exscan on 1 x 2 ranks'
 cp mep.tuning output
 expect_lines 'mep-tuning 1' 'set MEP_SHM_EAGER_THRESHOLD [0-9]+K' 'barrier +1 +2 +\* .*' end
 best=$(awk '$1 == "bcast" { print $5; exit }' mep.tuning)

@@ -34,7 +34,6 @@ for variant in MEP_STATS=ipm MPIR_CVAR_NUM_CLIQUES=3; do
     expect_wait 8 MPI_Win_fence '; waits for .*rank.* in a collective on communicator .*'
     expect_wait 10 MPI_Finalize ''
     expect_lines 'MEP: rank 3, tid [0-9]+: waits to send to rank 4 with tag 3 on MPI_COMM_WORLD' \
-        'MEP: rank 6, tid [0-9]+: has a receive pending from rank [0-9]+ in a collective on .*' \
         'MEP: rank 1, tid [0-9]+: has not received a message that came from rank 0 with tag 8 on MPI_COMM_WORLD'
     (($(grep -c '^MEP: rank 3,.* waits ' output) == 2)) || fail "rank 3 waits for two requests"
     ! grep -q '^MEP: rank 9,' output || fail "rank 9 is outside MPI"

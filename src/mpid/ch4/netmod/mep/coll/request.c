@@ -364,8 +364,12 @@ void mep_coll_request_free(struct mep_coll_request *request)
     mep_list_append(&scheduler->idle, &request->link);
     scheduler->idle_count++;
     scheduler->idle_bytes += bytes_of(request);
-    while (scheduler->idle_count > MOST_IDLE || scheduler->idle_bytes > MOST_IDLE_BYTES)
-        destroy(take_idle(scheduler, scheduler->idle.next));
+    for (struct mep_list *link = scheduler->idle.next, *next;
+         scheduler->idle_count > MOST_IDLE || scheduler->idle_bytes > MOST_IDLE_BYTES;
+         link = next) {
+        next = link->next;
+        destroy(take_idle(scheduler, link));
+    }
 }
 
 void mep_scheduler_init(struct mep_scheduler *scheduler, struct mep_endpoint *endpoint)
@@ -384,6 +388,9 @@ void mep_scheduler_stop(struct mep_scheduler *scheduler)
 
 void mep_scheduler_destroy(struct mep_scheduler *scheduler)
 {
-    while (scheduler->idle_count)
-        destroy(take_idle(scheduler, scheduler->idle.next));
+    for (struct mep_list *link = scheduler->idle.next, *next; link != &scheduler->idle;
+         link = next) {
+        next = link->next;
+        destroy(request_of(link));
+    }
 }

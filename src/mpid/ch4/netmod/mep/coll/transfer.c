@@ -32,7 +32,7 @@ static void end_receive(struct mep_op *op)
     struct mep_transfer *transfer = MEP_CONTAINER(op, struct mep_transfer, op);
     if (MEP_UNLIKELY(op->total > op->bytes))
         transfer->request->message_error = -EMSGSIZE;
-    else if (MEP_UNLIKELY(op->total < op->bytes) && !transfer->may_be_shorter)
+    else if (MEP_UNLIKELY(op->error_bits || (op->total < op->bytes && !transfer->may_be_shorter)))
         transfer->request->message_error = -EPROTO;
     end(op);
 }
@@ -86,10 +86,14 @@ void mep_transfer_start(struct mep_coll_request *request, const struct mep_step 
         return;
     }
     uint32_t peer = request->route->peers[step->message.rank];
-    if (!data.layout && mep_send_quick(endpoint, peer, key, data.start, data.bytes, false))
+    /* What is sent after an error may be wrong, and so its receiver fails too. */
+    bool is_suspect = request->message_error;
+    if (!data.layout && !is_suspect &&
+        mep_send_quick(endpoint, peer, key, data.start, data.bytes, false))
         return;
     struct mep_op *op = begin(request, step, end);
     op->entry.key = key;
+    op->error_bits = is_suspect;
     mep_send(endpoint, peer, op);
     mep_buffer_want(op, MEP_NEED_AWAITED);
 }

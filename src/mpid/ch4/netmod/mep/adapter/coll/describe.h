@@ -54,7 +54,7 @@ MEP_INLINE size_t mep_describe_bytes(const struct mep_mpi_call *call, const stru
     if (call->collective != MEP_ALLGATHERV)
         return move->varies ? 0 : call->sent.blocks ? move->out.unit.bytes : move->in.unit.bytes;
     for (int rank = 0; rank < call->received.blocks; rank++)
-        bytes += move->in.spans[rank].bytes;
+        bytes += mep_block(&move->in, rank).bytes;
     return bytes ? bytes / call->received.blocks : 0;
 }
 

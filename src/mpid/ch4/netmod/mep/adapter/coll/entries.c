@@ -104,30 +104,35 @@ MEP_INLINE int targets(MPIR_Comm *comm)
 /* `parameters` end in a comma if there are any, and `fields` are those of a mep_mpi_call. */
 #define CALL(fields) (&(struct mep_mpi_call){LIST fields, .comm = comm})
 
+#define ALIAS(entry, function) __typeof__(function)(entry) __attribute__((alias(#function)));
+
+/* MPICH itself calls a blocking one by the last two names. */
 #define WITH_REQUESTS(Name, name, parameters, fields)                                              \
-    int MPIR_I##name(LIST parameters MPIR_Comm *comm, MPIR_Request **request)                      \
+    static int start_##name(LIST parameters MPIR_Comm *comm, MPIR_Request **request)               \
     {                                                                                              \
         return start(CALL(fields), request);                                                       \
     }                                                                                              \
-    int MPIR_##Name##_init(LIST parameters MPIR_Comm *comm, MPIR_Info *info,                       \
+    static int init_##name(LIST parameters MPIR_Comm *comm, MPIR_Info *info,                       \
                            MPIR_Request **request)                                                 \
     {                                                                                              \
         (void)info;                                                                                \
         return mep_collective_init(CALL(fields), request);                                         \
     }                                                                                              \
-    /* The names by which MPICH calls a blocking one itself. */                                    \
-    __typeof__(MPIR_##Name) MPIR_##Name##_impl __attribute__((alias("MPIR_" #Name)));              \
-    __typeof__(MPIR_##Name) MPIR_##Name##_allcomm_auto __attribute__((alias("MPIR_" #Name)));
+    ALIAS(MPIR_I##name, start_##name)                                                              \
+    ALIAS(MPIR_##Name##_init, init_##name)                                                         \
+    ALIAS(MPIR_##Name, run_##name)                                                                 \
+    ALIAS(MPIR_##Name##_impl, run_##name)                                                          \
+    ALIAS(MPIR_##Name##_allcomm_auto, run_##name)
 
 #define COLLECTIVE(Name, name, parameters, fields)                                                 \
-    int MPIR_##Name(LIST parameters MPIR_Comm *comm, MPIR_Errflag_t *flag)                         \
+    static int run_##name(LIST parameters MPIR_Comm *comm, MPIR_Errflag_t *flag)                   \
     {                                                                                              \
         return flagged(run(CALL(fields)), flag);                                                   \
     }                                                                                              \
     WITH_REQUESTS(Name, name, parameters, fields)
 
 #define NEIGHBOURLY(Name, name, parameters, fields)                                                \
-    int MPIR_##Name(LIST parameters MPIR_Comm *comm)                                               \
+    static int run_##name(LIST parameters MPIR_Comm *comm)                                         \
     {                                                                                              \
         return run(CALL((LIST fields, .among_neighbours = true)));                                 \
     }                                                                                              \

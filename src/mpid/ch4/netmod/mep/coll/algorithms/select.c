@@ -10,7 +10,7 @@ static const struct mep_topology *topology_for(const struct mep_topology *topolo
         call->reduces &&
         (!call->reduction.operation->commutes || mep_reduction_is_scan(&call->reduction) ||
          (call->reduction.to == MEP_OWNERS && algorithm == MEP_PIPELINE));
-    bool ignores_nodes = algorithm >= MEP_BINOMIAL && algorithm != MEP_RING;
+    bool ignores_nodes = algorithm >= MEP_BINOMIAL;
     return ignores_nodes || (needs_order && !topology->map->in_order) ? topology->flat : topology;
 }
 

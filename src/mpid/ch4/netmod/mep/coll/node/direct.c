@@ -79,7 +79,7 @@ static bool all_are_able(const struct direct_call *call)
 
 static struct mep_block_addresses addresses_for(const struct direct_call *call, unsigned member)
 {
-    if (call->reduction)
+    if (!call->move)
         return (struct mep_block_addresses){.out = (uintptr_t)call->reduction->in,
                                             .out_bytes = call->reduction->bytes,
                                             .in = (uintptr_t)call->reduction->out,
@@ -320,7 +320,7 @@ static bool is_able(const struct direct_call *call)
     if (!mep_node_call_is_of_all(call->node))
         return false;
     /* Every member reads every other. In place, a refusal halfway would have lost the terms. */
-    if (call->reduction)
+    if (!move)
         return count <= MEP_CMA_READERS + 1 && call->reduction->in != call->reduction->out;
     return !mep_blocks_have_gaps(&move->out, count) && !mep_blocks_have_gaps(&move->in, count) &&
            !(call->pattern == MEP_PATTERN_ALLTOALL && move->in_place);
