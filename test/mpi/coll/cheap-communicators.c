@@ -6,6 +6,7 @@
 #define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): for nanosleep */
 #include "../../support/deny.h"
 #include "../../support/endpoint.h"
+#include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
@@ -72,6 +73,8 @@ int main(void)
 {
     static atomic_bool done;
     pthread_t thread;
+    /* A thread's own heap would grow by mprotect. */
+    expect(mallopt(M_ARENA_MAX, 1), 1);
     start(MPI_THREAD_SERIALIZED);
     expect(pthread_create(&thread, NULL, use_more, &done), 0);
     while (!atomic_load(&done))
