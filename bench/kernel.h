@@ -8,7 +8,7 @@
 
 struct worker {
     _Alignas(128) MPI_Comm comm;
-    int rank, size;
+    int rank, size, thread;
     int bytes;      /* of a message */
     int operations; /* that a step counts for */
     bool whole;     /* write and check all of each message, and not only its ends */
@@ -19,11 +19,13 @@ struct worker {
     bool from_mpi; /* the buffers come from MPI_Alloc_mem */
 
     MPI_Datatype face;
+    MPI_Request *requests;
+    int persistent_count;
     MPI_Win window;
     void *exposed; /* the window's memory, if it is ours */
 };
 
-enum { USED = 1, ALLOC_MEM = 2, OWN_WINDOW = 4 };
+enum { USED = 1, ALLOC_MEM = 2, OWN_WINDOW = 4, SCATTERED = 8 };
 
 struct kernel {
     const char *name;
@@ -34,7 +36,10 @@ struct kernel {
 };
 
 /* Each ends with an empty row. */
-extern const struct kernel message_kernels[], window_kernels[];
+extern const struct kernel message_kernels[], pattern_kernels[], window_kernels[];
+
+/* distance.c. Collective. It is 0 unless the job has two workers in all. */
+double distance_ns(int threads);
 
 /* buffers.c. Both buffers get at least `room` bytes, and are kept for the next point. */
 void buffers_reserve(struct worker *worker, size_t room, bool from_mpi);

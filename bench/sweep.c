@@ -3,20 +3,21 @@
  *   sweep THREADS SECONDS CASE:BYTES...
  *
  * With THREADS 0 the job is MPI_THREAD_SINGLE and uses MPI_COMM_WORLD. Otherwise each OpenMP thread
- * has a duplicate of it. A point is timed for about SECONDS. */
+ * has a duplicate of it. A point is timed for about SECONDS, in batches. Each gives a result,
+ * followed by "at" and the workers' distance in ns, which is -1 if it changed meanwhile. */
 #include "kernel.h"
 
 #include <omp.h>
 
-enum { BATCHES = 2, GROWTH = 4 };
+enum { BATCHES = 4, GROWTH = 4 };
 
 static struct worker *workers;
 static int worker_count;
 
 static const struct kernel *kernel_of(const char *point)
 {
-    const struct kernel *tables[] = {message_kernels, window_kernels};
-    for (int t = 0; t < 2; t++) {
+    const struct kernel *tables[] = {message_kernels, pattern_kernels, window_kernels};
+    for (int t = 0; t < 3; t++) {
         for (const struct kernel *kernel = tables[t]; kernel->name; kernel++) {
             if (point_is(point, kernel->name))
                 return kernel;
@@ -44,7 +45,7 @@ static double run(const struct kernel *kernel, long steps, bool whole)
     return seconds;
 }
 
-static double seconds_per_step(const struct kernel *kernel, double budget_s)
+static void time_batches(const char *point, const struct kernel *kernel, double budget_s)
 {
     bool used = kernel->options & USED;
     double batch_s = budget_s / BATCHES, seconds;
@@ -54,14 +55,18 @@ static double seconds_per_step(const struct kernel *kernel, double budget_s)
     while ((seconds = run(kernel, steps, used)) < batch_s / GROWTH)
         steps *= GROWTH;
 
-    double best = seconds / (double)steps;
+    double step_s = seconds / (double)steps, after = distance_ns(worker_count);
     /* A step that outlasts the budget is repeated only once. */
-    for (int batch = 0; batch < (best < budget_s ? BATCHES : 1); batch++) {
-        steps = (long)(batch_s / best) + 1;
-        seconds = run(kernel, steps, used) / (double)steps;
-        best = seconds < best ? seconds : best;
+    for (int batch = 0; batch < (step_s < budget_s ? BATCHES : 1); batch++) {
+        double before = after;
+        steps = (long)(batch_s / step_s) + 1;
+        seconds = run(kernel, steps, used) / (double)steps / workers[0].operations;
+        after = distance_ns(worker_count);
+        bool has_moved = before > 1.5 * after || after > 1.5 * before;
+        if (world_rank() == 0)
+            printf("result %s %.6g at %.0f\n", point, seconds, has_moved ? -1 : after);
     }
-    return best;
+    fflush(stdout);
 }
 
 static void measure(const char *point, double budget_s)
@@ -71,7 +76,7 @@ static void measure(const char *point, double budget_s)
         workers[t].bytes = point_size(point);
         kernel->open(&workers[t], kernel->options);
     }
-    report(point, seconds_per_step(kernel, budget_s) / workers[0].operations, false);
+    time_batches(point, kernel, budget_s);
     for (int t = 0; t < worker_count && kernel->close; t++)
         kernel->close(&workers[t]);
 }
@@ -87,8 +92,11 @@ int main(int argc, char **argv)
     worker_count = threads ? threads : 1;
     workers = allocate(worker_count * sizeof *workers);
     for (struct worker *worker = workers; worker < workers + worker_count; worker++) {
-        *worker = (struct worker){
-            .comm = MPI_COMM_WORLD, .rank = world_rank(), .size = world_size(), .round = 1};
+        *worker = (struct worker){.comm = MPI_COMM_WORLD,
+                                  .rank = world_rank(),
+                                  .size = world_size(),
+                                  .thread = (int)(worker - workers),
+                                  .round = 1};
         if (threads)
             MPI_Comm_dup(MPI_COMM_WORLD, &worker->comm);
     }

@@ -110,6 +110,26 @@ def _node_extras() -> Iterator[Row]:
     yield from _by_size(series, job, "pingpong-alloc-mem", [4 * K, 64 * K, M, 16 * M])
 
 
+def _patterns(cpus: int) -> Iterator[Row]:
+    faces = [512, 4 * K, 64 * K]
+    for case, title, sizes in (
+        ("sendrecv", "MPI_Sendrecv with a neighbour", [8, 4 * K, 16 * K, 64 * K, M]),
+        ("persistent", "Exchange of six faces by persistent requests", faces),
+        ("partitioned", "Exchange of 16 partitions", faces),
+        ("waitany", "Time for each of 2,048 receives that MPI_Waitany finishes", [64]),
+        ("face", "Exchange of the most scattered face of a cube of 64³ doubles", [8]),
+        ("particles", "Exchange of 4,096 scattered triples of doubles", [8]),
+    ):
+        series = Series(f"pattern/{case}", title, MICROSECONDS)
+        yield from _by_size(series, Job("sweep", topic=case), case, sizes)
+    series = Series("pattern/tcp-sendrecv", "MPI_Sendrecv with a neighbour over TCP", MICROSECONDS)
+    yield from _by_size(series, Job("sweep", network=True), "sendrecv", [8, 64 * K, M])
+    title = "Total rate to self, threads with a tag each on one communicator"
+    series = Series("pattern/tags", title, RATE, "streams")
+    for threads in counts_up_to(cpus):
+        yield Row(series, str(threads), Job("sweep", 1, threads, stretch=5), "tags", 8, threads)
+
+
 def _one_sided() -> Iterator[Row]:
     for created, window in (("", "MPI_Win_allocate"), ("-created", "MPI_Win_create")):
         job = Job("sweep", topic=window)
@@ -156,7 +176,7 @@ def _floods() -> Iterator[Row]:
 def _memory() -> Iterator[Row]:
     for kind, what, count, network in (
         ("communicator", "unused communicator", 1000, False),
-        ("endpoint", "used endpoint over libfabric", 4, True),
+        ("endpoint", "endpoint that one thread uses over libfabric", 4, True),
     ):
         job = Job("memory", network=network, topic=kind)
         for cost, title, unit in (
@@ -184,6 +204,7 @@ def all_rows(cpus: int, streams: Sequence[int] | None = None) -> list[Row]:
         *_node_extras(),
         *_transport("tcp", "over TCP", Job("sweep", network=True), [""]),
         *_transport("ucx", "over UCX on TCP", Job("sweep", network=True, ucx=True), [""]),
+        *_patterns(cpus),
         *_one_sided(),
         *_threads("self", streams or counts_up_to(cpus)),
         *_threads("pairs", streams or counts_up_to(cpus // 2)),

@@ -64,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--peer", type=_peer, action="append", default=[], metavar="NAME=PREFIX", help="one peer")
     add("--peers", type=Path, metavar="DIR", help="a directory with a peer in each subdirectory")
     add("--no-search", action="store_true", help="look for no peer in the usual places")
-    add("--rounds", type=_count, default=3, metavar="N", help="of which the best counts (3)")
+    add("--rounds", type=_count, default=3, metavar="N", help="through all rows (3)")
     add("--seconds", type=_seconds, default=0.02, metavar="S", help="to time a row once (0.02)")
     add("--timeout", type=_seconds, default=60, metavar="S", help="to wait for a result (60)")
     add("--threads", type=_counts, metavar="N,...", help="streams in threads/* (up to the CPUs)")
@@ -147,7 +147,9 @@ def _run(args: argparse.Namespace) -> int:
         for number in range(args.rounds):
             runner.run_round(number)
             # After each round, so that an interrupted run leaves what it has.
-            setting["Method"] = f"best batch of {number + 1} rounds of about {args.seconds:g} s"
+            setting["Method"] = (
+                f"better quartile of the batches in {number + 1} rounds of about {args.seconds:g} s"
+            )
             _write(results, args.out)
     print(args.out / "results.md")
     return int(any(failure.library == OURS for failure in results.failures))

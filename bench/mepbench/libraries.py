@@ -12,7 +12,7 @@ from pathlib import Path
 from . import BenchError, process
 
 SOURCES = Path(__file__).resolve().parent.parent
-EXTRA_SOURCES = {"sweep": ["buffers", "messages", "windows"]}
+EXTRA_SOURCES = {"sweep": ["buffers", "distance", "messages", "patterns", "windows"]}
 # The same compiler and flags for all. MPICH's mpi.h provokes the one warning that is off.
 FLAGS = ["-std=gnu11", "-D_GNU_SOURCE", "-O3", "-Wall", "-Wextra", "-Wno-stringop-overflow"]
 TOOL_LIMIT_S = 120

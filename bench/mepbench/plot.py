@@ -89,7 +89,7 @@ def render(results: Results, rows: Sequence[Row]) -> str:
     sizes = [s for s in sizes if x.low < (s or ZERO_AT) < x.high] or [rows[0].size]
     columns = [x(size or ZERO_AT) for size in sizes]
     curves = {
-        name: [(x(place[row]), best.value) for row in rows if (best := results.best(row, name))]
+        name: [(x(place[row]), best.value) for row in rows if (best := results.figure(row, name))]
         for name in results.versions
     }
     ratios = [(x(place[row]), found[0]) for row in rows if (found := results.ratio(row))]

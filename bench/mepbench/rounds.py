@@ -42,15 +42,19 @@ class Runner:
         command.append(str(self.programs[library.name, job.program]))
         command += map(str, arguments.get(job.program, []))
         command += dict.fromkeys(row.point for row in rows)
-        outcome = process.run(command, env, self.patience_s)
+        lines = self.scratch / "lines"
+        lines.write_bytes(bytes(4096))
+        # Workers that share a CPU have no distance.
+        distance = {"BENCH_LINES": str(lines)} if self.cpus > 1 else {}
+        outcome = process.run(command, env | distance, self.patience_s)
 
         samples = parse(outcome.output)
         if job.program == "empty" and not outcome.problem:
-            samples = {rows[0].point: Sample(outcome.seconds)}
+            samples = {rows[0].point: [Sample(outcome.seconds)]}
         missing = [row for row in rows if row.point not in samples]
         for row in rows:
-            if row.point in samples:
-                self.results.add(row, library.name, samples[row.point])
+            for sample in samples.get(row.point, []):
+                self.results.add(row, library.name, sample)
         if not missing and not outcome.problem:
             return
 

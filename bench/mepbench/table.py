@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from .catalog import Row, Series, by_series
-from .results import OURS, Results
+from .results import OURS, Comparison, Results, Sample
 
 CUT_NOTE = (
     "† Too slow to finish. The time is that of the first matches, at full depth, which for a list "
@@ -25,27 +25,32 @@ def _table(head: Sequence[str], lines: Iterable[Sequence[str]], numeric: bool = 
     return [*(f"| {' | '.join(row)} |" for row in rows), ""]
 
 
-def _cell(results: Results, row: Row, library: str) -> str:
-    best = results.best(row, library)
-    return number(best.value) + "†" * best.cut_short if best else "failed"
+def _cell(figure: Sample | None) -> str:
+    return number(figure.value) + "†" * figure.cut_short if figure else "failed"
 
 
-def _ratio(results: Results, row: Row) -> str:
-    found = results.ratio(row)
+def _ratio(found: tuple[float, str] | None) -> str:
     if not found:
         return "-"
     return f"**{found[0]:.2f}**" if found[0] < 1 else f"{found[0]:.2f}"
+
+
+def _label(row: Row, line: Comparison) -> str:
+    if line.distance_ns is None:
+        return f"{row.label}, at unlike distances" if line.figures else row.label
+    return f"{row.label}, {line.distance_ns:.0f} ns apart" if line.distance_ns else row.label
 
 
 def _series(results: Results, series: Series, rows: Sequence[Row]) -> list[str]:
     names, ratio = list(results.versions), ["ratio"] if results.peers else []
     cells = [
         [
-            row.label,
-            *(_cell(results, row, n) for n in names),
-            *(_ratio(results, row) for _ in ratio),
+            _label(row, line),
+            *(_cell(line.figures.get(n)) for n in names),
+            *(_ratio(line.ratio()) for _ in ratio),
         ]
         for row in rows
+        for line in results.comparisons(row)
     ]
     lines = [f"## {series.title}", "", f"`{series.name}`, in {series.unit.name}", ""]
     lines += _table([series.axis, *names, *ratio], cells)
@@ -61,7 +66,7 @@ def _threads_against_processes(results: Results) -> list[str]:
         kind, _, who = row.series.name.rpartition("-")
         base = rows.get(f"{kind}-processes/{row.label}")
         if base and who != "processes":
-            pairs = ((results.best(row, n), results.best(base, n)) for n in results.versions)
+            pairs = ((results.figure(row, n), results.figure(base, n)) for n in results.versions)
             cells = (f"{a.value / b.value:.2f}" if a and b else "-" for a, b in pairs)
             lines.append([f"`{row.name}`", *cells])
     if not lines:
@@ -78,7 +83,7 @@ def _costs(results: Results) -> list[str]:
     lines = [
         [
             f"{row.series.title} ({row.series.axis}: {row.label})",
-            f"{_cell(results, row, OURS)} {row.series.unit.name}",
+            f"{_cell(results.figure(row, OURS))} {row.series.unit.name}",
         ]
         for row in results.rows
         if not row.series.compared
@@ -95,10 +100,10 @@ def _losses(results: Results) -> list[str]:
         "## Rows that MEP loses",
         "",
         f"MEP loses {len(lost)} of {len(ratios)} rows. A ratio says how many times better MEP is "
-        "than the best peer on that row, and is bold if it is below 1.",
+        "than the best peer on that row at its worst distance, and is bold if it is below 1.",
         "",
     ]
-    cells = [[f"`{row.name}`", peer, _ratio(results, row)] for (_, peer), row in lost]
+    cells = [[f"`{row.name}`", found[1], _ratio(found)] for found, row in lost]
     return lines + (_table(["row", "best peer", "ratio"], cells) if lost else [])
 
 

@@ -34,7 +34,30 @@ class Reports(unittest.TestCase):
 
     def test_only_whole_results_are_read(self) -> None:
         output = "warning: x\nresult a:1 2e-06\nresult b:2 3 cut\nresult of it\nresult c:3 1.5"
-        self.assertEqual(parse(output), {"a:1": Sample(2e-6), "b:2": Sample(3, True)})
+        self.assertEqual(parse(output), {"a:1": [Sample(2e-6)], "b:2": [Sample(3, True)]})
+        batches = parse("result a:1 2 at 60\nresult a:1 3 at -1\nresult a:1 4 at x\n")
+        self.assertEqual(batches, {"a:1": [Sample(2, False, 60), Sample(3, False, -1)]})
+
+    def test_only_like_distances_are_compared(self) -> None:
+        row, results = ROWS["shm/latency/8"], results_of({"shm/latency/8": {}})
+        for library, seconds, distances in (
+            (OURS, 1e-6, [58, 60, 64]),
+            (OURS, 8e-6, [240, 250, 260, -1]),
+            ("a", 4e-6, [245, 255, 270]),
+            ("a", 2e-6, [61]),
+        ):
+            for ns in distances:
+                results.add(row, library, Sample(seconds, False, ns))
+        self.assertEqual([line.ratio() for line in results.comparisons(row)], [(0.5, "a")])
+        for ns in (59, 62):
+            results.add(row, "a", Sample(2e-6, False, ns))
+        self.assertEqual(
+            [line.ratio() for line in results.comparisons(row)], [(2, "a"), (0.5, "a")]
+        )
+        self.assertEqual(results.ratio(row), (0.5, "a"))
+        self.assertIn("| 8, 58 ns apart | 1.00 | 2.00 | failed | 2.00 |", table.render(results))
+        results.add(row, "b&c", Sample(3e-6, False, 900))
+        self.assertIn("| 8, at unlike distances |", table.render(results))
 
     def test_above_one_is_better_in_either_direction(self) -> None:
         self.assertEqual(self.results.ratio(ROWS["shm/latency/0"]), (2, "a"))
@@ -73,7 +96,7 @@ class Reports(unittest.TestCase):
 class Running(unittest.TestCase):
     def test_a_failure_keeps_what_came_before(self) -> None:
         outcome = process.run(["sh", "-c", "echo result a:1 2; echo why >&2; exit 3"], None, 60)
-        self.assertEqual(parse(outcome.output), {"a:1": Sample(2)})
+        self.assertEqual(parse(outcome.output), {"a:1": [Sample(2)]})
         self.assertEqual(outcome.problem, "exit status 3: why")
 
     def test_a_silent_run_is_ended(self) -> None:
