@@ -5,6 +5,11 @@ mep_pic = $(foreach file,$1,$(dir $(file)).libs/$(notdir $(patsubst %.la,%.a,$(f
 
 # bsend.c, error_codes.c, f90_types.c and adapter/coll/calls.c take the place of these.
 mep_replaced = bsendutil dynerrutil nbcutil $(addprefix create_f90_,int real complex util)
+# src/datatype takes the place of the dataloop engine, but for the bounds of new datatypes.
+mep_replaced += dataloop dataloop_debug looputil segment segment_count segment_flatten \
+    $(addprefix dataloop_create_,blockindexed contig indexed struct vector) \
+    $(addprefix typerep_,ext32 flatten op) \
+    $(addprefix typerep_dataloop_,commit darray debug iov pack pack_external size_external subarray)
 lib_libmpi_la_OBJECTS := $(filter-out $(addprefix %-,$(mep_replaced:=.lo)),$(lib_libmpi_la_OBJECTS))
 
 lib_libmpifort_la_LIBADD += ../../libmepfort.la -Wl,lib/libmpifort.ld

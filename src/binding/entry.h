@@ -13,25 +13,28 @@
 /* Profiling tools replace the MPI_ name and call the PMPI_ one. */
 #define MEP_PROFILED(name) extern __typeof__(P##name)(name) __attribute__((weak, alias("P" #name)))
 
-/* MPICH's versions, renamed by a patch. */
-__typeof__(MPI_Send) mep_general_send;
-__typeof__(MPI_Isend) mep_general_isend;
-__typeof__(MPI_Recv) mep_general_recv;
-__typeof__(MPI_Irecv) mep_general_irecv;
-__typeof__(MPI_Wait) mep_general_wait;
-__typeof__(MPI_Waitall) mep_general_waitall;
-__typeof__(MPI_Put) mep_general_put;
-__typeof__(MPI_Get) mep_general_get;
-__typeof__(MPI_Fetch_and_op) mep_general_fetch_and_op;
-__typeof__(MPI_Win_flush) mep_general_win_flush;
+/* The same for a function of which MPICH has a version, which a patch renames. */
+#define MEP_ENTRY(name, general)                                                                   \
+    __typeof__(P##name) mep_general_##general;                                                     \
+    MEP_PROFILED(name)
 
-MEP_INLINE bool mep_is_plain(const void *buffer, int count, MPI_Datatype type)
+/* In the place of an error code: nothing has happened, and the call is one for MPICH. */
+enum { MEP_UNSERVED = -1 };
+
+/* What a call returns. `comm` may be NULL. */
+MEP_INLINE int mep_outcome(const char *name, MPIR_Comm *comm, int error)
 {
-    return mep_handle_is(type, HANDLE_KIND_BUILTIN, MPIR_DATATYPE) && count >= 0 &&
-           (buffer || !count);
+    return MEP_UNLIKELY(error) ? MPIR_Err_return_comm(comm, name, error) : MPI_SUCCESS;
 }
 
-MEP_INLINE size_t mep_bytes_of(int count, MPI_Datatype type)
+MEP_INLINE bool mep_is_plain(const void *buffer, MPI_Count count, MPI_Datatype type)
+{
+    /* No predefined type has 256 bytes, so those of a longer buffer might not be countable. */
+    return mep_handle_is(type, HANDLE_KIND_BUILTIN, MPIR_DATATYPE) && count >= 0 &&
+           count <= INT64_MAX / 256 && (MEP_LIKELY(buffer) || !count);
+}
+
+MEP_INLINE size_t mep_bytes_of(MPI_Count count, MPI_Datatype type)
 {
     return (size_t)count * MPIR_Datatype_get_basic_size(type);
 }

@@ -38,7 +38,7 @@ MEP_INLINE void *place_of(const void *origin, int count, MPI_Datatype type, int 
                : NULL;
 }
 
-MEP_PROFILED(MPI_Put);
+MEP_ENTRY(MPI_Put, put);
 int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
              int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
              MPI_Win win)
@@ -52,7 +52,7 @@ int PMPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_data
     return MPI_SUCCESS;
 }
 
-MEP_PROFILED(MPI_Get);
+MEP_ENTRY(MPI_Get, get);
 int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
              MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
@@ -65,7 +65,7 @@ int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, 
     return MPI_SUCCESS;
 }
 
-MEP_PROFILED(MPI_Fetch_and_op);
+MEP_ENTRY(MPI_Fetch_and_op, fetch_and_op);
 int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
                       int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
 {
@@ -79,7 +79,7 @@ int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype d
                                           target_disp, op, win);
 }
 
-MEP_PROFILED(MPI_Win_flush);
+MEP_ENTRY(MPI_Win_flush, win_flush);
 int PMPI_Win_flush(int rank, MPI_Win win)
 {
     MPIR_Win *window = locked_window(win, rank);

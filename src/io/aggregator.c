@@ -1,6 +1,7 @@
 #include "io/aggregator.h"
 
 #include "util/copy.h"
+#include "util/message.h"
 
 void *mep_scratch_reserve(struct mep_scratch *scratch, size_t bytes)
 {
@@ -77,7 +78,8 @@ void mep_file_window_write(struct mep_file_window *window, MPI_File file)
         mep_layout_add(&layout, (ptrdiff_t)start, end - start, 1, 0);
         bytes += end - start;
     }
-    mep_layout_seal(&layout, (ptrdiff_t)window->high);
+    if (mep_layout_seal(&layout, (ptrdiff_t)window->high))
+        mep_die("no memory is left for the blocks of a collective write");
     transfer(window, file, true, 0, bytes, &layout);
     mep_layout_destroy(&layout);
 }

@@ -3,7 +3,7 @@
 #ifndef MEP_IO_MAP_H
 #define MEP_IO_MAP_H
 
-#include "p2p/layout.h"
+#include "p2p/runs.h"
 #include <stdint.h>
 
 #define MEP_NO_OFFSET INT64_MAX
@@ -24,10 +24,9 @@ bool mep_file_map_ascends(struct mep_file_map map);
 struct mep_cursor {
     int64_t offset; /* of the next byte, or MEP_NO_OFFSET at the end */
     size_t left;
-    const struct mep_layout *layout;
-    const struct mep_run *run;
-    int64_t element;
-    size_t block, in_block;
+    int64_t origin;
+    struct mep_run run; /* the current block, which holds `offset`, and those like it */
+    struct mep_runs later;
 };
 
 struct mep_cursor mep_cursor_at(struct mep_file_map map, size_t position, size_t bytes);

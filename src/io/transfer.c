@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* A longer gap costs more to copy than a system call does. */
-enum { MOST_GAP_BYTES = 64 << 10, BOUNCE_BYTES = 8192 };
+enum { MOST_GAP_BYTES = 64 << 10 };
 
 /* A range of the file that one call moves, and how much of it is data. */
 struct chunk {
@@ -70,7 +70,6 @@ static size_t move(MPI_File file, bool writing, char *buffer, struct chunk chunk
 static void copy(struct mep_span to, size_t to_offset, struct mep_span from, size_t from_offset,
                  size_t bytes)
 {
-    char bounce[BOUNCE_BYTES];
     if (!to.layout && !from.layout) {
         memcpy(to.start + to_offset, from.start + from_offset, bytes);
     } else if (!to.layout) {
@@ -78,11 +77,7 @@ static void copy(struct mep_span to, size_t to_offset, struct mep_span from, siz
     } else if (!from.layout) {
         mep_layout_unpack(to.layout, to.start, to_offset, from.start + from_offset, bytes);
     } else {
-        for (size_t done = 0; done < bytes; done += sizeof bounce) {
-            size_t step = mep_min(sizeof bounce, bytes - done);
-            mep_layout_pack(from.layout, from.start, from_offset + done, bounce, step);
-            mep_layout_unpack(to.layout, to.start, to_offset + done, bounce, step);
-        }
+        mep_layout_copy(to, to_offset, from, from_offset, bytes);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "io/file.h"
 
 #include "datatype/type.h"
+#include "p2p/typemap.h"
 
 static const char *const representations[] = {"native", "internal", "external32", NULL};
 enum { NATIVE, EXTERNAL32 = 2, REPRESENTATIONS };
@@ -65,15 +66,13 @@ static int check_view(MPI_File file, MPI_Offset displacement, MPI_Datatype etype
 static int check_order(const char *role, MPI_Datatype type, bool writable)
 {
     struct mep_span span = mep_span_of(NULL, 1, type);
-    struct mep_file_map map = {(intptr_t)span.start, span.layout};
-    struct mep_cursor cursor = mep_cursor_at(map, 0, span.bytes);
-    for (int64_t least = 0; cursor.left;) {
-        if (cursor.offset < least || cursor.offset == MEP_NO_OFFSET)
-            return mep_error(MPI_ERR_IO, "the %s's displacements are negative, or decrease%s", role,
-                             writable ? ", or its blocks overlap" : "");
-        struct mep_run run = mep_cursor_take(&cursor, MEP_NO_OFFSET, SIZE_MAX);
-        least = mep_run_end(&run) - (writable ? 0 : (int64_t)run.block_bytes);
-    }
+    struct mep_outline outline = span.layout ? span.layout->typemap->outline
+                                             : (struct mep_outline){.first = (intptr_t)span.start,
+                                                                    .order = MEP_BLOCKS_ASCEND};
+    if (span.bytes &&
+        (outline.first < 0 || outline.order < (writable ? MEP_BLOCKS_ASCEND : MEP_STARTS_ASCEND)))
+        return mep_error(MPI_ERR_IO, "the %s's displacements are negative, or decrease%s", role,
+                         writable ? ", or its blocks overlap" : "");
     return MPI_SUCCESS;
 }
 

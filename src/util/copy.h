@@ -5,6 +5,13 @@
 #include "util/system.h"
 #include <string.h>
 
+/* Elsewhere mep_copy_non_temporal is an ordinary copy. */
+#ifdef __x86_64__
+enum { MEP_HAS_NON_TEMPORAL = true };
+#else
+enum { MEP_HAS_NON_TEMPORAL = false };
+#endif
+
 /* Learns the size of the cache. Call it before threads copy, so that they share no written line. */
 void mep_copy_setup(void);
 
@@ -28,6 +35,16 @@ MEP_INLINE void mep_copy(void *restrict to, const void *restrict from, size_t by
     } else if (bytes) {
         memcpy(to, from, bytes);
     }
+}
+
+/* Writes what another core will read. */
+MEP_INLINE void mep_copy_to_peer(void *restrict to, const void *restrict from, size_t bytes,
+                                 bool non_temporal)
+{
+    if (MEP_UNLIKELY(non_temporal))
+        mep_copy_non_temporal(to, from, bytes);
+    else
+        mep_copy(to, from, bytes);
 }
 
 #endif

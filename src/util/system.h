@@ -27,6 +27,11 @@ static inline size_t mep_round_up(size_t value, size_t unit)
     return (value + unit - 1) / unit * unit;
 }
 
+static inline size_t mep_gcd(size_t a, size_t b)
+{
+    return b ? mep_gcd(b, a % b) : a;
+}
+
 static inline uint64_t mep_clock_ns(clockid_t clock)
 {
     struct timespec now;

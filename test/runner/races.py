@@ -13,10 +13,11 @@ from .test import TESTS, Result, Test, Trees, judge, sanitizer_launcher
 
 CANARY = "test/races/canary-test"
 # MPICH's own atomic operations are not instrumented. They alone order what another thread does for
-# MPI_Comm_idup or a partitioned transfer, so no program here has those.
+# MPI_Comm_idup, so no program here has that.
 PROGRAMS = {
     "threads/threads-posix": "shm-auto split ofi",
     "threads/threads-sharing": "shm shm-auto",
+    "threads/threads-tags": "shm ofi",
     "threads/threads-objects": "shm",
     "threads/threads-requests": "shm",
     "threads/threads-attributes": "shm",
@@ -44,7 +45,7 @@ def run(program: Program, target: str, chosen: str, directory: Path, log: Path) 
 
 def run_canary(trees: Trees, directory: Path, log: Path) -> list[Result]:
     judge(Command([*sanitizer_launcher(), str(trees.build / CANARY)], directory, 60, LOOPBACK), log)
-    seen = "ThreadSanitizer: data race" in read(log) and "binding/pt2pt.c" in read(log)
+    seen = "ThreadSanitizer: data race" in read(log) and "binding/receive.c" in read(log)
     return [Result("PASS") if seen else Result("FAIL", output=read(log))]
 
 

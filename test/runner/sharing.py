@@ -44,7 +44,7 @@ def run(build: Path, case: list[str], mode: str, directory: Path, log: Path) -> 
 
 
 def find(trees: Trees) -> Iterator[Test]:
-    cases = [*product(["self", "peer"], ["own", "common", "idle"]), ("all", "own")]
+    cases = [*product(["self", "peer"], ["own", "common", "tags", "idle"]), ("all", "own")]
     for (partner, communicator), mode in product(cases, MODES):
         case = partial(run, trees.build, [partner, communicator], mode)
         yield Test(f"sharing/{partner}-{communicator}/{mode}", case, [TARGET])

@@ -1,10 +1,10 @@
 /* Two threads on communicators of their own take no lock and share no line that either writes.
  *
- *   mpiexec -n 2 sharing-test self|peer|all own|common|idle
+ *   mpiexec -n 2 sharing-test self|peer|all own|common|tags|idle
  *
  * Each thread exchanges eager messages with itself, or with its twin in the other rank, or
  * makes collective calls with `all`. With `common` both use one communicator, and the counter must
- * notice.
+ * notice. With `tags` they do so without wildcards, and again share nothing.
  *
  * No thread waits in those two: a barrier outside MPI stands between the sends and the calls that
  * wait for them. With `idle` the second thread waits from the end of the warm-up, and so looks at
@@ -12,6 +12,7 @@
  * MPI between its rounds, must never lose that endpoint. It sends only to itself by then, since a
  * packet of the other rank's would be work for a helper. */
 #include "../support/endpoint.h"
+#include "../support/spread.h"
 #include "counter.h"
 
 #include <linux/membarrier.h>
@@ -21,6 +22,7 @@
 
 /* The warm-up lets a thread come to own its endpoint and a lane, and fills the pools. */
 enum { WARM_ROUNDS = 200, COUNTED_ROUNDS = 100, MAX_BYTES = 2048, SKIPPED = 77, AWAY_US = 2000 };
+enum { QUIET_US = 200000 };
 static const int sizes[] = {0, 8, 8, 8, 48, 200, 1000, MAX_BYTES};
 enum { BURST = LENGTH(sizes) };
 
@@ -33,7 +35,7 @@ struct worker {
 };
 
 static int partner;
-static bool common, idle, collective;
+static bool common, tags, idle, collective;
 static pthread_barrier_t warmed_up;
 static pthread_barrier_t *everyone; /* all threads of both ranks */
 /* MEP_THREAD_SPLIT promises that the users of one communicator take turns. */
@@ -72,8 +74,8 @@ static void run_round(const struct worker *worker, int round)
 
     begin_step();
     for (int i = 0; i < BURST / 2; i++)
-        MPI_Irecv(in[i], MAX_BYTES, MPI_BYTE, i % 2 ? MPI_ANY_SOURCE : partner, tag, worker->comm,
-                  &requests[count++]);
+        MPI_Irecv(in[i], MAX_BYTES, MPI_BYTE, i % 2 && !tags ? MPI_ANY_SOURCE : partner, tag,
+                  worker->comm, &requests[count++]);
     for (int i = 0; i < BURST; i++) {
         const void *out = payload(rank, first + i);
         int bytes = sizes[(round + i) % BURST];
@@ -124,9 +126,24 @@ static void run_collectives(struct worker *worker, int round)
     }
 }
 
+/* Until the threads have endpoints of their own. Its messages are unexpected, and short. */
+static void contend(const struct worker *worker)
+{
+    for (int round = 0; round < WARM_ROUNDS; round++) {
+        MPI_Send(&round, 1, MPI_INT, partner, worker->index, worker->comm);
+        end_step();
+        MPI_Recv(&(int){0}, 1, MPI_INT, partner, worker->index, worker->comm, MPI_STATUS_IGNORE);
+    }
+    /* The handshakes have woken the background thread, which would take an endpoint between steps.
+     */
+    usleep(QUIET_US);
+}
+
 static void *work(void *argument)
 {
     struct worker *worker = argument;
+    if (tags)
+        contend(worker);
     if (collective)
         MPI_Allreduce_init(MPI_IN_PLACE, &worker->sum, 1, MPI_INT, MPI_MAX, worker->comm,
                            MPI_INFO_NULL, &worker->persistent);
@@ -214,6 +231,10 @@ int main(int argc, char **argv)
         return SKIPPED;
     }
     expect(argc, 3);
+    if (strcmp(argv[2], "tags") == 0 && !can_spread()) {
+        puts("threads are spread only with a fine clock");
+        return SKIPPED;
+    }
     /* The background thread would take the endpoint of a thread that is between its steps. */
     if ((collective = strcmp(argv[1], "all") == 0))
         setenv("MEP_PROGRESS", "off", true);
@@ -221,13 +242,15 @@ int main(int argc, char **argv)
     expect(size, 2);
     partner = strcmp(argv[1], "self") == 0 ? rank : 1 - rank;
     common = strcmp(argv[2], "common") == 0;
+    tags = strcmp(argv[2], "tags") == 0;
     idle = strcmp(argv[2], "idle") == 0;
 
     struct worker workers[COUNTER_THREADS];
+    bool shares = common || tags;
     for (int t = 0; t < COUNTER_THREADS; t++)
         workers[t] = (struct worker){
-            .index = t, .comm = common && t ? workers[0].comm : duplicate(MPI_COMM_WORLD)};
-    expect(agreed_endpoint(workers[0].comm) == agreed_endpoint(workers[1].comm), common);
+            .index = t, .comm = shares && t ? workers[0].comm : duplicate(MPI_COMM_WORLD)};
+    expect(agreed_endpoint(workers[0].comm) == agreed_endpoint(workers[1].comm), shares);
     pthread_barrier_init(&warmed_up, NULL, COUNTER_THREADS);
     MPI_Win window = share_barrier();
     MPI_Barrier(MPI_COMM_WORLD);
@@ -240,7 +263,7 @@ int main(int argc, char **argv)
     judge();
 
     MPI_Win_free(&window);
-    for (int t = 0; t < (common ? 1 : COUNTER_THREADS); t++)
+    for (int t = 0; t < (shares ? 1 : COUNTER_THREADS); t++)
         MPI_Comm_free(&workers[t].comm);
     return MPI_Finalize();
 }

@@ -2,6 +2,7 @@
  */
 #include "job.h"
 #include "mock-network.h"
+#include "p2p/partition.h"
 #include "transport/shm/conn.h"
 #include "transport/shm/segment.h"
 #include <errno.h>
@@ -45,9 +46,34 @@ static void expect_text(int line, bool accepted, const char *fault)
         fail(__FILE__, line, "the report is \"%s\", not \"%s\"", text, fault);
 }
 
+/* The handles of a send, and of a receive once it has matched. Each has two partitions. */
+enum { PARTITIONED_SEND = OTHERS_SEND + 1, PARTITIONED_RECEIVE, PARTITIONED_CONTEXT = 6 };
+static bool has_partitions;
+
+static void ignore_round(struct mep_partitions *partitions)
+{
+    (void)partitions;
+}
+
+static void start_partitions(void)
+{
+    static char buffer[WHOLE];
+    static struct mep_partitions partitions;
+    struct mep_endpoint *endpoint = process_job.endpoints[0];
+    struct mep_key key = {PARTITIONED_CONTEXT, 1, 0};
+    partitions = (struct mep_partitions){endpoint, {buffer, WHOLE, NULL}, 2, .done = ignore_round};
+    mep_psend_create(&partitions, endpoint->conns[1], key);
+    struct mep_precv *receive = mep_precv_create(&partitions, 1, key);
+    mep_lock_release(&endpoint->lock);
+    mep_precv_start(receive);
+    mep_lock_acquire(&endpoint->lock);
+}
+
 static void expect_report(int line, const char *fault, const struct packet *packet)
 {
     mock_start();
+    if (has_partitions)
+        start_partitions();
     for (; packet[1].bytes; packet++) {
         if (!mock_packet(&packet->header, packet->bytes))
             fail(__FILE__, line, "a packet that is right was reported");
@@ -61,7 +87,7 @@ static void expect_report(int line, const char *fault, const struct packet *pack
 
 static void packets_cut_short(void)
 {
-    for (unsigned kind = MEP_PACKET_FIRST; kind <= MEP_PACKET_BULK; kind++) {
+    for (unsigned kind = MEP_PACKET_FIRST; kind <= MEP_PACKET_RUN; kind++) {
         bool opens = kind == MEP_PACKET_FIRST || kind == MEP_PACKET_ACTIVE;
         size_t needed = opens ? sizeof(struct mep_opening) : sizeof(struct mep_control);
         if (kind != MEP_PACKET_MORE)
@@ -96,6 +122,40 @@ static void requests_to_send(void)
     REPORTED("has no handle", CONTROL(WITHDRAW, 0, .sender_op = 0));
     REPORTED(WRONG_TOTAL, CONTROL(RTS, 9, .sender_op = 7, .bytes = 8));
     REPORTED(WRONG_TOTAL, CONTROL(RTS, 0, .sender_op = 7, .bytes = UINT64_MAX));
+}
+
+#define RUN(extra, ...) CONTROL(RUN, extra, .sender_op = PARTITIONED_RECEIVE, __VA_ARGS__)
+
+static struct packet eager_with(uint32_t context, int source, size_t bytes, uint64_t second_word)
+{
+    struct packet packet = {sizeof packet.header + bytes,
+                            .header = {MEP_PACKET_EAGER, .context = context, .source = source}};
+    packet.words[3] = second_word;
+    return packet;
+}
+
+static void partitions(void)
+{
+    struct packet offer = eager_with(PARTITIONED_CONTEXT, 1, sizeof(struct mep_offer), WHOLE);
+    struct packet clear = CONTROL(CLEAR, 0, .sender_op = PARTITIONED_SEND);
+    struct packet half = RUN(WHOLE / 2, .length = WHOLE / 2);
+    has_partitions = true;
+    REPORTED(WRONG_TOTAL, eager_with(PARTITIONED_CONTEXT, 1, sizeof(struct mep_offer) - 1, 0));
+    REPORTED(WRONG_TOTAL, eager_with(PARTITIONED_CONTEXT, 1, sizeof(struct mep_offer), UINT64_MAX));
+    REPORTED(NO_OPERATION, CONTROL(CLEAR, 0, .sender_op = PLAIN_SEND));
+    REPORTED(OUT_OF_TURN, clear, clear);
+    REPORTED(NO_OPERATION, half);
+    REPORTED(NO_OPERATION, offer, CONTROL(RUN, 8, .sender_op = PARTITIONED_SEND, .length = 8));
+    REPORTED(PAST_THE_END, offer, RUN(8, .offset = WHOLE - 7, .length = 8));
+    REPORTED(PAST_THE_END, offer, RUN(8, .offset = UINT64_MAX, .length = 8));
+    REPORTED(PAST_THE_END, offer, RUN(0, .length = WHOLE), half);
+    REPORTED(WRONG_TOTAL, offer, RUN(9, .length = 8));
+    REPORTED(WRONG_TOTAL, offer, RUN(0, .length = 0));
+    REPORTED(WRONG_TOTAL, offer, RUN(0, .length = 8),
+             eager_with(MEP_RUN_CONTEXT, PARTITIONED_RECEIVE, 9, 0));
+    REPORTED("its partition has come before", offer, half, half);
+    REPORTED("out of turn for the receive", offer, RUN(WHOLE, .length = WHOLE), half);
+    has_partitions = false;
 }
 
 static void credit_out_of_turn(void)
@@ -159,6 +219,7 @@ static void reads_of_a_send(void)
     REPORTED(OUT_OF_TURN, BULK(.length = WHOLE), CONTROL(FIN, 0, .sender_op = PLAIN_SEND));
     REPORTED("was not registered",
              CONTROL(BULK, 0, .sender_op = GAPPED_SEND, .bytes = 8, .length = 8));
+    REPORTED("a port that is not in use", BULK(.length = 8, .header.error_bits = UINT16_MAX));
     REPORTED("it names no rail", BULK(.length = 8, .header.error_bits = MEP_PLANE_RAILS));
     REPORTED("without its address", BULK(.length = 8, .header.error_bits = 1));
     REPORTED("it is cut short", BULK(.length = 8, .header.context = 16));
@@ -242,7 +303,12 @@ static void frames(void)
     wireup.frame.kind = MEP_FRAME_WIREUP;
     wireup.frame.endpoint = 1;
     wireup.frame.bytes = sizeof wireup.frame + mep_address_bytes(&wireup.address);
-    expect_frame_report(__LINE__, "no wire-up was due", &wireup, wireup.frame.bytes, 2);
+    mock_start();
+    CHECK(mock_frame(&wireup, wireup.frame.bytes));
+    wireup.frame.sequence++;
+    capture_errors();
+    expect_text(__LINE__, mock_frame(&wireup, wireup.frame.bytes), "no wire-up was due");
+    mock_stop();
 }
 
 /* What rank 1 writes into the inbox of rank 0, which has sent it an RTS. */
@@ -287,9 +353,25 @@ static void shared_memory(void)
         {"its length is wrong", {sizeof eager.header - 1, .header = eager.header}, 1},
         {"its length is wrong", {UINT16_MAX, .header = eager.header}, 1},
         {"it names no lane",
-         {sizeof eager.header, .header = {MEP_PACKET_LANE, .tag = MEP_MAX_LANES}},
+         {sizeof eager.header, .header = {MEP_PACKET_NOTICE, .tag = MEP_MAX_LANES}},
          1},
-        {"it names no lane", {sizeof eager.header, .header = {MEP_PACKET_LANE, .tag = -1}}, 1},
+        {"it names no lane", {sizeof eager.header, .header = {MEP_PACKET_NOTICE, .tag = -1}}, 1},
+        {"its notice is wrong",
+         {sizeof eager.header, .header = {MEP_PACKET_NOTICE, .context = MEP_LANE_LEFT}},
+         1},
+        {"its notice is wrong",
+         {sizeof eager.header, .header = {MEP_PACKET_NOTICE, .context = UINT32_MAX}},
+         1},
+        {"it names no cell",
+         {sizeof eager.header,
+          .header = {MEP_PACKET_NOTICE, 0, MEP_CELL_FILLED, 99, 2 * MEP_CELLS}},
+         1},
+        {"it names no cell",
+         {sizeof eager.header, .header = {MEP_PACKET_NOTICE, 0, MEP_CELL_RETURNED, .tag = -1}},
+         1},
+        {"its length is wrong",
+         {sizeof eager.header, .header = {MEP_PACKET_NOTICE, 0, MEP_CELL_FILLED, -1}},
+         1},
         {TOO_MUCH, CONTROL(SHARE, 0, .sender_op = 1, .bytes = 2 * JOB_EAGER_BYTES + 1), 1},
         {NO_OPERATION, CONTROL(SHARE, 0, .sender_op = (uintptr_t)&mock), 1},
         {NO_OPERATION, CONTROL(SHARED, 0, .receiver_op = 1), 1},
@@ -303,10 +385,16 @@ static void shared_memory(void)
 
 int main(int argc, char **argv)
 {
-    const struct test_case cases[] = {
-        CASE(packets_cut_short),  CASE(messages_in_parts),     CASE(requests_to_send),
-        CASE(credit_out_of_turn), CASE(rts_with_a_key),        CASE(handles),
-        CASE(reads_of_a_send),    CASE(strangers_are_dropped), CASE(frames),
-        CASE(shared_memory)};
+    const struct test_case cases[] = {CASE(packets_cut_short),
+                                      CASE(messages_in_parts),
+                                      CASE(requests_to_send),
+                                      CASE(credit_out_of_turn),
+                                      CASE(partitions),
+                                      CASE(rts_with_a_key),
+                                      CASE(handles),
+                                      CASE(reads_of_a_send),
+                                      CASE(strangers_are_dropped),
+                                      CASE(frames),
+                                      CASE(shared_memory)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

@@ -2,7 +2,9 @@
 #include "cma-mock.h"
 #include "harness.h"
 #include "job.h"
+#include "p2p/receive.h"
 #include "transport/shm/chooser.h"
+#include <stdlib.h>
 
 enum { SENDER, RECEIVER };
 enum { BYTES = (4 << 20) + 123 };
@@ -230,6 +232,139 @@ static void pipeline_goes_on_if_the_takeover_is_denied(void)
     job_run(2, MEP_LMT_AUTO, JOB_EAGER_BYTES, fail_to_take_over);
 }
 
+enum fate { AWAITED, UNEXPECTED, TRUNCATED, CANCELLED, FATES };
+
+struct message {
+    enum fate fate;
+    size_t bytes;
+    struct transfer *send, *receive;
+};
+
+static void poll_either(struct mep_job jobs[], struct random *random)
+{
+    struct mep_endpoint *endpoint = jobs[random_below(random, 2)].endpoints[0];
+    mep_endpoint_enter(endpoint);
+    mep_endpoint_poll(endpoint, true);
+    mep_endpoint_leave(endpoint);
+}
+
+/* Returns whether data has left ahead of the CTS. */
+static bool begin(struct mep_job jobs[], struct message *message, int tag, struct random *random)
+{
+    *message = (struct message){random_below(random, 2) ? AWAITED : random_below(random, FATES),
+                                JOB_EAGER_BYTES + 1 + random_below(random, 100000), NULL, NULL};
+    size_t room =
+        message->fate == TRUNCATED ? random_below(random, message->bytes) : message->bytes;
+    job_become(&jobs[RECEIVER]);
+    if (message->fate == AWAITED || message->fate == TRUNCATED)
+        message->receive = start_receive(SENDER, tag, room);
+    job_become(&jobs[SENDER]);
+    message->send = start_send(RECEIVER, tag, message->bytes);
+    bool is_ahead = message->send->op.moved;
+    if (message->fate == CANCELLED)
+        cancel_send(message->send);
+    for (unsigned polls = random_below(random, 5); polls; polls--)
+        poll_either(jobs, random);
+    return is_ahead;
+}
+
+static void end(struct mep_job jobs[], struct message *message, int tag, struct random *random)
+{
+    for (int polls = 0;
+         !message->send->completions || (message->receive && !message->receive->completions);
+         polls++) {
+        CHECK(polls < 1000);
+        poll_either(jobs, random);
+    }
+    if (message->fate == CANCELLED) {
+        finish_cancelled(message->send);
+    } else {
+        finish_receive(message->receive, SENDER, tag, message->bytes);
+        finish_send(message->send);
+    }
+}
+
+static void send_ahead_with(enum mep_lmt lmt)
+{
+    struct mep_job *jobs = job_start_all(2, lmt, JOB_EAGER_BYTES);
+    struct random random = random_stream(lmt);
+    struct message messages[3];
+    unsigned ahead[FATES] = {0};
+    for (int round = 0; round < 500; round++) {
+        int count = 1 + (int)random_below(&random, COUNT_OF(messages));
+        for (int tag = 0; tag < count; tag++) {
+            bool is_ahead = begin(jobs, &messages[tag], tag, &random);
+            ahead[messages[tag].fate] += is_ahead;
+        }
+        /* Their CTSs may come between a later RTS and its data. */
+        job_become(&jobs[RECEIVER]);
+        for (int tag = 0; tag < count; tag++) {
+            if (messages[tag].fate == UNEXPECTED)
+                messages[tag].receive = start_receive(SENDER, tag, messages[tag].bytes);
+        }
+        for (int tag = 0; tag < count; tag++)
+            end(jobs, &messages[tag], tag, &random);
+    }
+    /* Else CMA may win, and then nothing goes ahead. */
+    for (int fate = 0; lmt == MEP_LMT_SHM && fate < FATES; fate++)
+        CHECK(ahead[fate]);
+    CHECK_EQ(jobs[RECEIVER].endpoints[0]->held_bytes, 0);
+    mep_job_stop(&jobs[SENDER]);
+    mep_job_stop(&jobs[RECEIVER]);
+    free(jobs);
+}
+
+static void data_ahead_of_the_cts_is_taken_or_dropped(void)
+{
+    send_ahead_with(MEP_LMT_SHM);
+    send_ahead_with(MEP_LMT_AUTO);
+}
+
+static struct transfer *late_receive;
+static struct mep_key late_key;
+static void (*count_completion)(struct mep_op *op);
+
+static void receive_the_older(struct mep_op *op)
+{
+    count_completion(op);
+    mep_receive(op->conn->endpoint, &late_receive->op, late_key);
+}
+
+/* The older message's data has been dropped by then. */
+static void a_receive_that_ends_may_start_an_older_one(void)
+{
+    enum { OLDER, NEWER, LENGTH = 3 * JOB_EAGER_BYTES };
+    struct mep_job *jobs = job_start_all(2, MEP_LMT_SHM, JOB_EAGER_BYTES);
+    struct random random = random_stream(0);
+    struct message first = {AWAITED, LENGTH, NULL, NULL}, older = first,
+                   newer = {AWAITED, 8, NULL, NULL};
+    job_become(&jobs[RECEIVER]);
+    first.receive = start_receive(SENDER, OLDER, LENGTH);
+    job_become(&jobs[SENDER]);
+    first.send = start_send(RECEIVER, OLDER, LENGTH);
+    end(jobs, &first, OLDER, &random);
+
+    /* Makes a receive that is not posted. */
+    job_become(&jobs[RECEIVER]);
+    late_receive = older.receive = start_receive(SENDER, OLDER, LENGTH);
+    late_key = late_receive->op.entry.key;
+    cancel_receive(late_receive);
+    late_receive->completions = 0;
+    newer.receive = start_receive(SENDER, NEWER, newer.bytes);
+    count_completion = newer.receive->op.done;
+    newer.receive->op.done = receive_the_older;
+
+    job_become(&jobs[SENDER]);
+    older.send = start_send(RECEIVER, OLDER, LENGTH);
+    CHECK(older.send->op.moved);
+    newer.send = start_synchronous_send(RECEIVER, NEWER, newer.bytes);
+    end(jobs, &newer, NEWER, &random);
+    end(jobs, &older, OLDER, &random);
+    mep_job_stop(&jobs[SENDER]);
+    mep_job_stop(&jobs[RECEIVER]);
+    free(jobs);
+}
+
 int main(int argc, char **argv)
 {
     const struct test_case cases[] = {
@@ -242,6 +377,8 @@ int main(int argc, char **argv)
         CASE(late_sender_does_not_harm_the_next_message),
         CASE(receiver_takes_over_when_the_sender_leaves),
         CASE(pipeline_goes_on_if_the_takeover_is_denied),
+        CASE(data_ahead_of_the_cts_is_taken_or_dropped),
+        CASE(a_receive_that_ends_may_start_an_older_one),
     };
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

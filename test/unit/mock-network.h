@@ -181,7 +181,7 @@ static void mock_window(struct mep_op *op, const struct mep_control *request)
 
 static void mock_fetch_chunks(struct mep_op *op)
 {
-    mep_rendezvous_cts(op, false);
+    mep_rendezvous_cts(op);
 }
 
 static void mock_reported(void)

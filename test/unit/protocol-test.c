@@ -280,7 +280,8 @@ static void exchange(uint32_t rank)
         }
     }
     /* So order has also held across the move from the inbox. */
-    CHECK(mep_shm_conn_of(this_job()->endpoints[0]->conns[(rank + 1) % JOB_MAX_RANKS])->in_lane);
+    CHECK(mep_shm_conn_of(this_job()->endpoints[0]->conns[(rank + 1) % JOB_MAX_RANKS])
+              ->writer.in_lane);
 }
 
 static void random_traffic_among_three_keeps_its_order(void)

@@ -75,10 +75,8 @@ static void ranks_of_one_process_copy_directly(void)
 {
     require_cma();
     job_run_in_threads(THREADED_RANKS, MEP_LMT_DIRECT, JOB_EAGER_BYTES, talk_to_all);
-    /* An RTS takes along no more data than one packet holds. */
-    size_t each = 0;
-    for (uint32_t distance = 1; distance < THREADED_RANKS; distance++)
-        each += lengths[3] + lengths[4] + (is_synchronous(distance, 2) ? lengths[2] : 0);
+    /* The RTS of a short synchronous send takes its data along. */
+    size_t each = (THREADED_RANKS - 1) * (lengths[3] + lengths[4]);
     CHECK_EQ(cma_reads.bytes + cma_writes.bytes, THREADED_RANKS * each);
 }
 

@@ -46,7 +46,7 @@ struct sender {
 static void *write_packets(void *argument)
 {
     const struct sender *sender = argument;
-    struct mep_writer writer = {.ring = &ring};
+    struct mep_writer writer = {.ring = &ring, .in_lane = sender->reserve == reserve_in_lane};
     struct random random = random_stream(sender->number);
     for (int i = 0; i < PACKETS_PER_WRITER; i++) {
         const char *packet;
@@ -64,7 +64,7 @@ static void run_threads(reserve_fn *reserve, unsigned count)
 {
     struct sender senders[WRITERS];
     struct random streams[WRITERS];
-    struct mep_reader reader = {.ring = &ring};
+    struct mep_reader reader = {.ring = &ring, .in_lane = reserve == reserve_in_lane};
     for (unsigned s = 0; s < count; s++) {
         senders[s] = (struct sender){.number = s, .reserve = reserve};
         streams[s] = random_stream(s);
@@ -141,22 +141,34 @@ static void inbox_waits_for_its_oldest_reservation(void)
 
 /* Each line of each payload starts with the stamp that the line will expect one or two laps on.
  * Two, because a record that runs on into the extra room skips the ring's first lines for a lap. */
-static void forge_stamps(uint64_t start)
+static void write_forged(struct mep_writer *writer, size_t bytes, struct random *random)
 {
-    struct mep_writer writer = {.ring = &ring, .position = start};
-    struct mep_reader reader = {.ring = &ring, .position = start};
+    char *record = (char *)mep_ring_at(&ring, writer->position);
+    size_t end = sizeof(struct mep_ring_record) + bytes;
+    CHECK(mep_lane_reserve(writer, bytes) == record + sizeof(struct mep_ring_record));
+    for (size_t line = MEP_LINE_BYTES; line + sizeof(uint32_t) <= end; line += MEP_LINE_BYTES) {
+        uint64_t laps = 1 + random_below(random, 2);
+        uint32_t forged = mep_ring_stamp(writer->position + line + laps * MEP_RING_BYTES);
+        memcpy(record + line, &forged, sizeof forged);
+    }
+    mep_writer_commit(writer, bytes, 0);
+}
+
+static void forge_stamps(uint64_t start, bool in_lane)
+{
+    struct mep_writer writer = {.ring = &ring, .position = start, .in_lane = in_lane};
+    struct mep_reader reader = {.ring = &ring, .position = start, .in_lane = in_lane};
     struct random random = random_stream(0);
+    memset(&ring, 0, sizeof ring);
     atomic_store(&ring.tail, start);
     while (reader.position - start < 400 * MEP_RING_BYTES) {
-        size_t bytes = random_bytes(&random), end = sizeof(struct mep_ring_record) + bytes;
-        char *record = (char *)mep_ring_at(&ring, writer.position);
-        CHECK(mep_lane_reserve(&writer, bytes) == record + sizeof(struct mep_ring_record));
-        for (size_t line = MEP_LINE_BYTES; line + sizeof(uint32_t) <= end; line += MEP_LINE_BYTES) {
-            uint64_t laps = 1 + random_below(&random, 2);
-            uint32_t forged = mep_ring_stamp(writer.position + line + laps * MEP_RING_BYTES);
-            memcpy(record + line, &forged, sizeof forged);
-        }
-        mep_writer_commit(&writer, bytes, 0);
+        /* Some laps have no long record, so that the writer stops scrubbing. */
+        bool is_calm = (reader.position - start) / MEP_RING_BYTES % 8 >= 5;
+        size_t bytes = is_calm ? random_below(&random, MEP_SCRUBBED_BYTES - MEP_LINE_BYTES)
+                               : random_bytes(&random);
+        if (in_lane && !random_below(&random, 5000))
+            writer = mep_lane_writer(&ring);
+        write_forged(&writer, bytes, &random);
 
         const struct mep_ring_record *found = mep_ring_record(&ring, reader.position);
         CHECK(found && found->bytes == bytes);
@@ -167,12 +179,14 @@ static void forge_stamps(uint64_t start)
 
 static void payload_is_never_taken_for_a_stamp(void)
 {
-    forge_stamps(0);
+    forge_stamps(0, false);
+    forge_stamps(0, true);
 }
 
 static void stamps_wrap_around(void)
 {
-    forge_stamps(((uint64_t)MEP_LINE_BYTES << 32) - 3 * MEP_RING_BYTES);
+    for (int in_lane = 0; in_lane < 2; in_lane++)
+        forge_stamps(((uint64_t)MEP_LINE_BYTES << 32) - 3 * MEP_RING_BYTES, in_lane);
 }
 
 int main(int argc, char **argv)

@@ -55,6 +55,8 @@ static size_t varied(const struct trial *trial, unsigned from, unsigned to)
 
 static size_t part_of(const struct trial *trial, unsigned rank)
 {
+    if (trial->owner_stride && rank % trial->owner_stride)
+        return 0;
     return trial->collective == MEP_REDUCE_SCATTER ? varied(trial, rank, 0) : trial->elements;
 }
 
@@ -80,7 +82,7 @@ static struct mep_reduction make_reduction(struct simulated_call *call, const st
 {
     static const struct mep_operation operations[] = {{NULL, apply, WORD, true, false},
                                                       {NULL, apply, WORD, false, .is_users = true}};
-    size_t words = vector_of(trial, ranks);
+    size_t words = call->lender ? call->lender->bounds[ranks] / WORD : vector_of(trial, ranks);
     bool is_rooted = trial->collective == MEP_REDUCE, gets = !is_rooted || rank == trial->root;
     call->in =
         !gets
@@ -90,7 +92,9 @@ static struct mep_reduction make_reduction(struct simulated_call *call, const st
     uint64_t *terms = trial->in_place && gets ? call->in : (call->out = mep_alloc(words * WORD));
     for (size_t i = 0; i < words; i++)
         terms[i] = term_of(trial, rank, i);
-    if (trial->collective == MEP_REDUCE_SCATTER) {
+    if (call->lender) {
+        call->bounds = call->lender->bounds;
+    } else if (trial->collective == MEP_REDUCE_SCATTER) {
         call->bounds = mep_alloc_lines((ranks + 1) * sizeof *call->bounds);
         for (unsigned owner = 0; owner < ranks; owner++)
             call->bounds[owner + 1] = call->bounds[owner] + part_of(trial, owner) * WORD;
@@ -132,7 +136,7 @@ static void check_reduction(const struct simulated_call *call, struct oracle *or
 
 /* ---- Moves ---- */
 
-static struct mep_move pattern_of(const struct trial *trial)
+MEP_INLINE struct mep_move pattern_of(const struct trial *trial)
 {
     enum mep_collective collective = trial->collective;
     bool scatters = collective == MEP_SCATTER || collective == MEP_SCATTERV;
@@ -149,8 +153,13 @@ static bool has_counts(const struct trial *trial)
     return pattern_of(trial).varies || trial->collective == MEP_ALLGATHERV;
 }
 
+static size_t width_of(const struct trial *trial)
+{
+    return trial->has_bytes ? 1 : WORD;
+}
+
 /* In place, two ranks swap blocks of one length. */
-static size_t words_between(const struct trial *trial, unsigned from, unsigned to)
+MEP_INLINE size_t words_between(const struct trial *trial, unsigned from, unsigned to)
 {
     if (!has_counts(trial))
         return trial->elements;
@@ -159,7 +168,8 @@ static size_t words_between(const struct trial *trial, unsigned from, unsigned t
     return trial->in_place && to < from ? varied(trial, to, from) : varied(trial, from, to);
 }
 
-static uint64_t word_between(const struct trial *trial, unsigned from, unsigned to, size_t index)
+MEP_INLINE uint64_t word_between(const struct trial *trial, unsigned from, unsigned to,
+                                 size_t index)
 {
     return mix(trial->seed, from, pattern_of(trial).personalised ? to : 0, index);
 }
@@ -168,20 +178,22 @@ static uint64_t word_between(const struct trial *trial, unsigned from, unsigned 
 static struct mep_blocks make_blocks(struct simulated_call *call, const struct trial *trial,
                                      bool sent, unsigned rank, unsigned first, unsigned count)
 {
-    size_t words = 0;
-    for (unsigned peer = first; peer < first + count; peer++)
+    size_t width = width_of(trial), words = has_counts(trial) ? 0 : count * trial->elements;
+    for (unsigned peer = first; has_counts(trial) && peer < first + count; peer++)
         words += sent ? words_between(trial, rank, peer) : words_between(trial, peer, rank);
-    char *buffer = mep_alloc(words * WORD);
-    *(sent ? &call->out : &call->in) = (uint64_t *)(void *)buffer;
+    bool borrows = call->lender && !sent;
+    char *buffer = borrows ? (char *)call->lender->in : mep_alloc(words * width);
+    if (!borrows)
+        *(sent ? &call->out : &call->in) = (uint64_t *)(void *)buffer;
     if (count == 1 || !has_counts(trial))
-        return (struct mep_blocks){{buffer, (count == 1 ? words : trial->elements) * WORD, NULL},
-                                   count == 1 ? 0 : (ptrdiff_t)trial->elements * WORD,
+        return (struct mep_blocks){{buffer, (count == 1 ? words : trial->elements) * width, NULL},
+                                   count == 1 ? 0 : (ptrdiff_t)(trial->elements * width),
                                    NULL};
     struct mep_span *spans = call->spans[sent] = mep_alloc(count * sizeof *spans);
     for (unsigned peer = 0; peer < count; peer++) {
         size_t own = sent ? words_between(trial, rank, peer) : words_between(trial, peer, rank);
         words -= own;
-        spans[peer] = mep_bytes_at(buffer, words * WORD, own * WORD);
+        spans[peer] = mep_bytes_at(buffer, words * width, own * width);
     }
     return (struct mep_blocks){.spans = spans};
 }
@@ -205,7 +217,9 @@ static struct mep_move make_move(struct simulated_call *call, const struct trial
         move.out = make_blocks(call, trial, true, rank, 0, move.personalised ? ranks : 1);
     for (unsigned peer = 0; sends && peer < (move.personalised ? ranks : 1); peer++) {
         struct mep_span block = mep_block(&move.out, peer);
-        for (size_t i = 0; i < block.bytes / WORD; i++)
+        for (size_t i = 0; trial->has_bytes && i < block.bytes; i++)
+            block.start[i] = (char)word_between(trial, rank, peer, i);
+        for (size_t i = 0; !trial->has_bytes && i < block.bytes / WORD; i++)
             ((uint64_t *)(void *)block.start)[i] = word_between(trial, rank, peer, i);
     }
     return move;
@@ -218,10 +232,18 @@ static void check_move(const struct simulated_call *call, const struct oracle *o
     int from = pattern_of(trial).from;
     for (unsigned i = 0; call->in && i < (from < 0 ? oracle->ranks : 1); i++) {
         unsigned peer = from < 0 ? i : (unsigned)from;
-        const uint64_t *block = call->spans[false] ? (void *)call->spans[false][i].start
-                                                   : call->in + i * trial->elements;
-        for (size_t k = 0, words = words_between(trial, peer, rank); k < words; k++)
-            CHECK_EQ(block[k], word_between(trial, peer, rank, k));
+        if (oracle->is_present && !oracle->is_present(peer))
+            continue;
+        const void *block = call->spans[false]
+                                ? call->spans[false][i].start
+                                : (char *)call->in + i * trial->elements * width_of(trial);
+        for (size_t k = 0, words = words_between(trial, peer, rank); k < words; k++) {
+            uint64_t word = word_between(trial, peer, rank, k);
+            if (trial->has_bytes)
+                CHECK_EQ(((const uint8_t *)block)[k], (uint8_t)word);
+            else
+                CHECK_EQ(((const uint64_t *)block)[k], word);
+        }
     }
 }
 
@@ -237,7 +259,7 @@ struct mep_coll_call simulated_call_make(struct simulated_call *call, const stru
         made.move = make_move(call, trial, rank, ranks);
     made.bytes = made.reduces       ? made.reduction.bytes
                  : made.move.varies ? 0
-                                    : trial->elements * WORD;
+                                    : trial->elements * width_of(trial);
     return made;
 }
 
@@ -247,13 +269,14 @@ void simulated_call_destroy(struct simulated_call *call)
     free(call->in);
     free(call->spans[0]);
     free(call->spans[1]);
-    free(call->bounds);
+    if (!call->lender)
+        free(call->bounds);
 }
 
 struct oracle oracle_for(const struct trial *trial, unsigned ranks)
 {
-    return (struct oracle){trial, ranks,
-                           mep_alloc(is_reduction(trial) ? vector_of(trial, ranks) * WORD : 0), 0};
+    return (struct oracle){
+        trial, ranks, mep_alloc(is_reduction(trial) ? vector_of(trial, ranks) * WORD : 0), 0, NULL};
 }
 
 void oracle_destroy(struct oracle *oracle)

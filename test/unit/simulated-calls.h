@@ -5,6 +5,8 @@
 #include "simulation.h"
 
 struct simulated_call {
+    /* Or NULL. Its receive buffer serves this move too, or its bounds this reduction. */
+    const struct simulated_call *lender;
     uint64_t *out, *in;
     struct mep_span *spans[2];
     size_t *bounds;
@@ -19,6 +21,7 @@ struct oracle {
     unsigned ranks;
     uint64_t *sums; /* of a reduction */
     unsigned summed;
+    bool (*is_present)(unsigned rank); /* NULL if all are */
 };
 
 struct oracle oracle_for(const struct trial *trial, unsigned ranks);

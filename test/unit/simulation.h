@@ -11,6 +11,7 @@
 struct machine {
     struct mep_node_map map, flat_map;
     struct mep_hierarchy *hierarchies; /* by node */
+    struct mep_place *places;          /* by rank */
     struct mep_rules rules[MEP_RULE_SETS];
 };
 
@@ -29,14 +30,25 @@ struct trial {
     unsigned root;
     bool in_place, keeps_order;
     uint64_t seed;
+    /* At the call within the node that has this number, from 1 on, all members exchange messages,
+     * as they do to open their boards. */
+    unsigned opening_call;
+
+    /* The rest make large machines fit. */
+    bool has_bytes;        /* a move's elements are single bytes */
+    unsigned owner_stride; /* in a reduce-scatter, only each so many ranks get anything */
+    /* Only each so many nodes run in full. On the others, the ranks of an allgather share one
+     * receive buffer, and those of an alltoall are absent: no block from or to them moves. */
+    unsigned node_stride;
 };
 
-/* All but the last are the most of any rank. */
 struct cost {
-    size_t steps, bytes;
+    size_t steps, bytes;     /* the most of any rank */
     size_t hops;             /* the longest chain of messages that wait for each other */
     size_t shortest_bytes;   /* of the terms that a rank reduces at a time within its node */
     size_t network_messages; /* of all ranks */
+    /* Within nodes: the messages that enter another package, NUMA node and cache. */
+    size_t crossings[MEP_PLACE_IDS], crossing_bytes[MEP_PLACE_IDS], shortest_crossing_bytes;
 };
 
 struct cost simulate(const struct machine *machine, const struct trial *trial);

@@ -11,6 +11,8 @@ enum form { BLOCKING, WAITED, POLLED, PERSISTENT, FORMS };
 static const uint32_t peers[RANKS] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
 static const int *hosts;
 static struct mep_tuning tuning;
+/* If not 0, only the allgather is tried, with at least so many in a block. */
+static size_t long_elements;
 
 struct call {
     struct trial trial;
@@ -31,10 +33,11 @@ static struct mep_endpoint *endpoint(void)
     return this_job()->endpoints[job_endpoint];
 }
 
-/* Three members share each cache, so that there are two levels. */
+/* Three levels of uneven groups. Of the first nine members, the last is alone in its cache. */
 static struct mep_place place_of(uint32_t peer)
 {
-    return (struct mep_place){{0, 0, (int32_t)peer / 3}};
+    static const int32_t caches[RANKS] = {0, 0, 0, 1, 1, 2, 2, 2, 3, 3, 4, 4};
+    return (struct mep_place){{0, caches[peer] / 3, caches[peer]}};
 }
 
 static void note_end(struct mep_coll_request *request)
@@ -124,7 +127,7 @@ static void try_algorithm(struct mep_team *team, enum mep_collective collective,
     for (unsigned i = 0; i < OUTSTANDING; i++) {
         calls[i].trial = (struct trial){.collective = collective};
         calls[i].trial.elements =
-            random_below(random, (1U << random_below(random, 17)) / ranks + 2);
+            long_elements + random_below(random, (1U << random_below(random, 17)) / ranks + 2);
         calls[i].trial.root = random_below(random, ranks);
         calls[i].trial.in_place = random_below(random, 2);
         calls[i].trial.keeps_order = random_below(random, 2);
@@ -142,6 +145,8 @@ static void work(unsigned thread)
     struct mep_job *job = this_job();
     job_endpoint = thread;
     for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++) {
+        if (long_elements && collective != MEP_ALLGATHER)
+            continue;
         struct mep_team team;
         uint32_t context = CONTEXT + collective;
         mep_team_init(&team, job, (struct mep_members){peers, job->size, 0, job->rank}, context,
@@ -195,6 +200,13 @@ static void ranks_lie_on_uneven_nodes(void)
     job_run_in_threads(RANKS, MEP_LMT_AUTO, JOB_EAGER_BYTES, be_rank);
 }
 
+static void blocks_overflow_the_cache(void)
+{
+    prepare((const int[RANKS]){0});
+    long_elements = 1 << 15;
+    job_run_in_threads(MEP_GROUP_MEMBERS, MEP_LMT_AUTO, JOB_EAGER_BYTES, be_rank);
+}
+
 static void teams_work_side_by_side(void)
 {
     prepare((const int[RANKS]){0, 0, 1});
@@ -204,8 +216,8 @@ static void teams_work_side_by_side(void)
 
 int main(int argc, char **argv)
 {
-    const struct test_case cases[] = {CASE(ranks_share_a_node), CASE(ranks_share_a_wide_node),
-                                      CASE(ranks_lie_on_uneven_nodes),
-                                      CASE(teams_work_side_by_side)};
+    const struct test_case cases[] = {
+        CASE(ranks_share_a_node), CASE(ranks_share_a_wide_node), CASE(ranks_lie_on_uneven_nodes),
+        CASE(blocks_overflow_the_cache), CASE(teams_work_side_by_side)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

@@ -4,6 +4,8 @@
 #include "harness.h"
 #include "job.h"
 #include "loop.h"
+#include "p2p/partition.h"
+#include <stdlib.h>
 #include <unistd.h>
 
 enum { THREADS = 4, ENDPOINTS = 4, GENERATIONS = 2, ROUNDS = 24, WINDOW = 12 };
@@ -159,12 +161,84 @@ static void held_batches_leave_by_themselves(void)
     loop_run(2, false, leave_batches);
 }
 
+enum { PARTS = 24, PARTITIONED_CONTEXT = 6 };
+
+static struct side {
+    struct mep_partitions partitions;
+    atomic_bool has_ended;
+} sending, receiving;
+static struct mep_psend *psend;
+static struct mep_precv *precv;
+
+static void note_end(struct mep_partitions *partitions)
+{
+    MEP_CONTAINER(partitions, struct side, partitions)->has_ended = true;
+}
+
+static void prepare(struct side *side, size_t bytes, uint32_t count)
+{
+    side->has_ended = false;
+    side->partitions = (struct mep_partitions){
+        this_job()->endpoints[1], {mep_alloc(bytes), bytes, NULL}, count, .done = note_end};
+}
+
+/* Thread 0 checks what arrives, and frees the send while the others may still be marking. */
+static void mark_or_watch(unsigned thread)
+{
+    size_t each = sending.partitions.buffer.bytes / PARTS;
+    for (unsigned part = thread - 1; thread && part < PARTS; part += THREADS - 1) {
+        memset(sending.partitions.buffer.start + part * each, (int)part, each);
+        CHECK(mep_psend_mark(psend, part));
+        mep_psend_push(psend, 1);
+    }
+    if (thread)
+        return;
+    struct mep_wait wait = {0};
+    for (unsigned part = 0; part < PARTS; part++) {
+        while (!mep_precv_has_arrived(precv, part / 2))
+            mep_wait_round(this_job(), &wait, mep_endpoint_bit(1), 0);
+        const char *data = receiving.partitions.buffer.start + part * each;
+        CHECK(data[0] == (char)part && !memcmp(data, data + 1, each - 1));
+    }
+    while (!sending.has_ended || !receiving.has_ended)
+        mep_wait_round(this_job(), &wait, mep_endpoint_bit(1), 0);
+    mep_psend_free(psend);
+    mep_precv_free(precv);
+}
+
+static void mark_together(uint32_t rank)
+{
+    struct mep_endpoint *endpoint = this_job()->endpoints[1];
+    this_job()->threaded = true;
+    for (int round = 0; round < 18; round++) {
+        prepare(&sending, (size_t)PARTS << round, PARTS);
+        prepare(&receiving, (size_t)PARTS << round, PARTS / 2);
+        mep_endpoint_enter(endpoint);
+        psend = mep_psend_create(&sending.partitions, mep_endpoint_conn(endpoint, partner()),
+                                 (struct mep_key){PARTITIONED_CONTEXT, (int)rank, 0});
+        precv = mep_precv_create(&receiving.partitions, partner(),
+                                 (struct mep_key){PARTITIONED_CONTEXT, (int)partner(), 0});
+        mep_endpoint_leave(endpoint);
+        mep_psend_start(psend);
+        mep_precv_start(precv);
+        run_in_threads(THREADS, mark_or_watch);
+        free(sending.partitions.buffer.start);
+        free(receiving.partitions.buffer.start);
+    }
+}
+
+static void threads_mark_partitions(void)
+{
+    job_run(2, MEP_LMT_SHM, JOB_EAGER_BYTES / 8, mark_together);
+    loop_run(ENDPOINTS, true, mark_together);
+}
+
 int main(int argc, char **argv)
 {
     const struct test_case cases[] = {
         CASE(threads_converse_through_shared_memory), CASE(threads_converse_through_own_ports),
         CASE(threads_converse_through_shared_ports),  CASE(waiting_threads_help_absent_owners),
-        CASE(held_batches_leave_by_themselves),
+        CASE(held_batches_leave_by_themselves),       CASE(threads_mark_partitions),
     };
     job_endpoint_count = ENDPOINTS;
     return run_cases(argc, argv, cases, COUNT_OF(cases));

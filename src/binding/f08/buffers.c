@@ -116,7 +116,7 @@ static struct block packed(const struct mep_f08_buffer *buffer, struct block blo
 }
 
 static int find_footprint(const struct mep_f08_buffer *buffer, MPIR_Comm *comm,
-                          const struct mep_section *section, struct mep_footprint *footprint)
+                          const struct mep_section *section, struct mep_layout *footprint)
 {
     int first = comm && buffer->blocks == MEP_OWN_BLOCK ? comm->rank : 0;
     int end = first + count_blocks(buffer->blocks, comm);
@@ -145,6 +145,13 @@ static int find_footprint(const struct mep_f08_buffer *buffer, MPIR_Comm *comm,
     return MPI_SUCCESS;
 }
 
+static int seal(struct mep_layout *footprint)
+{
+    return mep_layout_seal(footprint, 0)
+               ? mep_error(MPI_ERR_NO_MEM, "no room to describe the data of an array section")
+               : MPI_SUCCESS;
+}
+
 static int use_copy(struct mep_f08_call *call, struct mep_f08_buffer *buffer, MPIR_Comm *comm,
                     const struct mep_section *section)
 {
@@ -153,12 +160,13 @@ static int use_copy(struct mep_f08_call *call, struct mep_f08_buffer *buffer, MP
         .written = buffer->written && !(buffer->users == MEP_BROADCAST && is_root(call, comm))};
     int partitions = buffer->blocks == MEP_PER_PARTITION ? call->partitions : 1;
     int error = partitions > 0 ? find_footprint(buffer, comm, section, &copy.footprint) : INVALID;
-    if (!error && copy.footprint.count && partitions > 1) {
+    error = error ?: seal(&copy.footprint);
+    if (!error && copy.footprint.bytes && partitions > 1) {
         copy.partition_bytes = buffer->count * bounds_of(buffer->type).extent;
         error = check_within((struct block){0, partitions * buffer->count, buffer->type}, section);
     }
-    if (error || !copy.footprint.count) {
-        free(copy.footprint.pieces);
+    if (error || !copy.footprint.bytes) {
+        mep_layout_destroy(&copy.footprint);
         return error;
     }
     buffer->address = mep_copies_add(&call->copies, copy, partitions);
@@ -178,17 +186,16 @@ static bool tiles(MPI_Datatype type, const struct mep_section *section)
 
 static int use_datatype(struct mep_f08_buffer *buffer, const struct mep_section *section)
 {
-    int error;
-    if (tiles(buffer->type, section)) {
-        struct mep_piece all = {0, buffer->count * bounds_of(buffer->type).extent};
-        error = mep_section_datatype(section, &(struct mep_footprint){&all, 1, 1}, buffer->type,
-                                     &buffer->made);
-    } else {
-        struct mep_footprint footprint = {0};
+    struct mep_layout footprint = {0};
+    bool is_tiled = tiles(buffer->type, section);
+    if (is_tiled)
+        mep_layout_add(&footprint, 0, buffer->count * bounds_of(buffer->type).extent, 1, 0);
+    else
         mep_footprint_add(&footprint, 0, buffer->count, buffer->type);
-        error = mep_section_datatype(section, &footprint, MPI_BYTE, &buffer->made);
-        free(footprint.pieces);
-    }
+    int error = seal(&footprint)
+                    ?: mep_section_datatype(section, &footprint, is_tiled ? buffer->type : MPI_BYTE,
+                                            &buffer->made);
+    mep_layout_destroy(&footprint);
     buffer->count = 1;
     buffer->type = buffer->made;
     return error;

@@ -48,7 +48,7 @@ void *mep_copies_add(struct mep_f08_copies **where, struct mep_f08_copy copy, in
     /* As long as the section, since a user's operation may assign whole elements. */
     char *memory = malloc(copy.section.bytes);
     if (!memory) {
-        free(copy.footprint.pieces);
+        mep_layout_destroy(&copy.footprint);
         return NULL;
     }
     if (!*where) {
@@ -68,7 +68,7 @@ void mep_copies_finish(struct mep_f08_copies *copies)
 {
     deliver(copies, 0, copies->partitions);
     for (int i = 0; i < copies->count; i++) {
-        free(copies->copies[i].footprint.pieces);
+        mep_layout_destroy(&copies->copies[i].footprint);
         free(copies->memory[i]);
     }
     free(copies);

@@ -10,7 +10,7 @@
 
 struct mep_f08_copy {
     struct mep_section section;
-    struct mep_footprint footprint; /* of the first partition */
+    struct mep_layout footprint; /* of the first partition */
     ptrdiff_t partition_bytes;
     bool written;
 };

@@ -2,6 +2,8 @@
 
 #include "binding/f08/section.h"
 #include "memory/cuda/driver.h"
+#include "p2p/runs.h"
+#include "p2p/typemap.h"
 
 struct mep_section mep_section_of(void *start, const struct mep_fortran_array *array)
 {
@@ -21,41 +23,14 @@ struct mep_section mep_section_of(void *start, const struct mep_fortran_array *a
     return section;
 }
 
-static void add_piece(struct mep_footprint *footprint, ptrdiff_t offset, ptrdiff_t bytes)
-{
-    struct mep_piece *last = footprint->count ? &footprint->pieces[footprint->count - 1] : NULL;
-    if (last && last->offset + last->bytes == offset) {
-        last->bytes += bytes;
-        return;
-    }
-    if (!footprint->pieces || footprint->count == footprint->room) {
-        footprint->room = 2 * footprint->room + 4;
-        footprint->pieces =
-            mep_realloc(footprint->pieces, footprint->room * sizeof *footprint->pieces);
-    }
-    footprint->pieces[footprint->count++] = (struct mep_piece){offset, bytes};
-}
-
-void mep_footprint_add(struct mep_footprint *footprint, ptrdiff_t offset, MPI_Count count,
+void mep_footprint_add(struct mep_layout *footprint, ptrdiff_t offset, MPI_Count count,
                        MPI_Datatype type)
 {
     struct mep_span span = mep_span_of((void *)offset, count, type);
-    offset = (ptrdiff_t)span.start;
-    if (!span.layout) {
-        add_piece(footprint, offset, (ptrdiff_t)span.bytes);
-        return;
-    }
-    for (; span.bytes; offset += span.layout->extent) {
-        for (size_t i = 0; i < span.layout->run_count; i++) {
-            /* A run may be endless. */
-            const struct mep_run *run = &span.layout->runs[i];
-            for (size_t block = 0; block < run->blocks && span.bytes; block++) {
-                add_piece(footprint, offset + run->start + (ptrdiff_t)block * run->stride,
-                          (ptrdiff_t)run->block_bytes);
-                span.bytes -= run->block_bytes;
-            }
-        }
-    }
+    if (span.layout)
+        mep_layout_add_elements(footprint, offset, span.layout, (size_t)count);
+    else
+        mep_layout_add(footprint, (ptrdiff_t)span.start, span.bytes, 1, 0);
 }
 
 /* Finds an offset's index in each dimension, and returns its distance from the section's start. */
@@ -91,27 +66,36 @@ static void copy_runs(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t
     }
 }
 
-void mep_section_copy(const struct mep_section *section, char *copy,
-                      const struct mep_footprint *footprint, ptrdiff_t shift,
-                      enum mep_copy_direction direction)
+static void copy_block(const struct mep_section *section, char *copy, ptrdiff_t offset,
+                       ptrdiff_t end, enum mep_copy_direction direction, bool on_device)
 {
     const ptrdiff_t run_bytes = section->dimensions[0].extent;
     const struct mep_dimension row = section->dimensions[1];
-    bool on_device = mep_gpu_holds(section->start, run_bytes, NULL);
-    for (size_t i = 0; i < footprint->count; i++) {
-        ptrdiff_t offset = footprint->pieces[i].offset + shift,
-                  end = offset + footprint->pieces[i].bytes;
-        while (offset < end) {
-            ptrdiff_t indices[MEP_MAX_FORTRAN_RANK + 1] = {0};
-            char *place = section->start + locate(section, offset, indices);
-            ptrdiff_t bytes = MPL_MIN(end - offset, run_bytes - indices[0]);
-            ptrdiff_t runs =
-                bytes < run_bytes ? 1 : MPL_MIN((end - offset) / bytes, row.extent - indices[1]);
-            if (direction == MEP_TO_SECTION)
-                copy_runs(place, row.stride_bytes, copy + offset, bytes, bytes, runs, on_device);
-            else
-                copy_runs(copy + offset, bytes, place, row.stride_bytes, bytes, runs, on_device);
-            offset += runs * bytes;
+    while (offset < end) {
+        ptrdiff_t indices[MEP_MAX_FORTRAN_RANK + 1] = {0};
+        char *place = section->start + locate(section, offset, indices);
+        ptrdiff_t bytes = MPL_MIN(end - offset, run_bytes - indices[0]);
+        ptrdiff_t runs =
+            bytes < run_bytes ? 1 : MPL_MIN((end - offset) / bytes, row.extent - indices[1]);
+        if (direction == MEP_TO_SECTION)
+            copy_runs(place, row.stride_bytes, copy + offset, bytes, bytes, runs, on_device);
+        else
+            copy_runs(copy + offset, bytes, place, row.stride_bytes, bytes, runs, on_device);
+        offset += runs * bytes;
+    }
+}
+
+void mep_section_copy(const struct mep_section *section, char *copy,
+                      const struct mep_layout *footprint, ptrdiff_t shift,
+                      enum mep_copy_direction direction)
+{
+    bool on_device = mep_gpu_holds(section->start, section->dimensions[0].extent, NULL);
+    struct mep_runs runs = mep_runs_of(footprint, 0, footprint->bytes);
+    for (struct mep_run run; mep_runs_next(&runs, &run);) {
+        for (size_t i = 0; i < run.blocks; i++) {
+            ptrdiff_t offset = mep_step(run.start + shift, i, run.stride);
+            copy_block(section, copy, offset, offset + (ptrdiff_t)run.block_bytes, direction,
+                       on_device);
         }
     }
 }
@@ -144,34 +128,59 @@ static void add_member(struct members *members, ptrdiff_t place, struct slab sla
     members->types[members->count++] = slab.type;
 }
 
+/* Fewer cost less as members than as a datatype of their own. */
+enum { MIN_REPEATS = 16 };
+
+/* Returns the datatype that a constructor has made with this result, and frees it later. */
+static MPI_Datatype keep(struct members *members, int error, const MPI_Datatype *type)
+{
+    members->error = members->error ?: error;
+    if (error)
+        return MPI_BYTE;
+    size_t count = members->made_count++;
+    if (!(count & (count + 1)))
+        members->made = mep_realloc(members->made, (2 * count + 1) * sizeof *type);
+    return members->made[count] = *type;
+}
+
+static MPI_Datatype make_vector(struct members *members, struct slab slab, ptrdiff_t times,
+                                ptrdiff_t stride)
+{
+    MPI_Datatype type;
+    return keep(members,
+                members->error
+                    ?: PMPI_Type_create_hvector_c(times, slab.count, stride, slab.type, &type),
+                &type);
+}
+
+/* Takes the members from `first` on away, and makes a struct of them. */
+static int make_struct(struct members *members, size_t first, MPI_Datatype *type)
+{
+    MPI_Count count = (MPI_Count)(members->count - first);
+    members->count = first;
+    return members->error
+               ?: PMPI_Type_create_struct_c(count, members->counts + first, members->places + first,
+                                            members->types + first, type);
+}
+
 /* A number of slabs, side by side along a dimension. */
 static struct slab repeat(struct members *members, const struct mep_section *section, int dimension,
                           struct slab slab, ptrdiff_t times)
 {
     if (dimension == 0 || times == 1)
         return (struct slab){times * slab.count, slab.type, times * slab.bytes};
-    MPI_Datatype type = MPI_BYTE;
-    if (!members->error)
-        members->error = PMPI_Type_create_hvector_c(
-            times, slab.count, section->dimensions[dimension].stride_bytes, slab.type, &type);
-    if (!members->error) {
-        size_t count = members->made_count++;
-        if (!(count & (count + 1)))
-            members->made = mep_realloc(members->made, (2 * count + 1) * sizeof type);
-        members->made[count] = type;
-    }
+    MPI_Datatype type =
+        make_vector(members, slab, times, section->dimensions[dimension].stride_bytes);
     return (struct slab){1, type, times * slab.bytes};
 }
 
-/* Covers a piece with the largest slabs that fit. slabs[section->rank] is the whole section. */
+/* Covers a block with the largest slabs that fit. slabs[section->rank] is the whole section. */
 static void add_slabs(struct members *members, const struct mep_section *section,
-                      const struct slab slabs[], struct mep_piece piece)
+                      const struct slab slabs[], ptrdiff_t offset, ptrdiff_t bytes)
 {
-    /* Fewer cost less as members than as a datatype of their own. */
-    enum { MIN_REPEATS = 16 };
-    while (piece.bytes) {
+    while (bytes) {
         ptrdiff_t indices[MEP_MAX_FORTRAN_RANK + 1];
-        ptrdiff_t place = locate(section, piece.offset, indices), left = piece.bytes;
+        ptrdiff_t place = locate(section, offset, indices), left = bytes;
         int level = 0;
         while (level < section->rank && !indices[level] && slabs[level + 1].bytes <= left)
             level++;
@@ -183,12 +192,56 @@ static void add_slabs(struct members *members, const struct mep_section *section
         struct slab slab =
             repeat(members, section, level, slabs[level], level && times < MIN_REPEATS ? 1 : times);
         add_member(members, place, slab);
-        piece.offset += slab.bytes;
-        piece.bytes -= slab.bytes;
+        offset += slab.bytes;
+        bytes -= slab.bytes;
     }
 }
 
-int mep_section_datatype(const struct mep_section *section, const struct mep_footprint *footprint,
+static void add_typemap(struct members *members, const struct mep_section *section,
+                        const struct slab slabs[], const struct mep_typemap *typemap,
+                        ptrdiff_t offset);
+
+static void add_blocks(struct members *members, const struct mep_section *section,
+                       const struct slab slabs[], const struct mep_run *run, size_t first,
+                       size_t end)
+{
+    for (size_t i = first; i < end; i++) {
+        ptrdiff_t offset = mep_step(run->start, i, run->stride);
+        if (run->typemap)
+            add_typemap(members, section, slabs, run->typemap, offset);
+        else
+            add_slabs(members, section, slabs, offset, (ptrdiff_t)run->block_bytes);
+    }
+}
+
+static void add_typemap(struct members *members, const struct mep_section *section,
+                        const struct slab slabs[], const struct mep_typemap *typemap,
+                        ptrdiff_t offset)
+{
+    ptrdiff_t slab_bytes = slabs[section->rank - 1].bytes;
+    for (size_t index = 0; index < typemap->count;) {
+        struct mep_run run;
+        index = mep_typemap_run(typemap, index, &run);
+        run.start += offset;
+        /* Blocks that are whole slabs of the last dimension apart meet the section's gaps alike. */
+        /* NOLINTBEGIN(clang-analyzer-core.DivideZero): no slab is empty */
+        size_t period = (size_t)slab_bytes / mep_gcd((size_t)slab_bytes, (size_t)labs(run.stride));
+        size_t times = run.blocks < MIN_REPEATS ? 0 : run.blocks / period, first = members->count;
+        /* NOLINTEND(clang-analyzer-core.DivideZero) */
+        if (times > 1) {
+            MPI_Datatype type;
+            add_blocks(members, section, slabs, &run, 0, period);
+            struct slab once = {1, keep(members, make_struct(members, first, &type), &type), 0};
+            ptrdiff_t stride = (ptrdiff_t)period * run.stride / slab_bytes *
+                               section->dimensions[section->rank - 1].stride_bytes;
+            add_member(members, 0,
+                       (struct slab){1, make_vector(members, once, (ptrdiff_t)times, stride), 0});
+        }
+        add_blocks(members, section, slabs, &run, times > 1 ? times * period : 0, run.blocks);
+    }
+}
+
+int mep_section_datatype(const struct mep_section *section, const struct mep_layout *footprint,
                          MPI_Datatype unit, MPI_Datatype *result)
 {
     struct members members = {0};
@@ -197,13 +250,9 @@ int mep_section_datatype(const struct mep_section *section, const struct mep_foo
     for (int i = 0; i < section->rank; i++)
         slabs[i + 1] = repeat(&members, section, i, slabs[i],
                               section->dimensions[i].extent / (i ? 1 : slabs[0].bytes));
-    for (size_t i = 0; i < footprint->count; i++)
-        add_slabs(&members, section, slabs, footprint->pieces[i]);
+    add_typemap(&members, section, slabs, footprint->typemap, 0);
 
-    int error = members.error;
-    if (!error)
-        error = PMPI_Type_create_struct_c((MPI_Count)members.count, members.counts, members.places,
-                                          members.types, result);
+    int error = make_struct(&members, 0, result);
     if (!error && (error = PMPI_Type_commit(result)))
         PMPI_Type_free(result);
     for (size_t i = 0; i < members.made_count; i++)

@@ -3,6 +3,7 @@
 #define MEP_BINDING_F08_SECTION_H
 
 #include "binding/f08/buffers.h"
+#include "p2p/layout.h"
 
 /* The first dimension is a run of bytes, and no dimension continues the one before. */
 struct mep_section {
@@ -12,30 +13,23 @@ struct mep_section {
     struct mep_dimension dimensions[MEP_MAX_FORTRAN_RANK + 1];
 };
 
-/* The bytes that an operation touches, in its order. It starts zeroed. */
-struct mep_footprint {
-    struct mep_piece {
-        ptrdiff_t offset, bytes;
-    } * pieces;
-    size_t count, room;
-};
-
 enum mep_copy_direction { MEP_FROM_SECTION, MEP_TO_SECTION };
 
 struct mep_section mep_section_of(void *start, const struct mep_fortran_array *array);
 
-void mep_footprint_add(struct mep_footprint *footprint, ptrdiff_t offset, MPI_Count count,
+/* A footprint is a layout of the bytes that an operation touches, in its order. */
+void mep_footprint_add(struct mep_layout *footprint, ptrdiff_t offset, MPI_Count count,
                        MPI_Datatype type);
 
 /* Copies the footprint, moved by `shift`, between the section and its copy. */
 void mep_section_copy(const struct mep_section *section, char *copy,
-                      const struct mep_footprint *footprint, ptrdiff_t shift,
+                      const struct mep_layout *footprint, ptrdiff_t shift,
                       enum mep_copy_direction direction);
 
 /* Makes a committed datatype of `unit`s that selects the footprint from the section's start. Its
- * pieces and the first dimension consist of whole extents of the unit. Returns an MPI error code.
+ * blocks and the first dimension consist of whole extents of the unit. Returns an MPI error code.
  */
-int mep_section_datatype(const struct mep_section *section, const struct mep_footprint *footprint,
+int mep_section_datatype(const struct mep_section *section, const struct mep_layout *footprint,
                          MPI_Datatype unit, MPI_Datatype *result);
 
 #endif

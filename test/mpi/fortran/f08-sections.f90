@@ -19,6 +19,7 @@ program f08_sections
     call MPI_Init()
     call MPI_Comm_rank(world, rank)
     call random_shapes()
+    call long_vectors()
     call components()
     call strings()
     call polymorphic()
@@ -90,6 +91,31 @@ contains
             section = abs(section)
             if (any(field /= reshape([(i, i = 1, size(field))], sides))) error stop 'written outside'
             call MPI_Type_free(type)
+        end do
+    end subroutine
+
+    ! A datatype whose blocks meet the section's gaps in a cycle, in both directions.
+    subroutine long_vectors()
+        integer, parameter :: blocks = 700
+        integer, allocatable :: field(:, :), copy(:), got(:), expected(:)
+        type(MPI_Datatype) :: pair, type
+        integer :: stride, count
+
+        field = reshape([(i, i = 1, 12 * 4000)], [12, 4000])
+        copy = reshape(field(2:11:2, 4000:1:-1), [5 * 4000])
+        do stride = 1, 6
+            call MPI_Type_indexed(2, [1, 2], [0, 2], MPI_INTEGER, pair)
+            call MPI_Type_vector(blocks + stride, 1, stride, pair, type)
+            call MPI_Type_commit(type)
+            count = 3 * (blocks + stride)
+            got = [(0, i = 1, count)]
+            expected = got
+            call MPI_Sendrecv(copy, 1, type, 0, 0, expected, count, MPI_INTEGER, 0, 0, self, status)
+            call MPI_Sendrecv(field(2:11:2, 4000:1:-1), 1, type, 0, 0, got, count, MPI_INTEGER, &
+                              0, 0, self, status)
+            if (any(got /= expected)) error stop 'a long vector in a section'
+            call MPI_Type_free(type)
+            call MPI_Type_free(pair)
         end do
     end subroutine
 

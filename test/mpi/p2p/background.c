@@ -97,11 +97,42 @@ static void answer_outside(MPI_Comm comm)
     expect(in, rank ? tag : 0);
 }
 
-static void partitions_move_outside(MPI_Comm comm)
+/* Short partitions that follow each other are held back, but not until the sender's next call. */
+static void held_partitions_leave(MPI_Comm comm)
+{
+    enum { PARTS = 8, BYTES = 16 };
+    MPI_Request request;
+    int tag = ++messages;
+    unsigned char *in = blank((size_t)PARTS * BYTES);
+    if (rank)
+        MPI_Precv_init(in, PARTS, BYTES, MPI_BYTE, 0, tag, comm, MPI_INFO_NULL, &request);
+    else
+        MPI_Psend_init((void *)payload(0, tag), PARTS, BYTES, MPI_BYTE, 1, tag, comm, MPI_INFO_NULL,
+                       &request);
+    MPI_Start(&request);
+    MPI_Barrier(comm);
+    for (int part = 0; !rank && part < PARTS - 1; part++)
+        MPI_Pready(part, request);
+    for (int arrived = !rank; !arrived;)
+        MPI_Parrived(request, PARTS - 2, &arrived);
+    meet_outside();
+    if (!rank)
+        MPI_Pready(PARTS - 1, request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (rank)
+        expect_received(in, payload(0, tag), (size_t)PARTS * BYTES);
+    MPI_Request_free(&request);
+    free(in);
+}
+
+/* The rank that is `late` makes its request only when the other has long left MPI. */
+static void partitions_move_outside(MPI_Comm comm, int late)
 {
     MPI_Request request;
     int tag = ++messages;
     unsigned char *in = blank(MIB);
+    if (rank == late)
+        usleep(100 * NAP_US);
     if (rank)
         MPI_Precv_init(in, 1, MIB, MPI_BYTE, 0, tag, comm, MPI_INFO_NULL, &request);
     else
@@ -190,7 +221,9 @@ int main(void)
     answer_outside(comm);
     await_sleep();
     answer_outside(comm);
-    partitions_move_outside(comm);
+    partitions_move_outside(comm, 0);
+    partitions_move_outside(comm, 1);
+    held_partitions_leave(comm);
     /* A network may have the kernel write the data. */
     if (!getenv("MEP_FABRICS"))
         faults_reach_the_handler(comm);

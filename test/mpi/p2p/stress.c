@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 enum { THREADS = 4, TAGS = 3, MESSAGES = 96, MOST_READY = 16, MOST_BUFFERED_BYTES = 128 * KIB };
-enum { ROUNDS_PER_TEAM = 3, TEAMS = 5, TEAM_LIMIT_S = 80 };
+enum { ROUNDS_PER_TEAM = 3, TEAMS = 5, TEAM_LIMIT_S = 80, CONTENDED_STEPS = 70 };
 
 /* A thread has the first two to itself. On the others, it has tags of its own. */
 enum comm { OWN, FRESH, WORLD, SHARED, COMMS };
@@ -336,6 +336,20 @@ static void take_part(int slot, uint64_t seed)
     }
 }
 
+/* Enough traffic without wildcards that the communicator is spread over the endpoints. The team's
+ * first wildcard then gathers it under load. */
+static void contend(int slot)
+{
+    for (int step = 0; step < CONTENDED_STEPS * size; step++) {
+        int own, got = -1;
+        MPI_Comm_rank(shared_comm, &own);
+        MPI_Sendrecv(&step, 1, MPI_INT, (own + step) % size, slot * TAGS, &got, 1, MPI_INT,
+                     (own + size - step % size) % size, slot * TAGS, shared_comm,
+                     MPI_STATUS_IGNORE);
+        expect(got, step);
+    }
+}
+
 /* Each team deals the communicators to its threads anew, so that endpoints change hands. */
 static int run_team(uint64_t *random)
 {
@@ -349,6 +363,7 @@ static int run_team(uint64_t *random)
     {
         int slot = (omp_get_thread_num() + shift) % threads;
         expect(omp_get_num_threads(), threads);
+        contend(slot);
         take_part(slot, seeds[slot]);
     }
     MPI_Comm_free(&shared_comm);

@@ -21,10 +21,12 @@ int main(void)
         expect_working(comms[c]);
     }
 
-    /* Borrowers and lenders are in use at the same time. */
+    /* Borrowers and lenders are in use at the same time. By round 1, threads have been seen. */
+    for (int round = 0; round < 2; round++) {
 #pragma omp parallel for num_threads(THREADS) schedule(static, 1)
-    for (int c = 0; c < COMMS; c++)
-        expect_working(comms[c]);
+        for (int c = 0; c < COMMS; c++)
+            expect_working(comms[c]);
+    }
 
     for (int c = 0; c < COMMS; c++) {
         int lender = reported(comms[c], "mep_fabric_endpoint");

@@ -42,6 +42,14 @@ static void exchange(MPI_Comm comm, int rounds)
     }
 }
 
+/* Endpoints wire up once a second thread has used one. */
+static void *wire_up(void *unused)
+{
+    exchange(own, 2);
+    exchange(other, 2);
+    return unused;
+}
+
 static void *own_and_leave(void *unused)
 {
     exchange(own, ROUNDS_TO_OWN);
@@ -58,6 +66,8 @@ int main(void)
     own = duplicate(MPI_COMM_WORLD);
     other = duplicate(MPI_COMM_WORLD);
     exchange(own, 1);
+    expect(pthread_create(&thread, NULL, wire_up, NULL), 0);
+    pthread_join(thread, NULL);
     exchange(other, 1);
     /* For the background thread to finish with the wire-up. */
     usleep(NAP_US);

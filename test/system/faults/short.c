@@ -11,6 +11,7 @@
 #include "../../support/deny.h"
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -221,6 +222,26 @@ static void churn(void)
     MPI_Comm_free(&comms[CHURN % 2]);
 }
 
+static void *probe(void *unused)
+{
+    MPI_Iprobe(0, TAG + 1, MPI_COMM_WORLD, &(int){0}, MPI_STATUS_IGNORE);
+    return unused;
+}
+
+/* Only with a second thread do the communicators ask for ports of their own. Under the tightest
+ * limits there is none. */
+static void show_a_thread(void)
+{
+    pthread_t thread;
+    pthread_attr_t attributes;
+    probe(NULL);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 512L * KIB);
+    if (!pthread_create(&thread, &attributes, probe, NULL))
+        pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
 int main(int argc, char **argv)
 {
     static unsigned char base[LONG_BYTES + sizeof(int)] __attribute__((aligned(8)));
@@ -236,6 +257,7 @@ int main(int argc, char **argv)
         MPI_Recv(in, 1, MPI_BYTE, 0, TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     else if (rank == 0)
         MPI_Send(in, 1, MPI_BYTE, 1, TAG, MPI_COMM_WORLD);
+    show_a_thread();
     MPI_Win_create(base, sizeof base, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &created);
     work(created, base, 0);
     if (!strcmp(when, "midway"))

@@ -27,6 +27,20 @@ static ssize_t send_frame(struct fid_ep *ep, const void *data, size_t bytes, voi
     return messages.send(ep, data, bytes - is_chosen("INJECT_CUT", bytes), descriptor, to, context);
 }
 
+/* A frame whose data lies apart from its headers. */
+static ssize_t send_parts(struct fid_ep *ep, const struct iovec *parts, void **descriptors,
+                          size_t count, fi_addr_t to, void *context)
+{
+    struct iovec two[2] = {parts[0], parts[count - 1]};
+    size_t bytes = two[0].iov_len + two[1].iov_len;
+    if (count != 2)
+        abort();
+    if (is_chosen("INJECT_GARBAGE", bytes))
+        return messages.send(ep, stranger, sizeof stranger, NULL, to, context);
+    two[1].iov_len -= is_chosen("INJECT_CUT", bytes);
+    return messages.sendv(ep, two, descriptors, count, to, context);
+}
+
 static ssize_t send_bulk(struct fid_ep *ep, const void *data, size_t bytes, void *descriptor,
                          fi_addr_t to, uint64_t tag, void *context)
 {
@@ -41,6 +55,7 @@ static int open_endpoint(struct fid_domain *domain, struct fi_info *offer, struc
     /* The provider opens endpoints of another type for itself. */
     if (!error && offer->ep_attr->type == FI_EP_RDM) {
         TAKE_OVER(messages, (*ep)->msg)->send = send_frame;
+        our_messages.sendv = send_parts;
         TAKE_OVER(tagged, (*ep)->tagged)->send = send_bulk;
     }
     return error;

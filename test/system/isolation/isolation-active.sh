@@ -25,7 +25,7 @@ job MEP_SHM_LMT=shm ./altered $displacement 56
 
 damaged $handler 0 'its handler is unknown'
 damaged $handler 4000000000 'its handler is unknown'
-damaged $handler 5 'it does not belong to partitioned communication'
+damaged $handler 5 'its handler is unknown' # MPICH's for partitions
 damaged $handler 8 'it names no operation .*'  # the answer to a put
 damaged $handler 13 'it names no operation .*' # and to a get
 damaged $rank 0 'its sender is not that rank of the window'
@@ -45,7 +45,7 @@ altered $count 17 "$outside"
 
 # Whichever word of a flattened datatype changes, the put is refused or stays within the window,
 # which is bytes 64 to 127 of the file.
-type_start=104 type_length=272 refusals=0
+type_start=104 type_length=168 refusals=0
 for ((offset = type_start; offset < type_start + type_length; offset += 4)); do
     for value in 100 -8; do
         rm -f outside altered.done watched
@@ -57,7 +57,7 @@ for ((offset = type_start; offset < type_start + type_length; offset += 4)); do
             fail "memory outside the window was changed"
     done
 done
-((refusals > 60 && refusals < 130)) || fail "$refusals of 136 were refused"
+((refusals > 60 && refusals < 84)) || fail "$refusals of 84 were refused"
 
 # The target does the put, and answers with the handle that it was given.
 rm -f outside altered.done

@@ -17,9 +17,9 @@ build_injector libfabric.so 1 inject-fabric.c
 build_injector libucp.so 0 inject-ucx.c
 export FI_PROVIDER=net LD_LIBRARY_PATH=$PWD/injectors${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
-# cut BYTES REPORT
+# cut BYTES REPORT [BYTES_OF_THE_PIECE]
 cut() {
-    try_job INJECT_CUT="$1" ./lone send "$1" && fail "the job went on"
+    try_job INJECT_CUT="${3:-$1}" ./lone send "$1" && fail "the job went on"
     expect_lines "MEP: rank 0: $2"
     ! grep -q delivered output || fail "the message was delivered"
 }
@@ -27,7 +27,11 @@ cut() {
 for MEP_FABRICS in ofi ucx; do
     export MEP_FABRICS
     cut 20000 'a damaged frame came from the network: it has 20079 bytes, and states 20080'
-    cut 1000000 'a transfer with rank 1 failed .*'
+    # The net provider gets a long message in pieces of 256 KiB: the first, and the last.
+    [[ $MEP_FABRICS == ofi ]] && pieces=(262144 $((1000000 % 262144))) || pieces=(1000000)
+    for piece in "${pieces[@]}"; do
+        cut 1000000 'a transfer with rank 1 failed .*' "$piece"
+    done
     job INJECT_GARBAGE=20000 ./lone ignore 20000
 done
 

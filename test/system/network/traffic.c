@@ -54,6 +54,10 @@ static void send_from_threads(void)
     MPI_Comm comms[THREADS];
     for (int t = 0; t < THREADS; t++)
         comms[t] = duplicate(MPI_COMM_WORLD);
+        /* Until it has seen a second thread, MEP opens no second port. */
+#pragma omp parallel for num_threads(THREADS) schedule(static, 1)
+    for (int t = 0; t < THREADS; t++)
+        MPI_Barrier(comms[t]);
 #pragma omp parallel for num_threads(THREADS) schedule(static, 1)
     for (int t = 0; t < THREADS; t++) {
         for (int round = 0; round < SHORT_ROUNDS; round++)

@@ -261,20 +261,45 @@ static MPI_Datatype nest(int levels, bool moves)
     return type;
 }
 
+/* Each level puts a short or a char after the bytes so far, and a gap before it. */
+static MPI_Datatype chain(int levels)
+{
+    MPI_Datatype type;
+    MPI_Type_contiguous(1, MPI_CHAR, &type);
+    for (int level = 1; level < levels; level++) {
+        MPI_Datatype inner = type;
+        MPI_Type_create_struct(2, (int[]){1, 1}, (MPI_Aint[]){0, 4 * level},
+                               (MPI_Datatype[]){inner, level % 2 ? MPI_SHORT : MPI_CHAR}, &type);
+        MPI_Type_free(&inner);
+    }
+    return type;
+}
+
 static void nesting(void)
 {
     enum { MAX_LOOPS = 1024, FAR = 1000000 };
-    static int numbers[MAX_LOOPS + 2] = {1, 0, 2, [MAX_LOOPS - 1] = 3, 0, 4};
+    static int numbers[FAR + 2];
+    memcpy(numbers, (int[]){1, 0, 2}, 3 * sizeof(int));
+    memcpy(numbers + FAR - 1, (int[]){3, 0, 4}, 3 * sizeof(int));
     for (int moves = 0; moves < 2; moves++) {
-        MPI_Datatype type = nest(moves ? MAX_LOOPS : FAR, moves);
+        MPI_Datatype type = nest(FAR, moves);
         int packed[2];
         expect(MPI_Type_commit(&type), MPI_SUCCESS);
         MPI_Pack(numbers, 1, type, packed, sizeof packed, &(int){0}, MPI_COMM_SELF);
         expect(10 * packed[0] + packed[1], moves ? 34 : 12);
         MPI_Type_free(&type);
     }
+    /* Sixteen such levels make one loop. */
+    static char bytes[2 * 16 * MAX_LOOPS];
+    MPI_Datatype deepest = chain(16 * MAX_LOOPS + 1);
+    int position = 0;
+    numbers[16 * MAX_LOOPS] = 0x05050505;
+    expect(MPI_Type_commit(&deepest), MPI_SUCCESS);
+    MPI_Pack(numbers, 1, deepest, bytes, sizeof bytes, &position, MPI_COMM_SELF);
+    expect(bytes[position - 1], 5);
+    MPI_Type_free(&deepest);
     for (int far = 0; far < 2; far++) {
-        MPI_Datatype type = nest(far ? FAR : MAX_LOOPS + 1, true);
+        MPI_Datatype type = chain(far ? FAR : 16 * MAX_LOOPS + 2);
         for (int again = 0; again < 2; again++)
             expect(class_of(MPI_Type_commit(&type)), MPI_ERR_TYPE);
         expect(class_of(MPI_Type_dup(type, &(MPI_Datatype){0})), MPI_ERR_TYPE);

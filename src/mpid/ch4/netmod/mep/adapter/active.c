@@ -1,5 +1,5 @@
-/* Active messages, on which MPICH builds RMA and partitioned communication. The caller holds the
- * lock of the VCI, which is the same at both ends. */
+/* Active messages, on which MPICH builds RMA. The caller holds the lock of the VCI, which is the
+ * same at both ends. */
 #include "adapter/request.h"
 
 #include "adapter/rma/window.h"
@@ -31,8 +31,7 @@ struct held {
 static void check(int error)
 {
     if (error)
-        MPID_Abort(MPIR_Process.comm_world, error, 1,
-                   "MEP: a one-sided or partitioned operation failed");
+        MPID_Abort(MPIR_Process.comm_world, error, 1, "MEP: a one-sided operation failed");
 }
 
 /* A send may end within a handler. */

@@ -28,7 +28,8 @@ struct mep_comm {
     /* References that finished requests left for the next ones, which saves each request two
      * atomic operations. The receiver's lock guards the count, which is 0 unless it is open. */
     int spare_references;
-    struct mep_mpi_team *team; /* NULL until its first collective */
+    _Atomic(struct mep_spread *) spread; /* NULL until threads here or at a peer contend for it */
+    struct mep_mpi_team *team;           /* NULL until its first collective */
     _Atomic(MPIR_Topology *) topology;
 };
 
@@ -73,10 +74,21 @@ MEP_INLINE uint32_t mep_comm_peer(MPIR_Comm *comm, int rank)
 /* span.c: a buffer as the core sees it. The layout lasts as long as the datatype. */
 struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype handle);
 void mep_span_pack(struct mep_span span, void *packed);
-int mep_type_freed(MPIR_Datatype *type);
 
-/* nesting.c: lets go of the datatypes that one was made of, as it is freed. */
-void mep_type_release_parts(MPIR_Datatype *type);
+/* MPICH has this field for its datatype engine, and clears it in a new datatype. */
+static inline _Atomic(struct mep_layout *) *mep_type_slot(const MPIR_Datatype *type)
+{
+    return (void *)&type->typerep.handle;
+}
+
+static inline const struct mep_layout *mep_type_layout(const MPIR_Datatype *type)
+{
+    /* Acquire, paired with the exchange in mep_type_adopt. */
+    return atomic_load_explicit(mep_type_slot(type), memory_order_acquire);
+}
+
+/* src/datatype/nesting.c: lets go of the datatypes that one was made of, as it is freed. */
+int mep_type_freed(MPIR_Datatype *type);
 
 /* sizes.c: with a count of 0, the type need not be valid. */
 size_t mep_type_bytes(MPI_Aint count, MPI_Datatype handle);
@@ -90,10 +102,20 @@ extern _Thread_local struct mep_endpoint *mep_serving_endpoint;
 /* progress.c: one round of a wait on an endpoint, with MPICH's own work such as schedules. */
 struct mep_wait;
 int mep_progress_round(struct mep_wait *wait, uint64_t endpoints);
+int mep_progress_test(uint64_t endpoints);
 /* For a call that may never wait: a round of a test, if the thread has made none for a while. */
 int mep_progress_glance(const struct mep_endpoint *endpoint);
 /* The endpoint on which a request of any kind makes progress. */
 int mep_request_endpoint(MPIR_Request *request);
+
+/* What partitioned requests add to a context id to match in: a value that MPICH leaves unused. */
+enum { MEP_CONTEXT_PARTITIONED = MPIR_CONTEXT_SUBCOMM_MASK };
+
+static inline uint32_t mep_context_without_partitions(uint32_t context)
+{
+    bool is_partitioned = (context & MPIR_CONTEXT_SUBCOMM_MASK) == MEP_CONTEXT_PARTITIONED;
+    return is_partitioned ? context - MEP_CONTEXT_PARTITIONED : context;
+}
 
 /* context.c: which endpoint a context id stands for, and how many communicators each has. */
 void mep_context_start(void);
@@ -118,6 +140,7 @@ int mep_info_set_hints(MPIR_Comm *comm, MPIR_Info *info);
 
 /* comm.c */
 int mep_comm_commit(MPIR_Comm *comm);
+int mep_comm_freed(MPIR_Comm *comm);
 /* Whether any process of either group belongs to another job. */
 bool mep_comm_has_dynamic(MPIR_Comm *comm);
 void mep_comm_open(MPIR_Comm *comm);
@@ -127,7 +150,7 @@ void mep_comm_assign(MPIR_Comm *comm, unsigned sender, unsigned receiver);
 void mep_failed_note_file(void);
 
 /* teams.c */
-int mep_team_free(MPIR_Comm *comm);
+void mep_team_free(MPIR_Comm *comm);
 
 /* calls.c: waits for the request, if it is a collective's, and finishes it as MPI_Wait does.
  * Returns false if MPICH has yet to. `status` may be NULL, and `error` is one of other work. */
@@ -192,8 +215,6 @@ int mep_isend_coll(const void *buffer, MPI_Aint count, MPI_Datatype type, int ra
 int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag, MPIR_Comm *comm,
               int context_offset, MPIDI_av_entry_t *address, MPIR_Request **request,
               MPIR_Request *partner);
-/* Starts a receive into plain host memory. The caller holds the lock. */
-void mep_irecv_long(struct mep_endpoint *endpoint, MPIR_Request *request, struct mep_key key);
 int mep_imrecv(void *buffer, MPI_Aint count, MPI_Datatype type, MPIR_Request *request);
 int mep_iprobe(int rank, int tag, MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
                int *found, MPI_Status *status);
@@ -210,10 +231,9 @@ int mep_precv_init(void *buffer, int partitions, MPI_Aint count, MPI_Datatype ty
                    int tag, MPIR_Comm *comm, MPIR_Info *info, MPIDI_av_entry_t *address,
                    MPIR_Request **request);
 int mep_partitioned_start(MPIR_Request *request);
-/* Forgets the sends that no receive has matched on communicators that are gone. */
-void mep_partitioned_sweep(void);
 int mep_pready_range(int low, int high, MPIR_Request *request);
 int mep_pready_list(int count, int partitions[], MPIR_Request *request);
+int mep_parrived(MPIR_Request *request, int partition, int *flag);
 
 /* answers.c: the requests that an active message's header names. The second returns false if the
  * message asks something of a window, which is yet to be checked. */

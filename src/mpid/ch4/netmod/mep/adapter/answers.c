@@ -3,7 +3,6 @@
  * back from the right peer, in the answer that is due, with the length that is due. */
 #include "adapter/adapter.h"
 
-#include "adapter/objects.h"
 #include "p2p/credit.h"
 #include "p2p/damage.h"
 
@@ -38,10 +37,6 @@ struct form {
 
 /* No other handler is served. */
 static const struct form forms[] = {
-    [MPIDIG_PART_SEND_INIT] = {HEADER(part_send_init)},
-    [MPIDIG_PART_CTS] = {HEADER(part_cts), ASKS(part_cts, rreq_ptr, PART_SEND_DATA)},
-    [MPIDIG_PART_SEND_DATA] = {ANSWERS(part_send_data, rreq_ptr)},
-
     [MPIDIG_PUT_REQ] = {HEADER(put), ASKS(put, preq_ptr, PUT_ACK)},
     [MPIDIG_PUT_DT_REQ] = {HEADER(put), ASKS(put, preq_ptr, PUT_DT_ACK)},
     [MPIDIG_PUT_DT_ACK] = {ASKS_FOR_DATA(PUT_DAT_REQ, PUT_ACK)},
@@ -88,8 +83,6 @@ static size_t answer_bytes(unsigned handler, const void *header, MPIR_Request *r
     case MPIDIG_GET_ACC_DT_ACK:
         return mep_type_bytes(MPIDIG_REQUEST(request, req->areq.origin_count),
                               MPIDIG_REQUEST(request, req->areq.origin_datatype));
-    case MPIDIG_PART_CTS:
-        return MPIDIG_PART_REQUEST(request, u.recv).sdata_size;
     default:
         return 0;
     }
@@ -103,33 +96,14 @@ static MPIR_Request **field_at(void *header, size_t place)
 void mep_answers_expect(struct mep_conn *conn, unsigned handler, void *header, size_t data_bytes)
 {
     const struct form *form = &forms[handler];
-    /* A partitioned send is answered at each start, so it goes by the handle that the user has. */
-    if (handler == MPIDIG_PART_SEND_INIT) {
-        MPIDIG_part_send_init_msg_t *init = header;
-        init->sreq_ptr = (MPIR_Request *)(uintptr_t)(unsigned)init->sreq_ptr->handle;
-    }
     if (!form->asker)
         return;
     MPIR_Request **field = field_at(header, form->asker);
     struct exchange *exchange = mep_alloc(sizeof *exchange);
     *exchange = (struct exchange){*field, form->answer, answer_bytes(handler, header, *field), 0};
-    /* Partitions come when their sender's program is ready, so nothing may wait for them. */
-    if (handler != MPIDIG_PART_CTS)
-        exchange->borrowed_bytes = OPERATION_BYTES + data_bytes + exchange->bytes;
+    exchange->borrowed_bytes = OPERATION_BYTES + data_bytes + exchange->bytes;
     mep_credit_borrow(conn->endpoint, exchange->borrowed_bytes);
     *field = (MPIR_Request *)(uintptr_t)mep_handle_open(conn, MEP_HANDLE_ACTIVE, exchange);
-}
-
-static void find_partitioned_send(struct mep_conn *conn, MPIDIG_part_cts_msg_t *header)
-{
-    MPI_Request handle = (MPI_Request)(uintptr_t)header->sreq_ptr;
-    /* Only pool 0 is under the lock that we hold. */
-    MPIR_Request *send = header->sreq_ptr =
-        handle & REQUEST_POOL_MASK ? NULL : mep_live_request(handle);
-    bool alive = send && send->kind == MPIR_REQUEST_KIND__PART_SEND;
-    int rank = alive ? MPIDI_PART_REQUEST(send, u.send.dest) : MPI_PROC_NULL;
-    mep_require(conn, rank != MPI_PROC_NULL && mep_comm_peer(send->comm, rank) == conn->peer,
-                "it names no operation that is open to its sender");
 }
 
 static void find_answered(struct mep_conn *conn, struct mep_opening *opening)
@@ -160,15 +134,8 @@ bool mep_answers_admit(struct mep_conn *conn, struct mep_opening *opening)
     mep_require(conn, handler < sizeof forms / sizeof *forms && forms[handler].header_bytes,
                 "its handler is unknown");
     mep_require(conn, opening->handler_bytes >= forms[handler].header_bytes, "it is cut short");
-    if (forms[handler].answered) {
-        find_answered(conn, opening);
-        return true;
-    }
-    if (handler != MPIDIG_PART_SEND_INIT && handler != MPIDIG_PART_CTS)
+    if (!forms[handler].answered)
         return false;
-    mep_require(conn, conn->endpoint->index == 0 && !opening->total,
-                "it does not belong to partitioned communication");
-    if (handler == MPIDIG_PART_CTS)
-        find_partitioned_send(conn, (void *)(opening + 1));
+    find_answered(conn, opening);
     return true;
 }

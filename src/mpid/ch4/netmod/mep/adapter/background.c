@@ -1,8 +1,10 @@
 /* MPICH under the background thread, which runs its handlers of active messages. */
 #include "adapter/adapter.h"
 
+#include "adapter/meeting.h"
 #include "engine/background.h"
 #include "engine/completion.h"
+#include "p2p/spread.h"
 #include "util/notice.h"
 
 _Thread_local struct mep_endpoint *mep_serving_endpoint;
@@ -20,6 +22,10 @@ int mep_hook_threads_start(void)
     if (mep_settings.progress && !mep_background_is_running(&mep_job) &&
         mep_background_start(&mep_job))
         mep_notice(MEP_NOTICE_NO_THREAD);
+    /* A recall must be answered whatever the program does. Ranks that start apart may also leave
+     * when they like. */
+    mep_job.spreads = mep_spread_is_possible(&mep_job) && mep_background_is_running(&mep_job) &&
+                      !mep_meeting_is_apart();
     return MPIR_ThreadInfo.isThreaded;
 }
 

@@ -1,6 +1,6 @@
 /* The life of a communicator. None of this may communicate: MPI_Comm_idup runs it
  * inside progress. */
-#include "adapter/adapter.h"
+#include "adapter/route.h"
 
 #include "engine/owner.h"
 #include "mep_topology.h"
@@ -42,6 +42,13 @@ int mep_comm_commit(MPIR_Comm *comm)
     return MPI_SUCCESS;
 }
 
+int mep_comm_freed(MPIR_Comm *comm)
+{
+    mep_team_free(comm);
+    mep_route_close(comm);
+    return MPI_SUCCESS;
+}
+
 /* A persistent request may start after the user has freed its communicator. That stays retired. */
 void mep_comm_open(MPIR_Comm *comm)
 {
@@ -75,18 +82,29 @@ MPIR_Topology *mep_hook_topology_note(MPIR_Comm *comm, MPIR_Topology *topology)
     return topology;
 }
 
+static void release_spares(MPIR_Comm *comm, const struct mep_endpoint *held)
+{
+    int *spares = mep_comm_spares(comm, held);
+    /* The caller's own reference keeps the count above zero. */
+    if (*spares)
+        MPL_atomic_fetch_sub_int(&comm->ref_count, *spares);
+    *spares = 0;
+}
+
 void mep_hook_comm_retire(MPIR_Comm *comm)
 {
     struct mep_comm *ours = mep_comm_of(comm);
     mep_endpoint_enter(ours->receiver);
-    if (atomic_exchange(&ours->state, MEP_COMM_RETIRED) == MEP_COMM_OPEN) {
-        /* The caller's own reference keeps the count above zero. */
-        MPL_atomic_fetch_sub_int(&comm->ref_count, ours->spare_references);
-        ours->spare_references = 0;
-    }
+    atomic_store(&ours->state, MEP_COMM_RETIRED);
+    release_spares(comm, ours->receiver);
     mep_context_sweep(ours->receiver);
+    mep_spread_sweep(ours->receiver, mep_context_is_past);
     mep_endpoint_leave(ours->receiver);
-    mep_partitioned_sweep();
+    for (unsigned i = 0; mep_comm_spread(comm) && i < mep_job.endpoint_count; i++) {
+        mep_lock_acquire(&mep_job.endpoints[i]->lock);
+        release_spares(comm, mep_job.endpoints[i]);
+        mep_lock_release(&mep_job.endpoints[i]->lock);
+    }
     if (mep_settings.thread_split && mep_context_users(ours->receiver->index) == 1)
         mep_owner_reset(ours->receiver);
 }

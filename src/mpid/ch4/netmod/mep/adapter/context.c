@@ -9,6 +9,7 @@
 #include "boot/ballot.h"
 #include "boot/generations.h"
 #include "p2p/message.h"
+#include "p2p/partition.h"
 #include <pthread.h>
 
 enum {
@@ -111,6 +112,7 @@ bool mep_context_is_past(uint32_t context)
     /* Among the derived ids is the one that MPI_Intercomm_merge borrows from the other group. */
     const uint32_t derived =
         MPIR_CONTEXT_SUBCOMM_MASK | MPIR_CONTEXT_IS_LOCALCOMM_MASK | MPIR_CONTEXT_DYNAMIC_PROC_MASK;
+    context = mep_context_without_partitions(context);
     return !(context & derived) && mep_generations_is_past(&generations, prefix_of(context),
                                                            context >> MPIR_CONTEXT_ID_BITS);
 }
@@ -118,10 +120,12 @@ bool mep_context_is_past(uint32_t context)
 void mep_context_sweep(struct mep_endpoint *endpoint)
 {
     size_t *to_skip = &sweeps_to_skip[endpoint->index];
-    if (*to_skip)
+    if (*to_skip) {
         --*to_skip;
-    else
-        *to_skip = mep_message_drop_if(endpoint, mep_context_is_past) / SWEEP_MESSAGES;
+        return;
+    }
+    mep_precv_sweep(endpoint, mep_context_is_past);
+    *to_skip = mep_message_drop_if(endpoint, mep_context_is_past) / SWEEP_MESSAGES;
 }
 
 void mep_hook_context_expect(MPIR_Info *info)

@@ -3,7 +3,7 @@
 
 #include "adapter/rma/calls.h"
 #include "adapter/rma/window.h"
-#include "memory/arena.h"
+#include "memory/alloc.h"
 #include <mep_generic.h>
 
 /* MPICH's own implementation over point-to-point and active messages. */
@@ -58,13 +58,20 @@ static int active_reply(MPIR_Comm *comm, int rank, int handler, const void *head
 
 static void *alloc_memory(MPI_Aint bytes, MPIR_Info *info)
 {
-    void *shareable = mep_arena_alloc(mep_job.segment, (size_t)bytes);
-    return shareable ? shareable : MPIDIG_mpi_alloc_mem(bytes, info);
+    char text[32];
+    int is_given = false;
+    if (info)
+        MPIR_Info_get_impl(info, "mpi_minimum_memory_alignment", sizeof text - 1, text, &is_given);
+    long alignment = is_given ? strtol(text, NULL, 10) : 0;
+    return alignment > INT_MAX ? NULL
+                               : mep_memory_alloc(mep_job.segment, (size_t)bytes,
+                                                  (size_t)MPL_MAX(alignment, MEP_LINE_BYTES));
 }
 
+/* After a failure, MPICH looks among the blocks that it has bound to a kind of memory. */
 static int free_memory(void *memory)
 {
-    return mep_arena_free(memory) ? MPI_SUCCESS : MPIDIG_mpi_free_mem(memory);
+    return mep_memory_free(memory) ? MPI_SUCCESS : MPI_ERR_BASE;
 }
 
 static int process_id(MPIR_Comm *comm, int rank, uint64_t *id, bool remote)
@@ -86,7 +93,7 @@ MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
 
     .mpi_comm_commit_pre_hook = mep_comm_commit,
     .mpi_comm_commit_post_hook = comm_hook,
-    .mpi_comm_free_hook = mep_team_free,
+    .mpi_comm_free_hook = mep_comm_freed,
     .comm_set_hints = mep_info_set_hints,
     .comm_get_gpid = process_id,
 
@@ -132,6 +139,7 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
     .part_start = mep_partitioned_start,
     .mpi_pready_range = mep_pready_range,
     .mpi_pready_list = mep_pready_list,
+    .mpi_parrived = mep_parrived,
     .rank_is_local = is_on_node,
 
     .mpi_type_commit_hook = type_hook,
@@ -171,7 +179,7 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
     .mpi_win_test = mep_rma_win_test,
 
     // clang-format off
-    GENERIC(mpi_parrived), GENERIC(mpi_win_complete), GENERIC(mpi_win_fence), GENERIC(mpi_win_lock),
+    GENERIC(mpi_win_complete), GENERIC(mpi_win_fence), GENERIC(mpi_win_lock),
     GENERIC(mpi_win_lock_all), GENERIC(mpi_win_post),
     GENERIC(mpi_win_unlock), GENERIC(mpi_win_unlock_all), GENERIC(mpi_win_wait),
     // clang-format on

@@ -1,6 +1,6 @@
 /* The info keys of communicators: `thread_id` going in, and the state of the endpoint
  * coming out. */
-#include "adapter/adapter.h"
+#include "adapter/route.h"
 
 #include "adapter/coll/collectives.h"
 #include "transport/net/net.h"
@@ -26,7 +26,10 @@ int mep_info_set_hints(MPIR_Comm *comm, MPIR_Info *info)
 
 int mep_hook_comm_set_info(MPIR_Comm *comm, MPIR_Info *info)
 {
-    int error = mep_context_revote(comm, comm->hints[MPIR_COMM_HINT_VCI], false);
+    /* The vote keeps senders here until this rank has undone what its old hints allowed. */
+    int error = mep_route_heed_hints(comm);
+    if (!error)
+        error = mep_context_revote(comm, comm->hints[MPIR_COMM_HINT_VCI], false);
     return error ? error : mep_adjust(comm, info);
 }
 
@@ -46,6 +49,7 @@ int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info)
         {"mep_endpoint_bytes_shared", shared},
         {"mep_endpoint_thread", endpoint->thread_number},
         {"mep_endpoint_numa_node", endpoint->numa_node},
+        {"mep_spread_senders", mep_spread_count_away(endpoint, comm->recvcontext_id)},
         {"mep_fabric_endpoint", mep_net_port_index(endpoint)},
     };
     mep_lock_release(&endpoint->lock);

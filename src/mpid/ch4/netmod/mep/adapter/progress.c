@@ -24,16 +24,23 @@ int mep_request_endpoint(MPIR_Request *request)
 {
     if (request->kind == MPIR_REQUEST_KIND__PREQUEST_COLL || mep_request_is_collective(request))
         return (int)mep_comm_collective_endpoint(request->comm)->index;
+    if ((request->kind == MPIR_REQUEST_KIND__PREQUEST_SEND ||
+         request->kind == MPIR_REQUEST_KIND__PREQUEST_RECV) &&
+        !MPIR_Request_is_complete(request))
+        return MPIR_REQUEST_POOL(request->u.persist.real_request);
     switch (request->kind) {
     case MPIR_REQUEST_KIND__PREQUEST_SEND:
     case MPIR_REQUEST_KIND__PREQUEST_RECV:
+    case MPIR_REQUEST_KIND__PART_SEND:
+    case MPIR_REQUEST_KIND__PART_RECV:
     case MPIR_REQUEST_KIND__SENDRECV:
     case MPIR_REQUEST_KIND__COLL:
         /* These come from pool 0, but their messages take the communicator's endpoint. That of
          * MPI_Comm_idup is its parent's. */
         if (request->comm) {
             const struct mep_comm *comm = mep_comm_of(request->comm);
-            bool sends = request->kind == MPIR_REQUEST_KIND__PREQUEST_SEND;
+            bool sends = request->kind == MPIR_REQUEST_KIND__PREQUEST_SEND ||
+                         request->kind == MPIR_REQUEST_KIND__PART_SEND;
             return (int)(sends ? comm->sender : comm->receiver)->index;
         }
         return (int)mep_recent_endpoint;
@@ -73,6 +80,13 @@ MEP_INLINE int run_mpich(int *events)
                : MPI_SUCCESS;
 }
 
+int mep_progress_test(uint64_t endpoints)
+{
+    int events = 0;
+    mep_wait_test(&mep_job, endpoints);
+    return run_mpich(&events);
+}
+
 int mep_progress_glance(const struct mep_endpoint *endpoint)
 {
     /* This clock ticks every few milliseconds, and costs a fifth of the exact one. */
@@ -82,9 +96,7 @@ int mep_progress_glance(const struct mep_endpoint *endpoint)
     if (MEP_LIKELY(now.tv_nsec == last_ns))
         return MPI_SUCCESS;
     last_ns = now.tv_nsec;
-    int events = 0;
-    mep_wait_test(&mep_job, mep_endpoint_bit(endpoint->index));
-    return run_mpich(&events);
+    return mep_progress_test(mep_endpoint_bit(endpoint->index));
 }
 
 int mep_progress_round(struct mep_wait *wait, uint64_t endpoints)
@@ -110,11 +122,9 @@ int mep_hook_wait(MPID_Progress_state *state)
 
 int mep_hook_test(MPID_Progress_state *state)
 {
-    int events = 0;
     if (mep_watch_is_on(&mep_job))
         mep_awaited_note_round(NULL, state && state->vci_count > 0);
-    mep_wait_test(&mep_job, endpoints_of(state));
-    return run_mpich(&events);
+    return mep_progress_test(endpoints_of(state));
 }
 
 /* Round 0 is a test, since MPICH makes it even with nothing to wait for. Round 1 begins a wait. */

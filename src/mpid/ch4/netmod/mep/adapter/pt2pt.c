@@ -1,22 +1,31 @@
-/* Point-to-point in every form. The common cases of the user's own calls take src/binding. */
+#include "adapter/pt2pt.h"
+
 #include "adapter/diagnosis/awaited.h"
-#include "adapter/request.h"
 #include "engine/background.h"
 #include "memory/cuda/message.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
 
-static void enter(struct mep_endpoint *endpoint, MPIR_Comm *comm, int context_offset)
+/* MPICH's own messages, in another context, are never spread. */
+static struct mep_endpoint *enter(const struct mep_transfer *transfer, bool sends,
+                                  struct mep_key *key)
 {
+    MPIR_Comm *comm = transfer->comm;
+    struct mep_endpoint *endpoint = sends ? mep_comm_of(comm)->sender : mep_comm_of(comm)->receiver;
+    *key = sends ? (struct mep_key){comm->context_id + transfer->context_offset, comm->rank,
+                                    transfer->tag & ((1 << MEP_TAG_BITS) - 1)}
+                 : (struct mep_key){comm->recvcontext_id + transfer->context_offset, transfer->rank,
+                                    transfer->tag};
+    if (transfer->context_offset != MPIR_CONTEXT_INTRA_PT2PT) {
+        mep_endpoint_enter(endpoint);
+    } else {
+        if (!mep_comm_is_open(comm))
+            mep_comm_open(comm);
+        endpoint = sends ? mep_route_send(comm, mep_comm_peer(comm, transfer->rank), key, SIZE_MAX)
+                         : mep_route_receive(comm, key);
+    }
     mep_recent_endpoint = endpoint->index;
-    if (context_offset == MPIR_CONTEXT_INTRA_PT2PT && !mep_comm_is_open(comm))
-        mep_comm_open(comm);
-    mep_endpoint_enter(endpoint);
-}
-
-static struct mep_key receive_key(const MPIR_Comm *comm, int context_offset, int rank, int tag)
-{
-    return (struct mep_key){comm->recvcontext_id + context_offset, rank, tag};
+    return endpoint;
 }
 
 static struct mep_op *aim(MPIR_Request *request, struct mep_span span, MPI_Datatype type)
@@ -28,6 +37,7 @@ static struct mep_op *aim(MPIR_Request *request, struct mep_span span, MPI_Datat
     ours->op.done = mep_request_ended;
     ours->type = span.layout ? type : MPI_DATATYPE_NULL;
     ours->retains = false;
+    atomic_store_explicit(&ours->watch, 0, memory_order_relaxed);
     if (span.layout)
         MPIR_Datatype_add_ref_if_not_builtin(type);
     return &ours->op;
@@ -49,35 +59,42 @@ static void leave_to_background(struct mep_endpoint *endpoint, MPIR_Request *req
 }
 
 /* Without the background thread, a sender that never waits would never read its answer. */
-static void look_for_credit(struct mep_endpoint *endpoint, uint32_t peer)
+static bool must_look_for_credit(const struct mep_conn *conn)
 {
-    const struct mep_conn *conn = endpoint->conns[peer];
-    if (conn && !mep_credit_is_left(conn) && conn->credit.asking &&
-        !mep_background_is_running(endpoint->job))
-        mep_endpoint_poll(endpoint, true);
+    return conn && !mep_credit_is_left(conn) && conn->credit.asking &&
+           !mep_background_is_running(&mep_job);
 }
 
-static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
-                      MPIR_Comm *comm, int context_offset, bool synchronous, MPIR_Request **request)
+/* Polls and leaves. A poll may change the route, so the caller has to enter anew. */
+static bool poll_and_leave(struct mep_endpoint *endpoint)
 {
-    struct mep_span span = mep_span_of(buffer, count, type);
-    struct mep_key key = {comm->context_id + context_offset, comm->rank,
-                          tag & ((1 << MEP_TAG_BITS) - 1)};
-    uint16_t error_bits = (uint16_t)(tag >> MEP_TAG_BITS);
-    uint32_t peer = mep_comm_peer(comm, rank);
-    struct mep_endpoint *endpoint = mep_comm_of(comm)->sender;
+    bool has_news = mep_endpoint_poll(endpoint, true);
+    mep_endpoint_leave(endpoint);
+    return has_news;
+}
+
+int mep_transfer_send(const struct mep_transfer *transfer, unsigned mode, MPIR_Request **request)
+{
+    struct mep_span span = mep_span_of(transfer->buffer, transfer->count, transfer->type);
+    uint16_t error_bits = (uint16_t)(transfer->tag >> MEP_TAG_BITS);
+    uint32_t peer = mep_comm_peer(transfer->comm, transfer->rank);
+    bool synchronous = mode & MEP_MODE_SYNCHRONOUS;
     struct mep_gpu_buffer device;
     bool on_device =
         mep_gpu_suspected() && mep_gpu_find(span.start, span.bytes, span.layout, &device);
 
-    enter(endpoint, comm, context_offset);
-    look_for_credit(endpoint, peer);
+    struct mep_key key;
+    struct mep_endpoint *endpoint = enter(transfer, true, &key);
+    if (must_look_for_credit(endpoint->conns[peer])) {
+        poll_and_leave(endpoint);
+        endpoint = enter(transfer, true, &key);
+    }
     bool sent = !synchronous && !error_bits && !span.layout && !on_device &&
                 mep_send_quick(endpoint, peer, key, span.start, span.bytes, false);
     *request = sent ? MPIR_Request_create_complete(MPIR_REQUEST_KIND__SEND)
-                    : mep_request_new(endpoint, MPIR_REQUEST_KIND__SEND, comm);
+                    : mep_request_new(endpoint, MPIR_REQUEST_KIND__SEND, transfer->comm);
     if (!sent && *request) {
-        struct mep_op *op = aim(*request, span, type);
+        struct mep_op *op = aim(*request, span, transfer->type);
         op->entry.key = key;
         op->error_bits = error_bits;
         op->synchronous = synchronous;
@@ -87,10 +104,11 @@ static int start_send(const void *buffer, MPI_Aint count, MPI_Datatype type, int
         else
             mep_send(endpoint, peer, op);
         /* The sends of a collective are awaited by its schedule. */
-        if (context_offset != MPIR_CONTEXT_INTRA_PT2PT)
+        if (transfer->context_offset != MPIR_CONTEXT_INTRA_PT2PT)
             mep_buffer_want(op, MEP_NEED_AWAITED);
         /* A short synchronous send lacks only its answer. */
-        if (!synchronous || on_device || span.bytes > MEP_LONG_BYTES)
+        if (!(mode & MEP_MODE_BLOCKING) &&
+            (!synchronous || on_device || span.bytes > MEP_LONG_BYTES))
             leave_to_background(endpoint, *request);
     }
     mep_endpoint_leave(endpoint);
@@ -115,7 +133,8 @@ int mep_isend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, i
               MPIR_Request **request)
 {
     (void)address;
-    return start_send(buffer, count, type, rank, tag, comm, context_offset, false, request);
+    return mep_transfer_send(
+        &(struct mep_transfer){buffer, count, type, rank, tag, comm, context_offset}, 0, request);
 }
 
 int mep_issend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
@@ -123,7 +142,9 @@ int mep_issend(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, 
                MPIR_Request **request)
 {
     (void)address;
-    return start_send(buffer, count, type, rank, tag, comm, context_offset, true, request);
+    return mep_transfer_send(
+        &(struct mep_transfer){buffer, count, type, rank, tag, comm, context_offset},
+        MEP_MODE_SYNCHRONOUS, request);
 }
 
 int mep_isend_coll(const void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag,
@@ -146,23 +167,15 @@ static struct mep_op *aim_receive(MPIR_Request *request, struct mep_span span, M
     return op;
 }
 
-int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag, MPIR_Comm *comm,
-              int context_offset, MPIDI_av_entry_t *address, MPIR_Request **request,
-              MPIR_Request *partner)
+int mep_transfer_receive(const struct mep_transfer *transfer, unsigned mode, MPIR_Request **request)
 {
-    (void)address, (void)partner;
-    /* MPI_Irecv reads the request even after a failure. */
-    *request = MPIR_Request_create_null_recv();
-    struct mep_span span = mep_span_of(buffer, count, type);
-
-    struct mep_endpoint *endpoint = mep_comm_of(comm)->receiver;
-    enter(endpoint, comm, context_offset);
-    MPIR_Request *created = mep_request_new(endpoint, MPIR_REQUEST_KIND__RECV, comm);
+    struct mep_span span = mep_span_of(transfer->buffer, transfer->count, transfer->type);
+    struct mep_key key;
+    struct mep_endpoint *endpoint = enter(transfer, false, &key);
+    MPIR_Request *created = mep_request_new(endpoint, MPIR_REQUEST_KIND__RECV, transfer->comm);
     if (created) {
-        *request = created;
-        struct mep_op *op = aim_receive(created, span, type);
-        struct mep_key key = receive_key(comm, context_offset, rank, tag);
-        if (span.bytes > MEP_LONG_BYTES) {
+        struct mep_op *op = aim_receive(created, span, transfer->type);
+        if (span.bytes > MEP_LONG_BYTES && !(mode & MEP_MODE_BLOCKING)) {
             mep_receive_lazily(endpoint, op, key);
             leave_to_background(endpoint, created);
         } else {
@@ -170,45 +183,68 @@ int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag
         }
     }
     mep_endpoint_leave(endpoint);
+    /* MPI_Irecv reads the request even after a failure. */
+    *request = created ? created : MPIR_Request_create_null_recv();
     return created ? MPI_SUCCESS : mep_request_limit_error();
 }
 
-void mep_irecv_long(struct mep_endpoint *endpoint, MPIR_Request *request, struct mep_key key)
+int mep_irecv(void *buffer, MPI_Aint count, MPI_Datatype type, int rank, int tag, MPIR_Comm *comm,
+              int context_offset, MPIDI_av_entry_t *address, MPIR_Request **request,
+              MPIR_Request *partner)
 {
-    struct mep_op *op = &mep_request_of(request)->op;
-    mep_receive_lazily(endpoint, aim(request, (struct mep_span){op->data, op->bytes, NULL}, 0),
-                       key);
-    leave_to_background(endpoint, request);
+    (void)address, (void)partner;
+    return mep_transfer_receive(
+        &(struct mep_transfer){buffer, count, type, rank, tag, comm, context_offset}, 0, request);
+}
+
+void mep_transfer_receive_matched(void *buffer, MPI_Aint count, MPI_Datatype type, unsigned mode,
+                                  MPIR_Request *request)
+{
+    struct mep_span span = mep_span_of(buffer, count, type);
+    struct mep_message *message = mep_request_of(request)->message;
+    struct mep_endpoint *endpoint = mep_job.endpoints[MPIR_REQUEST_POOL(request)];
+    mep_endpoint_enter(endpoint);
+    request->kind = MPIR_REQUEST_KIND__RECV;
+    if (mode & MEP_MODE_BLOCKING) {
+        mep_receive_message(aim_receive(request, span, type), message);
+    } else {
+        mep_receive_message_lazily(aim_receive(request, span, type), message);
+        leave_to_background(endpoint, request);
+    }
+    mep_endpoint_leave(endpoint);
 }
 
 int mep_imrecv(void *buffer, MPI_Aint count, MPI_Datatype type, MPIR_Request *request)
 {
-    struct mep_span span = mep_span_of(buffer, count, type);
-    struct mep_message *message = mep_request_of(request)->message;
-    struct mep_endpoint *endpoint = message->conn->endpoint;
-    mep_endpoint_enter(endpoint);
-    mep_receive_message_lazily(aim_receive(request, span, type), message);
-    leave_to_background(endpoint, request);
-    mep_endpoint_leave(endpoint);
+    mep_transfer_receive_matched(buffer, count, type, 0, request);
     return MPI_SUCCESS;
 }
 
-/* With `request`, the probe is a matched one. */
-static int probe(int rank, int tag, MPIR_Comm *comm, int context_offset, int *found,
-                 MPIR_Request **request, MPI_Status *status)
+int mep_transfer_probe(const struct mep_transfer *transfer, int *found, MPIR_Request **request,
+                       MPI_Status *status)
 {
-    struct mep_endpoint *endpoint = mep_comm_of(comm)->receiver;
-    struct mep_key key = receive_key(comm, context_offset, rank, tag);
+    struct mep_key key;
+    struct mep_endpoint *endpoint = enter(transfer, false, &key);
     int error = MPI_SUCCESS;
-    enter(endpoint, comm, context_offset);
+    *found = false;
+    if (MEP_UNLIKELY(mep_spread_is_deferred(key))) {
+        if ((error = mep_route_outwait_gather(transfer->comm)))
+            return error;
+        endpoint = enter(transfer, false, &key);
+    }
     struct mep_message *message = mep_message_find(endpoint, key);
     /* MPICH polls only after the probe, which would hide from a single call what has arrived. */
-    if (!message && mep_endpoint_poll(endpoint, true))
+    if (!message) {
+        if (mep_watch_is_on(&mep_job))
+            mep_awaited_note_probe(transfer->comm,
+                                   (struct mep_key){key.context, key.source, transfer->tag});
+        if (!poll_and_leave(endpoint))
+            return MPI_SUCCESS;
+        endpoint = enter(transfer, false, &key);
         message = mep_message_find(endpoint, key);
-    if (!message && mep_watch_is_on(&mep_job))
-        mep_awaited_note_probe(comm, key);
+    }
     if (message && request) {
-        if ((*request = mep_request_new(endpoint, MPIR_REQUEST_KIND__MPROBE, comm))) {
+        if ((*request = mep_request_new(endpoint, MPIR_REQUEST_KIND__MPROBE, transfer->comm))) {
             mep_message_claim(endpoint, message);
             mep_request_of(*request)->message = message;
         } else {
@@ -227,15 +263,19 @@ int mep_iprobe(int rank, int tag, MPIR_Comm *comm, int context_offset, MPIDI_av_
                int *found, MPI_Status *status)
 {
     (void)address;
-    return probe(rank, tag, comm, context_offset, found, NULL, status);
+    struct mep_transfer probe = {
+        .rank = rank, .tag = tag, .comm = comm, .context_offset = context_offset};
+    return mep_transfer_probe(&probe, found, NULL, status);
 }
 
 int mep_improbe(int rank, int tag, MPIR_Comm *comm, int context_offset, MPIDI_av_entry_t *address,
                 int *found, MPIR_Request **request, MPI_Status *status)
 {
     (void)address;
+    struct mep_transfer probe = {
+        .rank = rank, .tag = tag, .comm = comm, .context_offset = context_offset};
     *request = NULL;
-    return probe(rank, tag, comm, context_offset, found, request, status);
+    return mep_transfer_probe(&probe, found, request, status);
 }
 
 int mep_cancel_send(MPIR_Request *request)

@@ -1,5 +1,6 @@
 #include "adapter/request.h"
 
+#include "adapter/watchlist.h"
 #include "engine/background.h"
 #include "engine/owner.h"
 #include "mep_requests.h"
@@ -150,11 +151,15 @@ MEP_INLINE void complete(MPIR_Request *request)
     int references = MPL_atomic_relaxed_load_int(&request->ref_count);
     /* Release, paired with the acquire in MPIR_Request_is_complete, for the status and the data. */
     MPL_atomic_release_store_int(&request->cc, 0);
-    if (MEP_LIKELY(references > 1))
-        MPL_atomic_relaxed_store_int(&request->ref_count, references - 1);
-    else
+    if (MEP_UNLIKELY(references == 1)) {
         mep_completion_post(endpoint_of(request), &mep_request_of(request)->completion,
                             free_orphan);
+        return;
+    }
+    MPL_atomic_relaxed_store_int(&request->ref_count, references - 1);
+    uint16_t watch = atomic_load_explicit(&mep_request_of(request)->watch, memory_order_relaxed);
+    if (MEP_UNLIKELY(watch))
+        mep_watchlist_mark(watch);
 }
 
 void mep_request_complete(MPIR_Request *request)

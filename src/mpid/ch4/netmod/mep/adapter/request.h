@@ -5,7 +5,7 @@
 #ifndef MEP_REQUEST_H
 #define MEP_REQUEST_H
 
-#include "adapter/adapter.h"
+#include "adapter/route.h"
 
 #include "engine/completion.h"
 #include "p2p/buffer.h"
@@ -26,8 +26,9 @@ struct mep_request {
     };
     union {
         struct {
-            MPI_Datatype type; /* held while its layout is in use, or else MPI_DATATYPE_NULL */
-            bool retains;      /* its endpoint */
+            MPI_Datatype type;      /* held while its layout is in use, or else MPI_DATATYPE_NULL */
+            bool retains;           /* its endpoint */
+            _Atomic uint16_t watch; /* see watchlist.h */
         };
         struct mep_message *message; /* between a matched probe and its receive */
     };
@@ -85,20 +86,21 @@ MEP_INLINE void mep_status_set(MPI_Status *status, struct mep_key key, unsigned 
 
 MEP_INLINE void mep_comm_take_reference(MPIR_Comm *comm, const struct mep_endpoint *held)
 {
-    struct mep_comm *ours = mep_comm_of(comm);
-    if (MEP_LIKELY(ours->receiver == held && ours->spare_references))
-        ours->spare_references--;
+    int *spares = mep_comm_spares(comm, held);
+    if (MEP_LIKELY(spares && *spares))
+        --*spares;
     else
         MPIR_Comm_add_ref(comm);
 }
 
-/* Leaves a reference for the next taker, under the lock of the communicator's receiver. Returns
- * false if the caller must release it instead, with no lock held. */
-MEP_INLINE bool mep_comm_spare_reference(MPIR_Comm *comm)
+/* Leaves a reference for the next taker. Returns false if the caller must release it instead, with
+ * no lock held. */
+MEP_INLINE bool mep_comm_spare_reference(MPIR_Comm *comm, const struct mep_endpoint *held)
 {
-    if (MEP_UNLIKELY(!mep_comm_is_open(comm)))
+    int *spares = mep_comm_spares(comm, held);
+    if (MEP_UNLIKELY(!spares || !mep_comm_is_open(comm)))
         return false;
-    mep_comm_of(comm)->spare_references++;
+    ++*spares;
     return true;
 }
 
@@ -120,6 +122,7 @@ MEP_INLINE MPIR_Request *mep_request_new(struct mep_endpoint *endpoint, MPIR_Req
     request->completion_notification = NULL;
     request->comm = comm;
     request->status.MPI_ERROR = MPI_SUCCESS;
+    atomic_store_explicit(&mep_request_of(request)->watch, 0, memory_order_relaxed);
     mep_comm_take_reference(comm, endpoint);
     return request;
 }
@@ -129,8 +132,7 @@ MEP_INLINE MPIR_Request *mep_request_new(struct mep_endpoint *endpoint, MPIR_Req
 MEP_INLINE bool mep_request_recycle(struct mep_endpoint *endpoint, MPIR_Request *request)
 {
     if (MEP_UNLIKELY(MPL_atomic_relaxed_load_int(&request->ref_count) != 1 ||
-                     mep_comm_of(request->comm)->receiver != endpoint ||
-                     !mep_comm_spare_reference(request->comm)))
+                     !mep_comm_spare_reference(request->comm, endpoint)))
         return false;
     MPIR_Object_alloc_t *pool = &MPIR_Request_mem[endpoint->index];
     MPIR_Handle_common *slot = (MPIR_Handle_common *)(void *)request;

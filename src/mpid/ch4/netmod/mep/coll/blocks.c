@@ -10,11 +10,7 @@ int mep_block_copy(struct mep_span to, struct mep_span from)
     } else if (!to.layout) {
         mep_block_read(from, 0, to.start, bytes);
     } else {
-        char part[8192];
-        for (size_t offset = 0; offset < bytes; offset += sizeof part) {
-            mep_block_read(from, offset, part, mep_min(sizeof part, bytes - offset));
-            mep_block_write(to, offset, part, mep_min(sizeof part, bytes - offset));
-        }
+        mep_layout_copy(to, 0, from, 0, bytes);
     }
     return from.bytes > to.bytes ? -EMSGSIZE : 0;
 }

@@ -52,6 +52,19 @@ MEP_INLINE bool mep_move_is_broadcast(const struct mep_move *move)
     return move->from != MEP_EVERYONE && !move->personalised;
 }
 
+MEP_INLINE bool mep_move_is_among_all(const struct mep_move *move)
+{
+    return move->from == MEP_EVERYONE && move->to == MEP_EVERYONE;
+}
+
+/* Of the blocks that a rank sends to or gets from any of `ranks`. */
+MEP_INLINE size_t mep_move_longest(const struct mep_move *move, unsigned ranks)
+{
+    size_t out = mep_blocks_longest(&move->out, ranks, ranks),
+           in = mep_blocks_longest(&move->in, ranks, ranks);
+    return out > in ? out : in;
+}
+
 /* A barrier is one of no bytes. */
 struct mep_reduction {
     const char *in;

@@ -47,8 +47,9 @@ static unsigned add_level(struct mep_hierarchy *hierarchy, unsigned heads[], uns
                           const struct mep_place places[])
 {
     struct mep_level *level = &hierarchy->levels[hierarchy->level_count++];
-    *level = (struct mep_level){mep_alloc(parts * sizeof(unsigned)),
-                                mep_alloc((parts + 1) * sizeof(unsigned)), MEP_GROUP_MEMBERS};
+    *level =
+        (struct mep_level){mep_alloc(parts * sizeof(unsigned)),
+                           mep_alloc((parts + 1) * sizeof(unsigned)), .fewest = MEP_GROUP_MEMBERS};
     unsigned ids = MEP_PLACE_IDS, groups;
     /* A border that leaves most parts alone is not worth a level. */
     while ((groups = form_groups(level, heads, parts, places, ids)) > (parts + 1) / 2)
@@ -56,13 +57,25 @@ static unsigned add_level(struct mep_hierarchy *hierarchy, unsigned heads[], uns
     for (unsigned group = 0; group < groups; group++) {
         unsigned first = level->firsts[group], end = level->firsts[group + 1];
         level->fewest = mep_min(level->fewest, end - first);
+        level->most = end - first > level->most ? end - first : level->most;
         for (unsigned part = first; part < end; part++) {
             level->groups[part] = group;
             hierarchy->parents[heads[part]] = heads[first];
         }
         heads[group] = heads[first];
     }
-    return groups;
+    return level->count = groups;
+}
+
+static void map_groups(struct mep_hierarchy *hierarchy)
+{
+    const struct mep_level *level = hierarchy->levels;
+    unsigned *groups = mep_alloc(hierarchy->count * sizeof *groups);
+    for (unsigned member = 0; member < hierarchy->count; member++)
+        groups[member] = mep_hierarchy_group(hierarchy, member, 0);
+    hierarchy->map =
+        (struct mep_node_map){hierarchy->count, level->count,  groups,      hierarchy->order,
+                              level->firsts,    level->fewest, level->most, hierarchy->in_order};
 }
 
 void mep_hierarchy_build(struct mep_hierarchy *hierarchy, const struct mep_place places[],
@@ -87,6 +100,7 @@ void mep_hierarchy_build(struct mep_hierarchy *hierarchy, const struct mep_place
         parts = add_level(hierarchy, heads, parts, places);
     while (parts > 1);
     free(heads);
+    map_groups(hierarchy);
 }
 
 void mep_hierarchy_destroy(struct mep_hierarchy *hierarchy)
@@ -98,6 +112,7 @@ void mep_hierarchy_destroy(struct mep_hierarchy *hierarchy)
     free(hierarchy->order);
     free(hierarchy->positions);
     free(hierarchy->parents);
+    free(hierarchy->map.nodes);
 }
 
 void mep_hierarchy_locate(const struct mep_hierarchy *hierarchy, unsigned member,
@@ -111,17 +126,32 @@ void mep_hierarchy_locate(const struct mep_hierarchy *hierarchy, unsigned member
     }
 }
 
+unsigned mep_hierarchy_group(const struct mep_hierarchy *hierarchy, unsigned member, unsigned level)
+{
+    unsigned group = hierarchy->positions[member];
+    for (unsigned i = 0; i <= level; i++)
+        group = hierarchy->levels[i].groups[group];
+    return group;
+}
+
+unsigned mep_hierarchy_start(const struct mep_hierarchy *hierarchy, unsigned level, unsigned part)
+{
+    while (level--)
+        part = hierarchy->levels[level].firsts[part];
+    return part;
+}
+
 unsigned mep_hierarchy_peers(const struct mep_hierarchy *hierarchy, unsigned member, unsigned level,
                              unsigned peers[MEP_GROUP_MEMBERS])
 {
-    unsigned coordinates[MEP_MAX_LEVELS] = {0}, group = hierarchy->positions[member];
+    unsigned coordinates[MEP_MAX_LEVELS] = {0};
     mep_hierarchy_locate(hierarchy, member, coordinates);
-    for (unsigned i = 0; i <= level; i++) {
-        if (i < level && coordinates[i] >= hierarchy->levels[i].fewest)
+    for (unsigned i = 0; i < level; i++) {
+        if (coordinates[i] >= hierarchy->levels[i].fewest)
             return 0;
-        group = hierarchy->levels[i].groups[group];
     }
-    const unsigned *firsts = &hierarchy->levels[level].firsts[group];
+    const unsigned *firsts =
+        &hierarchy->levels[level].firsts[mep_hierarchy_group(hierarchy, member, level)];
     for (unsigned part = firsts[0]; part < firsts[1]; part++) {
         unsigned position = part;
         for (unsigned i = level; i-- > 0;)

@@ -103,9 +103,7 @@ static size_t node_call_bytes(const struct mep_node_call *call)
 {
     if (!call->move)
         return call->reduction ? call->reduction->bytes : 0;
-    size_t out = mep_blocks_longest(&call->move->out, call->group->count, call->group->self),
-           in = mep_blocks_longest(&call->move->in, call->group->count, call->group->self);
-    return out > in ? out : in;
+    return mep_move_longest(call->move, call->group->count);
 }
 
 size_t mep_step_bytes(const struct mep_step *step)

@@ -66,6 +66,13 @@ MEP_INLINE bool mep_team_is_on_boards(const struct mep_team *team)
            team->queue.boards.node;
 }
 
+MEP_INLINE bool mep_team_is_quick(const struct mep_team *team, const struct mep_coll_call *call)
+{
+    const struct mep_group *members = &team->topology->members;
+    return call->bytes <= MEP_QUICK_BYTES &&
+           (call->reduces || mep_move_longest(&call->move, members->count) <= MEP_QUICK_BYTES);
+}
+
 /* If they are: the short way for a call whose schedule would be one call on the boards. Returns its
  * result, or -EAGAIN if it is to take the usual way, which goes on with whatever has been begun.
  * Without a waiter, it does only what is quick. */
@@ -73,7 +80,7 @@ MEP_INLINE int mep_team_try_on_node(struct mep_team *team, const struct mep_coll
                                     struct mep_endpoint *endpoint, struct mep_waiter *waiter)
 {
     const struct mep_topology *topology = team->topology;
-    if (MEP_UNLIKELY(call->layout) || (!waiter && call->bytes > MEP_QUICK_BYTES) ||
+    if (MEP_UNLIKELY(call->layout) || (!waiter && !mep_team_is_quick(team, call)) ||
         (call->reduces && !mep_node_reduce_fits(&call->reduction, topology->members.count)))
         return -EAGAIN;
     const struct mep_recent_choice *recent = &team->recent[call->collective];
@@ -92,7 +99,7 @@ MEP_INLINE int mep_team_try_on_node(struct mep_team *team, const struct mep_coll
     team->calls++;
     team->last_choice = choice;
     /* If another thread is at the endpoint, a later call will do. */
-    if (mep_endpoint_try(endpoint)) {
+    if (node->bytes_shared && mep_endpoint_try(endpoint)) {
         mep_node_account(node, endpoint);
         mep_endpoint_leave(endpoint);
     }

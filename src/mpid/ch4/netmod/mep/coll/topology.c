@@ -32,9 +32,15 @@ void mep_topology_build(struct mep_topology *topology, const struct mep_node_map
                                       .hierarchy = hierarchy};
     if (hierarchy)
         find_levels(topology);
+    if (hierarchy && map->node_count == 1) {
+        topology->groups = mep_alloc(sizeof *topology->groups);
+        *topology->groups = (struct mep_topology){&hierarchy->map, rank, hierarchy->map.nodes[rank],
+                                                  .members = topology->levels[0].group};
+    }
 }
 
 void mep_topology_destroy(struct mep_topology *topology)
 {
     free(topology->levels);
+    free(topology->groups);
 }

@@ -19,6 +19,8 @@ struct mep_topology {
         struct mep_group group; /* empty if the rank has no part in that level */
         unsigned members[MEP_GROUP_MEMBERS];
     } * levels;
+    /* If that node is the only one: the same with each group of level 0 for a node. */
+    struct mep_topology *groups;
 
     /* The caller sets the rest. */
     const struct mep_topology *flat; /* the same with each rank for a node */
@@ -31,6 +33,11 @@ struct mep_topology {
 void mep_topology_build(struct mep_topology *topology, const struct mep_node_map *map,
                         const struct mep_hierarchy *hierarchy, unsigned rank);
 void mep_topology_destroy(struct mep_topology *topology);
+
+static inline bool mep_topology_is_of_groups(const struct mep_topology *topology)
+{
+    return topology->members.subgroup != 0;
+}
 
 static inline struct mep_group mep_topology_all(const struct mep_topology *topology)
 {

@@ -1,8 +1,10 @@
 #include "engine/endpoint.h"
 
 #include "engine/owner.h"
-#include "p2p/message.h"
+#include "p2p/migrate.h"
+#include "p2p/partition.h"
 #include "p2p/send.h"
+#include "p2p/spread.h"
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -43,6 +45,7 @@ struct mep_endpoint *mep_endpoint_create(struct mep_job *job, unsigned index)
     mep_queue_init(&endpoint->unexpected);
     mep_list_init(&endpoint->tasks);
     mep_list_init(&endpoint->timers);
+    mep_list_init(&endpoint->moved_rts);
     endpoint->deadline_ns = MEP_NEVER;
     mep_owner_init(endpoint);
     mep_owner_add_memory(endpoint, endpoint, sizeof *endpoint);
@@ -54,7 +57,10 @@ struct mep_endpoint *mep_endpoint_create(struct mep_job *job, unsigned index)
 
 void mep_endpoint_destroy(struct mep_endpoint *endpoint)
 {
+    mep_precv_sweep(endpoint, NULL);
     mep_message_drop_all(endpoint);
+    mep_migrate_drop_all(endpoint);
+    mep_spread_drop_all(endpoint);
     mep_buffer_drop_all(endpoint);
     mep_queue_destroy(&endpoint->posted);
     mep_queue_destroy(&endpoint->unexpected);
@@ -107,6 +113,8 @@ int mep_endpoint_poll(struct mep_endpoint *endpoint, bool thorough)
             endpoint->favours_cheap_links = !link->transport->poll_is_syscall;
         events += found;
     }
+    if (MEP_UNLIKELY(atomic_load_explicit(&endpoint->handoffs, memory_order_relaxed)))
+        mep_tasks_take_handoffs(endpoint);
     if (MEP_UNLIKELY(mep_count_of(&endpoint->task_count)))
         events += mep_tasks_run(endpoint);
     if (thorough && MEP_UNLIKELY(mep_endpoint_deadline(endpoint) != MEP_NEVER))
@@ -120,7 +128,7 @@ int mep_endpoint_poll(struct mep_endpoint *endpoint, bool thorough)
 
 enum mep_work mep_endpoint_peek_links(struct mep_endpoint *endpoint, bool network, bool arm)
 {
-    enum mep_work most = MEP_WORK_NONE;
+    enum mep_work most = atomic_load(&endpoint->handoffs) ? MEP_WORK_WAITING : MEP_WORK_NONE;
     for (unsigned t = 0; t < link_count(endpoint) && most != MEP_WORK_WAITING; t++) {
         const struct mep_transport *transport = endpoint->links[t]->transport;
         if (!transport->peek || (transport->poll_is_syscall && !network))

@@ -9,6 +9,7 @@
 #include "engine/job.h"
 #include "engine/lock.h"
 #include "engine/task.h"
+#include "p2p/contention.h"
 #include "p2p/handle.h"
 
 struct mep_endpoint {
@@ -18,7 +19,8 @@ struct mep_endpoint {
     alignas(MEP_LINE_BYTES) atomic_uint visits; /* polls by its users, as opposed to helpers */
     unsigned index;
     struct mep_job *job;
-    struct mep_conn **conns; /* by peer; NULL until used */
+    struct mep_conn **conns;    /* by peer; NULL until used */
+    struct mep_spread *spreads; /* the spread contexts whose home this is */
     uint64_t bytes_sent;
     uint64_t bytes_shared; /* by collectives, on boards or by CMA */
     struct mep_queue posted, unexpected;
@@ -36,7 +38,8 @@ struct mep_endpoint {
 
     struct mep_list tasks, timers;
     atomic_uint task_count;
-    _Atomic uint64_t deadline_ns; /* of the first timer */
+    _Atomic uint64_t deadline_ns;           /* of the first timer */
+    _Atomic(struct mep_handoff *) handoffs; /* newest first; any thread adds to them */
     _Atomic(struct mep_completion *) completions;
     _Atomic uint8_t *armed; /* its word in the job's doorbell */
 
@@ -46,6 +49,7 @@ struct mep_endpoint {
 
     struct mep_handles handles;
     uint32_t last_chunk_tag;
+    unsigned abandoned_receives; /* partition_receive.c */
 
     /* message.c */
     struct mep_message *spare_messages;
@@ -59,6 +63,11 @@ struct mep_endpoint {
     /* Requests for credit, and buffered sends, that other jobs have yet to answer. No barrier keeps
      * us for them. */
     unsigned dynamic_dues;
+
+    /* spread.c and migrate.c */
+    struct mep_contention contention;
+    unsigned handshakes; /* that wait for a peer's answer */
+    struct mep_list moved_rts;
 
     /* owner.c */
     int thread_number; /* of the OpenMP thread that it is tied to, or -1 */

@@ -29,6 +29,7 @@ struct mep_job {
     uint32_t rank, size;
     uint64_t key; /* random, and known only to the job and those that it has met */
     bool threaded;
+    atomic_bool spreads; /* contended contexts: see p2p/spread.h */
     unsigned endpoint_count;
     mep_active_fn *deliver_active;
     /* The two sides of a rendezvous that moves in chunks: see memory/cuda/pipeline.h. */

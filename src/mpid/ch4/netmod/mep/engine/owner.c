@@ -38,6 +38,16 @@ void mep_owner_add_memory(struct mep_endpoint *endpoint, void *start, size_t byt
         mep_numa_move(memory->start, memory->bytes, endpoint->numa_node);
 }
 
+void mep_owner_drop_memory(struct mep_endpoint *endpoint, const void *start)
+{
+    struct mep_owned_memory **link = &endpoint->memories;
+    while ((*link)->start != start)
+        link = &(*link)->next;
+    struct mep_owned_memory *memory = *link;
+    *link = memory->next;
+    free(memory);
+}
+
 static void place_memory(struct mep_endpoint *endpoint)
 {
     int node = mep_numa_node();

@@ -19,5 +19,6 @@ void mep_owner_reset(struct mep_endpoint *endpoint);
 /* Has the pages from `start` on follow the owner to its NUMA node. They stay mapped until the
  * endpoint is destroyed. The caller holds the lock. */
 void mep_owner_add_memory(struct mep_endpoint *endpoint, void *start, size_t bytes);
+void mep_owner_drop_memory(struct mep_endpoint *endpoint, const void *start);
 
 #endif

@@ -55,6 +55,29 @@ bool mep_task_hold(struct mep_endpoint *endpoint, struct mep_task *task)
     return true;
 }
 
+void mep_task_hand_off(struct mep_endpoint *endpoint, struct mep_handoff *handoff)
+{
+    /* A release for the exchange below, even if it is pending already. */
+    if (atomic_exchange(&handoff->is_pending, true))
+        return;
+    handoff->next = atomic_load_explicit(&endpoint->handoffs, memory_order_relaxed);
+    /* A release for the same, and a fence before the doorbell is read. */
+    while (!atomic_compare_exchange_weak(&endpoint->handoffs, &handoff->next, handoff))
+        continue;
+    mep_endpoint_wake_waiters(endpoint);
+    mep_background_summon(endpoint, MEP_PACE_FAST);
+}
+
+void mep_tasks_take_handoffs(struct mep_endpoint *endpoint)
+{
+    for (struct mep_handoff *handoff = atomic_exchange(&endpoint->handoffs, NULL), *next; handoff;
+         handoff = next) {
+        next = handoff->next;
+        atomic_exchange(&handoff->is_pending, false);
+        mep_task_post(endpoint, &handoff->task);
+    }
+}
+
 void mep_task_post_at(struct mep_endpoint *endpoint, struct mep_task *task, uint64_t deadline_ns)
 {
     MEP_ASSERT(mep_lock_is_held(&endpoint->lock) && deadline_ns);

@@ -7,6 +7,7 @@
 
 #include "util/list.h"
 #include "util/system.h"
+#include <stdatomic.h>
 
 struct mep_endpoint;
 
@@ -38,6 +39,25 @@ void mep_task_post_at(struct mep_endpoint *endpoint, struct mep_task *task, uint
 
 /* It need not be posted. */
 void mep_task_cancel(struct mep_endpoint *endpoint, struct mep_task *task);
+
+/* A task that a thread may also post without the lock. */
+struct mep_handoff {
+    struct mep_task task;
+    struct mep_handoff *next;
+    atomic_bool is_pending;
+};
+
+/* Like mep_task_hold, but it needs no lock and takes none. The task's next run sees what the caller
+ * has stored before, if both use sequential consistency. */
+void mep_task_hand_off(struct mep_endpoint *endpoint, struct mep_handoff *handoff);
+
+static inline bool mep_task_is_handed_off(const struct mep_handoff *handoff)
+{
+    return atomic_load(&handoff->is_pending);
+}
+
+/* Posts those tasks. It comes before one is cancelled. */
+void mep_tasks_take_handoffs(struct mep_endpoint *endpoint);
 
 /* For polls. Both return how many things happened. */
 int mep_tasks_run(struct mep_endpoint *endpoint);

@@ -272,7 +272,8 @@ bool mep_wait_drain(struct mep_job *job, struct mep_wait *wait)
     for (unsigned i = 0; i < job->endpoint_count; i++) {
         struct mep_endpoint *endpoint = job->endpoints[i];
         mep_endpoint_enter(endpoint);
-        busy |= endpoint->fetches || endpoint->dynamic_dues || mep_count_of(&endpoint->task_count);
+        busy |= endpoint->fetches || endpoint->dynamic_dues || endpoint->handshakes ||
+                mep_count_of(&endpoint->task_count);
         mep_endpoint_leave(endpoint);
         busy |= mep_completions_run(endpoint) != 0;
     }

@@ -2,6 +2,7 @@
 
 #include "memory/fork.h"
 #include "transport/shm/cma.h"
+#include "util/list.h"
 #include "util/message.h"
 #include "util/resources.h"
 #include <fcntl.h>
@@ -15,23 +16,55 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Shorter messages go through the lanes wherever they lie. */
-enum { MIN_BYTES = 32 << 10 };
 /* Only addresses until used, but every peer on the node may map as many. */
 #define ARENA_BYTES ((size_t)1 << (sizeof(size_t) > 4 ? 36 : 28))
 
+/* Free space, as long as it can be. */
 struct extent {
     size_t offset, bytes;
-    struct extent *next; /* of the free ones, by offset */
+    struct mep_list link;
 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(char *) arena;
 static int descriptor = -1;
 static struct stat identity;
-static bool refused;
-static struct extent *free_extents;
-static void *used_extents;
+static atomic_bool refused;
+static size_t page_bytes, machine_pages;
+static struct mep_list extents_by_class[MEP_ARENA_CLASSES];
+static void *extents_by_offset;
+
+/* Extents that overlap are equal. */
+static int compare(const void *a, const void *b)
+{
+    const struct extent *first = a, *second = b;
+    return (first->offset >= second->offset + second->bytes) -
+           (first->offset + first->bytes <= second->offset);
+}
+
+static void add_extent(size_t offset, size_t bytes)
+{
+    struct extent *extent = mep_alloc(sizeof *extent);
+    *extent = (struct extent){.offset = offset, .bytes = bytes};
+    mep_list_append(&extents_by_class[mep_arena_class(bytes)], &extent->link);
+    if (!tsearch(extent, &extents_by_offset, compare))
+        mep_die("out of memory");
+}
+
+/* Removes the extent that holds a byte. Returns its length, or 0 if there is none. */
+static size_t remove_extent(size_t offset)
+{
+    struct extent **found =
+        tfind(&(struct extent){.offset = offset, .bytes = 1}, &extents_by_offset, compare);
+    if (!found)
+        return 0;
+    struct extent *extent = *found;
+    size_t bytes = extent->bytes;
+    tdelete(extent, &extents_by_offset, compare);
+    mep_list_remove(&extent->link);
+    free(extent);
+    return bytes;
+}
 
 static char *map(int file)
 {
@@ -61,8 +94,11 @@ static bool create(void)
         return false;
     }
     mep_fork_add(start, ARENA_BYTES, descriptor, 0);
-    free_extents = mep_alloc(sizeof *free_extents);
-    *free_extents = (struct extent){0, ARENA_BYTES, NULL};
+    page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+    machine_pages = (size_t)sysconf(_SC_PHYS_PAGES);
+    for (size_t i = 0; i < MEP_ARENA_CLASSES; i++)
+        mep_list_init(&extents_by_class[i]);
+    add_extent(0, ARENA_BYTES);
     atomic_store_explicit(&arena, start, memory_order_relaxed);
     return true;
 }
@@ -75,71 +111,58 @@ static void publish(struct mep_member *self)
     self->arena_inode = identity.st_ino;
     self->arena_descriptor = descriptor;
     self->arena_address = (uintptr_t)arena;
-    /* Release, paired with the acquire in mep_arena_view, for the above. */
+    /* Release, paired with the acquires in mep_arena_offer and mep_arena_view, for the above. */
     atomic_store_explicit(&self->arena_bytes, ARENA_BYTES, memory_order_release);
 }
 
-static int compare(const void *a, const void *b)
+bool mep_arena_offer(const struct mep_segment *segment)
 {
-    const struct extent *first = a, *second = b;
-    return (first->offset > second->offset) - (first->offset < second->offset);
-}
-
-static char *take(size_t bytes)
-{
-    struct extent **place = &free_extents;
-    while (*place && (*place)->bytes < bytes)
-        place = &(*place)->next;
-    struct extent *found = *place, *used = found;
-    if (!found)
-        return NULL;
-    if (found->bytes == bytes) {
-        *place = found->next;
-    } else {
-        used = mep_alloc(sizeof *used);
-        *used = (struct extent){found->offset, bytes, NULL};
-        found->offset += bytes;
-        found->bytes -= bytes;
-    }
-    if (!tsearch(used, &used_extents, compare))
-        mep_die("out of memory");
-    return arena + used->offset;
-}
-
-static void join_with_next(struct extent *extent)
-{
-    struct extent *next = extent->next;
-    if (next && extent->offset + extent->bytes == next->offset) {
-        extent->bytes += next->bytes;
-        extent->next = next->next;
-        free(next);
-    }
-}
-
-static void give_back(struct extent *extent)
-{
-    struct extent **place = &free_extents, *previous = NULL;
-    for (; *place && (*place)->offset < extent->offset; place = &(*place)->next)
-        previous = *place;
-    extent->next = *place;
-    *place = extent;
-    join_with_next(extent);
-    if (previous)
-        join_with_next(previous);
-}
-
-void *mep_arena_alloc(const struct mep_segment *segment, size_t bytes)
-{
-    size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    /* What the machine cannot hold is left to malloc, which refuses it. */
-    if (bytes < MIN_BYTES || bytes / page > (size_t)sysconf(_SC_PHYS_PAGES) || !segment ||
-        !segment->secret)
-        return NULL;
+    if (!segment || !segment->secret || atomic_load_explicit(&refused, memory_order_relaxed))
+        return false;
+    struct mep_member *self = mep_segment_self(segment);
+    if (MEP_LIKELY(atomic_load_explicit(&self->arena_bytes, memory_order_acquire)))
+        return true;
     pthread_mutex_lock(&mutex);
     refused = refused || (!arena && !create());
     if (!refused)
-        publish(mep_segment_self(segment));
-    char *memory = refused ? NULL : take(mep_round_up(bytes, page));
+        publish(self);
+    pthread_mutex_unlock(&mutex);
+    return !refused;
+}
+
+size_t mep_arena_round_up(size_t bytes)
+{
+    size_t step = (size_t)1 << (mep_arena_class(bytes) / 4 - 2);
+    return ((bytes - 1) | (step - 1) | (page_bytes - 1)) + 1;
+}
+
+static const struct extent *find_room(size_t bytes)
+{
+    for (size_t i = mep_arena_class(bytes); i < MEP_ARENA_CLASSES; i++) {
+        struct mep_list *class = &extents_by_class[i];
+        for (struct mep_list *link = class->next; link != class; link = link->next) {
+            const struct extent *extent = MEP_CONTAINER(link, struct extent, link);
+            if (extent->bytes >= bytes)
+                return extent;
+        }
+    }
+    return NULL;
+}
+
+void *mep_arena_alloc(size_t *bytes)
+{
+    if (*bytes / page_bytes > machine_pages)
+        return NULL;
+    *bytes = mep_round_up(*bytes, page_bytes);
+    pthread_mutex_lock(&mutex);
+    const struct extent *found = find_room(*bytes);
+    char *memory = NULL;
+    if (found) {
+        size_t offset = found->offset, rest = remove_extent(offset) - *bytes;
+        if (rest)
+            add_extent(offset + *bytes, rest);
+        memory = arena + offset;
+    }
     pthread_mutex_unlock(&mutex);
     return memory;
 }
@@ -150,21 +173,14 @@ bool mep_arena_holds(const void *memory)
     return start && (uintptr_t)memory - (uintptr_t)start < ARENA_BYTES;
 }
 
-bool mep_arena_free(void *memory)
+void mep_arena_free(void *memory, size_t bytes)
 {
-    if (!mep_arena_holds(memory))
-        return false;
+    size_t offset = (size_t)((char *)memory - arena);
+    madvise(memory, bytes, MADV_REMOVE);
     pthread_mutex_lock(&mutex);
-    struct extent **used =
-        tfind(&(struct extent){.offset = (char *)memory - arena}, &used_extents, compare);
-    struct extent *extent = used ? *used : NULL;
-    if (extent) {
-        tdelete(extent, &used_extents, compare);
-        madvise(memory, extent->bytes, MADV_REMOVE);
-        give_back(extent);
-    }
+    size_t before = offset ? remove_extent(offset - 1) : 0;
+    add_extent(offset - before, before + bytes + remove_extent(offset + bytes));
     pthread_mutex_unlock(&mutex);
-    return used != NULL;
 }
 
 /* /proc may be that of another namespace, where the pid names another process. */

@@ -7,11 +7,25 @@
 
 #include "transport/shm/segment.h"
 
-/* Returns NULL if sharing would not pay or cannot be had. The caller then turns to malloc.
- * `segment` may be NULL. */
-void *mep_arena_alloc(const struct mep_segment *segment, size_t bytes);
-/* Returns false, and does nothing, for memory that is not a piece of the arena. */
-bool mep_arena_free(void *memory);
+/* Sizes fall into classes, four from each power of two to the next. */
+enum { MEP_ARENA_CLASSES = 4 * 37 };
+
+/* `bytes` is at least 4. */
+static inline unsigned mep_arena_class(size_t bytes)
+{
+    unsigned power = 63 - (unsigned)__builtin_clzll(bytes);
+    return 4 * power + (unsigned)(bytes >> (power - 2)) % 4;
+}
+
+/* Makes the arena if need be, and tells the node of it. Returns false if sharing would not pay or
+ * cannot be had. `segment` may be NULL. The next three need a call that has succeeded. */
+bool mep_arena_offer(const struct mep_segment *segment);
+/* To whole pages that are the least size of a class. */
+size_t mep_arena_round_up(size_t bytes);
+/* Rounds `*bytes` up to pages, and returns NULL if the arena or the machine cannot hold them. */
+void *mep_arena_alloc(size_t *bytes);
+/* The pages go back to the system. */
+void mep_arena_free(void *memory, size_t bytes);
 bool mep_arena_holds(const void *memory);
 
 /* Where a member's bytes at `address` lie in this process, or NULL if they are not in its arena.

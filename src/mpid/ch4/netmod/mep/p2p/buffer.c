@@ -70,7 +70,7 @@ static void replace_by_copy(struct mep_op *send)
     struct mep_conn *conn = send->conn;
     struct copy *copy = mep_alloc(sizeof *copy + send->bytes);
     mep_buffer_forbid(send);
-    mep_op_read(send, copy->data, send->bytes);
+    mep_op_read(send, copy->data, send->bytes, false);
     copy->op = (struct mep_op){.entry.key = send->entry.key,
                                .data = copy->data,
                                .bytes = send->bytes,

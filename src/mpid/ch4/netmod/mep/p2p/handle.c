@@ -35,7 +35,7 @@ uint64_t mep_handle_open(struct mep_conn *conn, enum mep_handle_use use, void *o
     uint32_t number = handles->first_free;
     struct mep_handle_slot *slot = &handles->slots[number - 1];
     handles->first_free = slot->next_free;
-    handles->open++;
+    handles->open += use < MEP_HANDLE_PARTITIONED_SEND;
     *slot = (struct mep_handle_slot){conn, object, slot->closings, {use}};
     return (uint64_t)slot->closings << 32 | number;
 }
@@ -63,10 +63,10 @@ void mep_handle_close(struct mep_conn *conn, uint64_t handle)
     struct mep_handles *handles = &conn->endpoint->handles;
     struct mep_handle_slot *slot = &handles->slots[(uint32_t)handle - 1];
     MEP_ASSERT(slot->conn == conn && slot->closings == handle >> 32);
+    handles->open -= slot->use < MEP_HANDLE_PARTITIONED_SEND;
     *slot =
         (struct mep_handle_slot){.closings = slot->closings + 1, .next_free = handles->first_free};
     handles->first_free = (uint32_t)handle;
-    handles->open--;
 }
 
 void mep_handles_destroy(struct mep_handles *handles)

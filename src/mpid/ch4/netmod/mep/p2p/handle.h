@@ -7,12 +7,19 @@
 
 #include "transport/transport.h"
 
-enum mep_handle_use { MEP_HANDLE_SEND = 1, MEP_HANDLE_RECEIVE, MEP_HANDLE_ACTIVE };
+enum mep_handle_use {
+    MEP_HANDLE_SEND = 1,
+    MEP_HANDLE_RECEIVE,
+    MEP_HANDLE_ACTIVE,
+    /* These stay open while nothing is under way. */
+    MEP_HANDLE_PARTITIONED_SEND,
+    MEP_HANDLE_PARTITIONED_RECEIVE,
+};
 
 struct mep_handles {
     struct mep_handle_slot *slots;
     uint32_t count, room;
-    uint32_t open;
+    uint32_t open;       /* of operations that are under way */
     uint32_t first_free; /* plus one */
 };
 

@@ -1,5 +1,6 @@
 #include "p2p/message.h"
 
+#include "p2p/stamp.h"
 #include <stdlib.h>
 
 /* Short messages are recycled, because malloc would cost more than the rest of their way. */
@@ -15,7 +16,12 @@ static struct mep_message *take_spare(struct mep_endpoint *endpoint)
 
 static struct mep_message *allocate(const struct mep_conn *conn, size_t room)
 {
-    struct mep_message *message = malloc(sizeof *message + room);
+    /* Spares live long and may change threads, so they get lines of their own. */
+    size_t bytes = sizeof(struct mep_message) + room;
+    bool is_spare = room == MEP_ENVELOPE_ROOM && conn->endpoint->held_bytes < MAX_SPARES * bytes;
+    struct mep_message *message =
+        is_spare ? aligned_alloc(MEP_LINE_BYTES, mep_round_up(bytes, MEP_LINE_BYTES))
+                 : malloc(bytes);
     if (!message)
         mep_die("out of memory for a message from rank %u, with %zu MiB of messages that have not "
                 "been received; receive them sooner, or lower MEP_UNRECEIVED_LIMIT",
@@ -31,7 +37,9 @@ struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, 
     struct mep_message *message = room == MEP_ENVELOPE_ROOM && endpoint->spare_count
                                       ? take_spare(endpoint)
                                       : allocate(conn, room);
-    message->entry.key = key;
+    message->entry.key = mep_stamp_remove(conn, key);
+    message->stamp = mep_stamp_of(conn, key);
+    message->moved = NULL;
     message->conn = conn;
     message->total = total;
     message->room = room;
@@ -58,10 +66,18 @@ void mep_message_free(struct mep_message *message)
     }
 }
 
-/* From both ends at once, because programs cancel their oldest or their newest sends. */
-struct mep_message *mep_message_find_rts(const struct mep_conn *conn, uint64_t sender_op)
+void mep_message_move(struct mep_message *message, struct mep_conn *conn)
 {
-    struct mep_list *end = &conn->endpoint->unexpected.entries;
+    message->conn->endpoint->held_bytes -= sizeof *message + message->room;
+    conn->endpoint->held_bytes += sizeof *message + message->room;
+    message->conn = conn;
+}
+
+/* From both ends at once, because programs cancel their oldest or their newest sends. */
+struct mep_message *mep_message_find_rts(struct mep_endpoint *endpoint, const struct mep_conn *conn,
+                                         uint64_t sender_op)
+{
+    struct mep_list *end = &endpoint->unexpected.entries;
     for (struct mep_list *links[] = {end->next, end->prev}; links[0] != end;
          links[0] = links[0]->next, links[1] = links[1]->prev) {
         for (int i = 0; i < 2; i++) {
@@ -81,7 +97,7 @@ size_t mep_message_drop_if(struct mep_endpoint *endpoint, bool (*is_past)(uint32
         struct mep_message *message = MEP_CONTAINER(link, struct mep_message, entry.link);
         next = link->next;
         /* An RTS may yet be withdrawn, and the rest of a message needs its place. */
-        if (message->rts.sender_op || message->held < message->total ||
+        if (message->moved || message->rts.sender_op || message->held < message->total ||
             !is_past(message->entry.key.context)) {
             kept++;
         } else {

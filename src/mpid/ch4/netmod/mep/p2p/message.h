@@ -22,19 +22,27 @@ struct mep_message {
     size_t total;
     size_t room, held;  /* bytes of `data`, and how many have arrived */
     struct mep_rts rts; /* its sender_op is 0 if the message is eager */
+    uint64_t stamp;     /* 0 if it has none */
+    struct mep_moved_rts
+        *moved; /* while it is in the queue of another endpoint than its connection's */
     uint16_t error_bits;
     char data[];
 };
 
-/* Queues a message with room for `room` bytes of data, of which it has none yet. */
+/* Queues a message with room for `room` bytes of data, of which it has none yet. The key is as it
+ * arrived. */
 struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t error_bits,
                                      size_t total, size_t room);
 
 /* For a message that has left the queue. */
 void mep_message_free(struct mep_message *message);
 
-/* The queued message with that RTS, or NULL. */
-struct mep_message *mep_message_find_rts(const struct mep_conn *conn, uint64_t sender_op);
+/* Makes a whole message that of another endpoint's connection. The caller holds both locks. */
+void mep_message_move(struct mep_message *message, struct mep_conn *conn);
+
+/* The message in that endpoint's queue with that RTS, or NULL. */
+struct mep_message *mep_message_find_rts(struct mep_endpoint *endpoint, const struct mep_conn *conn,
+                                         uint64_t sender_op);
 
 /* Frees the queued messages of the contexts that nobody can receive on. Returns how many stay. */
 size_t mep_message_drop_if(struct mep_endpoint *endpoint, bool (*is_past)(uint32_t context));

@@ -10,6 +10,7 @@
 
 enum mep_op_state {
     MEP_OP_POSTED,    /* a receive that waits for its message */
+    MEP_OP_MOVED,     /* and does so elsewhere: see migrate.h */
     MEP_OP_RECEIVING, /* and that has found it */
     MEP_OP_EAGER,     /* a send that is queued to go out whole */
     MEP_OP_CONTROL,   /* likewise, with a header of its own */
@@ -38,19 +39,20 @@ struct mep_op {
     _Atomic uint8_t buffering;
     bool synchronous;
     bool unanswerable; /* a short synchronous send that its receiver could not fetch */
-    bool non_temporal; /* a send that is to be copied with streaming stores */
-    uint8_t method : 4, occasion : 4; /* for the transport */
+    uint8_t method : 3, occasion : 4, was_far : 1; /* for the transport */
 
     /* Only for messages that take more than one packet. */
     size_t moved;
     struct mep_conn *conn;
     union {
-        uint64_t handle;  /* of a send that has an RTS, or 0 */
-        uint64_t peer_op; /* in a receive, the same */
+        uint64_t handle;      /* of a send that has an RTS, or 0 */
+        uint64_t peer_op;     /* in a receive, the same */
+        struct mep_op *proxy; /* of a moved receive */
     };
     union {
         uint64_t peer_address;
-        size_t asked; /* of a zero-copy send, so far */
+        size_t asked;     /* of a zero-copy send, so far */
+        size_t gathering; /* parts of an eager send that the transport still reads */
     };
     uint64_t ticket;
     union { /* the transport's */
@@ -82,15 +84,17 @@ MEP_INLINE size_t mep_op_accepted(const struct mep_op *op)
     return mep_min(op->total, op->bytes);
 }
 
+void mep_op_stream_gapped(const struct mep_op *op, char *to, size_t bytes);
+
 /* Copies the next `bytes` of a send's message, which starts at `moved`. */
-MEP_INLINE void mep_op_read(const struct mep_op *op, void *to, size_t bytes)
+MEP_INLINE void mep_op_read(const struct mep_op *op, void *to, size_t bytes, bool non_temporal)
 {
-    if (MEP_UNLIKELY(op->layout))
+    if (MEP_UNLIKELY(op->layout) && non_temporal)
+        mep_op_stream_gapped(op, to, bytes);
+    else if (MEP_UNLIKELY(op->layout))
         mep_layout_pack(op->layout, op->data, op->moved, to, bytes);
-    else if (op->non_temporal)
-        mep_copy_non_temporal(to, op->data + op->moved, bytes);
     else if (bytes)
-        mep_copy(to, op->data + op->moved, bytes);
+        mep_copy_to_peer(to, op->data + op->moved, bytes, non_temporal);
 }
 
 #endif

@@ -11,6 +11,11 @@
  *                  LOCATE, FIN          both ends are devices, on one node
  *   cancel       WITHDRAW, and WITHDRAWN if the RTS was still unmatched
  *   credit       CREDIT_REQUEST, CREDIT: see credit.h
+ *   threads      SPREAD, STAMP: see spread.h and stamp.h
+ *   partitions   CLEAR, RUN ...: see partition.h
+ *
+ * To hide the round trip, the first DATA may follow their RTS at once, with no ticket. The receiver
+ * never keeps them. It drops them, unless its CTS has `error_bits` set.
  */
 #ifndef MEP_P2P_PACKET_H
 #define MEP_P2P_PACKET_H
@@ -18,7 +23,7 @@
 #include <stdint.h>
 
 /* Ranks compare this at start. Raise it with any change to what they exchange or share. */
-enum { MEP_PROTOCOL_VERSION = 9 };
+enum { MEP_PROTOCOL_VERSION = 10 };
 
 enum mep_packet_kind {
     MEP_PACKET_EAGER = 1,
@@ -40,6 +45,10 @@ enum mep_packet_kind {
     MEP_PACKET_SHARE,
     MEP_PACKET_SHARED,
     MEP_PACKET_BULK,
+    MEP_PACKET_SPREAD, /* its error_bits are the step, and its tag the rule */
+    MEP_PACKET_STAMP,
+    MEP_PACKET_CLEAR,
+    MEP_PACKET_RUN, /* its `sender_op` names the receive */
 };
 
 /* The ticket of an RTS that has no address because its data is on a device. */
@@ -48,6 +57,8 @@ enum mep_packet_kind {
 #define MEP_CHUNK_CONTEXT (UINT32_MAX - 1)
 /* Of the messages that try the network at start. */
 #define MEP_CONNECTIVITY_CONTEXT (UINT32_MAX - 2)
+/* Of the message that follows a RUN without data. */
+#define MEP_RUN_CONTEXT (UINT32_MAX - 3)
 
 /* No address space holds a longer message, and sums of such lengths do not wrap. */
 #define MEP_MAX_MESSAGE_BYTES (UINT64_C(1) << 57)
@@ -55,11 +66,10 @@ enum mep_packet_kind {
 /* Starts every packet. In EAGER and MORE the data follows at once. */
 struct mep_header {
     uint16_t kind;
-    uint16_t
-        error_bits; /* travel with a message, but take no part in matching; in CTS, non_temporal */
+    uint16_t error_bits; /* travel with a message, but take no part in matching */
     /* In BULK, `error_bits` is the rail, and this the length of its address if that follows. */
     uint32_t context;
-    int32_t source; /* the sender's rank in the communicator */
+    int32_t source; /* the sender's rank in the communicator, or if negative a stamp */
     int32_t tag;
 };
 
@@ -82,7 +92,7 @@ struct mep_control {
             uint64_t address; /* of the buffer, or 0 if it has gaps or is out of the peer's reach */
         };
         uint64_t eager; /* RTS: the data is to be fetched at once, with or without a receive */
-        struct {        /* BULK and CHUNK: the part of the message that is wanted now */
+        struct {        /* BULK, CHUNK and RUN: a part of the message */
             uint64_t offset;
             uint64_t length;
         };
@@ -90,6 +100,16 @@ struct mep_control {
     uint64_t ticket; /* tells one transfer from another; in an RTS, the transport's */
 };
 
+/* In the `error_bits` of an EAGER packet that its sender needs an answer to. */
+enum { MEP_EAGER_URGENT = 1 << 15 };
+
+/* The message with which a partitioned send finds its receive. */
+struct mep_offer {
+    uint64_t sender_op;
+    uint64_t bytes;
+};
+
+_Static_assert(sizeof(struct mep_offer) == 16, "wire format");
 _Static_assert(sizeof(struct mep_header) == 16, "wire format");
 _Static_assert(sizeof(struct mep_opening) == 32, "wire format");
 _Static_assert(sizeof(struct mep_control) == 56, "wire format");

@@ -1,8 +1,11 @@
 #include "p2p/receive.h"
 
 #include "p2p/damage.h"
+#include "p2p/migrate.h"
+#include "p2p/partition.h"
 #include "p2p/rendezvous.h"
 #include "p2p/send.h"
+#include "p2p/spread.h"
 #include <stdlib.h>
 
 void mep_receive_fill(struct mep_op *op, const void *data, size_t bytes)
@@ -30,8 +33,12 @@ static void begin_filling(struct mep_conn *conn, struct mep_op *op, const void *
 
 void mep_receive_message(struct mep_op *op, struct mep_message *message)
 {
-    MEP_ASSERT(mep_lock_is_held(&message->conn->endpoint->lock));
     mep_receive_pair(op, message->entry.key, message->error_bits, message->total);
+    if (MEP_UNLIKELY(message->moved)) {
+        mep_migrate_receive_at_source(op, message);
+        return;
+    }
+    MEP_ASSERT(mep_lock_is_held(&message->conn->endpoint->lock));
     if (!message->rts.sender_op) {
         begin_filling(message->conn, op, message->data, message->held);
     } else if (!message->rts.taker) {
@@ -41,6 +48,17 @@ void mep_receive_message(struct mep_op *op, struct mep_message *message)
         return;
     }
     mep_message_free(message);
+}
+
+void mep_receive_search(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key)
+{
+    struct mep_message *message = mep_message_find(endpoint, key);
+    if (message) {
+        mep_message_claim(endpoint, message);
+        mep_receive_message(op, message);
+    } else {
+        mep_receive_post(endpoint, op, key);
+    }
 }
 
 struct lazy_receive {
@@ -59,7 +77,7 @@ static int begin_receive(struct mep_task *task)
 
 void mep_receive_message_lazily(struct mep_op *op, struct mep_message *message)
 {
-    if (!message->rts.sender_op || message->held == message->total) {
+    if (message->moved || !message->rts.sender_op || message->held == message->total) {
         mep_receive_message(op, message);
         return;
     }
@@ -83,6 +101,10 @@ void mep_receive_lazily(struct mep_endpoint *endpoint, struct mep_op *op, struct
 void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op)
 {
     MEP_ASSERT(mep_lock_is_held(&endpoint->lock));
+    if (op->state == MEP_OP_MOVED) {
+        mep_migrate_cancel(op);
+        return;
+    }
     if (op->state != MEP_OP_POSTED)
         return;
     mep_queue_remove(&endpoint->posted, &op->entry);
@@ -106,7 +128,7 @@ static void first_arrived(struct mep_conn *conn, const struct mep_opening *first
     check_opening(conn, first, bytes + 1);
     struct mep_key key = mep_key_of(&first->header);
     uint16_t error_bits = first->header.error_bits;
-    struct mep_op *op = mep_receive_match(conn->endpoint, key, error_bits, first->total);
+    struct mep_op *op = mep_receive_match(conn, key, error_bits, first->total);
     if (op) {
         begin_filling(conn, op, first + 1, bytes);
     } else {
@@ -214,6 +236,18 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
     case MEP_PACKET_CHUNK:
     case MEP_PACKET_LOCATE:
         chunk_asked(conn, control);
+        break;
+    case MEP_PACKET_SPREAD:
+        mep_spread_arrived(conn, control);
+        break;
+    case MEP_PACKET_STAMP:
+        mep_stamp_announced(conn, control);
+        break;
+    case MEP_PACKET_CLEAR:
+        mep_psend_cleared(conn, control);
+        break;
+    case MEP_PACKET_RUN:
+        mep_precv_run_arrived(conn, control, bytes);
         break;
     case MEP_PACKET_SHARE:
     case MEP_PACKET_SHARED:

@@ -4,6 +4,7 @@
 #define MEP_P2P_RECEIVE_H
 
 #include "p2p/message.h"
+#include "p2p/stamp.h"
 
 /* Receives a message that has been claimed. It may complete before this returns. */
 void mep_receive_message(struct mep_op *op, struct mep_message *message);
@@ -27,16 +28,15 @@ MEP_INLINE void mep_receive_post(struct mep_endpoint *endpoint, struct mep_op *o
     mep_queue_append(&endpoint->posted, &op->entry);
 }
 
+void mep_receive_search(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key);
+
 /* Starts a receive. It may complete before this returns. */
 MEP_INLINE void mep_receive(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key)
 {
-    struct mep_message *message = mep_message_find(endpoint, key);
-    if (message) {
-        mep_message_claim(endpoint, message);
-        mep_receive_message(op, message);
-    } else {
+    if (MEP_LIKELY(mep_queue_empty(&endpoint->unexpected)))
         mep_receive_post(endpoint, op, key);
-    }
+    else
+        mep_receive_search(endpoint, op, key);
 }
 
 MEP_INLINE void mep_receive_pair(struct mep_op *op, struct mep_key key, uint16_t error_bits,
@@ -48,11 +48,13 @@ MEP_INLINE void mep_receive_pair(struct mep_op *op, struct mep_key key, uint16_t
     op->state = MEP_OP_RECEIVING;
 }
 
-/* The posted receive that gets a message with this key, or NULL. */
-MEP_INLINE struct mep_op *mep_receive_match(struct mep_endpoint *endpoint, struct mep_key key,
+/* The posted receive that gets a message which has arrived with this key, or NULL. */
+MEP_INLINE struct mep_op *mep_receive_match(const struct mep_conn *conn, struct mep_key key,
                                             uint16_t error_bits, size_t total)
 {
+    struct mep_endpoint *endpoint = conn->endpoint;
     MEP_ASSERT(mep_lock_is_held(&endpoint->lock));
+    key = mep_stamp_remove(conn, key);
     struct mep_entry *entry = mep_queue_find_receive(&endpoint->posted, key);
     if (!entry)
         return NULL;
@@ -66,7 +68,7 @@ MEP_INLINE struct mep_op *mep_receive_match(struct mep_endpoint *endpoint, struc
 MEP_INLINE void mep_eager_arrived(struct mep_conn *conn, struct mep_key key, uint16_t error_bits,
                                   const void *data, size_t bytes)
 {
-    struct mep_op *op = mep_receive_match(conn->endpoint, key, error_bits, bytes);
+    struct mep_op *op = mep_receive_match(conn, key, error_bits, bytes);
     if (MEP_LIKELY(op)) {
         if (MEP_UNLIKELY(op->layout))
             mep_layout_unpack(op->layout, op->data, 0, data, mep_min(bytes, op->bytes));

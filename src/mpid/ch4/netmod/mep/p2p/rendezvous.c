@@ -1,6 +1,7 @@
 #include "p2p/rendezvous.h"
 
 #include "p2p/damage.h"
+#include "p2p/migrate.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
 #include <stdlib.h>
@@ -17,8 +18,8 @@ static void release_sender(struct mep_op *op)
     mep_send_control(op->conn, MEP_PACKET_FIN, (struct mep_control){.sender_op = op->peer_op});
 }
 
-void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_rts rts,
-                           const void *data, size_t bytes)
+static void begin(struct mep_conn *conn, struct mep_op *op, struct mep_rts rts, const void *data,
+                  size_t bytes)
 {
     MEP_ASSERT(mep_lock_is_held(&conn->endpoint->lock) && op->state == MEP_OP_RECEIVING);
     op->conn = conn;
@@ -41,7 +42,15 @@ void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_
     else if (striped || mep_op_device(op) || (!rts.address && rts.ticket == MEP_TICKET_DEVICE))
         conn->endpoint->job->fetch_chunks(op);
     else
-        mep_rendezvous_cts(op, false);
+        mep_rendezvous_cts(op);
+}
+
+void mep_rendezvous_accept(struct mep_conn *conn, struct mep_op *op, struct mep_rts rts,
+                           const void *data, size_t bytes)
+{
+    /* A receive that ends as its RTS arrives may start this one. */
+    conn->is_rts_fresh = false;
+    begin(conn, op, rts, data, bytes);
 }
 
 static void fetched_in_advance(struct mep_op *op)
@@ -71,12 +80,14 @@ void mep_rendezvous_rts(struct mep_conn *conn, const struct mep_control *packet,
     mep_require(conn, packet->sender_op, "its RTS has no handle");
     mep_require(conn, packet->bytes <= MEP_MAX_MESSAGE_BYTES && (!bytes || bytes == packet->bytes),
                 "the length of its message is wrong");
+    conn->taking_ahead = NULL;
     struct mep_key key = mep_key_of(&packet->header);
     struct mep_rts rts = {packet->sender_op, packet->address, packet->ticket, NULL};
-    struct mep_op *op =
-        mep_receive_match(conn->endpoint, key, packet->header.error_bits, packet->bytes);
+    struct mep_op *op = mep_receive_match(conn, key, packet->header.error_bits, packet->bytes);
     if (op) {
-        mep_rendezvous_accept(conn, op, rts, packet + 1, bytes);
+        conn->is_rts_fresh = true;
+        begin(conn, op, rts, packet + 1, bytes);
+        conn->is_rts_fresh = false;
         return;
     }
     struct mep_message *message = mep_message_keep(
@@ -88,26 +99,37 @@ void mep_rendezvous_rts(struct mep_conn *conn, const struct mep_control *packet,
         mep_message_fill(message, packet + 1, bytes);
 }
 
+void mep_rendezvous_give_back(struct mep_message *message)
+{
+    mep_send_control(message->conn, MEP_PACKET_WITHDRAWN,
+                     (struct mep_control){.sender_op = message->rts.sender_op});
+    mep_message_free(message);
+}
+
 void mep_rendezvous_withdraw(struct mep_conn *conn, uint64_t sender_op)
 {
     mep_require(conn, sender_op, "its RTS has no handle");
-    struct mep_message *message = mep_message_find_rts(conn, sender_op);
-    if (!message || message->rts.taker)
-        return;
-    mep_message_claim(conn->endpoint, message);
-    mep_message_free(message);
-    mep_send_control(conn, MEP_PACKET_WITHDRAWN, (struct mep_control){.sender_op = sender_op});
+    struct mep_message *message = mep_message_find_rts(conn->endpoint, conn, sender_op);
+    if (!message) {
+        mep_migrate_withdraw(conn, sender_op);
+    } else if (!message->rts.taker) {
+        mep_message_claim(conn->endpoint, message);
+        mep_rendezvous_give_back(message);
+    }
 }
 
-void mep_rendezvous_cts(struct mep_op *op, bool non_temporal)
+void mep_rendezvous_cts(struct mep_op *op)
 {
     MEP_ASSERT(mep_lock_is_held(&op->conn->endpoint->lock) && op->state == MEP_OP_RECEIVING);
     struct mep_conn *conn = op->conn;
     op->moved = 0;
     op->ticket = ++conn->last_ticket;
+    bool takes_ahead = conn->is_rts_fresh && op->total <= op->bytes;
+    if (takes_ahead)
+        conn->taking_ahead = op;
     mep_list_append(&conn->arriving, &op->entry.link);
     mep_send_control(conn, MEP_PACKET_CTS,
-                     (struct mep_control){.header.error_bits = non_temporal,
+                     (struct mep_control){.header.error_bits = takes_ahead,
                                           .sender_op = op->peer_op,
                                           .bytes = mep_op_accepted(op),
                                           .ticket = op->ticket});
@@ -118,8 +140,9 @@ void mep_rendezvous_data(struct mep_conn *conn, const struct mep_control *piece,
     /* Pieces of a receive that was finished another way are dropped. */
     if (mep_list_empty(&conn->arriving))
         return;
-    struct mep_op *op = mep_op_of(conn->arriving.next);
-    if (op->ticket != piece->ticket)
+    /* And so are those ahead of a CTS that does not want them. */
+    struct mep_op *op = piece->ticket ? mep_op_of(conn->arriving.next) : conn->taking_ahead;
+    if (!op || (piece->ticket && op->ticket != piece->ticket))
         return;
     mep_require(conn, bytes <= mep_op_accepted(op) - op->moved,
                 "it runs past the end of its message");
@@ -140,6 +163,8 @@ void mep_rendezvous_end(struct mep_op *op)
 {
     MEP_ASSERT(mep_lock_is_held(&op->conn->endpoint->lock) && op->conn->endpoint->fetches);
     const struct mep_transport *transport = op->conn->link->transport;
+    if (op->conn->taking_ahead == op)
+        op->conn->taking_ahead = NULL;
     if (transport->fetched)
         transport->fetched(op);
     op->conn->endpoint->fetches--;

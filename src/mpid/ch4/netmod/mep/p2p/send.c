@@ -8,7 +8,12 @@
 /* A poll sends no more than this many packets on one connection, so that it also gets
  * to receive. */
 enum { BURST_PACKETS = 16 };
-enum { OVERLAPPED_PARTS = 8 };
+enum { OVERLAPPED_PARTS = 4 };
+/* Data with gaps takes longer to copy, so shorter parts of it are worth sending ahead. */
+enum { GAPPED_DIVISOR = 4 };
+enum { STAGE_BYTES = 16 << 10 };
+/* Copying this much outlasts a round trip. It is wasted if no receive is posted. */
+enum { AHEAD_BYTES = 64 << 10 };
 
 /* A control packet or an active message that had to be queued, with its header. */
 struct control_packet {
@@ -19,6 +24,17 @@ struct control_packet {
     char head[];
 };
 
+/* Streaming stores need whole lines, so the data is packed into the cache first. */
+void mep_op_stream_gapped(const struct mep_op *op, char *to, size_t bytes)
+{
+    alignas(MEP_LINE_BYTES) char packed[STAGE_BYTES];
+    for (size_t done = 0, part; done < bytes; done += part) {
+        part = mep_min(bytes - done, sizeof packed);
+        mep_layout_pack(op->layout, op->data, op->moved + done, packed, part);
+        mep_copy_non_temporal(to + done, packed, part);
+    }
+}
+
 /* Sends `head` with `bytes` of data: the next of `op`, or else those at `data`. */
 MEP_INLINE int put_packet(struct mep_conn *conn, const void *head, size_t head_bytes,
                           const struct mep_op *op, const void *data, size_t bytes)
@@ -28,9 +44,9 @@ MEP_INLINE int put_packet(struct mep_conn *conn, const void *head, size_t head_b
     if (!packet)
         return -EAGAIN;
     if (op)
-        mep_op_read(op, packet + head_bytes, bytes);
+        mep_op_read(op, packet + head_bytes, bytes, conn->non_temporal);
     else
-        mep_copy(packet + head_bytes, data, bytes);
+        mep_copy_to_peer(packet + head_bytes, data, bytes, conn->non_temporal);
     memcpy(packet, head, head_bytes);
     return transport->commit(conn, head_bytes + bytes);
 }
@@ -52,25 +68,45 @@ static int put_from(const struct mep_op *op, const void *head, size_t head_bytes
 }
 
 /* How much of a message goes into one packet with this much of a header. */
-static size_t part_bytes(const struct mep_conn *conn, size_t total, size_t head_bytes)
+static size_t part_bytes(const struct mep_op *op, size_t head_bytes)
 {
-    size_t room = conn->packet_bytes - head_bytes, least = conn->overlap_bytes;
-    if (!least || total <= 2 * least)
+    size_t room = op->conn->packet_bytes - head_bytes, overlap = op->conn->overlap_bytes;
+    /* A control packet is never cut where it need not be. */
+    if (!overlap || op->state == MEP_OP_CONTROL)
         return room;
-    size_t part = mep_round_up(total / OVERLAPPED_PARTS, MEP_LINE_BYTES);
-    return mep_min(room, part > least ? part : least);
+    if (op->layout)
+        overlap /= GAPPED_DIVISOR;
+    else if (op->conn->endpoint->rendezvous_sends + op->conn->endpoint->fetches > 1)
+        return room; /* the transfers overlap each other */
+    size_t parts = mep_min(mep_round_up(op->total, overlap) / overlap, OVERLAPPED_PARTS);
+    if (parts > 1)
+        room = mep_min(room, mep_round_up((op->total + parts - 1) / parts, MEP_LINE_BYTES));
+    return room;
+}
+
+static bool is_gathered(const struct mep_op *op, size_t bytes)
+{
+    return op->conn->gathered_bytes && bytes >= op->conn->gathered_bytes && !op->layout &&
+           (op->state == MEP_OP_EAGER || op->state == MEP_OP_MORE);
+}
+
+void mep_send_part_left(struct mep_op *op)
+{
+    if (!--op->gathering && op->state == MEP_OP_ZERO_COPY)
+        op->done(op);
 }
 
 /* Sends `head` with the operation's next part, which then counts as moved. */
 static int put_part(struct mep_op *op, const void *head, size_t head_bytes)
 {
-    /* Streaming stores end in a fence, and a control packet is never cut where it need not be. */
-    bool whole = op->non_temporal || op->state == MEP_OP_CONTROL;
-    size_t bytes =
-        mep_min(op->total - op->moved, part_bytes(op->conn, whole ? 0 : op->total, head_bytes));
-    int error = put_from(op, head, head_bytes, bytes);
+    size_t bytes = mep_min(op->total - op->moved, part_bytes(op, head_bytes));
+    bool gathers = is_gathered(op, bytes);
+    int error = gathers ? op->conn->link->transport->gather(op, head, head_bytes, bytes)
+                        : put_from(op, head, head_bytes, bytes);
     if (!error)
         op->moved += bytes;
+    if (!error && gathers)
+        op->gathering++;
     return error;
 }
 
@@ -133,7 +169,7 @@ static int put_opening(struct mep_op *op)
         return put_part(op, packet->head, packet->head_bytes);
     }
     struct mep_opening opening = {.header = header_of(op, MEP_PACKET_FIRST), .total = op->total};
-    if (op->total > part_bytes(op->conn, op->total, sizeof opening.header))
+    if (op->total > part_bytes(op, sizeof opening.header))
         return put_part(op, &opening, sizeof opening);
     opening.header.kind = MEP_PACKET_EAGER;
     return put_part(op, &opening.header, sizeof opening.header);
@@ -143,8 +179,22 @@ static void update_quick_bytes(struct mep_conn *conn)
 {
     size_t largest = mep_min(conn->eager_threshold, conn->packet_bytes - sizeof(struct mep_header));
     if (conn->overlap_bytes)
-        largest = mep_min(largest, 2 * conn->overlap_bytes);
+        largest = mep_min(largest, conn->overlap_bytes);
     conn->quick_bytes = mep_list_empty(&conn->messages) ? largest + 1 : 0;
+}
+
+static int put_data(struct mep_op *op)
+{
+    struct mep_control piece = {.header.kind = MEP_PACKET_DATA, .ticket = op->ticket};
+    return put_part(op, &piece, sizeof piece);
+}
+
+/* One message at a time does so, or it would take the room of the next ones' RTSs. */
+static void send_ahead(struct mep_op *op)
+{
+    op->conn->sends_ahead = false;
+    while (op->moved < mep_min(op->total, AHEAD_BYTES) && !put_data(op))
+        continue;
 }
 
 static int begin_rendezvous(struct mep_op *op)
@@ -164,6 +214,8 @@ static int begin_rendezvous(struct mep_op *op)
         mep_credit_spend(conn, op->bytes <= conn->eager_threshold ? op->bytes : 0);
     mep_list_remove(&op->entry.link);
     op->state = MEP_OP_RTS_SENT;
+    if (conn->sends_ahead && credited && op->bytes > conn->eager_threshold && !mep_op_device(op))
+        send_ahead(op);
     mep_buffer_note_refused(op);
     return 0;
 }
@@ -188,7 +240,10 @@ static int advance_message(struct mep_conn *conn)
     op->state = MEP_OP_MORE;
     if (op->moved == op->total) {
         mep_list_remove(&op->entry.link);
-        op->done(op);
+        if (op->gathering)
+            op->state = MEP_OP_ZERO_COPY;
+        else
+            op->done(op);
     }
     return 0;
 }
@@ -197,8 +252,7 @@ static int advance_stream(struct mep_conn *conn)
 {
     struct mep_op *op = mep_op_of(conn->streams.next);
     MEP_ASSERT(op->state == MEP_OP_DATA);
-    struct mep_control piece = {.header.kind = MEP_PACKET_DATA, .ticket = op->ticket};
-    if (put_part(op, &piece, sizeof piece))
+    if (put_data(op))
         return -EAGAIN;
     if (op->moved == op->total) {
         mep_list_remove(&op->entry.link);
@@ -235,10 +289,9 @@ static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state 
     op->conn = conn;
     op->state = state;
     op->total = op->bytes;
-    op->moved = 0;
-    op->handle = 0;
+    op->moved = op->gathering = 0;
+    op->handle = op->ticket = 0;
     op->registration = NULL;
-    op->non_temporal = false;
     mep_list_append(&conn->messages, &op->entry.link);
     mep_send_flush(conn);
 }
@@ -355,19 +408,28 @@ struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_contro
     return op;
 }
 
+static void take_cts(struct mep_op *op, const struct mep_control *cts)
+{
+    struct mep_conn *conn = op->conn;
+    bool took_ahead = cts->header.error_bits;
+    mep_require(conn, !took_ahead || op->moved <= cts->bytes, "it asks for less than it has taken");
+    conn->sends_ahead = took_ahead && conn->overlap_bytes;
+    op->moved = took_ahead ? op->moved : 0;
+    op->total = cts->bytes;
+    op->ticket = cts->ticket;
+    if (op->moved == op->total)
+        return;
+    op->state = MEP_OP_DATA;
+    mep_list_append(&conn->streams, &op->entry.link);
+    mep_send_flush(conn);
+}
+
 void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
 {
     struct mep_op *op;
     switch (packet->header.kind) {
     case MEP_PACKET_CTS:
-        op = mep_send_asked_for(conn, packet, packet->bytes);
-        op->state = MEP_OP_DATA;
-        op->moved = 0;
-        op->total = packet->bytes;
-        op->ticket = packet->ticket;
-        op->non_temporal = packet->header.error_bits;
-        mep_list_append(&conn->streams, &op->entry.link);
-        mep_send_flush(conn);
+        take_cts(mep_send_asked_for(conn, packet, packet->bytes), packet);
         break;
     case MEP_PACKET_FIN:
         op = mep_send_asked_for(conn, packet, 0);

@@ -38,6 +38,9 @@ struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_contro
 /* Completes a rendezvous's send. Its buffer is out of the peer's reach from now on. */
 void mep_send_end(struct mep_op *op);
 
+/* For a transport: it has no more use for a part that it has gathered. */
+void mep_send_part_left(struct mep_op *op);
+
 /* Handles CTS, FIN and WITHDRAWN. */
 void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet);
 

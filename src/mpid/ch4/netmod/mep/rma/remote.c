@@ -26,15 +26,21 @@ void mep_remote_deregister(struct mep_endpoint *endpoint, struct mep_registratio
     mep_port_deregister(mep_net_open_port(endpoint), memory);
 }
 
+/* A window's memory is registered on its endpoint's own port. NULL until that has a route. */
+static struct mep_net_conn *wired_conn(struct mep_endpoint *endpoint, uint32_t peer)
+{
+    struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(endpoint, peer));
+    mep_wireup_begin(conn);
+    return conn->route != MEP_NO_ROUTE ? conn : NULL;
+}
+
 uint64_t mep_remote_make_key(struct mep_endpoint *endpoint, uint32_t peer,
                              const struct mep_rkey *rkey)
 {
-    struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(endpoint, peer));
+    struct mep_net_conn *conn = wired_conn(endpoint, peer);
     uint64_t key;
-    return conn->route != MEP_NO_ROUTE &&
-                   mep_port_make_key(mep_net_port(conn->base.link), conn->route, rkey, &key)
-               ? key
-               : 0;
+    return conn && mep_port_make_key(mep_net_port(conn->base.link), conn->route, rkey, &key) ? key
+                                                                                             : 0;
 }
 
 void mep_remote_drop_key(struct mep_endpoint *endpoint, uint64_t key)
@@ -45,9 +51,9 @@ void mep_remote_drop_key(struct mep_endpoint *endpoint, uint64_t key)
 bool mep_remote_access(struct mep_endpoint *endpoint, uint32_t peer, bool writing, void *data,
                        size_t bytes, uint64_t address, uint64_t key, atomic_uint *pending)
 {
-    struct mep_net_conn *conn = mep_net_conn_of(mep_endpoint_conn(endpoint, peer));
-    if (!endpoint->job->network->rma_for_windows || conn->route == MEP_NO_ROUTE ||
-        bytes > endpoint->job->network->largest_transfer)
+    struct mep_net_conn *conn =
+        endpoint->job->network->rma_for_windows ? wired_conn(endpoint, peer) : NULL;
+    if (!conn || bytes > endpoint->job->network->largest_transfer)
         return false;
     struct mep_net_transfer *transfer = mep_alloc(sizeof *transfer);
     *transfer = (struct mep_net_transfer){.kind = writing ? MEP_BULK_WRITE : MEP_BULK_READ,

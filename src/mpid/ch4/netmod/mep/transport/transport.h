@@ -31,6 +31,12 @@ struct mep_credit {
     bool answer_due, refusing, has_asked;
 };
 
+/* See p2p/stamp.h: what was announced last, each way. */
+struct mep_stamps {
+    uint64_t high_out, high_in;
+    int32_t source_out, source_in;
+};
+
 /* Transports embed these two in larger structures. */
 struct mep_link {
     const struct mep_transport *transport;
@@ -47,15 +53,19 @@ struct mep_conn {
     uint32_t peer;
     struct mep_conn *next; /* of the endpoint's */
 
-    /* `connect` sets these four. */
+    /* `connect` sets these five. */
     size_t eager_threshold;
     size_t packet_bytes; /* the largest packet, at least MEP_MIN_PACKET_BYTES */
     /* If not 0, the shortest part worth sending ahead, for the peer to copy while we write more. */
     size_t overlap_bytes;
+    /* If not 0, the shortest part of an eager message that `gather` takes. */
+    size_t gathered_bytes;
     /* If not 0, the shortest message that several NICs share, provided that it has no gaps. */
     size_t striped_bytes;
+    bool non_temporal; /* `reserve` may set it: its room is best filled with streaming stores */
 
     struct mep_credit credit;
+    struct mep_stamps stamps;
     /* p2p/buffer.c: copies of refused sends, and refused sends that wait for room to be copied. */
     struct mep_list copies, uncopied;
     size_t buffered_bytes, buffered_data_bytes;
@@ -66,7 +76,11 @@ struct mep_conn {
     struct mep_list messages; /* sends that wait for room, in order */
     struct mep_list streams;  /* pipelined sends, which others may overtake */
 
-    struct mep_list arriving; /* pipelined receives, in the order in which pieces will come */
+    bool sends_ahead; /* the peer wanted the last DATA ahead of its CTS: see packet.h */
+
+    bool is_rts_fresh;           /* an RTS is being accepted as it arrives */
+    struct mep_list arriving;    /* pipelined receives, in the order in which pieces will come */
+    struct mep_op *taking_ahead; /* the one of them that wants the DATA after the last RTS */
     uint64_t last_ticket;
     bool opening_chunks;
     struct mep_list chunked; /* memory/cuda/pipeline.c: receives with chunks yet to ask for */
@@ -92,6 +106,9 @@ struct mep_transport {
     void *(*reserve)(struct mep_conn *conn, size_t bytes);
     /* Sends what was just reserved. Returns 0, or -EAGAIN and sends nothing. */
     int (*commit)(struct mep_conn *conn, size_t bytes);
+    /* Optional: sends a packet of `head` and the next `bytes` of a send, straight from its buffer.
+     * Returns 0 or -EAGAIN. A later poll calls mep_send_part_left. */
+    int (*gather)(struct mep_op *op, const void *head, size_t head_bytes, size_t bytes);
     /* Faster than `reserve` and `commit`. */
     mep_send_fn *send_eager;
     /* Optional: for a nonblocking send, which may be held back to leave with the next ones. */

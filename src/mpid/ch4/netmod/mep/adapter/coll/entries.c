@@ -5,14 +5,13 @@
 #include "mep_gpu_gate.h"
 
 /* The short way, for a call on the boards: see mep_team_try_on_node. Arrays of counts must fit the
- * stack, and do not tell at once whether a call is quick. */
+ * stack. */
 MEP_INLINE int try_on_node(const struct mep_mpi_call *call, struct mep_waiter *waiter)
 {
     enum { MOST_COUNTS = 64 };
     struct mep_mpi_team *team = mep_comm_of(call->comm)->team;
     bool has_counts = call->sent.counts || call->received.counts;
-    if (call->among_neighbours ||
-        (has_counts && (!waiter || call->comm->local_size > MOST_COUNTS)) ||
+    if (call->among_neighbours || (has_counts && call->comm->local_size > MOST_COUNTS) ||
         MEP_UNLIKELY(!team || mep_gpu_suspected() || !mep_team_is_on_boards(&team->base)))
         return -EAGAIN;
     struct mep_coll_call described;

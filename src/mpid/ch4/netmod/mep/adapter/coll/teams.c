@@ -33,14 +33,13 @@ const struct mep_neighbours *mep_neighbours_find(MPIR_Comm *comm)
     return MEP_CONTAINER(mep_team_of(comm), struct mep_mpi_team, base)->neighbours = neighbours;
 }
 
-int mep_team_free(MPIR_Comm *comm)
+void mep_team_free(MPIR_Comm *comm)
 {
     struct mep_mpi_team *team = mep_comm_of(comm)->team;
     if (!team)
-        return MPI_SUCCESS;
+        return;
     mep_team_destroy(&team->base);
     free(team->neighbours);
     free(team);
     mep_comm_of(comm)->team = NULL;
-    return MPI_SUCCESS;
 }

@@ -196,7 +196,9 @@ static bool is_message(const MPIR_Request *request)
 static void say_op(struct account *account, const struct mep_op *op, bool awaited)
 {
     struct mep_key key = op->entry.key;
-    if (op->state == MEP_OP_POSTED || op->state == MEP_OP_RECEIVING)
+    if (mep_spread_is_deferred(key))
+        key.tag = mep_spread_flip_tag(key.tag);
+    if (op->state == MEP_OP_POSTED || op->state == MEP_OP_MOVED || op->state == MEP_OP_RECEIVING)
         say_receive(account, awaited ? "waits for" : "has a receive pending from",
                     comm_receiving_on(key.context), key);
     else if (op->conn)
@@ -283,6 +285,7 @@ static void say_unreceived(struct account *account, const struct mep_endpoint *e
     for (struct mep_list *link = end->next; link != end && account->lines < most;
          link = link->next) {
         struct mep_key key = mep_entry_of(link)->key;
+        key.context = mep_context_without_partitions(key.context);
         say_receive(account, "has not received a message that came from",
                     comm_receiving_on(key.context), key);
     }

@@ -1,9 +1,10 @@
-/* Where MPICH's own code would touch a buffer: packing, local copies and accumulates. One-sided and
- * partitioned communication by messages, MPI_Sendrecv_replace and MPI_Pack all come down
+/* Where MPICH's own code would touch a buffer: packing, local copies and accumulates. One-sided
+ * communication by messages, MPI_Sendrecv_replace and MPI_Pack all come down
  * to these. */
 #include "adapter/gpu/staging.h"
 
 #include "memory/cuda/copy.h"
+#include "mep_datatypes.h"
 #include "mep_gpu.h"
 
 /* Returns how many bytes there are from the offset on. */
@@ -67,38 +68,36 @@ int mep_hook_gpu_reduce_local(const void *in, void *inout, MPI_Aint count, MPI_D
                                    mep_shadow_address(staging.receive, inout), count, type, op));
 }
 
-/* These two take the names of MPICH's. */
-__typeof__(MPIR_Typerep_pack_external) mep_host_pack_external;
-__typeof__(MPIR_Typerep_unpack_external) mep_host_unpack_external;
-
 static struct mep_typed external32(const void *buffer, MPI_Aint count, MPI_Datatype type)
 {
-    return MEP_BYTES(buffer, count ? count * MPIR_Typerep_size_external32(type) : 0);
+    return MEP_BYTES(buffer, mep_external32_size(count, type));
 }
 
+static struct mep_staging stage_if_suspected(struct mep_typed to, struct mep_typed from)
+{
+    return mep_gpu_suspected() ? stage_operands(to, from) : (struct mep_staging){0};
+}
+
+/* These two take the place of MPICH's. */
 int MPIR_Typerep_pack_external(const void *in, MPI_Aint count, MPI_Datatype type, void *out,
                                MPI_Aint *bytes)
 {
-    if (!mep_gpu_suspected())
-        return mep_host_pack_external(in, count, type, out, bytes);
     struct mep_staging staging =
-        stage_operands(external32(out, count, type), MEP_TYPED(in, count, type, 0));
-    return mep_staging_after_blocking(
-        staging, mep_host_pack_external(mep_shadow_address(staging.send, in), count, type,
-                                        mep_shadow_address(staging.receive, out), bytes));
+        stage_if_suspected(external32(out, count, type), MEP_TYPED(in, count, type, 0));
+    *bytes = mep_external32_pack(mep_shadow_address(staging.send, in), count, type,
+                                 mep_shadow_address(staging.receive, out));
+    return mep_staging_after_blocking(staging, MPI_SUCCESS);
 }
 
 int MPIR_Typerep_unpack_external(const void *in, void *out, MPI_Aint count, MPI_Datatype type,
                                  MPI_Aint *bytes)
 {
-    if (!mep_gpu_suspected())
-        return mep_host_unpack_external(in, out, count, type, bytes);
-    struct mep_staging staging =
-        stage_operands(MEP_TYPED(out, count, type, 0), external32(in, count, type));
-    return mep_staging_after_blocking(
-        staging,
-        mep_host_unpack_external(mep_shadow_address(staging.send, in),
-                                 mep_shadow_address(staging.receive, out), count, type, bytes));
+    struct mep_typed packed = external32(in, count, type);
+    struct mep_staging staging = stage_if_suspected(MEP_TYPED(out, count, type, 0), packed);
+    *bytes = packed.count;
+    mep_external32_unpack(mep_shadow_address(staging.send, in), packed.count,
+                          mep_shadow_address(staging.receive, out), count, type);
+    return mep_staging_after_blocking(staging, MPI_SUCCESS);
 }
 
 bool mep_hook_gpu_is_supported(void)

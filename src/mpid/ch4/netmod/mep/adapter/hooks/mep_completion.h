@@ -19,6 +19,6 @@ void mep_hook_sendrecv_started(MPIR_Request *request, MPIR_Sched_t schedule);
 int mep_hook_sendrecv_cancel(MPIR_Request *request);
 
 /* partitioned.c */
-void mep_hook_partitioned_send_freed(MPIR_Request *request);
+void mep_hook_partitioned_freed(MPIR_Request *request);
 
 #endif

@@ -62,7 +62,7 @@ int mep_hook_reduce(const void *in, void *inout, MPI_Aint count, MPI_Datatype ty
 int mep_hook_check_blocks(MPI_Aint blocks, const MPI_Aint lengths[], const MPI_Datatype types[],
                           int type_step);
 
-/* nesting.c: builds the loops that committing a derived datatype needs, or returns an error. */
+/* nesting.c: builds the layout that committing a derived datatype needs, or returns an error. */
 int mep_hook_type_prepare(MPI_Datatype handle);
 
 /* comm.c and info.c */

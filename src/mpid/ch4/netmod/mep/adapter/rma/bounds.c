@@ -1,16 +1,14 @@
 /* Whether data lies within a window. Counts and places may come from the wire. */
 #include "adapter/rma/window.h"
 
-/* From the data's first byte to after its last. */
-struct hull {
-    int64_t start, end;
-};
+#include "p2p/flatten.h"
+#include "p2p/runs.h"
 
 /* Returns false if the numbers overflow. No data has the hull from 0 to 0. */
-static bool find_hull(MPI_Aint count, MPI_Datatype handle, int64_t place, struct hull *hull)
+static bool find_hull(MPI_Aint count, MPI_Datatype handle, int64_t place, struct mep_hull *hull)
 {
     int64_t low = 0, high = MPIR_Datatype_get_basic_size(handle), extent = high, reach;
-    *hull = (struct hull){0};
+    *hull = (struct mep_hull){0};
     if (count && !HANDLE_IS_BUILTIN(handle)) {
         MPIR_Datatype *type;
         MPIR_Datatype_get_ptr(handle, type);
@@ -29,38 +27,26 @@ static bool find_hull(MPI_Aint count, MPI_Datatype handle, int64_t place, struct
 
 bool mep_bounds_fit(MPI_Aint count, MPI_Datatype type, int64_t place, uint64_t room)
 {
-    struct hull hull;
+    struct mep_hull hull;
     return find_hull(count, type, place, &hull) && (uint64_t)hull.end <= room;
-}
-
-/* It counts the bytes down, since a layout's run may be endless. */
-static bool covers_element(struct mep_ranges *ranges, const struct mep_layout *layout,
-                           uint64_t place, size_t *bytes)
-{
-    for (const struct mep_run *run = layout->runs; run < layout->runs + layout->run_count; run++) {
-        for (size_t block = 0; block < run->blocks && *bytes; block++) {
-            uint64_t start = place + run->start + block * run->stride;
-            size_t length = mep_min(run->block_bytes, *bytes);
-            if (!mep_ranges_cover(ranges, start, start + length))
-                return false;
-            *bytes -= length;
-        }
-    }
-    return true;
 }
 
 bool mep_bounds_covered(MPI_Aint count, MPI_Datatype type, int64_t place, struct mep_ranges *ranges)
 {
-    struct hull hull;
+    struct mep_hull hull;
     if (!find_hull(count, type, place, &hull))
         return false;
     if (mep_ranges_cover(ranges, hull.start, hull.end))
         return true;
     /* A datatype's gaps need not be attached. */
     struct mep_span span = mep_span_of(NULL, count, type);
-    for (uint64_t element = place; span.layout && span.bytes; element += span.layout->extent) {
-        if (!covers_element(ranges, span.layout, element, &span.bytes))
-            return false;
+    struct mep_runs runs = mep_runs_of(span.layout, 0, span.bytes);
+    for (struct mep_run run; span.layout && mep_runs_next(&runs, &run);) {
+        for (size_t block = 0; block < run.blocks; block++) {
+            uint64_t start = (uint64_t)place + run.start + block * run.stride;
+            if (!mep_ranges_cover(ranges, start, start + run.block_bytes))
+                return false;
+        }
     }
     return span.layout != NULL;
 }

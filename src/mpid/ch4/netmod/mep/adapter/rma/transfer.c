@@ -5,19 +5,6 @@
 #include "transport/shm/cma.h"
 #include "transport/shm/segment.h"
 
-/* For data with gaps on both sides. It stays in the first-level cache. */
-enum { STAGE_BYTES = 8192 };
-
-static __attribute__((noinline)) void copy_in_stages(struct mep_span to, struct mep_span from)
-{
-    char stage[STAGE_BYTES];
-    for (size_t offset = 0; offset < from.bytes; offset += sizeof stage) {
-        size_t bytes = mep_min(sizeof stage, from.bytes - offset);
-        mep_layout_pack(from.layout, from.start, offset, stage, bytes);
-        mep_layout_unpack(to.layout, to.start, offset, stage, bytes);
-    }
-}
-
 static void copy(struct mep_span to, struct mep_span from)
 {
     if (MEP_LIKELY(!to.layout))
@@ -25,7 +12,7 @@ static void copy(struct mep_span to, struct mep_span from)
     else if (!from.layout)
         mep_layout_unpack(to.layout, to.start, 0, from.start, from.bytes);
     else
-        copy_in_stages(to, from);
+        mep_layout_copy(to, 0, from, 0, from.bytes);
 }
 
 /* If the kernel refuses part of it, MPICH does the whole again, which is harmless. */

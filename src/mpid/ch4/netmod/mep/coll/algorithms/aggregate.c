@@ -231,9 +231,10 @@ void mep_schedule_aggregate(struct mep_schedule *schedule, const struct mep_topo
                             const struct mep_move *move)
 {
     size_t most = topology->map->most;
+    size_t longest = mep_topology_is_of_groups(topology) ? MEP_LEAST_PIECE_BYTES - 1 : SHORT_BYTES;
     struct aggregate self = {topology,
                              {move->out, move->in},
-                             .short_bytes = mep_min(SHORT_BYTES, MESSAGE_BYTES / most / most)};
+                             .short_bytes = mep_min(longest, MESSAGE_BYTES / most / most)};
     unsigned rank;
     for (struct walk walk = {first_node_of(&self, topology->members.self), 0};
          next_rank(&self, &walk, &rank);)

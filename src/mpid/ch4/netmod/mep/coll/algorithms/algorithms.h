@@ -46,6 +46,11 @@ void mep_schedule_node_reduce(struct mep_schedule *schedule, const struct mep_to
                               const struct mep_reduction *reduction, enum mep_algorithm algorithm);
 void mep_schedule_node_broadcast(struct mep_schedule *schedule, const struct mep_topology *topology,
                                  struct mep_span data, unsigned root);
+/* One call of a group. All members of the node make as many, and skip those that they have no part
+ * in. Any call may open the boards, so no message between members may be under way across one. */
+void mep_schedule_group_move(struct mep_schedule *schedule, const struct mep_group *group,
+                             const struct mep_move *move, enum mep_algorithm algorithm);
+void mep_schedule_skip(struct mep_schedule *schedule);
 
 /* ---- boardless.c ---- */
 
@@ -106,6 +111,11 @@ void mep_schedule_allgather(struct mep_schedule *schedule, const struct mep_topo
                             const struct mep_move *move);
 void mep_schedule_allgather_ring(struct mep_schedule *schedule, const struct mep_topology *topology,
                                  const struct mep_move *move);
+
+/* allgather_levels.c: on one node that has a hierarchy. */
+void mep_schedule_allgather_levels(struct mep_schedule *schedule,
+                                   const struct mep_topology *topology,
+                                   const struct mep_move *move);
 
 /* bruck.c and aggregate.c: alltoalls of short blocks. */
 void mep_schedule_bruck(struct mep_schedule *schedule, const struct mep_group *group,

@@ -39,30 +39,48 @@ static size_t node_bytes(const struct mep_node_map *map, const struct mep_blocks
     return bytes;
 }
 
-/* Each node's first rank gathers its blocks, exchanges them with the others, and broadcasts all. */
-void mep_schedule_allgather(struct mep_schedule *schedule, const struct mep_topology *topology,
-                            const struct mep_move *move)
+static size_t all_bytes(const struct mep_node_map *map, const struct mep_blocks *blocks)
+{
+    size_t bytes = map->rank_count * blocks->unit.bytes;
+    for (unsigned node = 0; blocks->spans && node < map->node_count; node++)
+        bytes += node_bytes(map, blocks, node);
+    return bytes;
+}
+
+static void exchange_among_leaders(struct mep_schedule *schedule,
+                                   const struct mep_topology *topology, struct mep_move gather,
+                                   const char *packed)
 {
     const struct mep_node_map *map = topology->map;
     const struct mep_group *members = &topology->members;
     size_t *offsets = mep_schedule_take(schedule, (map->node_count + 1) * sizeof *offsets);
     offsets[0] = 0;
     for (unsigned node = 0; node < map->node_count; node++)
-        offsets[node + 1] = offsets[node] + node_bytes(map, &move->in, node);
-    struct mep_span packed = {.bytes = offsets[map->node_count]};
-    bool is_direct = mep_schedule_room_for(schedule, map, &move->in, packed.bytes, &packed.start);
-
+        offsets[node + 1] = offsets[node] + node_bytes(map, &gather.in, node);
     struct mep_span *here = mep_schedule_take(schedule, members->count * sizeof *here);
     size_t offset = offsets[topology->node];
     for (unsigned i = 0; i < members->count; offset += here[i++].bytes)
-        here[i] = mep_bytes_at(packed.start, offset,
-                               mep_block(&move->in, mep_group_rank(members, i)).bytes);
-    struct mep_move gather = {MEP_EVERYONE, 0, .in_place = move->in_place && is_direct,
-                              .out = move->out, .in.spans = here};
+        here[i] =
+            mep_bytes_at(packed, offset, mep_block(&gather.in, mep_group_rank(members, i)).bytes);
+    gather.in = (struct mep_blocks){.spans = here};
     mep_schedule_node_move(schedule, topology, &gather, MEP_SHM);
     struct mep_group leaders = mep_topology_leaders(topology);
-    if (!members->self)
-        mep_schedule_allgather_packed(schedule, &leaders, packed.start, offsets);
+    mep_schedule_allgather_packed(schedule, &leaders, packed, offsets);
+}
+
+/* Each node's first rank gathers its blocks, exchanges them with the others, and broadcasts all. */
+void mep_schedule_allgather(struct mep_schedule *schedule, const struct mep_topology *topology,
+                            const struct mep_move *move)
+{
+    const struct mep_node_map *map = topology->map;
+    struct mep_span packed = {.bytes = all_bytes(map, &move->in)};
+    bool is_direct = mep_schedule_room_for(schedule, map, &move->in, packed.bytes, &packed.start);
+    struct mep_move gather = {MEP_EVERYONE, 0, .in_place = move->in_place && is_direct,
+                              .out = move->out, .in = move->in};
+    if (topology->members.self)
+        mep_schedule_node_move(schedule, topology, &gather, MEP_SHM);
+    else
+        exchange_among_leaders(schedule, topology, gather, packed.start);
     mep_schedule_node_broadcast(schedule, topology, packed, 0);
     if (!is_direct)
         mep_schedule_pack_blocks(schedule, MEP_STEP_UNPACK, map, &move->in, -1, packed.start);

@@ -8,7 +8,7 @@
 
 enum {
     /* From here on, the copies that splitting saves take longer than its second round. */
-    SPLIT_BYTES = 4096,
+    SPLIT_BYTES = MEP_LEAST_PIECE_BYTES,
     /* Up to here, a short reduction is faster in one round than in levels. */
     FLAT_MEMBERS = 16,
     /* It stays in the caches on its way, and still gives 256 members a part of SPLIT_BYTES. */
@@ -20,20 +20,21 @@ static void add_call(struct mep_schedule *schedule, struct mep_node_call call)
     mep_schedule_add(schedule, MEP_STEP_NODE, 0)->node = call;
 }
 
-/* For a member that has no part in a call of others. */
-static void skip(struct mep_schedule *schedule)
+void mep_schedule_skip(struct mep_schedule *schedule)
 {
     add_call(schedule, (struct mep_node_call){0});
 }
 
-static void add_move(struct mep_schedule *schedule, const struct mep_group *group,
-                     const struct mep_move *move, enum mep_algorithm algorithm)
+void mep_schedule_group_move(struct mep_schedule *schedule, const struct mep_group *group,
+                             const struct mep_move *move, enum mep_algorithm algorithm)
 {
-    if (group->count == 1)
-        skip(schedule);
-    else
+    if (group->count == 1) {
+        mep_schedule_own_block(schedule, move, 0);
+        mep_schedule_skip(schedule);
+    } else {
         add_call(schedule,
                  (struct mep_node_call){MEP_KEEP(schedule, move), NULL, group, algorithm});
+    }
 }
 
 static void reduce_alone(struct mep_schedule *schedule, const struct mep_reduction *reduction)
@@ -47,7 +48,7 @@ static void add_reduction(struct mep_schedule *schedule, const struct mep_group 
 {
     if (group->count == 1) {
         reduce_alone(schedule, reduction);
-        skip(schedule);
+        mep_schedule_skip(schedule);
     } else {
         add_call(schedule,
                  (struct mep_node_call){NULL, MEP_KEEP(schedule, reduction), group, algorithm});
@@ -60,10 +61,10 @@ void mep_schedule_node_move(struct mep_schedule *schedule, const struct mep_topo
     bool is_broadcast = mep_move_is_broadcast(move);
     if (algorithm == MEP_BY_DEFAULT)
         algorithm = is_broadcast ? MEP_SHM_TREE : move->varies ? MEP_ADAPTIVE : MEP_SHM;
-    if (topology->members.count == 1)
+    if (topology->members.count == 1 && !mep_topology_is_of_groups(topology))
         mep_schedule_own_block(schedule, move, 0);
     else
-        add_move(schedule, &topology->members, move, algorithm);
+        mep_schedule_group_move(schedule, &topology->members, move, algorithm);
 }
 
 void mep_schedule_node_broadcast(struct mep_schedule *schedule, const struct mep_topology *topology,
@@ -122,7 +123,7 @@ static void go_down(struct mep_schedule *schedule, const struct mep_group *group
         move = (struct mep_move){MEP_EVERYONE, to, .in_place = true, .out.unit = parts[group->self],
                                  .in.spans = parts};
     }
-    add_move(schedule, group, &move, to == MEP_EVERYONE ? algorithm : MEP_SHM);
+    mep_schedule_group_move(schedule, group, &move, to == MEP_EVERYONE ? algorithm : MEP_SHM);
 }
 
 static void reduce_block(struct mep_schedule *schedule, const void *argument, size_t block)
@@ -138,7 +139,7 @@ static void reduce_block(struct mep_schedule *schedule, const void *argument, si
 
     for (unsigned level = 0; level < top; level++) {
         if (reached < level) {
-            skip(schedule);
+            mep_schedule_skip(schedule);
             continue;
         }
         size_t parts = self->algorithm != MEP_SHM_TREE ? at[level].bytes / SPLIT_BYTES : 0;
@@ -158,7 +159,7 @@ static void reduce_block(struct mep_schedule *schedule, const void *argument, si
                       : self->algorithm == MEP_ADAPTIVE ? MEP_ADAPTIVE
                                                         : MEP_SHM_SPLIT);
     } else {
-        skip(schedule);
+        mep_schedule_skip(schedule);
     }
 
     /* The result goes down only through the groups that hold the root. */
@@ -170,7 +171,7 @@ static void reduce_block(struct mep_schedule *schedule, const void *argument, si
                     rooted ? (int)self->root[level] : MEP_EVERYONE,
                     algorithm_at(self, level, at[level].bytes));
         else
-            skip(schedule);
+            mep_schedule_skip(schedule);
     }
 }
 

@@ -49,17 +49,27 @@ static unsigned rank_on(const struct pipeline *self, unsigned node)
     return mep_node_map_node(map, root) == node ? (unsigned)root : mep_node_map_rank(map, node, 0);
 }
 
+/* Where a round's data arrives. Until there is a sum its place will do for terms, which spares the
+ * cache a temporary. Only a kernel can replace its left operand and leave the right alone. */
+static struct mep_span room_for(const struct pipeline *self, const struct stripe *stripe,
+                                const struct mep_round *round)
+{
+    struct mep_span room = span_of(self, stripe->sum, round->received);
+    bool is_free = stripe->terms != stripe->sum &&
+                   (round->gets == MEP_GETS_RIGHT || self->reduction.operation->kernel);
+    if (round->gets != MEP_GETS_RESULT && !is_free)
+        room.start = stripe->arrived;
+    return room;
+}
+
 static void begin_round(struct mep_schedule *schedule, const struct pipeline *self,
                         const struct stripe *stripe, const struct mep_round *round)
 {
     unsigned rank = rank_on(self, round->node);
-    struct mep_span room = span_of(self, stripe->sum, round->received);
-    if (round->gets != MEP_GETS_RESULT)
-        room.start = stripe->arrived;
     if (round->sends)
         mep_schedule_send(schedule, stripe->slot, rank, span_of(self, stripe->terms, round->sent));
     if (round->gets != MEP_GETS_NOTHING)
-        mep_schedule_receive(schedule, stripe->slot, rank, room);
+        mep_schedule_receive(schedule, stripe->slot, rank, room_for(self, stripe, round));
 }
 
 static void end_round(struct mep_schedule *schedule, const struct pipeline *self,
@@ -70,9 +80,10 @@ static void end_round(struct mep_schedule *schedule, const struct pipeline *self
         return;
     struct mep_span sum = span_of(self, stripe->sum, round->received);
     const char *own = span_of(self, stripe->terms, round->received).start;
+    const char *arrived = room_for(self, stripe, round).start;
     bool left = round->gets == MEP_GETS_LEFT;
-    mep_schedule_combine(schedule, self->reduction.operation, sum.start,
-                         left ? stripe->arrived : own, left ? own : stripe->arrived, sum.bytes);
+    mep_schedule_combine(schedule, self->reduction.operation, sum.start, left ? arrived : own,
+                         left ? own : arrived, sum.bytes);
     stripe->terms = stripe->sum;
 }
 

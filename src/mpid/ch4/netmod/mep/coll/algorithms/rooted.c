@@ -16,7 +16,8 @@ struct rooted {
     struct mep_blocks all;       /* the root's */
     enum mep_step_kind up, down; /* what a rank does with its parent, and with its children */
     enum mep_step_kind copy;     /* and the root with its buffer */
-    const size_t *lengths;       /* where they vary: of the members' short blocks */
+    size_t short_bytes;
+    const size_t *lengths; /* where they vary: of the members' short blocks */
 };
 
 /* `leader` has the members' blocks in `blocks`. It leaves its own alone if that is empty. */
@@ -127,9 +128,9 @@ static bool has_leader(const struct rooted *self, unsigned node)
     return node != self->root_node && mep_node_map_size(self->topology->map, node) > 1;
 }
 
-static struct mep_span if_short(struct mep_span block)
+static struct mep_span if_short(const struct rooted *self, struct mep_span block)
 {
-    block.bytes = block.bytes <= SHORT_BYTES ? block.bytes : 0;
+    block.bytes = block.bytes <= self->short_bytes ? block.bytes : 0;
     return block;
 }
 
@@ -140,7 +141,8 @@ static size_t copy_short(struct mep_schedule *schedule, const struct rooted *sel
     const struct mep_node_map *map = self->topology->map;
     size_t bytes = 0;
     for (unsigned i = 0; has_leader(self, node) && i < mep_node_map_size(map, node); i++) {
-        struct mep_span block = if_short(mep_block(&self->all, mep_node_map_rank(map, node, i)));
+        struct mep_span block =
+            if_short(self, mep_block(&self->all, mep_node_map_rank(map, node, i)));
         if (room)
             mep_schedule_pack(schedule, self->copy, block, 0,
                               mep_bytes_at(room, bytes, block.bytes));
@@ -166,7 +168,7 @@ static void serve_nodes(struct mep_schedule *schedule, const void *argument, siz
         for (unsigned member = 0; member < mep_node_map_size(map, node); member++) {
             unsigned rank = mep_node_map_rank(map, node, member);
             struct mep_span block = mep_block(&self->all, rank);
-            if (rank != self->root && (!has_leader(self, node) || block.bytes > SHORT_BYTES))
+            if (rank != self->root && (!has_leader(self, node) || block.bytes > self->short_bytes))
                 mep_schedule_block(schedule, self->down, rank, block);
         }
     }
@@ -188,44 +190,54 @@ static void pass_short(struct mep_schedule *schedule, const void *argument, size
             blocks[member].bytes = self->lengths[member];
         room = mep_schedule_lay_out(schedule, blocks, members->count);
     }
+    struct mep_span own = if_short(self, self->own);
     if (self->gathers)
-        move_on_node(schedule, self, 0, if_short(self->own), (struct mep_blocks){.spans = blocks},
-                     true);
+        move_on_node(schedule, self, 0, own, (struct mep_blocks){.spans = blocks}, true);
     mep_schedule_block(schedule, self->up, self->root, room);
+    if (!own.bytes)
+        mep_schedule_block(schedule, self->up, self->root, self->own);
     mep_schedule_wait(schedule, 0);
     if (!self->gathers)
-        move_on_node(schedule, self, 0, if_short(self->own), (struct mep_blocks){.spans = blocks},
-                     true);
+        move_on_node(schedule, self, 0, own, (struct mep_blocks){.spans = blocks}, true);
 }
 
-static void by_nodes(struct mep_schedule *schedule, struct rooted *self)
+static void through_leader(struct mep_schedule *schedule, struct rooted *self)
 {
     const struct mep_topology *topology = self->topology;
+    size_t *lengths = mep_schedule_take(schedule, topology->members.count * sizeof *lengths);
+    lengths[0] = if_short(self, self->own).bytes;
+    self->lengths = lengths;
+    struct mep_span length = mep_bytes_at(lengths, 0, sizeof *lengths);
+    struct mep_move gather = {MEP_EVERYONE, 0, .in_place = true, .out.unit = length,
+                              .in = {length, sizeof *lengths, NULL}};
+    mep_schedule_node_move(schedule, topology, &gather, MEP_SHM);
+    mep_schedule_defer(schedule, 1, pass_short, self);
+}
+
+static void without_leader(struct mep_schedule *schedule, const struct rooted *self)
+{
+    const struct mep_topology *topology = self->topology;
+    /* Groups keep in step with those that have a leader, whose messages follow one call or both. */
+    bool skips = mep_topology_is_of_groups(topology);
+    if (skips)
+        mep_schedule_skip(schedule);
+    if (skips && self->gathers)
+        mep_schedule_skip(schedule);
     if (topology->rank == self->root) {
         mep_schedule_repeat(schedule, mep_part_count(topology->map->node_count, NODES_AT_A_TIME),
                             serve_nodes, self);
-        return;
-    }
-    if (has_leader(self, topology->node)) {
-        size_t *lengths = mep_schedule_take(schedule, topology->members.count * sizeof *lengths);
-        lengths[0] = if_short(self->own).bytes;
-        self->lengths = lengths;
-        struct mep_span length = mep_bytes_at(lengths, 0, sizeof *lengths);
-        struct mep_move gather = {MEP_EVERYONE, 0, .in_place = true, .out.unit = length,
-                                  .in = {length, sizeof *lengths, NULL}};
-        mep_schedule_node_move(schedule, topology, &gather, MEP_SHM);
-        mep_schedule_defer(schedule, 1, pass_short, self);
-    }
-    if (!has_leader(self, topology->node) || self->own.bytes > SHORT_BYTES) {
+    } else {
         mep_schedule_block(schedule, self->up, self->root, self->own);
         mep_schedule_wait(schedule, 0);
     }
+    if (skips && !self->gathers)
+        mep_schedule_skip(schedule);
 }
 
 void mep_schedule_rooted(struct mep_schedule *schedule, const struct mep_topology *topology,
                          const struct mep_move *move)
 {
-    bool gathers = move->to != MEP_EVERYONE;
+    bool gathers = move->to != MEP_EVERYONE, of_groups = mep_topology_is_of_groups(topology);
     unsigned root = gathers ? move->to : move->from;
     struct rooted self = {.topology = topology,
                           .gathers = gathers,
@@ -235,10 +247,14 @@ void mep_schedule_rooted(struct mep_schedule *schedule, const struct mep_topolog
                           .all = gathers ? move->in : move->out,
                           .up = gathers ? MEP_STEP_SEND : MEP_STEP_RECEIVE,
                           .down = gathers ? MEP_STEP_RECEIVE : MEP_STEP_SEND,
-                          .copy = gathers ? MEP_STEP_UNPACK : MEP_STEP_PACK};
+                          .copy = gathers ? MEP_STEP_UNPACK : MEP_STEP_PACK,
+                          .short_bytes = of_groups ? MEP_LEAST_PIECE_BYTES - 1 : SHORT_BYTES};
     mep_schedule_own_block(schedule, move, topology->rank);
-    if (move->varies)
-        by_nodes(schedule, MEP_KEEP(schedule, &self));
-    else
+    /* Between groups, a tree would take a block over some borders twice. */
+    if (!move->varies && !of_groups)
         by_tree(schedule, &self);
+    else if (has_leader(&self, topology->node))
+        through_leader(schedule, MEP_KEEP(schedule, &self));
+    else
+        without_leader(schedule, MEP_KEEP(schedule, &self));
 }

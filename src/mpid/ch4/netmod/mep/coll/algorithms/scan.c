@@ -1,4 +1,5 @@
-/* The scans: within each node, then among the nodes' last ranks, which have their totals. */
+/* The scans: within each node, then among the nodes' last ranks, which have their totals. On a
+ * wide node a long one does the same with the groups of each level. */
 #include "coll/algorithms/algorithms.h"
 
 enum { SEGMENT_BYTES = 256 << 10 };
@@ -36,6 +37,58 @@ static void double_back(struct mep_schedule *schedule, const struct mep_group *g
     mep_schedule_wait(schedule, 0);
 }
 
+/* Of a member's group at a level: the last member of each part, which must be one of them. */
+static struct mep_group lasts_at(const struct mep_topology *topology, unsigned level,
+                                 unsigned places[MEP_GROUP_MEMBERS])
+{
+    const struct mep_hierarchy *hierarchy = topology->hierarchy;
+    struct mep_group lasts = topology->members;
+    const unsigned *firsts =
+        &hierarchy->levels[level].firsts[mep_hierarchy_group(hierarchy, lasts.self, level)];
+    lasts.count = firsts[1] - firsts[0];
+    lasts.places = places;
+    for (unsigned i = 0; i < lasts.count; i++) {
+        places[i] = mep_hierarchy_start(hierarchy, level, firsts[0] + i + 1) - 1;
+        lasts.self = places[i] == topology->members.self ? i : lasts.self;
+    }
+    return lasts;
+}
+
+/* As double_back among all members, whose hierarchy is in order. A group sends only its total up,
+ * and gets only the sum of those before it. */
+static void double_by_levels(struct mep_schedule *schedule, const struct mep_topology *topology,
+                             struct mep_reduction terms, char *prefix)
+{
+    const struct mep_hierarchy *hierarchy = topology->hierarchy;
+    unsigned places[MEP_MAX_LEVELS][MEP_GROUP_MEMBERS], reached = 0;
+    struct mep_group lasts[MEP_MAX_LEVELS];
+    char *prefixes[MEP_MAX_LEVELS + 1] = {prefix};
+    for (bool goes_on = true; goes_on; reached++) {
+        const struct mep_group *group = &lasts[reached];
+        lasts[reached] = lasts_at(topology, reached, places[reached]);
+        double_back(schedule, group, &terms, prefix);
+        goes_on = group->self == group->count - 1 && reached + 1 < hierarchy->level_count;
+        if (goes_on && group->self) {
+            char *total = mep_schedule_take(schedule, terms.bytes);
+            mep_schedule_combine(schedule, terms.operation, total, prefix, terms.in, terms.bytes);
+            terms.in = total;
+        }
+        prefix = prefixes[reached + 1] =
+            group->self ? mep_schedule_take(schedule, terms.bytes) : prefix;
+    }
+    for (unsigned level = reached; level-- > 0;) {
+        if (!mep_hierarchy_group(hierarchy, topology->members.self, level))
+            continue;
+        struct mep_move move = mep_broadcast_of(mep_bytes_at(prefixes[level + 1], 0, terms.bytes),
+                                                (int)lasts[level].count - 1);
+        mep_schedule_without_boards(schedule,
+                                    &(struct mep_node_call){&move, .group = &lasts[level]});
+        if (lasts[level].self)
+            mep_schedule_combine(schedule, terms.operation, prefixes[level], prefixes[level + 1],
+                                 prefixes[level], terms.bytes);
+    }
+}
+
 /* Puts the sum of the nodes before this one in front of the prefix. */
 static void add_earlier_nodes(struct mep_schedule *schedule, const struct mep_topology *topology,
                               struct mep_reduction terms, char *prefix)
@@ -71,7 +124,10 @@ static void scan_segment(struct mep_schedule *schedule, const void *argument, si
         mep_reduction_slice(self->reduction, turn * self->segment_bytes, self->segment_bytes);
     bool inclusive = terms.to == MEP_INCLUSIVE, is_direct = !inclusive && terms.in != terms.out;
     char *prefix = is_direct ? terms.out : mep_schedule_take(schedule, terms.bytes);
-    if (topology->members.count > 1)
+    if (topology->hierarchy && topology->hierarchy->in_order &&
+        self->reduction.bytes >= MEP_LEAST_PIECE_BYTES)
+        double_by_levels(schedule, topology, terms, prefix);
+    else if (topology->members.count > 1)
         double_back(schedule, &topology->members, &terms, prefix);
     if (topology->map->node_count > 1)
         add_earlier_nodes(schedule, topology, terms, prefix);

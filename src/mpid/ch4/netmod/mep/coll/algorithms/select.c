@@ -14,17 +14,32 @@ static const struct mep_topology *topology_for(const struct mep_topology *topolo
     return ignores_nodes || (needs_order && !topology->map->in_order) ? topology->flat : topology;
 }
 
+/* Only an allgather has blocks that would cross a border twice. For the rest the groups act as
+ * nodes do, and join their short blocks. */
+static void move_by_groups(struct mep_schedule *schedule, const struct mep_topology *topology,
+                           const struct mep_move *move)
+{
+    if (!mep_move_is_among_all(move))
+        mep_schedule_rooted(schedule, topology->groups, move);
+    else if (move->personalised)
+        mep_schedule_aggregate(schedule, topology->groups, move);
+    else
+        mep_schedule_allgather_levels(schedule, topology, move);
+}
+
 static void add_move(struct mep_schedule *schedule, const struct mep_topology *topology,
                      const struct mep_move *move, const struct mep_choice *choice)
 {
     struct mep_group all = mep_topology_all(topology);
-    if (mep_algorithm_is_on_node(choice->algorithm) || all.count == 1)
+    if (choice->algorithm == MEP_SHM_TREE && topology->groups && !mep_move_is_broadcast(move))
+        move_by_groups(schedule, topology, move);
+    else if (mep_algorithm_is_on_node(choice->algorithm) || all.count == 1)
         mep_schedule_node_move(schedule, topology, move, choice->algorithm);
     else if (choice->algorithm == MEP_PAIRWISE)
         mep_schedule_pairwise_move(schedule, &all, move, choice->degree);
     else if (mep_move_is_broadcast(move))
         mep_schedule_broadcast(schedule, topology, move->in.unit, move->from, choice);
-    else if (move->from != MEP_EVERYONE || move->to != MEP_EVERYONE)
+    else if (!mep_move_is_among_all(move))
         mep_schedule_rooted(schedule, topology, move);
     else if (choice->algorithm == MEP_RING)
         mep_schedule_allgather_ring(schedule, topology, move);

@@ -37,6 +37,7 @@ struct mep_board {
     alignas(MEP_APART_BYTES) _Atomic uint8_t wants_ring;
 
     struct mep_post posts[MEP_POSTS];
+    struct mep_gauge gauge; /* the last member sets it, and the first reads it */
     alignas(4096) char pieces[MEP_POSTS][MEP_PIECE_BYTES];
 };
 

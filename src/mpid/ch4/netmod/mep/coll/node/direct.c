@@ -5,7 +5,7 @@
 /* What one member tells another: its blocks for and from that one. */
 struct mep_block_addresses {
     uint64_t out, out_bytes, in, in_bytes;
-    uint32_t able;
+    uint16_t able, has_set_gauge;
     struct mep_pick pick; /* only the first member's counts */
 };
 
@@ -87,7 +87,7 @@ static struct mep_block_addresses addresses_for(const struct direct_call *call, 
     struct mep_span out = mep_block(&call->move->out, member),
                     in = mep_block(&call->move->in, member);
     return (struct mep_block_addresses){
-        (uintptr_t)out.start, out.bytes, (uintptr_t)in.start, in.bytes, 0, {0}};
+        (uintptr_t)out.start, out.bytes, (uintptr_t)in.start, in.bytes, 0, 0, {0}};
 }
 
 /* In a broadcast and a reduction, all buffers have one length. */
@@ -339,9 +339,9 @@ static int prepare(const struct direct_call *call)
     if (call->adapts && !*methods)
         *methods = mep_alloc_lines(sizeof **methods);
     if (call->adapts && !(call->move && call->move->varies)) {
-        node->direct.method =
+        node->direct.pick =
             mep_methods_held(*methods, call->pattern, call->bytes, call_number(node));
-        if (node->direct.method != MEP_METHOD_DIRECT)
+        if (node->direct.pick.method != MEP_METHOD_DIRECT)
             return BOARDS;
     }
     bool able = is_able(call) && reaches_all(node);
@@ -355,6 +355,9 @@ static int prepare(const struct direct_call *call)
         node->addresses[member].able = able;
         node->addresses[member].pick = pick;
     }
+    if (call->adapts && node->self == node->count - 1)
+        node->addresses[0].has_set_gauge =
+            mep_methods_set_gauge(*methods, &node->board->gauge, call->bytes);
     return TELL;
 }
 
@@ -373,13 +376,16 @@ static int tell_addresses(const struct direct_call *call)
         direct->started_ns = 0;
         return error == -EAGAIN ? error : end_with(call, -EPROTO, DONE);
     }
-    struct mep_pick pick = call->addresses[0].pick;
-    direct->method = pick.method;
+    unsigned last = call->node->count - 1;
+    if (call->adapts && !call->node->self && call->addresses[last].has_set_gauge)
+        mep_gauge_read(&mep_node_board(call->node, last)->gauge,
+                       &call->node->subgroup->methods->distance);
+    direct->pick = call->addresses[0].pick;
     direct->has_told = true;
     if (call->adapts)
-        mep_methods_hold(call->node->subgroup->methods, pick, call_number(call->node));
+        mep_methods_hold(call->node->subgroup->methods, direct->pick, call_number(call->node));
     direct->started_ns = direct->started_ns ? time_ns(call) : 0;
-    if (direct->method != MEP_METHOD_DIRECT || !all_are_able(call) || lengths_differ(call))
+    if (direct->pick.method != MEP_METHOD_DIRECT || !all_are_able(call) || lengths_differ(call))
         return BOARDS;
     return end_with(call, call->move ? mep_move_own_block(call->node, call->move) : 0, COPY);
 }
@@ -407,7 +413,7 @@ static int confirm(const struct direct_call *call)
 static int copy_by_boards(const struct direct_call *call)
 {
     struct mep_node *node = call->node;
-    node->streaming = node->direct.method == MEP_METHOD_NON_TEMPORAL;
+    node->streaming = node->direct.pick.non_temporal;
     int error;
     /* Two members copy as much either way, and splitting halves their sums but takes a round. */
     bool splits = node->count > 2 || call->pattern == MEP_PATTERN_OWNERS ||
@@ -483,7 +489,7 @@ int mep_direct_advance(struct mep_node *node, const struct mep_node_call *call)
         direct->stage = next;
     }
     if (direct->started_ns)
-        mep_methods_learn(node->subgroup->methods, whole.pattern, whole.bytes, direct->method,
+        mep_methods_learn(node->subgroup->methods, whole.pattern, whole.bytes, direct->pick.method,
                           time_ns(&whole) - direct->started_ns);
     int error = direct->error;
     *direct = (struct mep_direct){0};

@@ -22,29 +22,42 @@ static struct mep_chooser *chooser_for(struct mep_methods *methods, enum mep_pat
     return &methods->choosers[pattern][bytes >= MEP_LONG_BLOCK_BYTES];
 }
 
-enum mep_method mep_methods_held(const struct mep_methods *methods, enum mep_pattern pattern,
+struct mep_pick mep_methods_held(const struct mep_methods *methods, enum mep_pattern pattern,
                                  size_t bytes, uint64_t call)
 {
     const struct mep_held_pick *held = &methods->held[pattern][length_bits(bytes)];
-    return call <= held->last_call ? held->method : MEP_METHOD_DIRECT;
+    return call <= held->last_call ? held->pick : (struct mep_pick){.method = MEP_METHOD_DIRECT};
+}
+
+bool mep_methods_set_gauge(struct mep_methods *methods, struct mep_gauge *gauge, size_t bytes)
+{
+    /* Most rounds stand for many calls. */
+    if (bytes <= MEP_UNSTREAMED_BYTES || !mep_gauge_is_due(&methods->gauge_pace, HELD_BYTES))
+        return false;
+    mep_gauge_set(gauge);
+    return true;
 }
 
 struct mep_pick mep_methods_pick(struct mep_methods *methods, enum mep_pattern pattern,
                                  size_t bytes, bool is_timed)
 {
+    bool is_far = methods->picked_far = methods->distance.is_far;
     struct mep_chooser *chooser = chooser_for(methods, pattern, bytes);
-    struct mep_pick pick = {MEP_METHOD_PIPELINE, pattern, length_bits(bytes), 0};
+    struct mep_pick pick = {.method = MEP_METHOD_PIPELINE,
+                            .non_temporal = is_far && bytes > MEP_UNSTREAMED_BYTES,
+                            .pattern = pattern,
+                            .length_bits = length_bits(bytes)};
     /* CMA needs the fewest visits of ranks that are computing. */
     if (is_timed)
-        pick.method = mep_chooser_pick(chooser, scaled(bytes));
+        pick.method = mep_chooser_pick(chooser, scaled(bytes), is_far);
     else if (bytes >= MEP_LONG_BLOCK_BYTES)
         pick.method = MEP_METHOD_DIRECT;
     /* A short block cannot pay for the system call, even in a trial. */
     if (pick.method == MEP_METHOD_DIRECT && bytes < MEP_LONG_BLOCK_BYTES) {
-        mep_chooser_learn(chooser, scaled(bytes), MEP_METHOD_DIRECT, MEP_SECOND_NS);
+        mep_chooser_learn(chooser, scaled(bytes), is_far, MEP_METHOD_DIRECT, MEP_SECOND_NS);
         pick.method = MEP_METHOD_PIPELINE;
     }
-    if (!is_timed || mep_chooser_has_won(chooser, scaled(bytes), pick.method))
+    if (!is_timed || mep_chooser_has_won(chooser, scaled(bytes), is_far))
         pick.calls = mep_min(FEWEST_HELD_CALLS + (HELD_BYTES >> pick.length_bits), MOST_HELD_CALLS);
     return pick;
 }
@@ -52,12 +65,13 @@ struct mep_pick mep_methods_pick(struct mep_methods *methods, enum mep_pattern p
 void mep_methods_learn(struct mep_methods *methods, enum mep_pattern pattern, size_t bytes,
                        enum mep_method method, uint64_t elapsed_ns)
 {
-    mep_chooser_learn(chooser_for(methods, pattern, bytes), scaled(bytes), method, elapsed_ns);
+    mep_chooser_learn(chooser_for(methods, pattern, bytes), scaled(bytes), methods->picked_far,
+                      method, elapsed_ns);
 }
 
 void mep_methods_hold(struct mep_methods *methods, struct mep_pick pick, uint64_t call)
 {
     if (pick.calls)
         methods->held[pick.pattern][pick.length_bits] =
-            (struct mep_held_pick){call + pick.calls, pick.method};
+            (struct mep_held_pick){call + pick.calls, pick};
 }

@@ -12,8 +12,8 @@ MEP_INLINE struct cut cut_for(const struct mep_node *node, const struct mep_move
     /* Where all write and read, none waits for a first piece, and long ones are copied faster. In
      * place, a member's piece must also have left before another's takes its place, so all have to
      * cut alike. With many readers, their portions are short enough as it is. */
-    bool fills_pieces = (move->from == MEP_EVERYONE && move->to == MEP_EVERYONE) ||
-                        (move->personalised && node->count > MEP_GROUP_MEMBERS + 1);
+    bool fills_pieces =
+        mep_move_is_among_all(move) || (move->personalised && node->count > MEP_GROUP_MEMBERS + 1);
     size_t readers = move->personalised ? node->count - 1 : 1;
     size_t label = move->personalised && move->varies ? sizeof(uint64_t) : 0;
     size_t portion = move->personalised ? label + mep_round_up(longest, sizeof(uint64_t)) : longest;
@@ -25,11 +25,28 @@ MEP_INLINE struct cut cut_for(const struct mep_node *node, const struct mep_move
     return (struct cut){portion, portion - label};
 }
 
+/* Writes part of a block where it will stay. Where all get from all, the members that share a cache
+ * overflow it long before one block does. */
+MEP_INLINE void keep(const struct mep_node *node, const struct mep_move *move,
+                     struct mep_span block, size_t offset, const char *data, size_t bytes)
+{
+    if (bytes > MEP_SHORT_BYTES && !block.layout && mep_move_is_among_all(move))
+        mep_copy_part(mep_shifted(block.start, (ptrdiff_t)offset), data, bytes,
+                      (block.bytes * node->count + MEP_PIECE_BYTES) *
+                          mep_min(node->count, MEP_GROUP_MEMBERS));
+    else if (bytes)
+        mep_block_write(block, offset, data, bytes);
+}
+
 MEP_INLINE int copy_own_block(const struct mep_node *node, const struct mep_move *move)
 {
     if (move->in_place || !mep_move_joins(move, node->self, node->self))
         return 0;
-    return mep_block_copy(mep_block(&move->in, node->self), mep_block(&move->out, node->self));
+    struct mep_span to = mep_block(&move->in, node->self), from = mep_block(&move->out, node->self);
+    if (from.layout || from.bytes > to.bytes)
+        return mep_block_copy(to, from);
+    keep(node, move, to, 0, from.start, from.bytes);
+    return 0;
 }
 
 int mep_move_own_block(const struct mep_node *node, const struct mep_move *move)
@@ -80,8 +97,7 @@ MEP_INLINE int take(struct mep_node *node, const struct mep_move *move, unsigned
     struct mep_span block = mep_block(&move->in, writer);
     size_t offset = piece * cut.data_bytes;
     size_t bytes = mep_part_of(mep_min(length, block.bytes), offset, cut.data_bytes);
-    if (bytes)
-        mep_block_write(block, offset, data, bytes);
+    keep(node, move, block, offset, data, bytes);
     node->lengths[writer] = mep_part_of(length, offset + cut.data_bytes, SIZE_MAX);
     if (length > block.bytes)
         return -EMSGSIZE;

@@ -3,6 +3,10 @@
 enum {
     /* A look costs a nanosecond and a round fifty, by which it would delay a post that arrives. */
     LOOKS_PER_ROUND = 128,
+    /* About as long as a nonblocking call takes to make its request, which a post in time saves. */
+    LOOKS_AT_START = 256,
+    /* Polling more lines takes them from their writer again and again. */
+    POLLED_BYTES = 512,
     /* About 10 us. Then that delay is nothing, and looks would slow the one-sided operations that
      * a rank serves while it waits. */
     ROUNDS_WITH_LOOKS = 64,
@@ -101,12 +105,13 @@ bool mep_node_await_readers(struct mep_node *node, const struct mep_posted *post
 }
 
 /* Polling the data too has its lines come with the post's, and not a miss later. */
-static bool spin_for(const struct mep_node *node, struct mep_board *board, uint32_t piece)
+static bool spin_for(const struct mep_node *node, struct mep_board *board, uint32_t piece,
+                     size_t most_looks)
 {
     unsigned place = (node->phase + piece) % MEP_POSTS;
-    size_t bytes = node->expected_bytes <= MEP_SHORT_BYTES ? node->expected_bytes : 0;
+    size_t bytes = node->expected_bytes <= POLLED_BYTES ? node->expected_bytes : 0;
     const char *room = mep_board_room(board, place, bytes);
-    for (size_t looks = 0; looks < LOOKS_PER_ROUND; looks += 1 + bytes / MEP_LINE_BYTES) {
+    for (size_t looks = 0; looks < most_looks; looks += 1 + bytes / MEP_LINE_BYTES) {
         for (size_t at = 0; at < bytes; at += MEP_LINE_BYTES)
             __builtin_prefetch(room + at);
         if (mep_post_is_up(&board->posts[place], node->phase, piece))
@@ -120,6 +125,8 @@ bool mep_node_await_post(struct mep_node *node, unsigned member, uint32_t piece)
     struct mep_board *board = mep_node_board(node, member);
     const struct mep_post *post = mep_node_post(node, member, piece);
     node->failure = -EPROTO;
+    if (!node->waiter && spin_for(node, board, piece, LOOKS_AT_START))
+        return true;
     if (!node->waiter && ++node->looks % ROUNDS_PER_DOUBT == 0 && has_left(board, node->phase))
         return mep_post_is_up(post, node->phase, piece);
     if (!node->waiter)
@@ -128,7 +135,8 @@ bool mep_node_await_post(struct mep_node *node, unsigned member, uint32_t piece)
     for (unsigned round = 1; !mep_post_is_up(post, node->phase, piece); round++) {
         if (round % ROUNDS_PER_DOUBT == 0 && has_left(board, node->phase))
             return mep_post_is_up(post, node->phase, piece);
-        if (!mep_wait_give_way() && (round > ROUNDS_WITH_LOOKS || !spin_for(node, board, piece)))
+        if (!mep_wait_give_way() &&
+            (round > ROUNDS_WITH_LOOKS || !spin_for(node, board, piece, LOOKS_PER_ROUND)))
             mep_waiter_round(node->waiter, &wait);
     }
     return true;
@@ -140,7 +148,7 @@ __attribute__((target("prfchw")))
 void mep_node_warm(struct mep_node *node)
 {
     char *room = mep_board_room(node->board, node->phase % MEP_POSTS, node->last_bytes);
-    for (size_t at = 0; at < mep_min(node->last_bytes, MEP_SHORT_BYTES); at += MEP_LINE_BYTES)
+    for (size_t at = 0; at < node->last_bytes; at += MEP_LINE_BYTES)
         __builtin_prefetch(room + at, 1);
     node->last_bytes = 0;
 }

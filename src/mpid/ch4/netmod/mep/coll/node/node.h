@@ -82,7 +82,7 @@ struct mep_node {
     struct mep_direct {
         unsigned stage, step;
         size_t offset;
-        enum mep_method method;
+        struct mep_pick pick;
         bool has_told;
         uint64_t started_ns; /* 0 unless the call is being timed */
         int error;
@@ -151,7 +151,7 @@ void mep_node_warm(struct mep_node *node);
 MEP_INLINE void mep_node_end_call(struct mep_node *node)
 {
     mep_node_enter(node, node->call_phase += MEP_PHASES_PER_CALL);
-    if (node->last_bytes > MEP_TINY_BYTES)
+    if (node->last_bytes > MEP_TINY_BYTES && node->last_bytes <= MEP_SHORT_BYTES)
         mep_node_warm(node);
     node->expected_bytes = 0;
 }
@@ -220,10 +220,7 @@ MEP_INLINE char *mep_node_claim(struct mep_node *node, uint32_t piece, size_t by
 MEP_INLINE void mep_node_write(const struct mep_node *node, char *room, const char *data,
                                size_t bytes)
 {
-    if (MEP_UNLIKELY(node->streaming))
-        mep_copy_non_temporal(room, data, bytes);
-    else
-        mep_copy(room, data, bytes);
+    mep_copy_to_peer(room, data, bytes, node->streaming);
 }
 
 /* Puts up the piece that was written to its room, for one reader or MEP_EVERYONE. */
@@ -276,13 +273,16 @@ enum mep_post_form {
     MEP_FORM_ADDRESSES
 };
 
-/* The length of the pieces of `total` bytes. Several let a reader start before the writer ends. */
+/* The length of the pieces of `total` bytes. Several let a reader start before the writer ends, but
+ * each costs misses: on two cores, near or far, 16 KiB took 10 to 25 % less time whole than in
+ * four. */
 MEP_INLINE size_t mep_piece_bytes(size_t total)
 {
-    enum { PIECES = 4, LEAST = 4096 };
+    enum { PIECES = 4, LEAST = 16 << 10, PAGE = 4096 };
     if (total <= LEAST)
         return total;
-    return mep_min(mep_round_up(total / PIECES, LEAST), MEP_PIECE_BYTES);
+    return mep_min(total < PIECES * LEAST ? LEAST : mep_round_up(total / PIECES, PAGE),
+                   MEP_PIECE_BYTES);
 }
 
 #endif

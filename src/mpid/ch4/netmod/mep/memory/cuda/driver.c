@@ -209,7 +209,7 @@ bool mep_gpu_find(const void *start, size_t bytes, const struct mep_layout *layo
     *buffer = (struct mep_gpu_buffer){.start = (char *)start, .layout = layout};
     if (!bytes)
         return false;
-    CUdeviceptr first = (uintptr_t)start + (layout ? layout->runs[0].start : 0);
+    CUdeviceptr first = (uintptr_t)start + (layout ? mep_layout_first(layout) : 0);
     if (!needs_driver((const void *)(uintptr_t)first))
         return false;
 

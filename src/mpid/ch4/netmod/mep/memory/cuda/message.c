@@ -49,6 +49,11 @@ static void write_part(const struct mep_device_data *device, size_t offset, cons
         mep_gpu_write(&adopted->buffer, 0, from, total);
 }
 
+static void follow(const struct mep_device_data *device, struct mep_op *op)
+{
+    adopted_of(device)->op = op;
+}
+
 static void adopted_done(struct mep_op *op)
 {
     struct adopted *adopted = adopted_of(mep_op_device(op));
@@ -62,12 +67,14 @@ static void adopted_done(struct mep_op *op)
 void mep_gpu_adopt(struct mep_op *op, const struct mep_gpu_buffer *buffer)
 {
     struct adopted *adopted = mep_alloc(sizeof *adopted);
-    *adopted = (struct adopted){
-        .device = {.read = read_part, .write = write_part, .ordinal = buffer->ordinal},
-        .stand_in.device = &adopted->device,
-        .buffer = *buffer,
-        .op = op,
-        .done = op->done};
+    *adopted = (struct adopted){.device = {.read = read_part,
+                                           .write = write_part,
+                                           .follow = follow,
+                                           .ordinal = buffer->ordinal},
+                                .stand_in.device = &adopted->device,
+                                .buffer = *buffer,
+                                .op = op,
+                                .done = op->done};
     op->layout = &adopted->stand_in;
     op->done = adopted_done;
 }

@@ -280,7 +280,7 @@ void mep_pipeline_fetch(struct mep_op *op)
         return;
     }
     if (is_chunk) {
-        mep_rendezvous_cts(op, false);
+        mep_rendezvous_cts(op);
         return;
     }
 

@@ -1,76 +1,79 @@
 #include "memory/cuda/rows.h"
 
+#include "p2p/typemap.h"
 #include "util/system.h"
 
 struct walk {
-    const struct mep_layout *layout;
-    size_t offset; /* of the packed part in the data */
     mep_rows_fn *visit;
     void *argument;
 };
 
-/* Rows that begin at byte `from` of a run, and are either the run's blocks or the same block of
- * successive elements. */
-static void emit(const struct walk *walk, size_t element, const struct mep_run *run, size_t from,
-                 size_t bytes, size_t count, bool across_elements)
-{
-    const struct mep_layout *layout = walk->layout;
-    size_t block = run->block_bytes;
-    struct mep_gpu_rows rows = {
-        .bytes = bytes,
-        .count = count,
-        .start = (ptrdiff_t)element * layout->extent + run->start +
-                 (ptrdiff_t)(from / block) * run->stride + (ptrdiff_t)(from % block),
-        .pitch = across_elements ? layout->extent : run->stride,
-        .packed_start = element * layout->bytes + run->bytes_before + from - walk->offset,
-        .packed_pitch = across_elements ? layout->bytes : block};
-    walk->visit(&rows, walk->argument);
-}
+static void visit_run(const struct walk *walk, const struct mep_run *run, struct mep_gpu_rows rows,
+                      size_t offset);
 
-/* Bytes `from` to `to` of one element. */
-static void visit_part(const struct walk *walk, size_t element, size_t from, size_t to)
+/* `rows` says where some like blocks lie, and how many bytes of each, from `offset` on, to take. */
+static void visit_block(const struct walk *walk, const struct mep_typemap *typemap,
+                        struct mep_gpu_rows rows, size_t offset)
 {
-    for (const struct mep_run *run = walk->layout->runs; from < to; run++) {
-        size_t block = run->block_bytes;
-        size_t end = mep_min(to, run->bytes_before + block * run->blocks);
-        while (from < end) {
-            size_t within = from - run->bytes_before;
-            size_t bytes = mep_min(block - within % block, end - from);
-            size_t count = bytes == block ? (end - from) / block : 1;
-            emit(walk, element, run, within, bytes, count, false);
-            from += bytes * count;
-        }
+    if (!typemap) {
+        rows.start += (ptrdiff_t)offset;
+        walk->visit(&rows, walk->argument);
+        return;
+    }
+    size_t index = mep_typemap_find(typemap, offset), end = offset + rows.bytes;
+    while (offset < end) {
+        struct mep_run run;
+        index = mep_typemap_run(typemap, index, &run);
+        rows.bytes = mep_min(run.bytes_before + run.blocks * run.block_bytes, end) - offset;
+        visit_run(walk, &run, rows, offset - run.bytes_before);
+        rows.packed_start += (ptrdiff_t)rows.bytes;
+        offset += rows.bytes;
     }
 }
 
-static void visit_elements(const struct walk *walk, size_t first, size_t count)
+/* A copy has only one dimension of rows. It gets the longer one, and a loop takes the other. */
+static void visit_blocks(const struct walk *walk, const struct mep_typemap *typemap,
+                         struct mep_gpu_rows outer, struct mep_gpu_rows inner)
 {
-    for (size_t r = 0; r < walk->layout->run_count; r++) {
-        const struct mep_run *run = &walk->layout->runs[r];
-        size_t block = run->block_bytes;
-        for (size_t i = 0; i < mep_min(count, run->blocks); i++) {
-            if (count < run->blocks)
-                emit(walk, first + i, run, 0, block, run->blocks, false);
-            else
-                emit(walk, first, run, i * block, block, count, true);
+    const struct mep_gpu_rows *loop = inner.count < outer.count ? &inner : &outer;
+    struct mep_gpu_rows rows = loop == &inner ? outer : inner;
+    rows.bytes = inner.bytes;
+    for (size_t i = 0; i < loop->count; i++) {
+        rows.start = mep_step(inner.start, i, loop->pitch);
+        rows.packed_start = mep_step(inner.packed_start, i, loop->packed_pitch);
+        visit_block(walk, typemap, rows, 0);
+    }
+}
+
+static void visit_run(const struct walk *walk, const struct mep_run *run, struct mep_gpu_rows rows,
+                      size_t offset)
+{
+    size_t block = run->block_bytes, end = offset + rows.bytes;
+    ptrdiff_t first = rows.start + run->start;
+    while (offset < end) {
+        size_t count = 1;
+        rows.start = mep_step(first, offset / block, run->stride);
+        rows.bytes = mep_min(block - offset % block, end - offset);
+        if (rows.bytes < block) {
+            visit_block(walk, run->typemap, rows, offset % block);
+        } else {
+            count = (end - offset) / block;
+            visit_blocks(walk, run->typemap, rows,
+                         (struct mep_gpu_rows){block, count, rows.start, run->stride,
+                                               rows.packed_start, (ptrdiff_t)block});
         }
+        rows.packed_start += (ptrdiff_t)(count * rows.bytes);
+        offset += count * rows.bytes;
     }
 }
 
 void mep_rows_visit(const struct mep_layout *layout, size_t offset, size_t bytes,
                     mep_rows_fn *visit, void *argument)
 {
-    if (!layout) {
-        visit(&(struct mep_gpu_rows){.bytes = bytes, .count = 1, .start = offset}, argument);
-        return;
-    }
-    struct walk walk = {layout, offset, visit, argument};
-    size_t element = offset / layout->bytes, head = offset % layout->bytes;
-    if (head) {
-        size_t part = mep_min(layout->bytes - head, bytes);
-        visit_part(&walk, element++, head, head + part);
-        bytes -= part;
-    }
-    visit_elements(&walk, element, bytes / layout->bytes);
-    visit_part(&walk, element + bytes / layout->bytes, 0, bytes % layout->bytes);
+    struct walk walk = {visit, argument};
+    struct mep_gpu_rows all = {.bytes = bytes, .count = 1};
+    if (layout)
+        visit_run(&walk, &layout->elements, all, offset);
+    else
+        visit_block(&walk, NULL, all, offset);
 }

@@ -22,6 +22,8 @@ static void deliver(struct mep_net_conn *conn, struct mep_net_transfer *frame)
     conn->next_expected++;
     if (frame->frame->kind == MEP_FRAME_PACKET) {
         mep_packet_arrived(&conn->base, (struct mep_header *)(void *)(frame->frame + 1), bytes);
+    } else if (frame->frame->kind == MEP_FRAME_WIREUP) {
+        mep_wireup_arrived(conn, frame->frame);
     } else {
         mep_require(&conn->base, frame->frame->kind == MEP_FRAME_BURST,
                     "its frame's kind is unknown");
@@ -56,10 +58,8 @@ static void frame_arrived(struct mep_endpoint *endpoint, struct mep_net_transfer
     mep_require(base, base->link->transport == &mep_net_transport,
                 "that rank does not use the network");
     struct mep_net_conn *conn = mep_net_conn_of(base);
-    if (MEP_UNLIKELY(frame->frame->kind == MEP_FRAME_WIREUP)) {
-        mep_wireup_arrived(conn, frame->frame);
-        return;
-    }
+    if (conn->borrows)
+        mep_wireup_note_arrival(conn);
     if (MEP_UNLIKELY(frame->frame->sequence != conn->next_expected)) {
         keep_early(conn, frame);
         return;
@@ -84,6 +84,14 @@ static void forward(const struct mep_network *network, unsigned endpoint,
     mep_doorbell_ring(network->job->doorbell, endpoint, MEP_BELL_WAITER | MEP_BELL_BACKGROUND);
 }
 
+static void transfer_ended(struct mep_net_transfer *transfer)
+{
+    if (transfer->kind == MEP_GATHERED_FRAME)
+        mep_net_gathered(transfer);
+    else
+        mep_bulk_ended(transfer);
+}
+
 static int read_inbox(struct mep_net_link *link)
 {
     struct mep_net_transfer *newest =
@@ -101,7 +109,7 @@ static int read_inbox(struct mep_net_link *link)
             frame_arrived(link->base.endpoint, oldest);
             free(oldest);
         } else {
-            mep_bulk_ended(oldest);
+            transfer_ended(oldest);
         }
     }
     return count;
@@ -139,7 +147,7 @@ static int poll_port(struct mep_net_link *link, struct mep_port *port)
             route_frame(link, done[i]);
             mep_port_repost(port, done[i]);
         } else if (done[i]->endpoint == link->base.endpoint->index) {
-            mep_bulk_ended(done[i]);
+            transfer_ended(done[i]);
         } else {
             forward(link->network, done[i]->endpoint, done[i]);
         }
@@ -187,8 +195,13 @@ int mep_net_poll(struct mep_link *base)
     int events = 0;
     if (MEP_UNLIKELY(mep_count_of(&link->due)))
         events += poll_due(link);
-    if (MEP_UNLIKELY(!mep_list_empty(&link->unwired)))
-        events += poll_port(link, link->network->first_port);
+    struct mep_port *first = link->network->first_port;
+    if (mep_net_port(base) == first) {
+        if (base->endpoint->job->endpoint_count > 1)
+            mep_loan_note_poll(link);
+    } else if (MEP_UNLIKELY(!mep_list_empty(&link->unwired) || link->borrowed_uses)) {
+        events += poll_port(link, first);
+    }
     if (MEP_UNLIKELY(atomic_load_explicit(&link->inbox, memory_order_relaxed)))
         events += read_inbox(link);
     if (mep_net_port(base))
@@ -203,11 +216,12 @@ static enum mep_work most_urgent(enum mep_work a, enum mep_work b)
     return a > b ? a : b;
 }
 
-/* A peer's wire-up comes to port 0, so a sleeper watches that too. While endpoint 0 is in use it
+/* A peer's wire-up comes to port 0, so a sleeper watches that too. While its keeper is in use it
  * would be woken by every message there, and so leaves the port to that user for now. */
 static enum mep_work watch_first_port(struct mep_net_link *link)
 {
-    struct mep_endpoint *endpoint = link->base.endpoint, *first = endpoint->job->endpoints[0];
+    struct mep_endpoint *endpoint = link->base.endpoint;
+    struct mep_endpoint *first = endpoint->job->endpoints[mep_count_of(&link->network->keeper)];
     unsigned visits = mep_count_of(&first->visits);
     if (atomic_exchange_explicit(&link->first_visits, visits, memory_order_relaxed) != visits &&
         !mep_doorbell_is_armed(first->armed, MEP_BELL_WAITER))
@@ -224,7 +238,10 @@ enum mep_work mep_net_peek(struct mep_link *base, bool arm)
     if (atomic_load(&link->inbox) || mep_count_of(&link->due) & ~MEP_DUE_TIMER)
         return MEP_WORK_WAITING;
     struct mep_port *home = atomic_load_explicit(&link->port, memory_order_acquire);
-    enum mep_work most = home ? mep_port_peek(home, base->endpoint, arm) : MEP_WORK_NONE;
+    /* An idle endpoint would be woken by each message of the one that is in use. */
+    bool skips = !home || (home == link->network->first_port &&
+                           (!arm || mep_is_background_thread) && mep_loan_is_kept_by_another(link));
+    enum mep_work most = skips ? MEP_WORK_NONE : mep_port_peek(home, base->endpoint, arm);
     for (unsigned rails = atomic_load_explicit(&link->open_rails, memory_order_acquire); rails;
          rails &= rails - 1) {
         enum mep_work work =

@@ -24,7 +24,7 @@ int mep_burst_close(struct mep_net_conn *conn)
     if (mep_net_send_frame(conn, &conn->burst, MEP_FRAME_BURST))
         return -EAGAIN;
     if (conn->burst)
-        mep_port_return_frame(mep_net_port(link), conn->burst);
+        mep_port_return_frame(mep_net_conn_port(conn), conn->burst);
     conn->burst = NULL;
     mep_list_remove(&conn->bursting);
     mep_net_link_of(link)->burst_count--;
@@ -36,8 +36,9 @@ int mep_burst_close_all(struct mep_task *task)
     struct mep_net_link *link = MEP_CONTAINER(task, struct mep_net_link, burst_end);
     for (struct mep_list *node = link->bursts.next, *next; node != &link->bursts; node = next) {
         next = node->next;
-        if (mep_burst_close(MEP_CONTAINER(node, struct mep_net_conn, bursting)))
-            mep_port_progress(mep_net_port(&link->base));
+        struct mep_net_conn *conn = MEP_CONTAINER(node, struct mep_net_conn, bursting);
+        if (mep_burst_close(conn))
+            mep_port_progress(mep_net_conn_port(conn));
     }
     if (link->burst_count)
         mep_task_post(link->base.endpoint, task);
@@ -47,7 +48,7 @@ int mep_burst_close_all(struct mep_task *task)
 static bool open_burst(struct mep_net_conn *conn)
 {
     struct mep_net_link *link = mep_net_link_of(conn->base.link);
-    if (link->burst_count == MAX_BURSTS || mep_net_is_choked(conn) ||
+    if (link->burst_count == MAX_BURSTS || !mep_wireup_admits(conn) || mep_net_is_choked(conn) ||
         !mep_task_hold(conn->base.endpoint, &link->burst_end) ||
         !(conn->burst = mep_port_take_frame(mep_net_port(&link->base))))
         return false;

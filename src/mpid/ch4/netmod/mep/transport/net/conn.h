@@ -33,7 +33,9 @@ struct mep_net_conn {
     uint64_t last_soon_ns;
 
     /* wireup.c */
-    bool address_sent;
+    bool borrows;            /* the wire-up has not begun, and `route` is the next */
+    bool uses_first_port;    /* until our address has left */
+    mep_route first_route;   /* between the ports 0 */
     struct mep_list unwired; /* in the link's list until both have the address */
 
     /* bulk.c */
@@ -51,6 +53,9 @@ struct mep_net_link {
     _Atomic(struct mep_port *) port;  /* NULL until first use; helpers read it without the lock */
     struct mep_net_transfer *frame;   /* the next to be sent */
     struct mep_net_transfer *refused; /* bulk transfers that the driver had no room for */
+    bool borrows;                     /* that port is port 0, until it opens its own */
+    unsigned borrowed_uses;           /* bulk transfers and registrations on port 0 */
+    unsigned polled_visits;
     struct mep_list unwired;
     struct mep_list bursts;
     unsigned burst_count;
@@ -67,7 +72,7 @@ struct mep_net_link {
     alignas(MEP_LINE_BYTES) _Atomic(struct mep_net_transfer *) inbox;
     /* What peeks write. */
     atomic_uint due;          /* what the next poll must do beyond the usual */
-    atomic_uint first_visits; /* of endpoint 0, as last seen */
+    atomic_uint first_visits; /* of port 0's keeper, as last seen */
 };
 
 static inline struct mep_net_conn *mep_net_conn_of(struct mep_conn *conn)
@@ -90,15 +95,29 @@ static inline struct mep_port *mep_net_port(const struct mep_link *link)
     return atomic_load_explicit(&mep_net_link_of(link)->port, memory_order_relaxed);
 }
 
+/* The port of a connection's frames. */
+static inline struct mep_port *mep_net_conn_port(const struct mep_net_conn *conn)
+{
+    return conn->uses_first_port ? mep_net_of(&conn->base)->first_port
+                                 : mep_net_port(conn->base.link);
+}
+
 static inline bool mep_net_is_choked(const struct mep_net_conn *conn)
 {
     return atomic_load_explicit(&conn->bytes_in_flight, memory_order_relaxed) >=
            MEP_PEER_BYTES_IN_FLIGHT;
 }
 
-/* The endpoint's port, which is opened at the first call. */
+/* loan.c: the endpoint's own port, which is opened at the first call. */
 struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint);
-/* Likewise for any of its rails. */
+/* Gives the link the port that it should have now. Returns whether that is borrowed. */
+bool mep_loan_renew(struct mep_net_link *link);
+/* These two are for a link whose port is port 0. The second needs no lock, and says that the link
+ * may leave it to another endpoint's user, helpers and background thread. */
+void mep_loan_note_poll(struct mep_net_link *link);
+bool mep_loan_is_kept_by_another(const struct mep_net_link *link);
+
+/* The port of any of a link's rails, which is opened at the first call. */
 struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail);
 
 /* Returns the route from a port to the address in `bytes` that a peer has sent. */
@@ -108,6 +127,8 @@ mep_route mep_net_learn_address(struct mep_net_conn *conn, struct mep_port *port
 /* Stamps a filled frame and sends it, as mep_port_send_frame does. */
 int mep_net_send_frame(struct mep_net_conn *conn, struct mep_net_transfer **frame,
                        enum mep_frame_kind kind);
+/* A MEP_GATHERED_FRAME has left. */
+void mep_net_gathered(struct mep_net_transfer *frame);
 
 /* arrive.c */
 int mep_net_poll(struct mep_link *base);
@@ -141,11 +162,27 @@ void mep_burst_arrived(struct mep_net_conn *conn, char *packets, size_t bytes);
 /* Takes over the addresses of all ranks' ports 0, which came from malloc and lie `stride` apart. */
 void mep_wireup_start(struct mep_network *network, void *addresses, size_t stride);
 void mep_wireup_stop(struct mep_network *network);
-/* Has a new connection look for its peer's address. */
+/* For a new connection, which goes between the ports 0. */
+void mep_wireup_init(struct mep_net_conn *conn);
+/* Begins to move it to the two endpoints' own ports, if it has not yet. */
 void mep_wireup_begin(struct mep_net_conn *conn);
+/* The same, unless its link may go on borrowing. The second is for a frame that has arrived. */
+void mep_wireup_begin_if_due(struct mep_net_conn *conn);
+void mep_wireup_note_arrival(struct mep_net_conn *conn);
 void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame);
 /* Sends the addresses that are owed. Returns how many left. */
 int mep_wireup_send(struct mep_task *task);
+
+/* Whether a frame may be sent now. */
+static inline bool mep_wireup_admits(struct mep_net_conn *conn)
+{
+    if (conn->uses_first_port) {
+        mep_wireup_begin_if_due(conn);
+        if (!conn->borrows)
+            return false;
+    }
+    return conn->route != MEP_NO_ROUTE;
+}
 
 /* dynamic.c: the peer that a frame's `sender` stands for, or -1 if there is no room for more. */
 int64_t mep_dynamic_peer(struct mep_network *network, uint64_t sender);

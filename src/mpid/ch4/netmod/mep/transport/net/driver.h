@@ -19,6 +19,8 @@ typedef uint64_t mep_route;
 enum mep_net_transfer_kind {
     MEP_POSTED_FRAME,
     MEP_SENT_FRAME,
+    MEP_GATHERED_FRAME, /* from malloc; `bytes_after` of its `bytes` lie at `data`, after the rest
+                         */
     MEP_BULK_RECEIVE,
     MEP_BULK_SEND,
     MEP_BULK_READ,
@@ -33,14 +35,17 @@ struct mep_net_transfer {
     uint32_t peer; /* unless it is a posted frame */
     /* A send to another job, which must not end while our exit could still cut it off. */
     bool to_dynamic;
-    size_t bytes; /* the driver sets those of a frame that arrives */
+    bool is_borrowed; /* a bulk transfer between the ports 0, for another endpoint */
+    size_t bytes;     /* the driver sets those of a frame that arrives */
     struct mep_net_transfer *next;
     atomic_uint
         *pending; /* counts it while the driver holds it: a sent frame, or one for a window */
     /* Bulk only. One for a window has no operation, and the port frees it. */
     struct mep_op *op;
     char *data;
-    size_t bytes_after; /* in its stripe */
+    size_t bytes_after;                  /* in its stripe */
+    struct mep_net_transfer *next_piece; /* of its round, until that has been posted */
+    unsigned pieces_before;
     unsigned endpoint;
     unsigned rail; /* the receiver's */
     uint64_t tag;  /* of 32 bits; or the key of a read or write */

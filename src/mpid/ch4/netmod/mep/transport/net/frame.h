@@ -19,7 +19,8 @@ enum {
 
 enum mep_frame_kind {
     MEP_FRAME_PACKET,
-    /* Carries the address of the sender's endpoint between the two ports 0. */
+    /* Carries the address of the sender's endpoint between the two ports 0, as the last frame that
+       way. */
     MEP_FRAME_WIREUP,
     /* Carries several packets, each after its length in a uint64_t and padded to 8 bytes. */
     MEP_FRAME_BURST,

@@ -2,14 +2,18 @@
 #include "transport/net/net.h"
 
 #include "engine/background.h"
-#include "engine/owner.h"
 #include "p2p/damage.h"
+#include "p2p/send.h"
 #include "transport/net/conn.h"
 #include "transport/net/pool.h"
 #include <errno.h>
 #include <stdlib.h>
 
-enum { EAGER_FRAMES = 2 };
+enum {
+    EAGER_FRAMES = 2,
+    /* For less, a copy is quicker than to await the end of the send. */
+    GATHERED_BYTES = 16 << 10,
+};
 
 bool mep_net_is_started(const struct mep_job *job)
 {
@@ -79,28 +83,15 @@ static void detach(struct mep_link *base)
         free_chain(mep_net_conn_of(conn)->early);
         mep_liveness_reset(&mep_net_conn_of(conn)->refusal.check);
     }
+    for (struct mep_net_transfer *bulk = link->refused; bulk; bulk = bulk->next) {
+        for (struct mep_net_transfer *piece = bulk->next_piece, *next; piece; piece = next) {
+            next = piece->next_piece;
+            free(piece);
+        }
+    }
     free_chain(link->refused);
     free_chain(atomic_load(&link->inbox));
     free(link);
-}
-
-struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
-{
-    struct mep_net_link *link = endpoint->job->network->links[endpoint->index];
-    if (mep_net_port(&link->base))
-        return mep_net_port(&link->base);
-    unsigned home = mep_rail_home(&link->network->rails, endpoint->index);
-    struct mep_port *port =
-        mep_pool_assign(link->network, endpoint->index, home,
-                        mep_rail_nic(&link->network->rails, endpoint->index, home));
-    /* Release, paired with the acquire in mep_net_peek, for its contents. */
-    atomic_store_explicit(&link->port, port, memory_order_release);
-    if (mep_port_index(port) == endpoint->index) {
-        size_t bytes;
-        void *frames = mep_port_memory(port, &bytes);
-        mep_owner_add_memory(endpoint, frames, bytes);
-    }
-    return port;
 }
 
 static void open_rail(struct mep_net_link *link, unsigned rail, unsigned nic)
@@ -122,8 +113,8 @@ struct mep_port *mep_net_rail_port(struct mep_net_link *link, unsigned rail)
 
 static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
 {
-    mep_net_open_port(link->endpoint);
-    /* Nothing watches a new port. */
+    mep_loan_renew(mep_net_link_of(link));
+    /* Nothing may have watched the network for this endpoint yet. */
     mep_background_summon(link->endpoint, MEP_PACE_SLOW);
     const struct mep_job *job = link->endpoint->job;
     const struct mep_network *network = job->network;
@@ -135,13 +126,16 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     conn->base.eager_threshold =
         threshold == MEP_AUTO ? EAGER_FRAMES * network->frame_bytes : (size_t)threshold;
     conn->base.packet_bytes = network->frame_bytes - sizeof(struct mep_frame);
+    /* Another job's peer has no barrier that would keep us until the data has left. */
+    conn->base.gathered_bytes =
+        network->is_stream && !mep_is_dynamic(job, peer) ? GATHERED_BYTES : 0;
     unsigned rails[MEP_MAX_RAILS];
     if (!mep_is_dynamic(job, peer) &&
         mep_rails_list(&network->rails, link->endpoint->index, rails) > 1)
         conn->base.striped_bytes = (size_t)2 * MEP_MIN_STRIPE_BYTES;
     conn->next_frame =
         (struct mep_frame){.key = job->key, .sender = job->rank, .endpoint = link->endpoint->index};
-    mep_wireup_begin(conn);
+    mep_wireup_init(conn);
     return &conn->base;
 }
 
@@ -163,21 +157,25 @@ int mep_net_send_frame(struct mep_net_conn *conn, struct mep_net_transfer **fram
 {
     (*frame)->frame[0] = conn->next_frame;
     (*frame)->frame->kind = kind;
-    struct mep_port *port = mep_net_port(conn->base.link);
-    int error =
-        mep_port_send_frame(port, frame, conn->base.peer, conn->route, &conn->bytes_in_flight);
-    mep_refusal_note(conn, error, port, conn->route);
+    struct mep_port *port = mep_net_conn_port(conn);
+    mep_route to = conn->uses_first_port ? conn->first_route : conn->route;
+    int error = mep_port_send_frame(port, frame, conn->base.peer, to, &conn->bytes_in_flight);
+    mep_refusal_note(conn, error, port, to);
     conn->next_frame.sequence += !error;
     return error;
+}
+
+static bool has_room(struct mep_net_conn *conn)
+{
+    return mep_wireup_admits(conn) && !(conn->burst && mep_burst_close(conn)) &&
+           !mep_net_is_choked(conn);
 }
 
 static void *reserve(struct mep_conn *base, size_t bytes)
 {
     (void)bytes;
-    struct mep_net_conn *conn = mep_net_conn_of(base);
     struct mep_net_link *link = mep_net_link_of(base->link);
-    if (MEP_UNLIKELY(conn->route == MEP_NO_ROUTE || (conn->burst && mep_burst_close(conn)) ||
-                     mep_net_is_choked(conn)))
+    if (MEP_UNLIKELY(!has_room(mep_net_conn_of(base))))
         return NULL;
     if (!link->frame)
         link->frame = mep_port_take_frame(mep_net_port(base->link));
@@ -191,11 +189,53 @@ static int commit(struct mep_conn *conn, size_t bytes)
     return mep_net_send_frame(mep_net_conn_of(conn), &link->frame, MEP_FRAME_PACKET);
 }
 
+static int gather(struct mep_op *op, const void *head, size_t head_bytes, size_t bytes)
+{
+    struct mep_net_conn *conn = mep_net_conn_of(op->conn);
+    if (!has_room(conn))
+        return -EAGAIN;
+    struct mep_net_transfer *frame = mep_alloc(sizeof *frame + sizeof *frame->frame + head_bytes);
+    *frame = (struct mep_net_transfer){.kind = MEP_GATHERED_FRAME,
+                                       .peer = op->conn->peer,
+                                       .bytes = sizeof *frame->frame + head_bytes + bytes,
+                                       .op = op,
+                                       .data = op->data + op->moved,
+                                       .bytes_after = bytes,
+                                       .is_borrowed = conn->uses_first_port,
+                                       .endpoint = op->conn->endpoint->index};
+    frame->frame[0] = conn->next_frame;
+    frame->frame->bytes = frame->bytes;
+    memcpy(frame->frame + 1, head, head_bytes);
+    struct mep_port *port = mep_net_conn_port(conn);
+    int error = mep_port_post_bulk(port, frame, conn->route);
+    mep_refusal_note(conn, error, port, conn->route);
+    if (error) {
+        free(frame);
+        return error;
+    }
+    conn->next_frame.sequence++;
+    conn->last_soon_ns = mep_now_ns();
+    op->conn->endpoint->needs_polling++;
+    mep_net_link_of(op->conn->link)->borrowed_uses += conn->uses_first_port;
+    return 0;
+}
+
+void mep_net_gathered(struct mep_net_transfer *frame)
+{
+    struct mep_op *op = frame->op;
+    op->conn->endpoint->needs_polling--;
+    mep_net_link_of(op->conn->link)->borrowed_uses -= frame->is_borrowed;
+    free(frame);
+    mep_send_part_left(op);
+}
+
 /* The core would do the same, through pointers. */
 static __attribute__((flatten)) int send_eager(struct mep_conn *conn, uint32_t context,
                                                int32_t source, int32_t tag, const void *data,
                                                size_t bytes)
 {
+    if (MEP_UNLIKELY(bytes >= GATHERED_BYTES && conn->gathered_bytes))
+        return -EAGAIN;
     struct mep_header *packet = reserve(conn, sizeof *packet + bytes);
     if (!packet)
         return -EAGAIN;
@@ -207,6 +247,9 @@ static __attribute__((flatten)) int send_eager(struct mep_conn *conn, uint32_t c
 static bool takes_gpu(struct mep_conn *conn, void *start, size_t bytes, int ordinal)
 {
     struct mep_net_link *link = mep_net_link_of(conn->link);
+    /* The GPU chooses among the endpoint's own rails. */
+    if (mep_nics_count(mep_rails_nics(&link->network->rails)) > 1)
+        mep_wireup_begin(mep_net_conn_of(conn));
     struct mep_port *home = mep_net_port(conn->link);
     unsigned endpoint = conn->endpoint->index;
     if (!link->knows_gpu) {
@@ -232,6 +275,7 @@ const struct mep_transport mep_net_transport = {
     .connect = connect_to,
     .reserve = reserve,
     .commit = commit,
+    .gather = gather,
     .send_eager = send_eager,
     .send_soon = mep_burst_send,
     .register_memory = mep_bulk_register,

@@ -6,6 +6,8 @@
 #include "engine/job.h"
 #include "transport/net/nic/rails.h"
 
+struct mep_thread;
+
 struct mep_network {
     struct mep_job *job;
     const struct mep_driver *driver;
@@ -14,7 +16,10 @@ struct mep_network {
     char provider[24]; /* which all that talk must share */
     char title[96];    /* for messages */
     bool uses_sockets; /* and so a descriptor for each peer of each port */
-    bool one_device;   /* a second must not even be tried */
+    /* The driver reads and writes a socket straight from our buffers, takes a MEP_GATHERED_FRAME,
+     * and lets a frame wait in the socket while none is posted. */
+    bool is_stream;
+    bool one_device; /* a second must not even be tried */
     bool rma_for_windows, rma_for_messages;
     size_t frame_bytes;
     size_t largest_transfer;
@@ -23,6 +28,10 @@ struct mep_network {
 
     struct mep_rails rails;
     struct mep_port *first_port; /* port 0, the home of endpoint 0 */
+    /* loan.c */
+    _Atomic(struct mep_thread *) first_user;
+    atomic_bool has_threads;
+    atomic_uint keeper; /* of the endpoints on port 0, the one whose user polled it last */
     /* By endpoint; NULL for one that has no link to the network. */
     struct mep_net_link *links[MEP_MAX_ENDPOINTS];
     struct mep_pool *pool;

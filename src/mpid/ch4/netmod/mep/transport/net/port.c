@@ -2,6 +2,7 @@
 
 #include "engine/endpoint.h"
 #include "transport/net/keepalive.h"
+#include "transport/net/posted.h"
 #include "util/launcher.h"
 #include "util/notice.h"
 #include "util/thread.h"
@@ -12,7 +13,6 @@
 #include <sys/mman.h>
 
 enum {
-    RECEIVE_FRAMES = 32,
     /* More than the endpoints that can share a port, since each may keep one in hand. */
     SEND_FRAMES = MEP_MAX_ENDPOINTS + 32,
     /* Long frames that queue behind peers that do not read would else touch them all. */
@@ -43,7 +43,7 @@ struct mep_port {
     unsigned frames_used; /* the rest have never been touched */
     unsigned bytes_in_flight;
     struct mep_net_transfer *free_frames;
-    struct mep_net_transfer *unposted;
+    struct mep_posted posted;
     uint32_t last_tag;
     struct mep_keepalive keepalive;
     uint64_t inspection_ns; /* when the driver's next is due */
@@ -138,12 +138,6 @@ static void leave_changed(struct mep_port *port)
         leave(port);
 }
 
-static void push(struct mep_net_transfer **stack, struct mep_net_transfer *frame)
-{
-    frame->next = *stack;
-    *stack = frame;
-}
-
 static size_t frame_stride(const struct mep_port *port)
 {
     return mep_round_up(sizeof(struct mep_net_transfer) + port->network->frame_bytes,
@@ -152,7 +146,7 @@ static size_t frame_stride(const struct mep_port *port)
 
 static size_t frames_bytes(const struct mep_port *port)
 {
-    return (RECEIVE_FRAMES + SEND_FRAMES) * frame_stride(port);
+    return (MEP_RECEIVE_FRAMES + SEND_FRAMES) * frame_stride(port);
 }
 
 static struct mep_net_transfer *fresh_frame(struct mep_port *port, enum mep_net_transfer_kind kind)
@@ -165,12 +159,12 @@ static struct mep_net_transfer *fresh_frame(struct mep_port *port, enum mep_net_
 
 static void post_frames(struct mep_port *port)
 {
-    while (port->unposted) {
-        struct mep_net_transfer *frame = port->unposted;
+    while (port->posted.due) {
+        struct mep_net_transfer *frame = port->posted.due;
         int error = port->driver->post(port->device, frame, MEP_NO_ROUTE);
         if (MEP_UNLIKELY(error && refusal(port, frame, error)))
             return;
-        port->unposted = frame->next;
+        port->posted.due = frame->next;
     }
 }
 
@@ -182,6 +176,7 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
     port->driver = network->driver;
     port->index = index;
     port->nic = nic;
+    port->posted.least = network->is_stream ? MEP_FRAMES_PER_ROUTE : MEP_RECEIVE_FRAMES;
     /* Data that was meant for an earlier owner of the address must not find its tag here. */
     port->last_tag = (uint32_t)mep_random();
     port->frames = mep_alloc_pages(frames_bytes(port));
@@ -195,8 +190,8 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
     }
     mep_keepalive_start(&port->keepalive, network, &port->network->nics[nic],
                         &port->address.probe_target);
-    for (int i = 0; i < RECEIVE_FRAMES; i++)
-        push(&port->unposted, fresh_frame(port, MEP_POSTED_FRAME));
+    for (int i = 0; i < MEP_RECEIVE_FRAMES; i++)
+        mep_frames_push(&port->posted.due, fresh_frame(port, MEP_POSTED_FRAME));
     post_frames(port);
     return port;
 }
@@ -236,6 +231,7 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
     mep_route route;
     enter(port);
     int error = port->driver->insert(port->device, address, &route);
+    mep_posted_add_route(&port->posted);
     if (!mep_is_dynamic(port->network->job, peer))
         mep_keepalive_add(&port->keepalive, peer, &address->probe_target);
     leave(port);
@@ -258,7 +254,7 @@ struct mep_net_transfer *mep_port_take_frame(struct mep_port *port)
     struct mep_net_transfer *frame = port->free_frames;
     if (frame)
         port->free_frames = frame->next;
-    else if (port->frames_used < RECEIVE_FRAMES + SEND_FRAMES &&
+    else if (port->frames_used < MEP_RECEIVE_FRAMES + SEND_FRAMES &&
              port->bytes_in_flight < MAX_BYTES_IN_FLIGHT)
         frame = fresh_frame(port, MEP_SENT_FRAME);
     leave(port);
@@ -268,7 +264,7 @@ struct mep_net_transfer *mep_port_take_frame(struct mep_port *port)
 void mep_port_return_frame(struct mep_port *port, struct mep_net_transfer *frame)
 {
     enter(port);
-    push(&port->free_frames, frame);
+    mep_frames_push(&port->free_frames, frame);
     leave(port);
 }
 
@@ -303,10 +299,11 @@ bool mep_port_is_sending(struct mep_port *port)
     return sending;
 }
 
-uint64_t mep_port_next_tag(struct mep_port *port)
+uint64_t mep_port_take_tags(struct mep_port *port, unsigned count)
 {
     enter(port);
-    uint32_t tag = ++port->last_tag;
+    uint32_t tag = port->last_tag + 1;
+    port->last_tag += count;
     leave(port);
     return tag;
 }
@@ -396,7 +393,7 @@ int mep_port_poll(struct mep_port *port, struct mep_net_transfer *done[MEP_MAX_C
         if (MEP_UNLIKELY(transfer->error) && !excuse(port, transfer))
             continue;
         if (transfer->kind == MEP_SENT_FRAME) {
-            push(&port->free_frames, transfer);
+            mep_frames_push(&port->free_frames, transfer);
             port->bytes_in_flight -= weight_of(transfer);
             atomic_fetch_sub_explicit(transfer->pending, weight_of(transfer), memory_order_relaxed);
             ++*sent;
@@ -412,6 +409,7 @@ int mep_port_poll(struct mep_port *port, struct mep_net_transfer *done[MEP_MAX_C
         done[count++] = transfer;
     }
     if (found > 0) {
+        mep_posted_unpark(&port->posted, 2 * (unsigned)count);
         mep_keepalive_note_traffic(&port->keepalive);
         atomic_store_explicit(&port->futile_ns, 0, memory_order_relaxed);
         leave_changed(port);
@@ -425,7 +423,7 @@ int mep_port_poll(struct mep_port *port, struct mep_net_transfer *done[MEP_MAX_C
 void mep_port_repost(struct mep_port *port, struct mep_net_transfer *frame)
 {
     enter(port);
-    push(&port->unposted, frame);
+    mep_posted_return(&port->posted, frame);
     leave_changed(port);
 }
 
@@ -434,6 +432,8 @@ uint64_t mep_port_inspect(struct mep_port *port, uint64_t now)
     enter(port);
     if (now >= port->inspection_ns) {
         port->inspection_ns = now + INSPECTION_NS;
+        /* Peers that we know nothing of may be holding the few. */
+        mep_posted_unpark(&port->posted, MEP_RECEIVE_FRAMES);
         if (port->driver->inspect)
             port->driver->inspect(port->device);
     }
@@ -454,7 +454,7 @@ static enum mep_work arm_device(struct mep_port *port, struct mep_endpoint *watc
         return MEP_WORK_UNKNOWN;
     /* Without frames a provider stops reading, and its descriptor falls silent. */
     post_frames(port);
-    int descriptor = port->unposted ? -ENOBUFS : port->driver->arm(port->device);
+    int descriptor = port->posted.due ? -ENOBUFS : port->driver->arm(port->device);
     if (descriptor < 0) {
         leave(port);
         return descriptor == -EAGAIN ? MEP_WORK_WAITING : MEP_WORK_UNKNOWN;

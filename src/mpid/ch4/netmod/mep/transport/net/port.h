@@ -1,7 +1,7 @@
 /* A port: one of the driver's devices, and the frames that go through it.
  *
- * Each of MEP's endpoints opens a port of its own, or shares one if the driver refuses. So a port
- * has its own lock, which these functions take. The caller may hold an endpoint's lock. */
+ * Endpoints share a port while one thread uses them all, or if the driver refuses another. So a
+ * port has its own lock, which these functions take. The caller may hold an endpoint's lock. */
 #ifndef MEP_NET_PORT_H
 #define MEP_NET_PORT_H
 
@@ -38,7 +38,8 @@ void mep_port_return_frame(struct mep_port *port, struct mep_net_transfer *frame
 /* Whether a frame that was sent and kept has not come back yet. */
 bool mep_port_is_sending(struct mep_port *port);
 
-uint64_t mep_port_next_tag(struct mep_port *port);
+/* Returns the first of so many, which wrap at 32 bits. */
+uint64_t mep_port_take_tags(struct mep_port *port, unsigned count);
 int mep_port_post_bulk(struct mep_port *port, struct mep_net_transfer *bulk, mep_route to);
 
 bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal);

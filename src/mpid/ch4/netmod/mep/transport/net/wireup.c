@@ -1,6 +1,7 @@
-/* Only the addresses of the ports 0 are exchanged at start. Two other endpoints tell each other
- * theirs through those ports, when one first has something for the other: each side does so
- * once, as soon as it has a connection, and an address that arrives makes one. */
+/* Only the addresses of the ports 0 are exchanged at start, and every connection begins between
+ * those. When an endpoint with a port of its own uses one, the two sides tell each other their
+ * addresses: each does so once, and an address that arrives is answered. Frames are numbered
+ * throughout, so that none overtakes one that went the old way. */
 #include "p2p/damage.h"
 #include "transport/net/conn.h"
 #include "transport/net/net.h"
@@ -8,11 +9,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-
-struct wireup_frame {
-    struct mep_frame frame;
-    struct mep_address address;
-};
 
 struct mep_wireup {
     char *addresses; /* of all ranks' ports 0 */
@@ -70,42 +66,60 @@ static mep_route first_port_of(const struct mep_net_conn *conn)
     return route;
 }
 
+void mep_wireup_init(struct mep_net_conn *conn)
+{
+    conn->route = conn->first_route =
+        mep_conn_is_dynamic(&conn->base) ? MEP_NO_ROUTE : first_port_of(conn);
+    conn->borrows = conn->uses_first_port = conn->base.endpoint->index != 0;
+}
+
 void mep_wireup_begin(struct mep_net_conn *conn)
 {
-    struct mep_link *link = conn->base.link;
-    if (link->endpoint->index == 0) {
-        bool dynamic = mep_conn_is_dynamic(&conn->base);
-        conn->route = dynamic ? MEP_NO_ROUTE : first_port_of(conn);
+    if (!conn->borrows)
         return;
-    }
+    struct mep_net_link *link = mep_net_link_of(conn->base.link);
+    mep_net_open_port(conn->base.endpoint);
+    conn->borrows = false;
     conn->route = MEP_NO_ROUTE;
-    mep_list_append(&mep_net_link_of(link)->unwired, &conn->unwired);
-    mep_task_post(link->endpoint, &mep_net_link_of(link)->wireup);
+    mep_list_append(&link->unwired, &conn->unwired);
+    mep_task_post(conn->base.endpoint, &link->wireup);
+}
+
+void mep_wireup_begin_if_due(struct mep_net_conn *conn)
+{
+    if (!mep_loan_renew(mep_net_link_of(conn->base.link)))
+        mep_wireup_begin(conn);
+}
+
+void mep_wireup_note_arrival(struct mep_net_conn *conn)
+{
+    /* A rank that did not start with us may have left, having sent all that it had. */
+    if (!mep_net_of(&conn->base)->wireup->fetch)
+        mep_wireup_begin_if_due(conn);
 }
 
 void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame)
 {
+    mep_wireup_begin(conn);
     mep_require(&conn->base, frame->endpoint != 0 && conn->route == MEP_NO_ROUTE,
                 "no wire-up was due");
     conn->route = mep_net_learn_address(conn, mep_net_port(conn->base.link), frame + 1,
                                         frame->bytes - sizeof *frame);
+    mep_task_post(conn->base.endpoint, &mep_net_link_of(conn->base.link)->wireup);
 }
 
 static bool send_address(struct mep_net_conn *conn)
 {
     const struct mep_address *address = mep_port_address(mep_net_port(conn->base.link));
     struct mep_port *first = mep_net_of(&conn->base)->first_port;
-    mep_route to = first_port_of(conn);
-    struct mep_net_transfer *frame = to == MEP_NO_ROUTE ? NULL : mep_port_take_frame(first);
+    if (conn->first_route == MEP_NO_ROUTE || (conn->burst && mep_burst_close(conn)))
+        return false;
+    struct mep_net_transfer *frame = mep_port_take_frame(first);
     if (!frame)
         return false;
-    struct wireup_frame *wireup = (struct wireup_frame *)(void *)frame->frame;
-    wireup->frame = conn->next_frame;
-    wireup->frame.kind = MEP_FRAME_WIREUP;
-    wireup->address = *address;
-    frame->bytes = sizeof wireup->frame + mep_address_bytes(address);
-    int error = mep_port_send_frame(first, &frame, conn->base.peer, to, &conn->bytes_in_flight);
-    mep_refusal_note(conn, error, first, to);
+    memcpy(frame->frame + 1, address, mep_address_bytes(address));
+    frame->bytes = sizeof(struct mep_frame) + mep_address_bytes(address);
+    int error = mep_net_send_frame(conn, &frame, MEP_FRAME_WIREUP);
     if (frame)
         mep_port_return_frame(first, frame);
     return !error;
@@ -118,14 +132,15 @@ int mep_wireup_send(struct mep_task *task)
     for (struct mep_list *node = link->unwired.next, *next; node != &link->unwired; node = next) {
         struct mep_net_conn *conn = MEP_CONTAINER(node, struct mep_net_conn, unwired);
         next = node->next;
-        if (!conn->address_sent && send_address(conn)) {
-            conn->address_sent = true;
+        if (conn->uses_first_port && send_address(conn)) {
+            conn->uses_first_port = false;
             sent++;
         }
-        if (conn->address_sent && conn->route != MEP_NO_ROUTE)
+        /* Only a send that waits for the answer is a reason to poll for it. */
+        if (conn->uses_first_port)
+            mep_task_post(link->base.endpoint, task);
+        else if (conn->route != MEP_NO_ROUTE)
             mep_list_remove(node);
     }
-    if (!mep_list_empty(&link->unwired))
-        mep_task_post(link->base.endpoint, task);
     return sent;
 }

@@ -4,6 +4,7 @@
 
 #include "engine/endpoint.h"
 #include "transport/shm/chooser.h"
+#include "transport/shm/gauge.h"
 #include "transport/shm/ring.h"
 #include "transport/shm/segment.h"
 
@@ -11,14 +12,23 @@ enum mep_cma_state { MEP_CMA_UNTRIED, MEP_CMA_WORKS, MEP_CMA_DENIED };
 
 struct mep_shm_conn {
     struct mep_conn base;
-    struct mep_writer writer;     /* to the peer's inbox, and later to a lane */
+    struct mep_writer writer;     /* to the peer's inbox, or to a lane */
     const _Atomic uint8_t *armed; /* the peer's word in its doorbell */
     unsigned own_member;
-    bool in_lane;
-    bool urgent;       /* the message that was begun last needs the peer's background thread */
-    int lane;          /* claimed but perhaps not announced yet, or -1 */
-    size_t lane_merit; /* grows with use of the inbox */
+    bool urgent; /* the message that was begun last needs the peer's background thread */
     unsigned member;
+    /* Of the packet that is reserved: where it lies, if that is a cell, and which. */
+    struct mep_header *in_cell;
+    uint32_t cell;
+
+    /* lane.c, as a sender */
+    int lane;          /* claimed but perhaps not entered yet, or -1 */
+    size_t lane_merit; /* grows with use of the inbox */
+    struct mep_gauge_pace gauge_pace;
+    /* and as a receiver */
+    struct mep_shm_lane *incoming;           /* or NULL */
+    unsigned inbox_packets, counted_reviews; /* since the review of that number */
+    struct mep_distance distance;
 
     /* large.c */
     enum mep_cma_state cma;
@@ -32,10 +42,20 @@ struct mep_shm_link {
     struct mep_link base;
     struct mep_reader inbox; /* its ring is NULL until a sender has opened it */
     uint32_t last_share;
-    atomic_uint lane_count; /* helpers read the rings of this many lanes without the lock */
+    struct mep_cells {
+        uint32_t *held; /* the last one was read last */
+        unsigned count;
+        unsigned turns; /* as many may leave as long packets have come, lately */
+        bool has_opened;
+    } cells;
+    _Atomic uint32_t open_lanes; /* a bit for each; helpers read their rings without the lock */
+    unsigned reviews;
+    unsigned busy_senders; /* in the inbox, since the last review */
     struct mep_shm_lane {
         struct mep_reader reader;
-        struct mep_conn *conn;
+        struct mep_conn *conn; /* NULL unless it is open */
+        uint64_t packets;      /* since the last review */
+        bool is_recalled;
     } lanes[MEP_MAX_LANES];
 };
 
@@ -53,6 +73,28 @@ static inline const struct mep_segment *mep_shm_segment_of(const struct mep_shm_
 {
     return conn->base.endpoint->job->segment;
 }
+
+static inline struct mep_header mep_shm_notice(enum mep_shm_notice notice, int32_t subject)
+{
+    return (struct mep_header){.kind = MEP_PACKET_NOTICE, .context = notice, .tag = subject};
+}
+
+/* cell.c. The second may follow the first. */
+bool mep_cell_is_at_hand(struct mep_shm_link *link);
+uint32_t mep_cell_take(struct mep_shm_link *link);
+/* These report a cell that does not exist as damage. The last is for one that has been read. */
+char *mep_cell_packet(const struct mep_shm_conn *conn, uint32_t cell);
+void mep_cell_keep(struct mep_shm_conn *conn, uint32_t cell);
+void mep_cell_keep_or_return(struct mep_shm_conn *conn, uint32_t cell);
+
+/* lane.c. The first comes before each packet for the inbox, and may move the writer to a lane. */
+void mep_lane_earn(struct mep_shm_conn *conn, size_t bytes);
+/* Comes before long data is sent in any way, and has the peer measure its distance if due. */
+void mep_lane_gauge(struct mep_shm_conn *conn, size_t bytes);
+void mep_lane_count_inbox_packet(struct mep_shm_link *link, struct mep_shm_conn *conn);
+/* Handles and frees the record at the reader's position, which is a notice of no packet. */
+void mep_lane_take_notice(struct mep_shm_conn *conn, struct mep_reader *reader,
+                          struct mep_header notice, size_t bytes);
 
 /* large.c: the choice between the two methods of moving a large message. */
 void mep_shm_fetch(struct mep_op *op);

@@ -54,6 +54,7 @@ static size_t part_bytes(const struct mep_op *op, size_t bytes, int number)
 
 void mep_direct_register(struct mep_op *op, struct mep_control *rts)
 {
+    mep_lane_gauge(mep_shm_conn_of(op->conn), op->bytes);
     rts->address = op->conn->endpoint->job->segment->secret ? (uintptr_t)op->data : 0;
 }
 
@@ -93,7 +94,7 @@ static void conclude(struct mep_op *op, bool whole)
     if (whole)
         mep_rendezvous_fin(op);
     else
-        mep_rendezvous_cts(op, false);
+        mep_rendezvous_cts(op);
 }
 
 void mep_direct_fetch(struct mep_op *op)

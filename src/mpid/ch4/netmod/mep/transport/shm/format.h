@@ -2,10 +2,11 @@
  *
  *     directory | region | region | ...
  *
- * One region holds the rings: for each member and each of its endpoints, an inbox and its lanes.
- * A ring takes memory only once a sender has reserved it. Anyone may write to an inbox; a sender
- * with much to say claims a lane, which is its alone. Memory so grows with the endpoints in use,
- * and not with the square of the ranks. The other regions hold boards and windows. */
+ * One region holds the rings: for each member and each of its endpoints, an inbox, its lanes and
+ * a ring's worth of cells. A ring takes memory only once a sender has reserved it. Anyone may write
+ * to an inbox; a sender with much to say claims a lane, its alone until recalled. Memory so grows
+ * with the endpoints in use, and not with the square of the ranks. The other regions hold boards
+ * and windows. */
 #ifndef MEP_SHM_FORMAT_H
 #define MEP_SHM_FORMAT_H
 
@@ -17,9 +18,13 @@ enum {
     /* CPUs fetch lines in pairs, so words with different writers stand two lines apart. */
     MEP_APART_BYTES = 2 * MEP_LINE_BYTES,
     MEP_RING_BYTES = 256 << 10,
-    /* A piece of 16 KiB after one line of headers. */
-    MEP_RECORD_BYTES = (16 << 10) + MEP_LINE_BYTES,
+    /* A piece of 32 KiB after one line of headers. */
+    MEP_RECORD_BYTES = (32 << 10) + MEP_LINE_BYTES,
+    /* The longest record of a lane that its reader scrubs: see ring.h. */
+    MEP_SCRUBBED_BYTES = 16 * MEP_LINE_BYTES,
+    MEP_GAUGE_LINES = 3,
     MEP_MAX_LANES = 16,
+    MEP_CELLS = 8, /* that each endpoint brings: see cell.c */
     MEP_MAX_MEMBERS = UINT16_MAX,
     MEP_MAX_GAPS = 200,
 };
@@ -32,20 +37,46 @@ struct mep_ring_record {
     char packet[];
 };
 
+/* See gauge.h. It lies within one page. */
+struct mep_gauge {
+    alignas(MEP_APART_BYTES) _Atomic bool says_far; /* in a lane, for its writer */
+    struct mep_gauge_line {
+        alignas(MEP_APART_BYTES) _Atomic uint32_t words[MEP_LINE_BYTES / sizeof(uint32_t)];
+        alignas(MEP_APART_BYTES) char beyond_prefetching[MEP_APART_BYTES];
+    } cached[MEP_GAUGE_LINES], streamed[MEP_GAUGE_LINES];
+};
+
 struct mep_ring {
     alignas(MEP_APART_BYTES) _Atomic uint64_t tail; /* bytes read so far */
 
     /* Only in an inbox. */
-    alignas(MEP_APART_BYTES) _Atomic uint64_t head; /* bytes reserved so far */
-    alignas(MEP_APART_BYTES) _Atomic uint32_t lanes_claimed;
+    alignas(MEP_APART_BYTES) _Atomic uint64_t head;          /* bytes reserved so far */
+    alignas(MEP_APART_BYTES) _Atomic uint32_t claimed_lanes; /* a bit for each */
     _Atomic uint64_t chunks; /* of the shared copy in progress: see direct.c */
+
+    struct mep_gauge gauge; /* only in a lane */
 
     /* A record never wraps: one that starts near the end runs on into the extra room. */
     alignas(MEP_APART_BYTES) char lines[MEP_RING_BYTES + MEP_RECORD_BYTES];
 };
 
-/* A packet of this kind ends a sender's use of the inbox. Its tag is the lane that it moves to. */
-enum { MEP_PACKET_LANE = 0 };
+struct mep_cell {
+    /* So that a packet lies as it does in a ring. */
+    alignas(MEP_APART_BYTES) char unused[sizeof(struct mep_ring_record)];
+    char packet[MEP_RECORD_BYTES - sizeof(struct mep_ring_record)];
+};
+
+/* A packet of this kind has a notice as its context. Its tag is the lane or the cell. */
+enum { MEP_PACKET_NOTICE = 0 };
+
+enum mep_shm_notice {
+    MEP_LANE_ENTERED,   /* a sender's last packet in the inbox */
+    MEP_LANE_LEFT,      /* and its last in the lane */
+    MEP_LANE_RECALLED,  /* the receiver asks for that */
+    MEP_LANE_GAUGE_SET, /* the lane's gauge can be read */
+    MEP_CELL_FILLED,    /* with a packet, whose length is the source */
+    MEP_CELL_RETURNED,
+};
 
 enum { MEP_PLACE_HAS_CPUS = 1, MEP_PLACE_KNOWN };
 
@@ -90,6 +121,8 @@ struct mep_directory {
 
 _Static_assert(sizeof(struct mep_ring_record) == 8, "shared format");
 _Static_assert(sizeof(struct mep_member) == 2 * (size_t)MEP_APART_BYTES, "shared format");
+_Static_assert(MEP_CELLS * sizeof(struct mep_cell) <= sizeof(struct mep_ring), "shared format");
+_Static_assert(MEP_MAX_LANES < 32, "a word has a bit for each lane");
 _Static_assert(MEP_RECORD_BYTES <= UINT16_MAX, "a record's length has 16 bits");
 _Static_assert(ATOMIC_LLONG_LOCK_FREE == 2, "atomics must work between processes");
 

@@ -52,7 +52,7 @@ void mep_shm_fetch(struct mep_op *op)
 {
     struct mep_shm_conn *conn = mep_shm_conn_of(op->conn);
     if (!mep_direct_is_allowed(conn)) {
-        mep_rendezvous_cts(op, false);
+        mep_rendezvous_cts(op);
         return;
     }
     const struct mep_endpoint *endpoint = conn->base.endpoint;
@@ -68,12 +68,13 @@ void mep_shm_fetch(struct mep_op *op)
 
     if (!conn->choosers)
         conn->choosers = mep_alloc_lines(MEP_OCCASIONS * sizeof *conn->choosers);
-    op->method = mep_chooser_pick(&conn->choosers[op->occasion], mep_op_accepted(op));
+    op->was_far = conn->distance.is_far;
+    op->method = mep_chooser_pick(&conn->choosers[op->occasion], mep_op_accepted(op), op->was_far);
     op->started_ns = mep_now_ns();
     if (op->method == MEP_METHOD_DIRECT) {
         mep_direct_fetch(op);
     } else {
-        mep_rendezvous_cts(op, op->method == MEP_METHOD_NON_TEMPORAL);
+        mep_rendezvous_cts(op);
         watch(conn);
     }
 }
@@ -82,7 +83,7 @@ void mep_shm_fetched(struct mep_op *op)
 {
     struct mep_shm_conn *conn = mep_shm_conn_of(op->conn);
     watch(conn);
-    if (!op->started_ns)
+    if (!op->started_ns || op->was_far != conn->distance.is_far)
         return;
     /* Time spent behind the sender's previous message is not this one's. */
     uint64_t now = mep_now_ns(), start = op->started_ns;
@@ -95,5 +96,6 @@ void mep_shm_fetched(struct mep_op *op)
         size_t bytes = mep_op_accepted(op);
         start -= (uint64_t)((double)(now - start) * (double)(bytes - op->moved) / (double)bytes);
     }
-    mep_chooser_learn(&conn->choosers[op->occasion], mep_op_accepted(op), op->method, now - start);
+    mep_chooser_learn(&conn->choosers[op->occasion], mep_op_accepted(op), op->was_far, op->method,
+                      now - start);
 }

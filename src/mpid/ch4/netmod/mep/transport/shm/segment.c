@@ -16,7 +16,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { RINGS_PER_ENDPOINT = 1 + MEP_MAX_LANES };
+/* The inbox, the lanes, and the room of the cells. */
+enum { RINGS_PER_ENDPOINT = 1 + MEP_MAX_LANES + 1 };
 
 /* Of one endpoint on all members. */
 static size_t endpoint_bytes(const struct mep_segment *segment)
@@ -215,11 +216,40 @@ struct mep_ring *mep_segment_lane(const struct mep_segment *segment, struct mep_
 
 int mep_segment_claim_lane(const struct mep_segment *segment, struct mep_ring *inbox)
 {
-    uint32_t lane = atomic_fetch_add_explicit(&inbox->lanes_claimed, 1, memory_order_relaxed);
-    if (lane >= MEP_MAX_LANES)
-        return -1;
+    uint32_t claimed = atomic_load_explicit(&inbox->claimed_lanes, memory_order_relaxed), lane;
+    /* Acquire, paired with the release in mep_segment_free_lane: the lane's tail is its end. */
+    do {
+        if ((lane = __builtin_ctzll(~(uint64_t)claimed)) >= MEP_MAX_LANES)
+            return -1;
+    } while (!atomic_compare_exchange_weak_explicit(&inbox->claimed_lanes, &claimed,
+                                                    claimed | 1U << lane, memory_order_acquire,
+                                                    memory_order_relaxed));
     if (reserve_ring(segment, mep_segment_lane(segment, inbox, lane)))
         return (int)lane;
+    /* It stays claimed, or every busy sender would keep asking for its memory. */
     mep_notice(MEP_NOTICE_SHARED_MEMORY);
     return -1;
+}
+
+void mep_segment_free_lane(struct mep_ring *inbox, unsigned lane)
+{
+    atomic_fetch_and_explicit(&inbox->claimed_lanes, ~(1U << lane), memory_order_release);
+}
+
+static struct mep_ring *cells_of(const struct mep_segment *segment, unsigned member,
+                                 unsigned endpoint)
+{
+    return mep_segment_lane(segment, mep_segment_inbox(segment, member, endpoint), MEP_MAX_LANES);
+}
+
+bool mep_segment_open_cells(const struct mep_segment *segment, unsigned endpoint)
+{
+    return reserve_ring(segment, cells_of(segment, segment->self, endpoint));
+}
+
+struct mep_cell *mep_segment_cell(const struct mep_segment *segment, unsigned endpoint,
+                                  uint32_t cell)
+{
+    struct mep_cell *cells = (void *)cells_of(segment, cell / MEP_CELLS, endpoint);
+    return &cells[cell % MEP_CELLS];
 }

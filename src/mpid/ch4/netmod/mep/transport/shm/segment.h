@@ -75,7 +75,15 @@ static inline bool mep_segment_inbox_is_open(const struct mep_segment *segment, 
 
 /* Returns a lane of the inbox for the caller alone, or -1 if lanes or memory are short. */
 int mep_segment_claim_lane(const struct mep_segment *segment, struct mep_ring *inbox);
+/* For its reader, which has read all of it. It keeps its memory. */
+void mep_segment_free_lane(struct mep_ring *inbox, unsigned lane);
 struct mep_ring *mep_segment_lane(const struct mep_segment *segment, struct mep_ring *inbox,
                                   unsigned lane);
+
+/* Reserves this rank's cells. Returns false if memory is short. */
+bool mep_segment_open_cells(const struct mep_segment *segment, unsigned endpoint);
+/* Cells are numbered through all members. */
+struct mep_cell *mep_segment_cell(const struct mep_segment *segment, unsigned endpoint,
+                                  uint32_t cell);
 
 #endif

@@ -34,8 +34,13 @@ struct ofi_device {
 /* What must stay put until a transfer ends. */
 struct scratch {
     struct fi_context2 context;
-    struct iovec here;
-    struct fi_rma_iov there;
+    union {
+        struct {
+            struct iovec here;
+            struct fi_rma_iov there;
+        };
+        struct iovec parts[2]; /* of a gathered frame */
+    };
     struct fid_mr *registration; /* of a bulk transfer's own buffer */
     void *descriptor;
 };
@@ -226,10 +231,21 @@ static ssize_t post_write(struct ofi_device *device, struct mep_net_transfer *bu
     return fi_writemsg(device->ep, &write, FI_DELIVERY_COMPLETE | FI_COMPLETION);
 }
 
+static ssize_t post_gathered(struct ofi_device *device, struct mep_net_transfer *frame,
+                             mep_route to)
+{
+    struct iovec *parts = scratch_of(frame)->parts;
+    parts[0] = (struct iovec){frame->frame, frame->bytes - frame->bytes_after};
+    parts[1] = (struct iovec){frame->data, frame->bytes_after};
+    return fi_sendv(device->ep, parts, NULL, 2, to, frame);
+}
+
 static ssize_t post_bulk(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
 {
     void *descriptor = scratch_of(bulk)->descriptor;
     switch (bulk->kind) {
+    case MEP_GATHERED_FRAME:
+        return post_gathered(device, bulk, to);
     case MEP_BULK_SEND:
         return fi_tsend(device->ep, bulk->data, bulk->bytes, descriptor, to, bulk->tag, bulk);
     case MEP_BULK_READ:

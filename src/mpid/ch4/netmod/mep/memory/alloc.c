@@ -1,0 +1,96 @@
+#include "memory/alloc.h"
+
+#include "memory/arena.h"
+#include "memory/cache.h"
+#include <stdlib.h>
+
+/* Shorter messages go through the lanes wherever they lie. */
+enum { MIN_SHARED_BYTES = 32 << 10 };
+
+/* Just before a block. */
+struct header {
+    void *start;
+    size_t arena_bytes; /* 0 if it is from malloc */
+};
+
+/* Each cache line of the address space has a mark, which is set while a block starts there. So a
+ * foreign pointer is known without reading through it, and without a lock. The marks are the leaves
+ * of a tree, whose nodes are made when first needed and stay. */
+enum { ROOT_SLOTS = 1 << 15, BRANCH_SLOTS = 1 << 15, LEAF_MARKS = 1 << 12 };
+static _Atomic(void *) root[ROOT_SLOTS];
+
+static __attribute__((noinline)) void *make_node(_Atomic(void *) *slot, size_t bytes)
+{
+    void *node = calloc(1, bytes), *other = NULL;
+    /* Release, paired with the acquire in node_at, for the zeros. */
+    if (!node || atomic_compare_exchange_strong(slot, &other, node))
+        return node;
+    free(node);
+    return other;
+}
+
+/* A missing node is made with `bytes`, unless that is 0. */
+MEP_INLINE void *node_at(_Atomic(void *) *slot, size_t bytes)
+{
+    void *node = atomic_load_explicit(slot, memory_order_acquire);
+    return MEP_LIKELY(node) || !bytes ? node : make_node(slot, bytes);
+}
+
+/* The tree covers 48 bits, beyond which Linux maps only what a program asks to have there. */
+MEP_INLINE atomic_bool *mark_of(const void *memory, bool making)
+{
+    uintptr_t line = (uintptr_t)memory / MEP_LINE_BYTES, leaf = line / LEAF_MARKS;
+    _Atomic(void *) *branch = node_at(&root[leaf / BRANCH_SLOTS % ROOT_SLOTS],
+                                      making ? BRANCH_SLOTS * sizeof *branch : 0);
+    atomic_bool *marks =
+        branch ? node_at(&branch[leaf % BRANCH_SLOTS], making ? LEAF_MARKS * sizeof *marks : 0)
+               : NULL;
+    return marks ? &marks[line % LEAF_MARKS] : NULL;
+}
+
+static void release(struct header header)
+{
+    if (header.arena_bytes)
+        mep_cache_give(header.start, header.arena_bytes);
+    else
+        free(header.start);
+}
+
+void *mep_memory_alloc(const struct mep_segment *segment, size_t bytes, size_t alignment)
+{
+    _Static_assert(sizeof(struct header) <= _Alignof(max_align_t), "it fits before any block");
+    while (alignment % MEP_LINE_BYTES)
+        alignment *= 2;
+    if (bytes > PTRDIFF_MAX - alignment)
+        return NULL;
+    struct header header = {NULL, bytes + alignment};
+    if (bytes >= MIN_SHARED_BYTES && mep_arena_offer(segment))
+        header.start = mep_cache_take(&header.arena_bytes);
+    if (!header.start)
+        header = (struct header){malloc(bytes + alignment), 0};
+    if (!header.start)
+        return NULL;
+    /* The usual alignment needs no division. */
+    uintptr_t start = (uintptr_t)header.start;
+    char *memory = (char *)header.start + alignment -
+                   (alignment & (alignment - 1) ? start % alignment : start & (alignment - 1));
+    atomic_bool *mark = mark_of(memory, true);
+    if (!mark) {
+        release(header);
+        return NULL;
+    }
+    ((struct header *)(void *)memory)[-1] = header;
+    /* Relaxed: whoever hands a block to another thread orders the two. */
+    atomic_store_explicit(mark, true, memory_order_relaxed);
+    return memory;
+}
+
+bool mep_memory_free(void *memory)
+{
+    atomic_bool *mark = (uintptr_t)memory % MEP_LINE_BYTES ? NULL : mark_of(memory, false);
+    if (!mark || !atomic_load_explicit(mark, memory_order_relaxed))
+        return false;
+    atomic_store_explicit(mark, false, memory_order_relaxed);
+    release(((struct header *)memory)[-1]);
+    return true;
+}
