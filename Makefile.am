@@ -22,7 +22,7 @@ libmep_la_CPPFLAGS = $(AM_CPPFLAGS) -DMEP_VERSION='"$(VERSION)"' \
     -isystem mpich/include $$(cat mpich/cppflags)
 ## Like MPICH, whose objects the adapter looks at as several types.
 libmep_la_CFLAGS = $(AM_CFLAGS) $(CLEAR_CFLAGS) -fno-strict-aliasing
-$(libmep_la_OBJECTS): | mpich/cppflags mpich/patched mpich/include/mep_generic.h
+$(libmep_la_OBJECTS): | mpich/cppflags mpich/patched
 
 dist_doc_DATA = LICENSE CHANGES
 

@@ -10,6 +10,8 @@ mep_replaced += dataloop dataloop_debug looputil segment segment_count segment_f
     $(addprefix dataloop_create_,blockindexed contig indexed struct vector) \
     $(addprefix typerep_,ext32 flatten op) \
     $(addprefix typerep_dataloop_,commit darray debug iov pack pack_external size_external subarray)
+# MEP has its own windows.
+mep_replaced += mpidig_rma_callbacks mpidig_win
 lib_libmpi_la_OBJECTS := $(filter-out $(addprefix %-,$(mep_replaced:=.lo)),$(lib_libmpi_la_OBJECTS))
 
 lib_libmpifort_la_LIBADD += ../../libmepfort.la -Wl,lib/libmpifort.ld

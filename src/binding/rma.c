@@ -1,40 +1,44 @@
-/* MPI_Put, MPI_Get, MPI_Fetch_and_op and MPI_Win_flush for predefined datatypes, in a window that
- * is mapped here and under MPI_Win_lock_all. */
+/* MPI_Put, MPI_Get and MPI_Fetch_and_op for predefined datatypes at a target that is mapped here,
+ * and MPI_Win_flush of a target that has nothing under way. */
 #include "binding/entry.h"
 
 #include "adapter/rma/window.h"
 
-MEP_INLINE MPIR_Win *locked_window(MPI_Win handle, int rank)
+/* NULL unless the target has been used, and an epoch gives access to it. */
+MEP_INLINE struct mep_target *open_target(MPI_Win handle, int rank)
 {
     MPIR_Win *window = mep_is_running() ? mep_object(handle, MPIR_WIN, &MPIR_Win_mem) : NULL;
-    /* A window that was freed had no epoch. */
-    return MEP_LIKELY(window &&
-                      MPIDIG_WIN(window, sync).access_epoch_type == MPIDIG_EPOTYPE_LOCK_ALL &&
-                      (unsigned)rank < (unsigned)window->comm_ptr->local_size)
-               ? window
-               : NULL;
+    struct mep_win *win = MEP_LIKELY(window) ? mep_win_of(window) : NULL;
+    if (MEP_UNLIKELY(!win || (unsigned)rank >= (unsigned)win->core.size))
+        return NULL;
+    struct mep_target *target = mep_window_peek(&win->core, rank);
+    return MEP_LIKELY(mep_win_is_open(win, target)) ? target : NULL;
 }
 
 /* Where the target's data lies, or NULL if this is not the common case. */
-MEP_INLINE void *place_of(const void *origin, int count, MPI_Datatype type, int rank,
-                          MPI_Aint displacement, int target_count, MPI_Datatype target_type,
-                          MPI_Win handle)
+MEP_INLINE void *place_at(const struct mep_target *target, const void *origin, int count,
+                          MPI_Datatype type, MPI_Aint displacement)
 {
-    MPIR_Win *window = locked_window(handle, rank);
-    if (MEP_UNLIKELY(!window || !mep_is_plain(origin, count, type) || count != target_count ||
-                     type != target_type))
-        return NULL;
-    const struct mep_target *target = &mep_window_of(window)->targets[rank];
     uint64_t offset;
-    if (MEP_UNLIKELY(target->path != MEP_PATH_MAPPED ||
+    if (MEP_UNLIKELY(!target || !mep_is_plain(origin, count, type) ||
+                     atomic_load_explicit(&target->path, memory_order_relaxed) != MEP_PATH_MAPPED ||
                      __builtin_mul_overflow(displacement, target->unit, &offset) ||
                      offset + mep_bytes_of(count, type) > target->bytes || offset > target->bytes))
         return NULL;
     void *place = (void *)(uintptr_t)(target->address + offset);
     /* Of a mapped window, only the rank's own part can be on a device. */
     return !mep_gpu_suspected() || (mep_is_on_host(origin) &&
-                                    (rank != window->comm_ptr->rank || mep_is_on_host(place)))
+                                    (target->rank != target->window->rank || mep_is_on_host(place)))
                ? place
+               : NULL;
+}
+
+MEP_INLINE void *place_of(const void *origin, int count, MPI_Datatype type, int rank,
+                          MPI_Aint displacement, int target_count, MPI_Datatype target_type,
+                          MPI_Win handle)
+{
+    return MEP_LIKELY(count == target_count && type == target_type)
+               ? place_at(open_target(handle, rank), origin, count, type, displacement)
                : NULL;
 }
 
@@ -69,21 +73,37 @@ MEP_ENTRY(MPI_Fetch_and_op, fetch_and_op);
 int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
                       int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
 {
-    void *place = place_of(result_addr, 1, datatype, target_rank, target_disp, 1, datatype, win);
-    return MEP_LIKELY(place && (origin_addr || op == MPI_NO_OP) &&
-                      (!mep_gpu_suspected() || mep_is_on_host(origin_addr)) &&
-                      mep_rma_fetch_quickly(locked_window(win, target_rank), target_rank, place,
-                                            origin_addr, result_addr, datatype, op))
-               ? MPI_SUCCESS
-               : mep_general_fetch_and_op(origin_addr, result_addr, datatype, target_rank,
-                                          target_disp, op, win);
+    const struct mep_target *target = open_target(win, target_rank);
+    void *place = place_at(target, result_addr, 1, datatype, target_disp);
+    if (MEP_UNLIKELY(!place || !mep_type_is_word_integer(datatype) ||
+                     (op != MPI_SUM && op != MPI_REPLACE && op != MPI_NO_OP) ||
+                     (!origin_addr && op != MPI_NO_OP) ||
+                     (mep_gpu_suspected() && !mep_is_on_host(origin_addr))))
+        return mep_general_fetch_and_op(origin_addr, result_addr, datatype, target_rank,
+                                        target_disp, op, win);
+    struct mep_piece piece = {.action = op == MPI_SUM       ? MEP_ADD
+                                        : op == MPI_REPLACE ? MEP_REPLACE
+                                                            : MEP_READ,
+                              .fetches = true,
+                              .bytes = MPIR_Datatype_get_basic_size(datatype),
+                              .op = op,
+                              .type = datatype};
+    mep_endpoint_enter(target->window->endpoint);
+    mep_window_accumulate(target->window, (unsigned)target->seat, (uintptr_t)place, &piece,
+                          origin_addr, result_addr);
+    mep_endpoint_leave(target->window->endpoint);
+    return MPI_SUCCESS;
 }
 
 MEP_ENTRY(MPI_Win_flush, win_flush);
 int PMPI_Win_flush(int rank, MPI_Win win)
 {
-    MPIR_Win *window = locked_window(win, rank);
-    return MEP_LIKELY(window && mep_window_flush_quickly(window))
-               ? MPI_SUCCESS
-               : mep_general_win_flush(rank, win);
+    const struct mep_target *target = open_target(win, rank);
+    if (MEP_UNLIKELY(!target || target->seat == MEP_NO_SEAT || mep_target_is_busy(target) ||
+                     !mep_epoch_is_passive(mep_win_epoch(mep_win_around(target)))))
+        return mep_general_win_flush(rank, win);
+    /* A put must be seen before any later get. */
+    atomic_thread_fence(memory_order_seq_cst);
+    mep_win_poll_if_due(mep_win_around(target));
+    return MPI_SUCCESS;
 }

@@ -327,28 +327,6 @@ int mep_f08_begin(struct mep_f08_call *call)
     return MPI_SUCCESS;
 }
 
-/* MPICH counts its operations by window after a fence, and else by target. */
-static bool has_pending_messages(MPIR_Win *window)
-{
-    struct mep_endpoint *endpoint = mep_window_of(window)->endpoint;
-    mep_hook_enter(endpoint);
-    bool pending = MPIR_cc_get(MPIDIG_WIN(window, local_cmpl_cnts)) ||
-                   !MPIDIG_win_check_all_targets_local_completed(window);
-    mep_hook_leave(endpoint);
-    return pending;
-}
-
-/* As MPI_Win_flush_local_all does, but in any kind of epoch. */
-static int complete_locally(MPIR_Win *window)
-{
-    struct mep_wait wait = {0};
-    uint64_t endpoint = mep_endpoint_bit(mep_window_of(window)->endpoint->index);
-    int error = mep_rma_complete_all(window);
-    while (!error && has_pending_messages(window))
-        error = mep_progress_round(&wait, endpoint);
-    return error;
-}
-
 int mep_f08_end(struct mep_f08_call *call, int error)
 {
     for (int i = 0; i < MEP_MAX_CALL_BUFFERS; i++)
@@ -359,8 +337,8 @@ int mep_f08_end(struct mep_f08_call *call, int error)
 
     /* A one-sided operation seldom needs a copy, and then does not outlive its call. Nor does a
      * split collective, which moves all its data when it begins. */
-    if (!error && call->win && (error = complete_locally(window_of(call))))
-        error = raise_error(call, error);
+    if (!error && call->win)
+        mep_win_await_buffers(window_of(call));
     if (!error && call->request && !call->win)
         mep_copies_attach(call->copies, *call->request);
     else

@@ -96,9 +96,6 @@ size_t mep_type_bytes(MPI_Aint count, MPI_Datatype handle);
 /* Where progress looks when MPICH does not say what it waits for. */
 extern _Thread_local unsigned mep_recent_endpoint;
 
-/* background.c: set while this thread runs a handler of MPICH's within a poll. */
-extern _Thread_local struct mep_endpoint *mep_serving_endpoint;
-
 /* progress.c: one round of a wait on an endpoint, with MPICH's own work such as schedules. */
 struct mep_wait;
 int mep_progress_round(struct mep_wait *wait, uint64_t endpoints);
@@ -234,18 +231,5 @@ int mep_partitioned_start(MPIR_Request *request);
 int mep_pready_range(int low, int high, MPIR_Request *request);
 int mep_pready_list(int count, int partitions[], MPIR_Request *request);
 int mep_parrived(MPIR_Request *request, int partition, int *flag);
-
-/* answers.c: the requests that an active message's header names. The second returns false if the
- * message asks something of a window, which is yet to be checked. */
-void mep_answers_expect(struct mep_conn *conn, unsigned handler, void *header, size_t data_bytes);
-bool mep_answers_admit(struct mep_conn *conn, struct mep_opening *opening);
-
-/* active.c */
-mep_active_fn mep_active_deliver;
-int mep_active_send_header(int rank, MPIR_Comm *comm, int handler, const void *header,
-                           MPI_Aint header_bytes, int source_vci, int target_vci);
-int mep_active_send(int rank, MPIR_Comm *comm, int handler, const void *header,
-                    MPI_Aint header_bytes, const void *data, MPI_Aint count, MPI_Datatype type,
-                    int source_vci, int target_vci, MPIR_Request *request);
 
 #endif

@@ -1,19 +1,10 @@
-/* MPICH under the background thread, which runs its handlers of active messages. */
+/* MPICH under the background thread, which completes its requests. */
 #include "adapter/adapter.h"
 
 #include "adapter/meeting.h"
 #include "engine/background.h"
-#include "engine/completion.h"
 #include "p2p/spread.h"
 #include "util/notice.h"
-
-_Thread_local struct mep_endpoint *mep_serving_endpoint;
-
-struct doomed_type {
-    struct mep_completion completion;
-    struct mep_endpoint *endpoint;
-    MPI_Datatype handle;
-};
 
 int mep_hook_threads_start(void)
 {
@@ -32,27 +23,4 @@ int mep_hook_threads_start(void)
 void mep_hook_threads_stop(void)
 {
     mep_background_stop(&mep_job);
-}
-
-static void free_type(struct mep_completion *completion)
-{
-    struct doomed_type *doomed = MEP_CONTAINER(completion, struct doomed_type, completion);
-    /* The handler may still be looking at the datatype. */
-    mep_endpoint_enter(doomed->endpoint);
-    mep_endpoint_leave(doomed->endpoint);
-    MPIR_Datatype *type;
-    MPIR_Datatype_get_ptr(doomed->handle, type);
-    MPIR_Object_set_ref(type, 1);
-    MPIR_Datatype_ptr_release(type);
-    free(doomed);
-}
-
-int mep_hook_attributes_put_off(int handle)
-{
-    if (!mep_serving_endpoint || HANDLE_GET_MPI_KIND(handle) != MPIR_DATATYPE)
-        return false;
-    struct doomed_type *doomed = mep_alloc(sizeof *doomed);
-    *doomed = (struct doomed_type){.endpoint = mep_serving_endpoint, .handle = handle};
-    mep_completion_post(doomed->endpoint, &doomed->completion, free_type);
-    return true;
 }

@@ -2,12 +2,7 @@
 #include "adapter/adapter.h"
 
 #include "adapter/rma/calls.h"
-#include "adapter/rma/window.h"
 #include "memory/alloc.h"
-#include <mep_generic.h>
-
-/* MPICH's own implementation over point-to-point and active messages. */
-#define GENERIC(name) .name = mep_generic_##name
 
 /* Most hooks ignore some of what ch4 passes them. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -32,28 +27,10 @@ static int op_hook(MPIR_Op *op)
     return MPI_SUCCESS;
 }
 
-static void request_hook(MPIR_Request *request)
+/* ch4 checks this against the size of a pool that nothing draws on. */
+static MPI_Aint no_buffers(void)
 {
-}
-
-static MPI_Aint largest_header(void)
-{
-    return MEP_MAX_HANDLER_BYTES;
-}
-
-static int active_reply_header(MPIR_Comm *comm, int rank, int handler, const void *header,
-                               MPI_Aint header_bytes, int source_vci, int target_vci)
-{
-    return mep_active_send_header(rank, comm, handler, header, header_bytes, source_vci,
-                                  target_vci);
-}
-
-static int active_reply(MPIR_Comm *comm, int rank, int handler, const void *header,
-                        MPI_Aint header_bytes, const void *data, MPI_Aint count, MPI_Datatype type,
-                        int source_vci, int target_vci, MPIR_Request *request)
-{
-    return mep_active_send(rank, comm, handler, header, header_bytes, data, count, type, source_vci,
-                           target_vci, request);
+    return 0;
 }
 
 static void *alloc_memory(MPI_Aint bytes, MPIR_Info *info)
@@ -84,7 +61,7 @@ static int is_on_node(int rank, MPIR_Comm *comm)
     return MPIDIU_av_is_local(MPIDIU_comm_rank_to_av(comm, rank));
 }
 
-/* What is left out serves only ch4's point-to-point, which MEP does not use. */
+/* What is left out serves only ch4's active messages, which MEP does not use. */
 MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
     .init_local = mep_init_local,
     .init_world = world_hook,
@@ -97,31 +74,12 @@ MPIDI_NM_funcs_t MPIDI_NM_mep_funcs = {
     .comm_set_hints = mep_info_set_hints,
     .comm_get_gpid = process_id,
 
-    .am_send_hdr = mep_active_send_header,
-    .am_isend = mep_active_send,
-    .am_send_hdr_reply = active_reply_header,
-    .am_isend_reply = active_reply,
-    .am_hdr_max_sz = largest_header,
-    .am_eager_buf_limit = largest_header,
-    .am_request_init = request_hook,
-    .am_request_finalize = request_hook,
+    .am_eager_buf_limit = no_buffers,
 
     .get_local_upids = mep_dynamic_names,
     .upids_to_gpids = mep_dynamic_learn,
     .dynamic_send = mep_dynamic_send,
     .dynamic_recv = mep_dynamic_receive,
-
-    .mpi_win_create_hook = mep_window_created,
-    .mpi_win_allocate_hook = mep_window_created,
-    .mpi_win_allocate_shared_hook = mep_window_created,
-    .mpi_win_create_dynamic_hook = mep_window_created,
-    .mpi_win_attach_hook = mep_window_attach,
-    .mpi_win_detach_hook = mep_window_detach,
-    .mpi_win_free_hook = mep_window_freed,
-    .rma_win_cmpl_hook = mep_rma_complete_all,
-    .rma_win_local_cmpl_hook = mep_rma_complete_all,
-    .rma_target_cmpl_hook = mep_rma_complete_at,
-    .rma_target_local_cmpl_hook = mep_rma_complete_at,
 };
 
 MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
@@ -149,16 +107,16 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
 
     .mpi_alloc_mem = alloc_memory,
     .mpi_free_mem = free_memory,
-    .mpi_win_create = MPIDIG_mpi_win_create,
-    .mpi_win_allocate = MPIDIG_mpi_win_allocate,
-    .mpi_win_allocate_shared = MPIDIG_mpi_win_allocate_shared,
-    .mpi_win_create_dynamic = MPIDIG_mpi_win_create_dynamic,
-    .mpi_win_attach = MPIDIG_mpi_win_attach,
-    .mpi_win_detach = MPIDIG_mpi_win_detach,
-    .mpi_win_set_info = MPIDIG_mpi_win_set_info,
-    .mpi_win_get_info = MPIDIG_mpi_win_get_info,
-    .mpi_win_shared_query = mep_window_query,
-    .mpi_win_free = MPIDIG_mpi_win_free,
+    .mpi_win_create = mep_win_create,
+    .mpi_win_allocate = mep_win_allocate,
+    .mpi_win_allocate_shared = mep_win_allocate_shared,
+    .mpi_win_create_dynamic = mep_win_create_dynamic,
+    .mpi_win_attach = mep_win_attach,
+    .mpi_win_detach = mep_win_detach,
+    .mpi_win_set_info = mep_win_set_info,
+    .mpi_win_get_info = mep_win_get_info,
+    .mpi_win_shared_query = mep_win_shared_query,
+    .mpi_win_free = mep_win_free,
 
     .mpi_put = mep_rma_put,
     .mpi_get = mep_rma_get,
@@ -170,17 +128,20 @@ MPIDI_NM_native_funcs_t MPIDI_NM_native_mep_funcs = {
     .mpi_rget_accumulate = mep_rma_rget_accumulate,
     .mpi_fetch_and_op = mep_rma_fetch_and_op,
     .mpi_compare_and_swap = mep_rma_compare_and_swap,
-    .mpi_win_flush = mep_rma_win_flush,
-    .mpi_win_flush_local = mep_rma_win_flush_local,
-    .mpi_win_flush_all = mep_rma_win_flush_all,
-    .mpi_win_flush_local_all = mep_rma_win_flush_local_all,
-    .mpi_win_start = mep_rma_win_start,
-    .mpi_win_sync = mep_rma_win_sync,
-    .mpi_win_test = mep_rma_win_test,
 
-    // clang-format off
-    GENERIC(mpi_win_complete), GENERIC(mpi_win_fence), GENERIC(mpi_win_lock),
-    GENERIC(mpi_win_lock_all), GENERIC(mpi_win_post),
-    GENERIC(mpi_win_unlock), GENERIC(mpi_win_unlock_all), GENERIC(mpi_win_wait),
-    // clang-format on
+    .mpi_win_fence = mep_win_fence,
+    .mpi_win_post = mep_win_post,
+    .mpi_win_start = mep_win_start,
+    .mpi_win_complete = mep_win_complete,
+    .mpi_win_wait = mep_win_wait,
+    .mpi_win_test = mep_win_test,
+    .mpi_win_lock = mep_win_lock,
+    .mpi_win_unlock = mep_win_unlock,
+    .mpi_win_lock_all = mep_win_lock_all,
+    .mpi_win_unlock_all = mep_win_unlock_all,
+    .mpi_win_flush = mep_win_flush,
+    .mpi_win_flush_all = mep_win_flush_all,
+    .mpi_win_flush_local = mep_win_flush_local,
+    .mpi_win_flush_local_all = mep_win_flush_local_all,
+    .mpi_win_sync = mep_win_sync,
 };

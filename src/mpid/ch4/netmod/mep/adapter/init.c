@@ -3,11 +3,13 @@
 #include "adapter/meeting.h"
 #include "adapter/pmi.h"
 #include "adapter/request.h"
+#include "adapter/rma/window.h"
 #include "boot/agree.h"
 #include "coll/team.h"
 #include "memory/cuda/driver.h"
 #include "memory/cuda/pipeline.h"
 #include "mep_restart.h"
+#include "rma/mailbox.h"
 #include "transport/net/dynamic.h"
 #include "transport/net/net.h"
 #include "transport/net/pool.h"
@@ -253,7 +255,9 @@ int mep_hook_join(int thread_level)
     mep_job = (struct mep_job){.rank = MPIR_Process.rank,
                                .size = MPIR_Process.size,
                                .threaded = thread_level == MPI_THREAD_MULTIPLE,
-                               .deliver_active = mep_active_deliver,
+                               .serve_window = mep_window_packet_arrived,
+                               .serve_mailbox = mep_mailbox_serve,
+                               .arithmetic = &mep_mpi_arithmetic,
                                .fetch_chunks = mep_pipeline_fetch,
                                .serve_chunk = mep_pipeline_serve,
                                .transport_count = 1,
@@ -277,8 +281,6 @@ int mep_init_local(int *tag_bits)
     mep_request_start_pools();
     mep_context_start();
     mep_collectives_start(&mep_job, mep_nodes_machine());
-    if (mep_watch_is_on(&mep_job))
-        mep_awaited_watch_epochs();
     mep_gpu_start(mep_job.rank == 0, mep_job.threaded);
     mep_recent_endpoint = 0;
     for (unsigned i = 0; i < mep_job.endpoint_count; i++)

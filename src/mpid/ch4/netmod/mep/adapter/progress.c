@@ -126,16 +126,3 @@ int mep_hook_test(MPID_Progress_state *state)
         mep_awaited_note_round(NULL, state && state->vci_count > 0);
     return mep_progress_test(endpoints_of(state));
 }
-
-/* Round 0 is a test, since MPICH makes it even with nothing to wait for. Round 1 begins a wait. */
-int mep_hook_wait_locked(int endpoint, int round)
-{
-    MPID_Progress_state state;
-    state.progress_made = round > 1;
-    state.vci_count = 0;
-    mep_recent_endpoint = (unsigned)endpoint;
-    mep_hook_leave(mep_job.endpoints[endpoint]);
-    int error = round ? mep_hook_wait(&state) : mep_hook_test(&state);
-    mep_hook_enter(mep_job.endpoints[endpoint]);
-    return error;
-}

@@ -12,8 +12,6 @@ enum { BLOCK_REQUESTS = REQUEST_OBJECT_MAX, BATCH_REQUESTS = 64 };
 /* A persistent send or receive takes a second request for each start. The first comes from the
  * pool that is least likely to be an endpoint's, so that the two do not compete. */
 enum { PERSISTENT_POOL = MEP_MAX_ENDPOINTS - 1 };
-/* The most that MPICH takes for one operation or active message, with some to spare. */
-enum { RESERVE_REQUESTS = 4 };
 
 static struct {
     alignas(MEP_LINE_BYTES) int block;
@@ -72,11 +70,6 @@ bool mep_request_grow_pool(unsigned index)
     pool->num_allocated += BATCH_REQUESTS;
     pool->num_avail += BATCH_REQUESTS;
     return true;
-}
-
-bool mep_request_reserve(unsigned pool)
-{
-    return MPIR_Request_mem[pool].num_avail >= RESERVE_REQUESTS || mep_request_grow_pool(pool);
 }
 
 static MPIR_Request *create_in(unsigned pool, MPIR_Request_kind_t kind)

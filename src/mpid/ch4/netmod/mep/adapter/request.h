@@ -56,9 +56,6 @@ MEP_INLINE bool mep_request_is_collective(MPIR_Request *request)
 void mep_request_start_pools(void);
 /* Returns false if the pool is at its limit. */
 bool mep_request_grow_pool(unsigned index);
-/* Comes before a call in which MPICH takes requests itself, and would assert that there are any.
- * Returns false at the limit. */
-bool mep_request_reserve(unsigned pool);
 int mep_request_limit_error(void);
 
 /* Completes a request whose status is set, and gives up the operation's reference. */

@@ -48,6 +48,16 @@ void mep_background_summon_anew(struct mep_endpoint *endpoint, enum mep_pace pac
         mep_doorbell_wake_background(job->doorbell);
 }
 
+void mep_endpoint_expose(struct mep_endpoint *endpoint, int change)
+{
+    /* Endpoint 0 watches the port that others borrow. */
+    struct mep_endpoint *watchers[] = {endpoint, endpoint->job->endpoints[0]};
+    for (size_t i = 0; i < sizeof watchers / sizeof(void *); i++) {
+        atomic_fetch_add_explicit(&watchers[i]->exposures, (unsigned)change, memory_order_relaxed);
+        mep_background_summon(watchers[i], MEP_PACE_SLOW);
+    }
+}
+
 void mep_endpoint_poll_before_leaving(struct mep_endpoint *endpoint)
 {
     bool exchanges = endpoint->rendezvous_sends &&
@@ -67,7 +77,8 @@ static void look_again(struct round *round, uint64_t when_ns)
 
 static bool is_busy(const struct mep_endpoint *endpoint)
 {
-    return mep_count_of(&endpoint->retained) || mep_count_of(&endpoint->task_count);
+    return mep_count_of(&endpoint->retained) || mep_count_of(&endpoint->task_count) ||
+           mep_count_of(&endpoint->exposures);
 }
 
 /* A network's descriptor cannot tell a short message from one that needs us. */

@@ -43,6 +43,9 @@ static inline void mep_endpoint_retain(struct mep_endpoint *endpoint)
         mep_background_summon(endpoint, MEP_PACE_SLOW);
 }
 
+/* Counts a window that peers may reach through the network at any time. It needs no lock. */
+void mep_endpoint_expose(struct mep_endpoint *endpoint, int change);
+
 /* For a call that has just retained the endpoint. With no CPU for the background thread, ranks that
  * exchange messages would each wait for the other to end its computing. So the later one does its
  * part now. */

@@ -70,6 +70,7 @@ void mep_endpoint_destroy(struct mep_endpoint *endpoint)
         next = conn->next;
         free(conn);
     }
+    free(endpoint->windows);
     mep_handles_destroy(&endpoint->handles);
     mep_owner_destroy(endpoint);
     munmap(endpoint->conns, conns_bytes(endpoint));

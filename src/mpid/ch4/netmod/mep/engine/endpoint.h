@@ -44,12 +44,16 @@ struct mep_endpoint {
     _Atomic uint8_t *armed; /* its word in the job's doorbell */
 
     /* background.c */
-    atomic_uint retained;
+    atomic_uint retained, exposures;
     _Atomic enum mep_pace summons;
 
     struct mep_handles handles;
     uint32_t last_chunk_tag;
     unsigned abandoned_receives; /* partition_receive.c */
+
+    /* rma/window.c */
+    struct mep_window **windows; /* by id */
+    size_t window_room;
 
     /* message.c */
     struct mep_message *spare_messages;
@@ -59,7 +63,6 @@ struct mep_endpoint {
     /* credit.c */
     unsigned asking_peers;                  /* that have ever asked us for credit */
     unsigned refused_peers, refusing_peers; /* by the last answer, ours and theirs */
-    size_t borrowed_bytes;
     /* Requests for credit, and buffered sends, that other jobs have yet to answer. No barrier keeps
      * us for them. */
     unsigned dynamic_dues;

@@ -13,13 +13,8 @@ enum { MEP_MAX_DYNAMIC_PEERS = 1 << 20 };
 
 struct mep_conn;
 struct mep_control;
+struct mep_header;
 struct mep_op;
-struct mep_opening;
-
-/* Delivers an active message, whose header and first `present` bytes follow the opening. If more is
- * to come, it returns a receive for all of the data. It is called under the endpoint's lock. */
-typedef struct mep_op *mep_active_fn(struct mep_conn *conn, struct mep_opening *opening,
-                                     size_t present);
 
 /* How soon the background thread looks at the endpoints again. */
 enum mep_pace { MEP_PACE_ASLEEP, MEP_PACE_SLOW, MEP_PACE_FAST };
@@ -31,7 +26,10 @@ struct mep_job {
     bool threaded;
     atomic_bool spreads; /* contended contexts: see p2p/spread.h */
     unsigned endpoint_count;
-    mep_active_fn *deliver_active;
+    /* Windows: see rma/window.h and rma/mailbox.h. */
+    void (*serve_window)(struct mep_conn *conn, const struct mep_header *packet, size_t bytes);
+    bool (*serve_mailbox)(const struct mep_job *job);
+    const struct mep_arithmetic *arithmetic;
     /* The two sides of a rendezvous that moves in chunks: see memory/cuda/pipeline.h. */
     void (*fetch_chunks)(struct mep_op *op);
     void (*serve_chunk)(struct mep_op *op, const struct mep_control *request);

@@ -101,10 +101,3 @@ void mep_credit_answered(struct mep_conn *conn, const struct mep_control *packet
         credit->buffer_bytes =
             (uint32_t)mep_min(packet->length, buffer_bytes(endpoint->refusing_peers));
 }
-
-bool mep_credit_may_borrow(const struct mep_endpoint *endpoint)
-{
-    /* A target that is outside MPI must not stop its origin within a few megabytes. */
-    return endpoint->borrowed_bytes <= limit_bytes() ||
-           endpoint->borrowed_bytes <= MEP_MAX_BUFFER_BYTES / 2;
-}

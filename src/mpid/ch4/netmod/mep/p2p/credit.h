@@ -8,9 +8,7 @@
  * a receive can always reach any of them, and buffer.h keeps its short sends from blocking.
  *
  * So a receiver counts nothing per message. And since credit is only sent as an answer, and only
- * asked for ahead of a message, neither packet can be left over for a process that has exited.
- *
- * A one-sided operation has an answer of its own, which returns its credit. */
+ * asked for ahead of a message, neither packet can be left over for a process that has exited. */
 #ifndef MEP_P2P_CREDIT_H
 #define MEP_P2P_CREDIT_H
 
@@ -52,19 +50,5 @@ void mep_credit_answered(struct mep_conn *conn, const struct mep_control *packet
 /* Sends the answer that is due, ahead of the queues: a flood of our own may wait in them. Returns 0
  * or -EAGAIN. */
 int mep_credit_answer(struct mep_conn *conn);
-
-/* For what a one-sided operation keeps in memory, at either end, until it is answered. */
-static inline void mep_credit_borrow(struct mep_endpoint *endpoint, size_t bytes)
-{
-    endpoint->borrowed_bytes += bytes;
-}
-
-static inline void mep_credit_repay(struct mep_endpoint *endpoint, size_t bytes)
-{
-    MEP_ASSERT(bytes <= endpoint->borrowed_bytes);
-    endpoint->borrowed_bytes -= bytes;
-}
-
-bool mep_credit_may_borrow(const struct mep_endpoint *endpoint);
 
 #endif

@@ -10,7 +10,6 @@
 enum mep_handle_use {
     MEP_HANDLE_SEND = 1,
     MEP_HANDLE_RECEIVE,
-    MEP_HANDLE_ACTIVE,
     /* These stay open while nothing is under way. */
     MEP_HANDLE_PARTITIONED_SEND,
     MEP_HANDLE_PARTITIONED_RECEIVE,

@@ -1,7 +1,7 @@
 /* The packets that endpoints exchange, on every transport. All ranks have one byte order.
  *
  *   eager        EAGER, or FIRST and then MORE ... if it needs several packets
- *   active       ACTIVE and then MORE ...
+ *   windows      RMA: see rma/format.h
  *   rendezvous   RTS, then as the receiver chooses once it has matched:
  *                  FIN                  the RTS carried the data, or it was read
  *                  CTS, DATA ..., FIN   a pipelined copy
@@ -23,13 +23,13 @@
 #include <stdint.h>
 
 /* Ranks compare this at start. Raise it with any change to what they exchange or share. */
-enum { MEP_PROTOCOL_VERSION = 10 };
+enum { MEP_PROTOCOL_VERSION = 11 };
 
 enum mep_packet_kind {
     MEP_PACKET_EAGER = 1,
     MEP_PACKET_FIRST,
     MEP_PACKET_MORE,
-    MEP_PACKET_ACTIVE,
+    MEP_PACKET_RMA,
     MEP_PACKET_RTS,
     MEP_PACKET_CTS,
     MEP_PACKET_DATA,
@@ -73,12 +73,10 @@ struct mep_header {
     int32_t tag;
 };
 
-/* FIRST. In ACTIVE, the handler's own header comes before the data, padded to 8 bytes. */
+/* FIRST. */
 struct mep_opening {
     struct mep_header header;
     uint64_t total;
-    uint32_t handler;
-    uint32_t handler_bytes;
 };
 
 /* Every other kind. An operation is named by a handle of its own process: see handle.h. */
@@ -100,8 +98,9 @@ struct mep_control {
     uint64_t ticket; /* tells one transfer from another; in an RTS, the transport's */
 };
 
-/* In the `error_bits` of an EAGER packet that its sender needs an answer to. */
-enum { MEP_EAGER_URGENT = 1 << 15 };
+/* In the `error_bits` of an EAGER or RMA packet that should not wait for its receiver's next call.
+ */
+enum { MEP_URGENT = 1 << 15 };
 
 /* The message with which a partitioned send finds its receive. */
 struct mep_offer {
@@ -111,7 +110,7 @@ struct mep_offer {
 
 _Static_assert(sizeof(struct mep_offer) == 16, "wire format");
 _Static_assert(sizeof(struct mep_header) == 16, "wire format");
-_Static_assert(sizeof(struct mep_opening) == 32, "wire format");
+_Static_assert(sizeof(struct mep_opening) == 24, "wire format");
 _Static_assert(sizeof(struct mep_control) == 56, "wire format");
 
 #endif

@@ -213,7 +213,7 @@ struct mep_psend *mep_psend_create(struct mep_partitions *partitions, struct mep
     struct {
         struct mep_header header;
         struct mep_offer offer;
-    } message = {{MEP_PACKET_EAGER, MEP_EAGER_URGENT, key.context, key.source, key.tag},
+    } message = {{MEP_PACKET_EAGER, MEP_URGENT, key.context, key.source, key.tag},
                  {send->handle, partitions->buffer.bytes}};
     /* Like an RTS, it takes no credit. */
     mep_send_packet(conn, &message, sizeof message, NULL, 0, NULL, NULL);

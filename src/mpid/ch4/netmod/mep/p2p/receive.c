@@ -157,20 +157,6 @@ static void more_arrived(struct mep_conn *conn, const void *data, size_t bytes)
     }
 }
 
-static void active_arrived(struct mep_conn *conn, struct mep_opening *opening, size_t bytes)
-{
-    size_t header_bytes = opening->handler_bytes, present = bytes - header_bytes;
-    mep_require(conn,
-                header_bytes <= mep_min(bytes, MEP_MAX_HANDLER_BYTES) && header_bytes % 8 == 0,
-                "the length of its handler's header is wrong");
-    check_opening(conn, opening, present);
-    struct mep_op *op = conn->endpoint->job->deliver_active(conn, opening, present);
-    if (present < opening->total) {
-        op->total = opening->total;
-        begin_filling(conn, op, (char *)(opening + 1) + header_bytes, present);
-    }
-}
-
 static void chunk_asked(struct mep_conn *conn, const struct mep_control *request)
 {
     struct mep_op *op = mep_send_asked_for(conn, request, 0);
@@ -183,10 +169,9 @@ static void chunk_asked(struct mep_conn *conn, const struct mep_control *request
 
 static size_t head_bytes(enum mep_packet_kind kind)
 {
-    if (kind == MEP_PACKET_MORE)
+    if (kind == MEP_PACKET_MORE || kind == MEP_PACKET_RMA)
         return sizeof(struct mep_header);
-    return kind == MEP_PACKET_FIRST || kind == MEP_PACKET_ACTIVE ? sizeof(struct mep_opening)
-                                                                 : sizeof(struct mep_control);
+    return kind == MEP_PACKET_FIRST ? sizeof(struct mep_opening) : sizeof(struct mep_control);
 }
 
 void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_t bytes)
@@ -203,8 +188,8 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
     case MEP_PACKET_MORE:
         more_arrived(conn, packet + 1, bytes);
         break;
-    case MEP_PACKET_ACTIVE:
-        active_arrived(conn, opening, bytes);
+    case MEP_PACKET_RMA:
+        conn->endpoint->job->serve_window(conn, packet, bytes);
         break;
     case MEP_PACKET_RTS:
         mep_rendezvous_rts(conn, control, bytes);

@@ -15,7 +15,7 @@ enum { STAGE_BYTES = 16 << 10 };
 /* Copying this much outlasts a round trip. It is wasted if no receive is posted. */
 enum { AHEAD_BYTES = 64 << 10 };
 
-/* A control packet or an active message that had to be queued, with its header. */
+/* A control packet that had to be queued, with its header. */
 struct control_packet {
     struct mep_op op;
     void (*done)(void *argument);
@@ -359,24 +359,6 @@ void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct m
 {
     packet.header.kind = kind;
     mep_send_packet(conn, &packet, sizeof packet, NULL, 0, NULL, NULL);
-}
-
-void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header,
-                     size_t header_bytes, const void *data, size_t bytes,
-                     void (*done)(void *argument), void *argument)
-{
-    struct {
-        struct mep_opening opening;
-        char header[MEP_MAX_HANDLER_BYTES];
-    } head;
-    size_t padded = mep_round_up(header_bytes, 8);
-    if (header_bytes > sizeof head.header)
-        mep_die("an active message has a header of %zu bytes", header_bytes);
-    head.opening = (struct mep_opening){{.kind = MEP_PACKET_ACTIVE}, bytes, handler, padded};
-    mep_copy(head.header, header, header_bytes);
-    memset(head.header + header_bytes, 0, padded - header_bytes);
-    conn->endpoint->bytes_sent += bytes;
-    mep_send_packet(conn, &head, sizeof head.opening + padded, data, bytes, done, argument);
 }
 
 void mep_send_cancel(struct mep_op *op)

@@ -22,13 +22,8 @@ void mep_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op);
 /* Asks that a send which has not completed be cancelled. It completes either way. */
 void mep_send_cancel(struct mep_op *op);
 
-/* Sends an active message. The header is copied; `data` is in use until done(argument). */
-void mep_send_active(struct mep_conn *conn, unsigned handler, const void *header,
-                     size_t header_bytes, const void *data, size_t bytes,
-                     void (*done)(void *argument), void *argument);
-
 void mep_send_control(struct mep_conn *conn, enum mep_packet_kind kind, struct mep_control packet);
-/* Sends any packet, in one piece if it fits. `head` is copied, and `done` may be NULL. */
+/* Sends any packet that fits `packet_bytes`. `head` is copied, and `done` may be NULL. */
 void mep_send_packet(struct mep_conn *conn, const void *head, size_t head_bytes, const void *data,
                      size_t bytes, void (*done)(void *argument), void *argument);
 

@@ -131,3 +131,13 @@ bool mep_ranges_cover(struct mep_ranges *ranges, uint64_t start, uint64_t end)
     }
     return true;
 }
+
+bool mep_ranges_cover_blocks(struct mep_ranges *ranges, uint64_t start, uint64_t block_bytes,
+                             uint64_t blocks, int64_t stride)
+{
+    for (; blocks; blocks--, start += (uint64_t)stride) {
+        if (!mep_ranges_cover(ranges, start, start + block_bytes))
+            return false;
+    }
+    return true;
+}

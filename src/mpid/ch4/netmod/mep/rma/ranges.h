@@ -26,6 +26,9 @@ bool mep_ranges_remove(struct mep_ranges *ranges, uint64_t start);
 void mep_ranges_clear(struct mep_ranges *ranges);
 /* Whether each address from `start` to before `end` lies in some range. */
 bool mep_ranges_cover(struct mep_ranges *ranges, uint64_t start, uint64_t end);
+/* The same for blocks at equal distances, none of which wraps around. */
+bool mep_ranges_cover_blocks(struct mep_ranges *ranges, uint64_t start, uint64_t block_bytes,
+                             uint64_t blocks, int64_t stride);
 
 /* Copies one item of a set, wherever that lies. Returns false if it cannot. */
 typedef bool mep_range_reader(void *set, uint32_t index, struct mep_range *item);

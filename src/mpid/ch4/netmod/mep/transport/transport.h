@@ -90,7 +90,7 @@ struct mep_conn {
     struct mep_message *filling_message;
 };
 
-enum { MEP_MAX_HANDLER_BYTES = 1024, MEP_MIN_PACKET_BYTES = 2 * MEP_MAX_HANDLER_BYTES };
+enum { MEP_MIN_PACKET_BYTES = 2048 };
 
 struct mep_transport {
     /* Whether a poll takes a system call, and is worth skipping while other links are busy. */

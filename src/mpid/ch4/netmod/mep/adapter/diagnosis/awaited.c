@@ -174,18 +174,9 @@ static void say_epoch(struct account *account, struct mep_awaited_epoch epoch)
         snprintf(name, sizeof name, "window %s", epoch.window->name);
     else
         name_by_number("window", comm, name);
-    if (epoch.rank >= 0) {
-        say_rank(account, "waits for", comm, epoch.rank, name);
-    } else if (!epoch.group) {
-        say_line(account, "waits for all ranks of", name);
-    } else {
-        int *ranks = mep_alloc((epoch.group->size + 1) * sizeof *ranks);
-        MPIDIG_fill_ranks_in_win_grp(epoch.window, epoch.group, ranks);
-        for (int i = 0; i < epoch.group->size && i < MAX_LINES; i++)
-            say_rank(account, epoch.group->size > 1 ? "waits for a group with" : "waits for", comm,
-                     ranks[i], name);
-        free(ranks);
-    }
+    for (int i = 0; i < epoch.count && i < MAX_LINES; i++)
+        say_rank(account, epoch.count > 1 ? "waits for a group with" : "waits for", comm,
+                 epoch.ranks[i], name);
 }
 
 static bool is_message(const MPIR_Request *request)

@@ -14,16 +14,14 @@ void mep_awaited_note_probe(MPIR_Comm *comm, struct mep_key key);
 /* The notes so far belong to this round of `wait`, or of a test if it is NULL. */
 void mep_awaited_note_round(const struct mep_wait *wait, bool for_requests);
 
-/* A call on a window that may wait for one rank, or else for a group, which is NULL for all. */
+/* A wait on a window for one rank, or for any of several. */
 struct mep_awaited_epoch {
-    MPIR_Win *window; /* NULL once the call is over */
-    int rank;
-    MPIR_Group *group;
+    MPIR_Win *window; /* NULL once the wait is over */
+    const int *ranks;
+    int count;
 };
 
 void mep_awaited_note_epoch(struct mep_awaited_epoch epoch);
-/* epochs.c: has those calls make their notes. */
-void mep_awaited_watch_epochs(void);
 
 mep_describe_fn mep_awaited_describe;
 

@@ -1,6 +1,4 @@
-/* Where MPICH's own code would touch a buffer: packing, local copies and accumulates. One-sided
- * communication by messages, MPI_Sendrecv_replace and MPI_Pack all come down
- * to these. */
+/* Where MPICH's own code would touch a buffer: packing, local copies and MPI_Reduce_local. */
 #include "adapter/gpu/staging.h"
 
 #include "memory/cuda/copy.h"
@@ -36,24 +34,6 @@ static struct mep_staging stage_operands(struct mep_typed to, struct mep_typed f
         .result_bytes = SIZE_MAX};
     mep_staging_load(&staging);
     return staging;
-}
-
-bool mep_hook_gpu_accumulate(struct mep_typed to, struct mep_typed from, MPI_Op op, bool packed,
-                             int *error)
-{
-    MPI_Aint element_bytes;
-    MPIR_Datatype_get_size_macro(from.type, element_bytes);
-    struct mep_typed bytes = MEP_BYTES(from.buffer, from.count * element_bytes);
-    struct mep_staging staging = stage_operands(to, packed ? bytes : from);
-    if (!staging.send && !staging.receive)
-        return false;
-    /* The target's datatype may have more elements, which others may be changing. */
-    staging.result_bytes = (size_t)bytes.count;
-    *error = MPIR_Typerep_op(mep_shadow_address(staging.send, from.buffer), from.count, from.type,
-                             mep_shadow_address(staging.receive, to.buffer), to.count, to.type, op,
-                             packed, -1);
-    mep_staging_after_blocking(staging, *error);
-    return true;
 }
 
 int mep_hook_gpu_reduce_local(const void *in, void *inout, MPI_Aint count, MPI_Datatype type,

@@ -13,11 +13,9 @@ struct mep_typed {
 #define MEP_TYPED(buffer, count, type, offset) ((struct mep_typed){buffer, count, type, offset})
 #define MEP_BYTES(buffer, bytes) MEP_TYPED(buffer, bytes, MPI_BYTE, 0)
 
-/* hooks.c. The first two return false, and do nothing, if both buffers are the host's. A copy ends
+/* hooks.c. The first returns false, and does nothing, if both buffers are the host's. A copy ends
  * with the shorter side. */
 bool mep_hook_gpu_copy(struct mep_typed to, struct mep_typed from, MPI_Aint *copied);
-bool mep_hook_gpu_accumulate(struct mep_typed to, struct mep_typed from, MPI_Op op, bool packed,
-                             int *error);
 int mep_hook_gpu_reduce_local(const void *in, void *inout, MPI_Aint count, MPI_Datatype type,
                               MPI_Op op);
 bool mep_hook_gpu_is_supported(void);

@@ -14,8 +14,6 @@ void mep_hook_aborting(void);
  * may be in MPICH. */
 int mep_hook_threads_start(void);
 void mep_hook_threads_stop(void);
-/* Whether an object's attributes must be deleted later, since no callback may run now. */
-int mep_hook_attributes_put_off(int handle);
 
 /* cvars.c: under MPI_T's lock, if it has one. The last two pass MPICH's variables on to it. */
 void mep_hook_cvars_add(void);
@@ -43,17 +41,6 @@ int mep_hook_groups_tag(void);
 
 /* spawn.c: says why, and returns an error, if the launcher would never answer. */
 int mep_hook_spawn_check(int count, char *commands[], MPIR_Info *infos[]);
-
-/* rma/window.c: the id by which active messages name a window, the way back, and a post's arrival.
- */
-uint64_t mep_hook_window_add(MPIR_Win *window);
-MPIR_Win *mep_hook_window(uint64_t id);
-void mep_hook_window_posted(MPIR_Win *window, int rank);
-
-/* rma/shared.c: memory for a window. The first is collective over ranks of one node, and gives all
- * of them NULL if one cannot have it. */
-int mep_hook_shared_alloc(MPIR_Comm *comm, size_t bytes, void **start);
-void mep_hook_shared_free(void *start);
 
 /* operations.c: returns whether one of MEP's kernels has done what MPI_Reduce_local would. */
 int mep_hook_reduce(const void *in, void *inout, MPI_Aint count, MPI_Datatype type, MPI_Op op);

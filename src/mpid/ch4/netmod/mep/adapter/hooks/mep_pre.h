@@ -34,8 +34,6 @@ typedef char MPIDI_MEP_part_t;
 struct mep_endpoint;
 void mep_hook_enter(struct mep_endpoint *endpoint);
 void mep_hook_leave(struct mep_endpoint *endpoint);
-/* One round of a wait, for which it gives up that lock. `round` counts from 0. */
-int mep_hook_wait_locked(int endpoint, int round);
 
 /* sizes.c: an error if the bytes of these blocks of elements would not fit an MPI_Aint. */
 int mep_hook_check_bytes(MPI_Aint blocks, MPI_Aint length, MPI_Datatype type);

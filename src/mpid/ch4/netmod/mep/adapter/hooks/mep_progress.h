@@ -35,9 +35,11 @@ static inline int MPID_Progress_wait(MPID_Progress_state *state)
     return mep_hook_wait(state);
 }
 
+/* Only for code of ch4's that MEP does not call. */
 static inline int MPIDI_progress_test_vci(int vci)
 {
-    return mep_hook_wait_locked(vci, 0);
+    (void)vci;
+    return MPI_ERR_INTERN;
 }
 
 #endif

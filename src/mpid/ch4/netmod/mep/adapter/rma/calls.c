@@ -1,129 +1,290 @@
-/* ch4's calls for one-sided communication. Each tries MEP's path, and then MPICH's. */
+/* MPI's one-sided operations: their checks, and the choice between the node and the outbox. */
 #include "adapter/rma/calls.h"
 
 #include "adapter/request.h"
 #include "adapter/rma/window.h"
-#include "engine/wait.h"
-#include "p2p/credit.h"
+#include "memory/cuda/copy.h"
 
 /* ch4 passes each call the target's address and hints, which MEP keeps itself. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-static const struct mep_data no_result = {.type = MPI_DATATYPE_NULL};
+/* In an active epoch the target is sure to call MPI, so this much is left for it in a packet. */
+enum { DEFERRED_BYTES = 16 << 10 };
 
-static struct mep_data local(const void *start, int count, MPI_Datatype type)
+/* A buffer in MPI's terms. */
+struct local {
+    const void *start;
+    int count;
+    MPI_Datatype type;
+};
+
+struct remote {
+    MPIR_Win *window;
+    int rank;
+    MPI_Aint displacement;
+    int count;
+    MPI_Datatype type;
+};
+
+/* Returns false if the numbers overflow. No data has the hull from 0 to 0. */
+static bool find_hull(struct remote data, int64_t place, struct mep_hull *hull)
 {
-    return (struct mep_data){.start = start, count, type};
+    int64_t low = 0, high = MPIR_Datatype_get_basic_size(data.type), extent = high, reach;
+    *hull = (struct mep_hull){0};
+    if (data.count && !HANDLE_IS_BUILTIN(data.type)) {
+        MPIR_Datatype *type;
+        MPIR_Datatype_get_ptr(data.type, type);
+        low = type->true_lb;
+        high = type->size ? type->true_ub : low;
+        extent = type->extent;
+    }
+    if (!data.count || low == high)
+        return true;
+    return low < high && !__builtin_mul_overflow(data.count - 1, extent, &reach) &&
+           !__builtin_add_overflow(low, reach < 0 ? reach : 0, &low) &&
+           !__builtin_add_overflow(high, reach > 0 ? reach : 0, &high) &&
+           !__builtin_add_overflow(low, place, &hull->start) &&
+           !__builtin_add_overflow(high, place, &hull->end) && hull->start >= 0;
 }
 
-static struct mep_data remote(MPI_Aint displacement, int count, MPI_Datatype type)
+/* Sets the target's data, and returns whether that lies within `room` bytes. */
+static bool place_data(struct remote data, int32_t unit, uint64_t room, struct mep_access *access)
 {
-    return (struct mep_data){.displacement = displacement, count, type};
-}
-
-static int await_credit(struct mep_endpoint *endpoint)
-{
-    int error = MPI_SUCCESS;
-    mep_hook_enter(endpoint);
-    for (int round = 0; !error && !mep_credit_may_borrow(endpoint);)
-        error = mep_hook_wait_locked((int)endpoint->index, round += round < 2);
-    if (!error && !mep_request_reserve(endpoint->index))
-        error = mep_request_limit_error();
-    mep_hook_leave(endpoint);
-    return error;
-}
-
-/* Whether the operation is now for MPICH. */
-static bool declined(MPIR_Win *window, int *error)
-{
-    if (*error != MEP_DECLINED)
+    int64_t place;
+    if (__builtin_mul_overflow(data.displacement, unit, &place) ||
+        !find_hull(data, place, &access->hull) || (uint64_t)access->hull.end > room)
         return false;
-    atomic_bool *sent = &mep_window_of(window)->sent_messages;
-    if (!atomic_load_explicit(sent, memory_order_relaxed))
-        atomic_store_explicit(sent, true, memory_order_relaxed);
-    *error = await_credit(mep_window_of(window)->endpoint);
-    return !*error;
+    struct mep_span span = mep_span_of(NULL, data.count, data.type);
+    access->place = span.layout ? place : access->hull.start;
+    access->layout = span.layout;
+    access->bytes = span.bytes;
+    return true;
 }
 
-static int poll_window(MPIR_Win *window)
+static bool is_known(const struct mep_target *target)
 {
-    mep_recent_endpoint = mep_window_of(window)->endpoint->index;
-    return mep_hook_test(NULL);
+    /* Acquire, paired with the release in serve.c's card_arrived. */
+    return atomic_load_explicit(&target->is_known, memory_order_acquire);
 }
 
-static int finished(MPIR_Win *window, int error, MPIR_Request **request)
+static bool fits(const struct mep_win *win, struct mep_target *target, struct remote data,
+                 struct mep_access *access)
 {
-    *request = error ? NULL : MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA);
-    return !error && mep_window_poll_is_due() ? poll_window(window) : error;
+    if (win->core.is_dynamic)
+        return place_data(data, 1, INT64_MAX, access) &&
+               mep_target_may_have_attached(target, access);
+    if (!is_known(target) && win->common_unit) {
+        bool fits_all = place_data(data, win->common_unit, win->least_bytes, access);
+        if (fits_all || win->least_bytes == win->most_bytes)
+            return fits_all;
+    }
+    if (!is_known(target)) {
+        mep_endpoint_enter(win->core.endpoint);
+        mep_target_inquire(target);
+        mep_endpoint_leave(win->core.endpoint);
+        for (struct mep_wait wait = {0}; !is_known(target);)
+            mep_win_wait_round(win, &wait, &target->rank, 1);
+    }
+    return place_data(data, target->unit, target->bytes, access);
 }
+
+/* Checks the epoch and the bounds. */
+static int admit(struct remote data, struct mep_target **target, struct mep_access *access)
+{
+    struct mep_win *win = mep_win_of(data.window);
+    *target = mep_window_peek(&win->core, data.rank);
+    if (mep_win_epoch(win) == MEP_EPOCH_AFTER_FENCE)
+        atomic_store_explicit(&win->epoch, MEP_EPOCH_FENCE, memory_order_relaxed);
+    if (MEP_UNLIKELY(!mep_win_is_open(win, *target)))
+        return mep_win_error(MPI_ERR_RMA_SYNC, "no epoch gives access to the target");
+    if (MEP_UNLIKELY(!*target)) {
+        mep_endpoint_enter(win->core.endpoint);
+        *target = mep_window_target(&win->core, data.rank);
+        mep_endpoint_leave(win->core.endpoint);
+    }
+    if (MEP_LIKELY(fits(win, *target, data, access)))
+        return MPI_SUCCESS;
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                MPI_ERR_RMA_RANGE, "**rmarange", "%s",
+                                win->core.is_dynamic
+                                    ? "the target has not attached that memory"
+                                    : "the data would lie outside the target's window");
+}
+
+/* Returns its length. */
+static size_t describe(struct local data, struct mep_gpu_buffer *buffer)
+{
+    struct mep_span span = mep_span_of(data.start, data.count, data.type);
+    *buffer = (struct mep_gpu_buffer){.start = span.start, .layout = span.layout};
+    if (mep_gpu_suspected())
+        mep_gpu_find(span.start, span.bytes, span.layout, buffer);
+    return span.bytes;
+}
+
+static int truncated(size_t bytes, size_t room)
+{
+    return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                MPI_ERR_TRUNCATE, "**truncate", "**truncate %d %d",
+                                (int)mep_min(bytes, INT_MAX), (int)mep_min(room, INT_MAX));
+}
+
+static void complete_request(void *request)
+{
+    mep_request_complete(request);
+}
+
+static int add_to_outbox(struct mep_win *win, struct mep_target *target,
+                         const struct mep_access *access, size_t done, MPIR_Request **request)
+{
+    struct mep_endpoint *endpoint = win->core.endpoint;
+    struct mep_notify notify = {0};
+    mep_endpoint_enter(endpoint);
+    if (MEP_UNLIKELY(!mep_outbox_has_room(target))) {
+        for (struct mep_wait wait = {0}; !mep_outbox_has_room(target);) {
+            mep_endpoint_leave(endpoint);
+            mep_win_wait_round(win, &wait, &target->rank, 1);
+            mep_endpoint_enter(endpoint);
+        }
+    }
+    if (request) {
+        *request = mep_request_new(endpoint, MPIR_REQUEST_KIND__RMA, win->mpich->comm_ptr);
+        if (!*request) {
+            mep_endpoint_leave(endpoint);
+            return mep_request_limit_error();
+        }
+        mep_status_set(&(*request)->status, (struct mep_key){0, MPI_ANY_SOURCE, MPI_ANY_TAG}, 0, 0);
+        notify = (struct mep_notify){complete_request, *request};
+    }
+    if (win->takes_all_locks && target->seat == MEP_NO_SEAT && !target->outbox.locked.next)
+        mep_outbox_lock(target, MEP_LOCK_ALL);
+    mep_outbox_add(target, access, done, !mep_epoch_is_passive(mep_win_epoch(win)), notify);
+    mep_endpoint_leave(endpoint);
+    return MPI_SUCCESS;
+}
+
+/* `request` is NULL unless the call has one. */
+static int issue(struct mep_target *target, const struct mep_access *access, MPIR_Request **request)
+{
+    struct mep_win *win = mep_win_around(target);
+    bool defers = atomic_load_explicit(&target->path, memory_order_relaxed) == MEP_PATH_CMA &&
+                  !mep_epoch_is_passive(mep_win_epoch(win)) && !access->fetches &&
+                  access->bytes <= DEFERRED_BYTES;
+    size_t done = defers || !access->bytes ? 0 : mep_target_reach(target, access);
+    if (done < access->bytes)
+        return add_to_outbox(win, target, access, done, request);
+    if (!request)
+        return MPI_SUCCESS;
+    *request = MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA);
+    mep_win_poll_if_due(win);
+    return MPI_SUCCESS;
+}
+
+static int put(struct local origin, struct remote data, MPIR_Request **request)
+{
+    struct mep_access access = {.action = MEP_PUT, .element_bytes = 1};
+    struct mep_target *target;
+    int error = admit(data, &target, &access);
+    size_t bytes = error ? 0 : describe(origin, &access.operand);
+    if (error || bytes > access.bytes)
+        return error ?: truncated(bytes, access.bytes);
+    access.bytes = access.changed_bytes = bytes;
+    return issue(target, &access, request);
+}
+
+static int get(struct local origin, struct remote data, MPIR_Request **request)
+{
+    struct mep_access access = {.action = MEP_GET, .fetches = true, .element_bytes = 1};
+    struct mep_target *target;
+    int error = admit(data, &target, &access);
+    size_t room = error ? 0 : describe(origin, &access.result);
+    if (error || access.bytes > room)
+        return error ?: truncated(access.bytes, room);
+    return issue(target, &access, request);
+}
+
+/* The type of the elements, or MPI_DATATYPE_NULL if they differ. */
+static MPI_Datatype element_of(MPI_Datatype handle)
+{
+    if (MPIR_DATATYPE_IS_PREDEFINED(handle))
+        return handle;
+    MPIR_Datatype *type;
+    MPIR_Datatype_get_ptr(handle, type);
+    return type->basic_type;
+}
+
+static int choose_action(struct mep_access *access, MPI_Datatype operand)
+{
+    if (!access->changed_bytes) {
+        access->action = MEP_READ;
+        return MPI_SUCCESS;
+    }
+    if (access->type == MPI_DATATYPE_NULL || access->type != element_of(operand) ||
+        access->changed_bytes > access->bytes)
+        return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
+                                    MPI_ERR_TYPE, "**dtypemismatch", 0);
+    bool adds = access->op == MPI_SUM && access->bytes == access->element_bytes &&
+                mep_type_is_word_integer(access->type);
+    access->action = adds ? MEP_ADD : access->op == MPI_REPLACE ? MEP_REPLACE : MEP_COMBINE;
+    return MPIR_OP_HDL_TO_DTYPE_FN(access->op)(access->type);
+}
+
+/* `result` is NULL if none is wanted. */
+static int accumulate(struct local origin, const struct local *result, struct remote data,
+                      MPI_Op op, MPIR_Request **request)
+{
+    struct mep_access access = {.fetches = result, .op = op};
+    struct mep_target *target;
+    int error = admit(data, &target, &access);
+    if (error || !access.bytes)
+        return error ?: issue(target, &access, request);
+    access.type = element_of(data.type);
+    access.element_bytes = access.type == MPI_DATATYPE_NULL ? 1 : mep_type_bytes(1, access.type);
+    access.changed_bytes = op == MPI_NO_OP ? 0 : describe(origin, &access.operand);
+    size_t room = result ? describe(*result, &access.result) : SIZE_MAX;
+    if ((error = choose_action(&access, origin.type)) || access.bytes > room)
+        return error ?: truncated(access.bytes, room);
+    if (!result)
+        access.bytes = access.changed_bytes;
+    return issue(target, &access, request);
+}
+
+#define ORIGIN ((struct local){origin, origin_count, origin_type})
+#define RESULT (&(struct local){result, result_count, result_type})
+#define TARGET ((struct remote){window, rank, displacement, count, type})
 
 int mep_rma_put(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
                 MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
                 MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
-    int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
-                                 remote(displacement, count, type), true, false);
-    return declined(window, &error) ? MPIDIG_mpi_put(origin, origin_count, origin_type, rank,
-                                                     displacement, count, type, window)
-                                    : error;
-}
-
-int mep_rma_get(void *origin, int origin_count, MPI_Datatype origin_type, int rank,
-                MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
-                MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
-{
-    int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
-                                 remote(displacement, count, type), false, false);
-    return declined(window, &error) ? MPIDIG_mpi_get(origin, origin_count, origin_type, rank,
-                                                     displacement, count, type, window)
-                                    : error;
-}
-
-int mep_rma_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
-                       MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
-                       MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
-{
-    int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type), no_result,
-                                remote(displacement, count, type), op);
-    return declined(window, &error) ? MPIDIG_mpi_accumulate(origin, origin_count, origin_type, rank,
-                                                            displacement, count, type, op, window)
-                                    : error;
-}
-
-int mep_rma_get_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
-                           void *result, int result_count, MPI_Datatype result_type, int rank,
-                           MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
-                           MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
-{
-    int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type),
-                                local(result, result_count, result_type),
-                                remote(displacement, count, type), op);
-    return declined(window, &error)
-               ? MPIDIG_mpi_get_accumulate(origin, origin_count, origin_type, result, result_count,
-                                           result_type, rank, displacement, count, type, op, window)
-               : error;
+    return put(ORIGIN, TARGET, NULL);
 }
 
 int mep_rma_rput(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
                  MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
                  MPIDI_av_entry_t *address, MPIDI_winattr_t attributes, MPIR_Request **request)
 {
-    int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
-                                 remote(displacement, count, type), true, true);
-    return declined(window, &error) ? MPIDIG_mpi_rput(origin, origin_count, origin_type, rank,
-                                                      displacement, count, type, window, request)
-                                    : finished(window, error, request);
+    return put(ORIGIN, TARGET, request);
+}
+
+int mep_rma_get(void *origin, int origin_count, MPI_Datatype origin_type, int rank,
+                MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
+                MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
+{
+    return get(ORIGIN, TARGET, NULL);
 }
 
 int mep_rma_rget(void *origin, int origin_count, MPI_Datatype origin_type, int rank,
                  MPI_Aint displacement, int count, MPI_Datatype type, MPIR_Win *window,
                  MPIDI_av_entry_t *address, MPIDI_winattr_t attributes, MPIR_Request **request)
 {
-    int error = mep_rma_transfer(window, rank, local(origin, origin_count, origin_type),
-                                 remote(displacement, count, type), false, true);
-    return declined(window, &error) ? MPIDIG_mpi_rget(origin, origin_count, origin_type, rank,
-                                                      displacement, count, type, window, request)
-                                    : finished(window, error, request);
+    return get(ORIGIN, TARGET, request);
+}
+
+int mep_rma_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
+                       MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
+                       MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
+{
+    return accumulate(ORIGIN, NULL, TARGET, op, NULL);
 }
 
 int mep_rma_raccumulate(const void *origin, int origin_count, MPI_Datatype origin_type, int rank,
@@ -131,12 +292,15 @@ int mep_rma_raccumulate(const void *origin, int origin_count, MPI_Datatype origi
                         MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes,
                         MPIR_Request **request)
 {
-    int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type), no_result,
-                                remote(displacement, count, type), op);
-    return declined(window, &error)
-               ? MPIDIG_mpi_raccumulate(origin, origin_count, origin_type, rank, displacement,
-                                        count, type, op, window, request)
-               : finished(window, error, request);
+    return accumulate(ORIGIN, NULL, TARGET, op, request);
+}
+
+int mep_rma_get_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
+                           void *result, int result_count, MPI_Datatype result_type, int rank,
+                           MPI_Aint displacement, int count, MPI_Datatype type, MPI_Op op,
+                           MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
+{
+    return accumulate(ORIGIN, RESULT, TARGET, op, NULL);
 }
 
 int mep_rma_rget_accumulate(const void *origin, int origin_count, MPI_Datatype origin_type,
@@ -145,123 +309,31 @@ int mep_rma_rget_accumulate(const void *origin, int origin_count, MPI_Datatype o
                             MPIR_Win *window, MPIDI_av_entry_t *address, MPIDI_winattr_t attributes,
                             MPIR_Request **request)
 {
-    int error = mep_rma_combine(window, rank, local(origin, origin_count, origin_type),
-                                local(result, result_count, result_type),
-                                remote(displacement, count, type), op);
-    return declined(window, &error)
-               ? MPIDIG_mpi_rget_accumulate(origin, origin_count, origin_type, result, result_count,
-                                            result_type, rank, displacement, count, type, op,
-                                            window, request)
-               : finished(window, error, request);
+    return accumulate(ORIGIN, RESULT, TARGET, op, request);
 }
 
 int mep_rma_fetch_and_op(const void *origin, void *result, MPI_Datatype type, int rank,
                          MPI_Aint displacement, MPI_Op op, MPIR_Win *window,
                          MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
-    int error = mep_rma_combine(window, rank, local(origin, 1, type), local(result, 1, type),
-                                remote(displacement, 1, type), op);
-    return declined(window, &error)
-               ? MPIDIG_mpi_fetch_and_op(origin, result, type, rank, displacement, op, window)
-               : error;
+    return accumulate((struct local){origin, 1, type}, &(struct local){result, 1, type},
+                      (struct remote){window, rank, displacement, 1, type}, op, NULL);
 }
 
 int mep_rma_compare_and_swap(const void *origin, const void *expected, void *result,
                              MPI_Datatype type, int rank, MPI_Aint displacement, MPIR_Win *window,
                              MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
-    int error = mep_rma_swap(window, rank, origin, expected, result, remote(displacement, 1, type));
-    return declined(window, &error) ? MPIDIG_mpi_compare_and_swap(origin, expected, result, type,
-                                                                  rank, displacement, window)
-                                    : error;
-}
-
-int mep_rma_complete_all(MPIR_Win *window)
-{
-    struct mep_window *ours = mep_window_of(window);
-    struct mep_wait wait = {0};
-    int error = MPI_SUCCESS;
-    /* Acquire, paired with the release in mep_port_poll. */
-    while (!error && atomic_load_explicit(&ours->pending, memory_order_acquire))
-        error = mep_progress_round(&wait, mep_endpoint_bit(ours->endpoint->index));
-    atomic_thread_fence(memory_order_seq_cst);
-    return error;
-}
-
-int mep_rma_complete_at(int rank, MPIR_Win *window)
-{
-    return mep_rma_complete_all(window);
-}
-
-static bool flush_quickly(MPIR_Win *window)
-{
-    return MPIDIG_WIN(window, sync).access_epoch_type == MPIDIG_EPOTYPE_LOCK_ALL &&
-           mep_window_flush_quickly(window);
-}
-
-/* MPI_Win_flush has tried that already. */
-int mep_rma_win_flush(int rank, MPIR_Win *window, MPIDI_av_entry_t *address)
-{
-    return MPIDIG_mpi_win_flush(rank, window);
-}
-
-int mep_rma_win_flush_local(int rank, MPIR_Win *window, MPIDI_av_entry_t *address)
-{
-    return flush_quickly(window) ? MPI_SUCCESS : MPIDIG_mpi_win_flush_local(rank, window);
-}
-
-int mep_rma_win_flush_all(MPIR_Win *window)
-{
-    return flush_quickly(window) ? MPI_SUCCESS : MPIDIG_mpi_win_flush_all(window);
-}
-
-int mep_rma_win_flush_local_all(MPIR_Win *window)
-{
-    return flush_quickly(window) ? MPI_SUCCESS : MPIDIG_mpi_win_flush_local_all(window);
-}
-
-static int await_posts(MPIR_Win *window, const int ranks[], int count)
-{
-    struct mep_window *ours = mep_window_of(window);
-    int error = MPI_SUCCESS;
-    mep_endpoint_enter(ours->endpoint);
-    for (int i = 0, round = 0; i < count && !error;) {
-        if (ours->targets[ranks[i]].posts)
-            ours->targets[ranks[i++]].posts--;
-        else
-            error = mep_hook_wait_locked((int)ours->endpoint->index, round += round < 2);
-    }
-    mep_endpoint_leave(ours->endpoint);
-    return error;
-}
-
-int mep_rma_win_start(MPIR_Group *group, int assertions, MPIR_Win *window)
-{
-    int *ranks = mep_alloc((group->size + 1) * sizeof *ranks);
-    int error = MPIDIG_fill_ranks_in_win_grp(window, group, ranks);
-    for (int i = 0; i < group->size && !error; i++) {
-        if (ranks[i] == MPI_UNDEFINED)
-            error = MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
-                                         MPI_ERR_GROUP, "**group", "%s",
-                                         "the group has a process that the window has not");
-    }
-    if (!error)
-        error = MPIDIG_mpi_win_start(group, assertions | MPI_MODE_NOCHECK, window);
-    if (!error && !(assertions & MPI_MODE_NOCHECK))
-        error = await_posts(window, ranks, group->size);
-    free(ranks);
-    return error;
-}
-
-int mep_rma_win_sync(MPIR_Win *window)
-{
-    int error = mep_window_poll_is_due() ? poll_window(window) : MPI_SUCCESS;
-    return error ? error : MPIDIG_mpi_win_sync(window);
-}
-
-/* MPICH polls only after its test, which would hide from a single call what has arrived. */
-int mep_rma_win_test(MPIR_Win *window, int *flag)
-{
-    int error = poll_window(window);
-    return error ? error : MPIDIG_mpi_win_test(window, flag);
+    struct mep_access access = {
+        .action = MEP_SWAP, .fetches = true, .op = MPI_REPLACE, .type = type};
+    struct mep_target *target;
+    int error = admit((struct remote){window, rank, displacement, 1, type}, &target, &access);
+    if (error)
+        return error;
+    MEP_ASSERT(access.bytes <= MEP_SWAPPED_BYTES);
+    access.element_bytes = access.changed_bytes = access.bytes;
+    mep_span_pack(mep_span_of(origin, 1, type), access.swapped);
+    mep_span_pack(mep_span_of(expected, 1, type), access.swapped + access.bytes);
+    describe((struct local){result, 1, type}, &access.result);
+    return issue(target, &access, NULL);
 }

@@ -1,8 +1,8 @@
-/* The memory of MPI_Win_allocate and MPI_Win_allocate_shared: a region of the node's file, whose
- * first page holds what is needed to free it. */
-#include "adapter/adapter.h"
-
+/* What a window's ranks share on a node: their seats, and the memory of MPI_Win_allocate and
+ * MPI_Win_allocate_shared. Each is a region of the node's file, whose first page holds what is
+ * needed to free it. */
 #include "adapter/rma/window.h"
+
 #include "memory/fork.h"
 #include "transport/shm/region.h"
 #include "transport/shm/segment.h"
@@ -39,7 +39,8 @@ static uint64_t take(size_t bytes)
     return region;
 }
 
-int mep_hook_shared_alloc(MPIR_Comm *comm, size_t bytes, void **start)
+/* Collective. All ranks get NULL if one cannot have it. */
+static int share(MPIR_Comm *comm, size_t bytes, void **start)
 {
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
     bool leads = comm->rank == 0;
@@ -73,18 +74,7 @@ static struct label *label_of(void *start)
     return (struct label *)(void *)((char *)start - page_bytes());
 }
 
-void mep_window_keep_from_children(MPIR_Win *window)
-{
-    if (window->create_flavor != MPI_WIN_FLAVOR_ALLOCATE || !window->size ||
-        !MPIDIG_WIN(window, mmap_addr))
-        return;
-    struct label *label = label_of(MPIDIG_WIN(window, mmap_addr));
-    mep_fork_add(window->base, mep_round_up(window->size, page_bytes()),
-                 mep_job.segment->descriptor,
-                 label->region + ((char *)window->base - (char *)label));
-}
-
-void mep_hook_shared_free(void *start)
+static void unshare_region(void *start)
 {
     struct label *label = label_of(start);
     uint64_t region = label->region, bytes = label->bytes;
@@ -93,4 +83,72 @@ void mep_hook_shared_free(void *start)
     munmap(label, bytes);
     if (last)
         mep_region_give_back(mep_job.segment, region, bytes);
+}
+
+int mep_win_take_seats(struct mep_win *win)
+{
+    struct mep_window *core = &win->core;
+    MPIR_Comm *node = win->mpich->comm_ptr->node_comm;
+    int error = node && node->local_size > 1
+                    ? share(node, mep_window_shared_bytes(node->local_size), (void **)&core->seats)
+                    : MPI_SUCCESS;
+    /* Without, the node's ranks treat each other as those of other nodes. */
+    win->shares_seats = core->seats;
+    core->seat = win->shares_seats ? node->rank : 0;
+    core->seat_count = win->shares_seats ? node->local_size : 1;
+    if (!win->shares_seats)
+        core->seats = mep_alloc_pages(mep_window_shared_bytes(1));
+    return error;
+}
+
+/* A part on pages of its own shares no line with another, and is on its owner's NUMA node. */
+static int share_parts(struct mep_win *win, bool is_paged)
+{
+    struct mep_window *core = &win->core;
+    MPIR_Comm *node = win->mpich->comm_ptr->node_comm;
+    MPIR_Errflag_t errflag = MPIR_ERR_NONE;
+    size_t offset = 0, total = 0;
+    bool overflows = false;
+    core->seats[core->seat].bytes = core->bytes;
+    int error = MPIR_Barrier(node, &errflag);
+    for (unsigned seat = 0; seat < core->seat_count; seat++) {
+        offset = seat == core->seat ? total : offset;
+        size_t bytes = mep_round_up(core->seats[seat].bytes, is_paged ? page_bytes() : 1);
+        overflows |= __builtin_add_overflow(total, bytes, &total) || total > PTRDIFF_MAX;
+    }
+    if (error || !total || overflows || (error = share(node, total, (void **)&core->parts)))
+        return error;
+    core->base = core->parts ? core->parts + offset : NULL;
+    return MPI_SUCCESS;
+}
+
+int mep_win_take_memory(struct mep_win *win, bool *has_memory)
+{
+    struct mep_window *core = &win->core;
+    bool must_share = win->mpich->create_flavor == MPI_WIN_FLAVOR_SHARED && core->size > 1;
+    int error = win->shares_seats
+                    ? share_parts(win, !must_share || win->hints.values[MEP_HINT_NONCONTIGUOUS])
+                    : MPI_SUCCESS;
+    /* A child that is forked gets a copy of what the program takes for its own. */
+    if (core->parts && core->bytes && !must_share) {
+        struct label *label = label_of(core->parts);
+        mep_fork_add(core->base, mep_round_up(core->bytes, page_bytes()),
+                     mep_job.segment->descriptor, label->region + (core->base - (char *)label));
+    }
+    if (!core->parts && core->bytes && !must_share)
+        win->owns_base = !posix_memalign((void **)&core->base, page_bytes(), core->bytes);
+    *has_memory = core->parts || win->owns_base || !core->bytes;
+    return error;
+}
+
+void mep_win_give_back(struct mep_win *win)
+{
+    if (win->owns_base)
+        free(win->core.base);
+    if (win->core.parts)
+        unshare_region(win->core.parts);
+    if (win->shares_seats)
+        unshare_region(win->core.seats);
+    else
+        munmap(win->core.seats, mep_window_shared_bytes(1));
 }

@@ -1,150 +1,116 @@
-/* MEP's part of a window: the shortest path to each target's memory.
- *
- * Epochs are MPICH's own, over active messages on the window's endpoint, and so is any operation
- * that has no shorter path. The rest complete at once on a node, and by a flush between nodes. */
-#ifndef MEP_RMA_WINDOW_H
-#define MEP_RMA_WINDOW_H
+/* MPI's side of a window: its memory, its hints and its epochs. The lock of its endpoint guards
+ * what changes. */
+#ifndef MEP_ADAPTER_WINDOW_H
+#define MEP_ADAPTER_WINDOW_H
 
-#include "adapter/adapter.h"
-#include "rma/ranges.h"
-#include "rma/remote.h"
-#include "transport/shm/accumulate_lock.h"
+#include "adapter/rma/hints.h"
+#include "engine/wait.h"
+#include "rma/window.h"
 
-enum mep_path {
-    MEP_PATH_MESSAGES,
-    MEP_PATH_MAPPED,
-    MEP_PATH_CMA,
-    MEP_PATH_FABRIC,
-    MEP_PATH_DEVICE
+/* Of access. From the fifth on, every target is open. */
+enum mep_epoch {
+    MEP_EPOCH_NONE,
+    MEP_EPOCH_AFTER_FENCE, /* which begins a fence's epoch only if an operation follows */
+    MEP_EPOCH_START,
+    MEP_EPOCH_LOCK,
+    MEP_EPOCH_FENCE,
+    MEP_EPOCH_LOCK_ALL,
 };
 
-struct mep_target {
-    uint64_t address; /* of its start, as `path` names it */
-    uint64_t key;     /* for the fabric; for CMA, the member; for a device, the mapping */
-    uint64_t bytes;   /* 0 in a dynamic window */
-    int32_t unit;
-    uint16_t path;
-    uint16_t posts; /* that no start has used yet; the endpoint's lock guards it */
+/* A group, by ranks in the window. */
+struct mep_win_group {
+    int *ranks;
+    int count, room;
 };
 
-/* What a rank has attached to a dynamic window. Others read it by CMA. */
-struct mep_attached {
-    _Atomic uint64_t version; /* odd during a change */
-    struct mep_ranges ranges;
-};
+struct mep_win {
+    struct mep_window core;
+    _Atomic enum mep_epoch epoch;
+    MPIR_Win *mpich;
 
-struct mep_attached_copy {
-    uint64_t address; /* of the original */
-    unsigned member;  /* of the segment */
-    uint32_t detachments;
-    int error;                /* of CMA */
-    struct mep_ranges ranges; /* the part that has been asked for */
-};
+    /* What is known of all ranks' parts, so that most targets need not be asked. */
+    uint64_t least_bytes, most_bytes;
+    int32_t common_unit; /* 0 if they differ */
 
-struct mep_window {
-    struct mep_endpoint *endpoint;
-    /* By rank. NULL unless every rank has mapped every other: accumulates from afar go through
-     * MPICH, and would not be atomic with ours. */
-    struct mep_accumulate_lock *accumulate_locks;
-    struct mep_registration region;
-    struct mep_rkey *rkeys;    /* by rank, or NULL. A target's key is then 0 until it is used. */
-    atomic_uint pending;       /* reads and writes that the provider holds */
-    atomic_bool sent_messages; /* MPICH has had an operation, so all later flushes ask it */
-    bool has_devices;          /* some rank's part is on one */
-    struct mep_attached attached;
-    struct mep_attached_copy *copies; /* by rank; NULL unless the window is dynamic */
-    struct mep_target targets[];
+    unsigned lock_count;  /* of targets under MPI_Win_lock */
+    bool takes_all_locks; /* under MPI_Win_lock_all, without MPI_MODE_NOCHECK */
+    bool is_posted;
+    uint32_t completions; /* that the seat will have counted when the exposure ends */
+    struct mep_win_group targets, origins;
+
+    struct mep_hints hints;
+    bool owns_base, shares_seats;
 };
 
 _Static_assert(sizeof(void *) <= sizeof(MPIDI_MEP_win_t), "see mep_pre.h");
 
-MEP_INLINE struct mep_window *mep_window_of(const MPIR_Win *window)
+/* NULL once the window is freed. */
+MEP_INLINE struct mep_win *mep_win_of(const MPIR_Win *window)
 {
-    return *(struct mep_window *const *)(const void *)&window->dev.netmod.mep;
+    return *(struct mep_win *const *)(const void *)&window->dev.netmod.mep;
+}
+
+MEP_INLINE struct mep_win *mep_win_around(const struct mep_target *target)
+{
+    return MEP_CONTAINER(target->window, struct mep_win, core);
+}
+
+MEP_INLINE enum mep_epoch mep_win_epoch(const struct mep_win *win)
+{
+    return atomic_load_explicit(&win->epoch, memory_order_relaxed);
+}
+
+MEP_INLINE bool mep_epoch_is_passive(enum mep_epoch epoch)
+{
+    return epoch == MEP_EPOCH_LOCK || epoch == MEP_EPOCH_LOCK_ALL;
+}
+
+/* Whether operations may go to it. `target` is NULL if it was never used. */
+MEP_INLINE bool mep_win_is_open(const struct mep_win *win, const struct mep_target *target)
+{
+    return mep_win_epoch(win) >= MEP_EPOCH_FENCE ||
+           (target && atomic_load_explicit(&target->is_open, memory_order_relaxed));
 }
 
 /* Calls that have nothing to wait for must still poll now and then: a loop of them may be waiting
  * for a rank that needs this one to answer first. */
-MEP_INLINE bool mep_window_poll_is_due(void)
+extern _Thread_local unsigned mep_win_calls;
+void mep_win_poll(const struct mep_win *win);
+
+MEP_INLINE void mep_win_poll_if_due(const struct mep_win *win)
 {
-    static _Thread_local unsigned calls;
-    return ++calls % 16 == 0;
+    if (MEP_UNLIKELY(++mep_win_calls % 16 == 0))
+        mep_win_poll(win);
 }
 
-/* Flushes a window that is under MPI_Win_lock_all, unless that is a job for MPICH. */
-MEP_INLINE bool mep_window_flush_quickly(const MPIR_Win *window)
+/* Each error says what the program did wrong. */
+#define mep_win_error(error_class, text)                                                           \
+    MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, error_class,       \
+                         "**fail", "%s", text)
+
+/* epochs.c. Their caller holds no lock. The first is one round of a wait for any of these ranks. */
+void mep_win_wait_round(const struct mep_win *win, struct mep_wait *wait, const int ranks[],
+                        int count);
+/* As MPI_Win_flush_local_all does, but in any kind of epoch. */
+void mep_win_await_buffers(MPIR_Win *window);
+/* Before the window is freed: an error in an epoch, and otherwise waits until nothing is due. */
+int mep_win_quiesce(struct mep_win *win);
+
+/* shared.c: sets the seats, and then the memory of a window that has none yet. Both are collective
+ * over the window's ranks on a node. The second returns whether there is memory. */
+int mep_win_take_seats(struct mep_win *win);
+int mep_win_take_memory(struct mep_win *win, bool *has_memory);
+void mep_win_give_back(struct mep_win *win);
+
+/* arithmetic.c */
+extern const struct mep_arithmetic mep_mpi_arithmetic;
+
+MEP_INLINE bool mep_type_is_word_integer(MPI_Datatype type)
 {
-    struct mep_window *ours = mep_window_of(window);
-    /* Acquire, paired with the release in mep_port_poll. */
-    if (atomic_load_explicit(&ours->pending, memory_order_acquire) ||
-        atomic_load_explicit(&ours->sent_messages, memory_order_relaxed) ||
-        mep_window_poll_is_due())
-        return false;
-    /* A put must be seen before any later get. */
-    atomic_thread_fence(memory_order_seq_cst);
-    return true;
+    return type == MPI_INT || type == MPI_LONG || type == MPI_UNSIGNED ||
+           type == MPI_UNSIGNED_LONG || type == MPI_LONG_LONG || type == MPI_UNSIGNED_LONG_LONG ||
+           type == MPI_INT32_T || type == MPI_INT64_T || type == MPI_UINT32_T ||
+           type == MPI_UINT64_T;
 }
-
-/* A buffer in MPI's terms. That of a target starts at `displacement`. */
-struct mep_data {
-    union {
-        const void *start;
-        MPI_Aint displacement;
-    };
-    int count;
-    MPI_Datatype type;
-};
-
-/* shared.c: a child that is forked gets a copy of the rank's part of an allocated window. */
-void mep_window_keep_from_children(MPIR_Win *window);
-
-/* window.c */
-int mep_window_created(MPIR_Win *window);
-int mep_window_freed(MPIR_Win *window);
-/* MPI_Win_shared_query. A part that loads and stores cannot reach has no bytes. */
-int mep_window_query(MPIR_Win *window, int rank, MPI_Aint *bytes, int *unit, void *start);
-/* Checks the epoch and the bounds, and gives the place in the target's window, in bytes. */
-int mep_window_admit(MPIR_Win *window, int rank, struct mep_data data, uint64_t *offset);
-
-/* bounds.c: whether data at `place`, in bytes, lies within `room` bytes or within the ranges. */
-bool mep_bounds_fit(MPI_Aint count, MPI_Datatype type, int64_t place, uint64_t room);
-bool mep_bounds_covered(MPI_Aint count, MPI_Datatype type, int64_t place,
-                        struct mep_ranges *ranges);
-
-/* attached.c */
-int mep_window_attach(MPIR_Win *window, void *base, MPI_Aint bytes);
-int mep_window_detach(MPIR_Win *window, const void *base);
-/* If this process cannot tell, it returns true: the operation then goes to the target's check. */
-bool mep_window_may_be_attached(MPIR_Win *window, int rank, struct mep_data data);
-void mep_window_drop_attached(MPIR_Win *window);
-
-/* flattened.c: datatypes from the wire. The second ends the job unless one is well formed in
- * `bytes` of `room`. Its result, which the caller releases, has bounds that hold all of its data.
- */
-bool mep_type_is_known(MPI_Datatype type);
-MPIR_Datatype *mep_flattened_open(struct mep_conn *conn, void *start, int bytes, uint64_t room);
-
-/* target.c: ends the job unless an active message keeps within its window. Where the data is a
- * datatype, as the first tells, the check needs all of it. */
-bool mep_target_awaits_type(unsigned handler);
-void mep_target_check(struct mep_conn *conn, struct mep_opening *opening);
-
-/* These return MEP_DECLINED, having done nothing, if the operation is for MPICH. */
-enum { MEP_DECLINED = -1 };
-
-/* transfer.c: put and get. With `now`, only paths that complete at once will do. */
-int mep_rma_transfer(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data data,
-                     bool putting, bool now);
-int mep_rma_truncated(size_t bytes, size_t room);
-
-/* accumulate.c. A result with MPI_DATATYPE_NULL is not wanted. */
-int mep_rma_combine(MPIR_Win *window, int rank, struct mep_data origin, struct mep_data result,
-                    struct mep_data target, MPI_Op op);
-/* For arguments that are known to be valid, but for `op`. Returns false, having done nothing,
- * unless it adds to, replaces or reads an integer. */
-bool mep_rma_fetch_quickly(MPIR_Win *window, int rank, void *place, const void *origin,
-                           void *result, MPI_Datatype type, MPI_Op op);
-int mep_rma_swap(MPIR_Win *window, int rank, const void *origin, const void *expected, void *result,
-                 struct mep_data target);
 
 #endif

@@ -88,6 +88,8 @@ static void transfer_ended(struct mep_net_transfer *transfer)
 {
     if (transfer->kind == MEP_GATHERED_FRAME)
         mep_net_gathered(transfer);
+    else if (transfer->ended)
+        transfer->ended(transfer);
     else
         mep_bulk_ended(transfer);
 }

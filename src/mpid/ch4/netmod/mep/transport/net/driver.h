@@ -38,9 +38,10 @@ struct mep_net_transfer {
     bool is_borrowed; /* a bulk transfer between the ports 0, for another endpoint */
     size_t bytes;     /* the driver sets those of a frame that arrives */
     struct mep_net_transfer *next;
-    atomic_uint
-        *pending; /* counts it while the driver holds it: a sent frame, or one for a window */
-    /* Bulk only. One for a window has no operation, and the port frees it. */
+    atomic_uint *pending; /* counts a sent frame while the driver holds it */
+    /* Bulk only. One for a window has the first two, and no operation. */
+    void (*ended)(struct mep_net_transfer *transfer);
+    void *owner;
     struct mep_op *op;
     char *data;
     size_t bytes_after;                  /* in its stripe */

@@ -399,13 +399,6 @@ int mep_port_poll(struct mep_port *port, struct mep_net_transfer *done[MEP_MAX_C
             ++*sent;
             continue;
         }
-        if (transfer->pending) {
-            /* Release, paired with the acquire in the window's flush, for the data of a read. */
-            atomic_fetch_sub_explicit(transfer->pending, 1, memory_order_release);
-            free(transfer);
-            ++*sent;
-            continue;
-        }
         done[count++] = transfer;
     }
     if (found > 0) {

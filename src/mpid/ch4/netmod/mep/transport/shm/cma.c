@@ -79,6 +79,14 @@ int mep_cma_write(const struct mep_segment *segment, unsigned member, uint64_t t
     return noting_denial(error);
 }
 
+int mep_cma_move_blocks(const struct mep_segment *segment, unsigned member, bool writing,
+                        struct iovec packed, const struct iovec blocks[], size_t count)
+{
+    transfer_fn *call = writing ? process_vm_writev : process_vm_readv;
+    ssize_t moved = call(mep_cma_pid(segment, member), &packed, 1, blocks, count, 0);
+    return noting_denial(moved < 0 ? -errno : (size_t)moved < packed.iov_len ? -EFAULT : 0);
+}
+
 bool mep_cma_is_wanted(const struct mep_segment *segment, unsigned member)
 {
     return segment->secret && segment->directory->members[member].secret;

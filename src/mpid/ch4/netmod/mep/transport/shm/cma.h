@@ -3,6 +3,7 @@
 #define MEP_SHM_CMA_H
 
 #include "transport/shm/segment.h"
+#include <sys/uio.h>
 
 /* Lets the other ranks of the node reach this process, and tells them how. */
 void mep_cma_publish(struct mep_segment *segment);
@@ -16,6 +17,11 @@ bool mep_cma_probe(const struct mep_segment *segment, unsigned member);
 /* The same, but a refusal leads to no notice. */
 bool mep_cma_probe_quietly(const struct mep_segment *segment, unsigned member);
 
+static inline bool mep_cma_was_probed(const struct mep_segment *segment, unsigned member)
+{
+    return atomic_load_explicit(&segment->neighbours[member].pid, memory_order_relaxed) > 0;
+}
+
 static inline pid_t mep_cma_pid(const struct mep_segment *segment, unsigned member)
 {
     pid_t pid = atomic_load_explicit(&segment->neighbours[member].pid, memory_order_relaxed);
@@ -28,5 +34,8 @@ int mep_cma_read(const struct mep_segment *segment, unsigned member, void *to, u
                  size_t bytes);
 int mep_cma_write(const struct mep_segment *segment, unsigned member, uint64_t to, const void *from,
                   size_t bytes);
+/* Between packed data here and blocks there, less than 2 GiB, in one system call. */
+int mep_cma_move_blocks(const struct mep_segment *segment, unsigned member, bool writing,
+                        struct iovec packed, const struct iovec blocks[], size_t count);
 
 #endif

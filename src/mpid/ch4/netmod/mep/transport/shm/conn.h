@@ -40,7 +40,8 @@ struct mep_shm_conn {
 
 struct mep_shm_link {
     struct mep_link base;
-    struct mep_reader inbox; /* its ring is NULL until a sender has opened it */
+    const struct mep_mailbox *mailbox; /* the process's */
+    struct mep_reader inbox;           /* its ring is NULL until a sender has opened it */
     uint32_t last_share;
     struct mep_cells {
         uint32_t *held; /* the last one was read last */

@@ -27,6 +27,7 @@ enum {
     MEP_CELLS = 8, /* that each endpoint brings: see cell.c */
     MEP_MAX_MEMBERS = UINT16_MAX,
     MEP_MAX_GAPS = 200,
+    MEP_MAILBOX_BYTES = (8 << 10) + 112,
 };
 
 /* Starts on a cache line, so a packet of up to 56 bytes shares the line of its stamp. */
@@ -80,6 +81,27 @@ enum mep_shm_notice {
 
 enum { MEP_PLACE_HAS_CPUS = 1, MEP_PLACE_KNOWN };
 
+enum mep_mailbox_state {
+    MEP_MAILBOX_FREE,
+    MEP_MAILBOX_TAKEN, /* by a sender */
+    MEP_MAILBOX_POSTED,
+    MEP_MAILBOX_CLAIMED, /* by its owner */
+    MEP_MAILBOX_DONE,
+};
+
+/* See rma/mailbox.h. A piece of one word shares the line of the state. */
+struct mep_mailbox {
+    alignas(MEP_APART_BYTES) _Atomic uint32_t state;
+    uint32_t sender; /* a member */
+    uint64_t buffer; /* in the sender, if the data is not here */
+    char contents[MEP_MAILBOX_BYTES];
+};
+
+static inline bool mep_mailbox_is_posted(const struct mep_mailbox *mailbox)
+{
+    return atomic_load_explicit(&mailbox->state, memory_order_relaxed) == MEP_MAILBOX_POSTED;
+}
+
 struct mep_member {
     alignas(MEP_APART_BYTES) _Atomic uint64_t open_inboxes; /* a bit per endpoint */
     /* Reading `secret` from this address shows that CMA works. It is 0 if the member wants none. */
@@ -97,6 +119,7 @@ struct mep_member {
     uint16_t cpus[2];
     int32_t place[3];
     alignas(MEP_APART_BYTES) struct mep_doorbell doorbell;
+    struct mep_mailbox mailbox;
 };
 
 /* Which offsets after the directory are free: the gaps, in no order, and all from `bytes` on. */
@@ -120,7 +143,7 @@ struct mep_directory {
 };
 
 _Static_assert(sizeof(struct mep_ring_record) == 8, "shared format");
-_Static_assert(sizeof(struct mep_member) == 2 * (size_t)MEP_APART_BYTES, "shared format");
+_Static_assert(sizeof(struct mep_member) == 67 * (size_t)MEP_APART_BYTES, "shared format");
 _Static_assert(MEP_CELLS * sizeof(struct mep_cell) <= sizeof(struct mep_ring), "shared format");
 _Static_assert(MEP_MAX_LANES < 32, "a word has a bit for each lane");
 _Static_assert(MEP_RECORD_BYTES <= UINT16_MAX, "a record's length has 16 bits");

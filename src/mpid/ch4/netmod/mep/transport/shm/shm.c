@@ -37,8 +37,8 @@ static bool reaches(const struct mep_job *job, uint32_t peer)
 
 static struct mep_link *attach(struct mep_endpoint *endpoint)
 {
-    (void)endpoint;
     struct mep_shm_link *link = mep_alloc_lines(sizeof *link);
+    link->mailbox = &mep_segment_self(endpoint->job->segment)->mailbox;
     return &link->base;
 }
 
@@ -146,8 +146,8 @@ static bool is_urgent(const struct mep_header *header)
     enum mep_packet_kind kind = header->kind;
     if (header->kind == MEP_PACKET_NOTICE)
         return header->context == MEP_LANE_RECALLED;
-    if (kind == MEP_PACKET_EAGER)
-        return header->error_bits & MEP_EAGER_URGENT;
+    if (kind == MEP_PACKET_EAGER || kind == MEP_PACKET_RMA)
+        return header->error_bits & MEP_URGENT;
     return kind != MEP_PACKET_FIRST && kind != MEP_PACKET_FIN && kind != MEP_PACKET_SHARE &&
            kind != MEP_PACKET_CREDIT && kind != MEP_PACKET_STAMP;
 }
@@ -320,10 +320,9 @@ static __attribute__((noinline)) int drain_inbox(struct mep_shm_link *link)
     return drain(link, &link->inbox, NULL);
 }
 
-static int poll_link(struct mep_link *base)
+MEP_INLINE int poll_rings(struct mep_shm_link *link)
 {
-    struct mep_shm_link *link = mep_shm_link_of(base);
-    MEP_ASSERT(mep_lock_is_held(&base->endpoint->lock));
+    struct mep_link *base = &link->base;
     if (MEP_UNLIKELY(!link->inbox.ring)) {
         const struct mep_segment *segment = base->endpoint->job->segment;
         if (!mep_segment_inbox_is_open(segment, segment->self, base->endpoint->index))
@@ -342,6 +341,15 @@ static int poll_link(struct mep_link *base)
         }
     }
     return events;
+}
+
+static int poll_link(struct mep_link *base)
+{
+    struct mep_shm_link *link = mep_shm_link_of(base);
+    MEP_ASSERT(mep_lock_is_held(&base->endpoint->lock));
+    const struct mep_job *job = base->endpoint->job;
+    int served = MEP_UNLIKELY(mep_mailbox_is_posted(link->mailbox)) && job->serve_mailbox(job);
+    return served + poll_rings(link);
 }
 
 /* Senders ring by themselves. */

@@ -216,6 +216,12 @@ static int send_frame(void *handle, struct mep_net_transfer *frame, mep_route to
     return error ? error : MEP_FRAME_KEPT;
 }
 
+/* The provider copies so little, and so needs no registration of it. */
+static bool is_injected(const struct ofi_device *device, const struct mep_net_transfer *bulk)
+{
+    return bulk->kind == MEP_BULK_WRITE && bulk->bytes <= device->inject_bytes;
+}
+
 static ssize_t post_write(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
 {
     struct scratch *scratch = scratch_of(bulk);
@@ -228,7 +234,9 @@ static ssize_t post_write(struct ofi_device *device, struct mep_net_transfer *bu
                                .rma_iov = &scratch->there,
                                .rma_iov_count = 1,
                                .context = bulk};
-    return fi_writemsg(device->ep, &write, FI_DELIVERY_COMPLETE | FI_COMPLETION);
+    return fi_writemsg(device->ep, &write,
+                       FI_DELIVERY_COMPLETE | FI_COMPLETION |
+                           (is_injected(device, bulk) ? FI_INJECT : 0));
 }
 
 static ssize_t post_gathered(struct ofi_device *device, struct mep_net_transfer *frame,
@@ -292,7 +300,8 @@ static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
     if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME))
         return (int)fi_recv(device->ep, transfer->frame, device->network->frame_bytes,
                             device->frames_descriptor, FI_ADDR_UNSPEC, transfer);
-    if (device->registers_locally || mep_net_transfer_gpu(transfer))
+    if ((device->registers_locally && !is_injected(device, transfer)) ||
+        mep_net_transfer_gpu(transfer))
         register_bulk(device, transfer);
     int error = (int)post_bulk(device, transfer, to);
     if (error)

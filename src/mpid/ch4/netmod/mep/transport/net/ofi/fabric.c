@@ -156,7 +156,12 @@ static bool upgrade(uint64_t capabilities)
 
 static void add_rma(struct mep_network *network)
 {
-    if (mep_settings.ofi_rma == MEP_SWITCH_OFF || !upgrade(FI_RMA))
+    /* Over sockets RMA needs the target's CPU, as packets do, and cannot share their system calls.
+     */
+    bool is_wanted = mep_settings.ofi_rma == MEP_SWITCH_ON ||
+                     (mep_settings.ofi_rma != MEP_SWITCH_OFF &&
+                      mep_provider_of(best_of(offers))->medium == MEP_OVER_HARDWARE);
+    if (!is_wanted || !upgrade(FI_RMA))
         return;
     network->rma_for_windows = true;
     network->rma_for_messages =

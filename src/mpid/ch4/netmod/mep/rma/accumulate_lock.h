@@ -4,8 +4,8 @@
  * do that at once. Many elements are changed faster by plain vector code, which needs the window to
  * itself. Each rank has a lock in shared memory, which starts zeroed. Threads of one rank take
  * turns at these functions. */
-#ifndef MEP_SHM_ACCUMULATE_LOCK_H
-#define MEP_SHM_ACCUMULATE_LOCK_H
+#ifndef MEP_RMA_ACCUMULATE_LOCK_H
+#define MEP_RMA_ACCUMULATE_LOCK_H
 
 #include "transport/shm/format.h"
 

@@ -1,4 +1,4 @@
-#include "transport/shm/accumulate_lock.h"
+#include "rma/accumulate_lock.h"
 
 void mep_accumulate_lock_await_open(struct mep_accumulate_lock *target)
 {
