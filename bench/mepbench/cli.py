@@ -68,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--seconds", type=_seconds, default=0.02, metavar="S", help="to time a row once (0.02)")
     add("--timeout", type=_seconds, default=60, metavar="S", help="to wait for a result (60)")
     add("--threads", type=_counts, metavar="N,...", help="streams in threads/* (up to the CPUs)")
-    add("--imb", type=Path, metavar="FILE", help="run the collectives of IMB-MPI1 or IMB-NBC")
+    add("--imb", type=Path, metavar="FILE", help="run IMB-MPI1, IMB-NBC or IMB-RMA")
     add("--ranks", type=_count, default=2, metavar="N", help="for --imb (2)")
     return parser
 

@@ -1,4 +1,4 @@
-"""Runs the collectives of Intel's IMB-MPI1 or IMB-NBC on each library that has MPICH's ABI."""
+"""Runs IMB-RMA, or the collectives of IMB-MPI1 or IMB-NBC, on each library with MPICH's ABI."""
 
 import os
 import re
@@ -19,6 +19,14 @@ COLLECTIVES = (
 )
 # Those of IMB-NBC that wait at once. It has no Reduce_scatter_block.
 NONBLOCKING = tuple(f"I{name.lower()}_pure" for name in COLLECTIVES if not name.endswith("_block"))
+ONE_SIDED = (
+    *("Unidir_put", "Bidir_put", "Unidir_get", "Bidir_get", "Put_local", "Put_all_local"),
+    *("One_put_all", "All_put_all", "One_get_all", "All_get_all", "Exchange_put", "Exchange_get"),
+    *("Accumulate", "Get_accumulate", "Fetch_and_op", "Compare_and_swap", "Truly_passive_put"),
+)
+BENCHMARKS = {"NBC": NONBLOCKING, "RMA": ONE_SIDED}
+# The slowest rank's, the only one, or that beside a target that computes.
+TIME_COLUMNS = ("t_max[usec]", "t[usec]", "t_ovrl[usec]")
 # From 8 B to 4 MiB.
 OPTIONS = ("-msglog", "3:22")
 
@@ -26,17 +34,22 @@ Times = dict[tuple[str, int], float]
 
 
 def parse(output: str) -> Times:
-    """The slowest rank's microseconds, by collective and length. A barrier's length is 0."""
+    """Microseconds by benchmark and length. A barrier's length is 0."""
     times: Times = {}
     name = ""
+    columns: list[str] = []
     for line in output.splitlines():
         if found := re.match(r"# Benchmarking (\w+)", line):
             name = found[1]
-        elif name and re.fullmatch(r"(\s+[\d.]+){4,5}\s*", line):
-            words = line.split()
-            length = int(words[0]) if len(words) == 5 else 0
+        elif re.match(r"#\s+MODE: AGGREGATE", line):
+            name += ", aggregate"
+        elif "#repetitions" in line:
+            columns = line.split()
+        elif columns and re.fullmatch(rf"(\s+[\d.]+){{{len(columns)}}}\s*", line):
+            cells = dict(zip(columns, line.split(), strict=True))
+            length = int(cells.get("#bytes", 0))
             if length or "barrier" in name.lower():
-                times[name, length] = float(words[-2])
+                times[name, length] = next(float(cells[c]) for c in TIME_COLUMNS if c in cells)
     return times
 
 
@@ -65,7 +78,7 @@ def speedups(ours: Times, peers: Sequence[Times]) -> Times:
 
 
 def render(ratios: Times) -> str:
-    lines = ["| collective | geometric mean | least | at bytes |", "|---|---|---|---|"]
+    lines = ["| benchmark | geometric mean | least | at bytes |", "|---|---|---|---|"]
     for name in [*dict.fromkeys(name for name, _ in ratios), "all"]:
         cells = {cell: ratio for cell, ratio in ratios.items() if name in (cell[0], "all")}
         worst = min(cells, key=cells.__getitem__)
@@ -83,7 +96,7 @@ def compare(
     timeout_s: float,
 ) -> str:
     """MEP is the first library. Each cell is the best of the rounds, which alternate."""
-    known = NONBLOCKING if program.name.endswith("NBC") else COLLECTIVES
+    known = BENCHMARKS.get(program.name[-3:], COLLECTIVES)
     for name in names:
         if name.capitalize() not in known:
             raise BenchError(f"--imb has no {name}: use {', '.join(known)}")
@@ -106,5 +119,5 @@ def compare(
         f"| {ratio:.2f} |"
         for (name, length), ratio in ratios.items()
     )
-    head = f"| collective | bytes | {' | '.join(library.name for library in usable)} | speed-up |"
+    head = f"| benchmark | bytes | {' | '.join(library.name for library in usable)} | speed-up |"
     return "\n".join([render(ratios), "", head, "|---" * (len(usable) + 3) + "|", *cells, ""])

@@ -1,8 +1,9 @@
-/* MPI_Put, MPI_Get and MPI_Fetch_and_op for predefined datatypes at a target that is mapped here,
- * and MPI_Win_flush of a target that has nothing under way. */
+/* One-sided operations on predefined datatypes at a target that is mapped here, and MPI_Win_flush
+ * of a target that has nothing under way. */
 #include "binding/entry.h"
 
 #include "adapter/rma/window.h"
+#include "rma/word.h"
 
 /* NULL unless the target has been used, and an epoch gives access to it. */
 MEP_INLINE struct mep_target *open_target(MPI_Win handle, int rank)
@@ -69,30 +70,55 @@ int PMPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, 
     return MPI_SUCCESS;
 }
 
+/* Returns false, having done nothing, unless it sums, replaces or reads a number of one word. */
+MEP_INLINE bool accumulate_word(const void *origin, void *result, bool fetches, MPI_Datatype type,
+                                int rank, MPI_Aint displacement, MPI_Op op, MPI_Win handle)
+{
+    const struct mep_target *target = open_target(handle, rank);
+    void *place = place_at(target, fetches ? result : origin, 1, type, displacement);
+    bool is_integer = mep_type_is_word_integer(type), reads = fetches && op == MPI_NO_OP;
+    size_t bytes = MPIR_Datatype_get_basic_size(type);
+    if (MEP_UNLIKELY(!place || !mep_is_word(place, bytes) ||
+                     !(is_integer || type == MPI_DOUBLE || type == MPI_FLOAT) ||
+                     !(reads || (origin && (op == MPI_SUM || op == MPI_REPLACE))) ||
+                     (mep_gpu_suspected() && !mep_is_on_host(origin))))
+        return false;
+    struct mep_piece piece = {.action = reads               ? MEP_READ
+                                        : op == MPI_REPLACE ? MEP_REPLACE
+                                        : is_integer        ? MEP_ADD
+                                                            : MEP_COMBINE,
+                              .fetches = fetches,
+                              .bytes = (uint32_t)bytes,
+                              .op = op,
+                              .type = type};
+    mep_endpoint_enter(target->window->endpoint);
+    mep_word_accumulate(target->window, (unsigned)target->seat, place, &piece, origin, result);
+    mep_endpoint_leave(target->window->endpoint);
+    return true;
+}
+
 MEP_ENTRY(MPI_Fetch_and_op, fetch_and_op);
 int PMPI_Fetch_and_op(const void *origin_addr, void *result_addr, MPI_Datatype datatype,
                       int target_rank, MPI_Aint target_disp, MPI_Op op, MPI_Win win)
 {
-    const struct mep_target *target = open_target(win, target_rank);
-    void *place = place_at(target, result_addr, 1, datatype, target_disp);
-    if (MEP_UNLIKELY(!place || !mep_type_is_word_integer(datatype) ||
-                     (op != MPI_SUM && op != MPI_REPLACE && op != MPI_NO_OP) ||
-                     (!origin_addr && op != MPI_NO_OP) ||
-                     (mep_gpu_suspected() && !mep_is_on_host(origin_addr))))
-        return mep_general_fetch_and_op(origin_addr, result_addr, datatype, target_rank,
-                                        target_disp, op, win);
-    struct mep_piece piece = {.action = op == MPI_SUM       ? MEP_ADD
-                                        : op == MPI_REPLACE ? MEP_REPLACE
-                                                            : MEP_READ,
-                              .fetches = true,
-                              .bytes = MPIR_Datatype_get_basic_size(datatype),
-                              .op = op,
-                              .type = datatype};
-    mep_endpoint_enter(target->window->endpoint);
-    mep_window_accumulate(target->window, (unsigned)target->seat, (uintptr_t)place, &piece,
-                          origin_addr, result_addr);
-    mep_endpoint_leave(target->window->endpoint);
-    return MPI_SUCCESS;
+    return MEP_LIKELY(accumulate_word(origin_addr, result_addr, true, datatype, target_rank,
+                                      target_disp, op, win))
+               ? MPI_SUCCESS
+               : mep_general_fetch_and_op(origin_addr, result_addr, datatype, target_rank,
+                                          target_disp, op, win);
+}
+
+MEP_ENTRY(MPI_Accumulate, accumulate);
+int PMPI_Accumulate(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+                    int target_rank, MPI_Aint target_disp, int target_count,
+                    MPI_Datatype target_datatype, MPI_Op op, MPI_Win win)
+{
+    return origin_count == 1 && target_count == 1 && origin_datatype == target_datatype &&
+                   accumulate_word(origin_addr, NULL, false, origin_datatype, target_rank,
+                                   target_disp, op, win)
+               ? MPI_SUCCESS
+               : mep_general_accumulate(origin_addr, origin_count, origin_datatype, target_rank,
+                                        target_disp, target_count, target_datatype, op, win);
 }
 
 MEP_ENTRY(MPI_Win_flush, win_flush);
@@ -104,6 +130,6 @@ int PMPI_Win_flush(int rank, MPI_Win win)
         return mep_general_win_flush(rank, win);
     /* A put must be seen before any later get. */
     atomic_thread_fence(memory_order_seq_cst);
-    mep_win_poll_if_due(mep_win_around(target));
+    mep_win_note_flush(mep_win_around(target));
     return MPI_SUCCESS;
 }

@@ -35,8 +35,8 @@ static void list_runs(const struct mep_layout *layout, size_t offset, struct mep
     }
 }
 
-bool mep_access_cut(const struct mep_access *access, size_t offset, size_t most_bytes, size_t room,
-                    struct mep_cut *cut)
+bool mep_access_cut(const struct mep_rma_access *access, size_t offset, size_t most_bytes,
+                    size_t room, struct mep_cut *cut)
 {
     bool changes = offset < access->changed_bytes;
     size_t wanted = (changes ? access->changed_bytes : access->bytes) - offset;
@@ -62,15 +62,15 @@ bool mep_access_cut(const struct mep_access *access, size_t offset, size_t most_
     return bytes != 0;
 }
 
-const void *mep_access_operand(const struct mep_access *access, size_t offset)
+const void *mep_access_operand(const struct mep_rma_access *access, size_t offset)
 {
     if (access->action == MEP_SWAP)
         return access->swapped;
     return mep_buffer_is_plain(&access->operand) ? access->operand.start + offset : NULL;
 }
 
-void mep_access_write(const struct mep_access *access, size_t offset, const struct mep_piece *piece,
-                      void *to, bool non_temporal)
+void mep_access_write(const struct mep_rma_access *access, size_t offset,
+                      const struct mep_piece *piece, void *to, bool non_temporal)
 {
     size_t bytes = mep_piece_operand_bytes(piece);
     char *data = mempcpy(to, piece, mep_piece_head_bytes(piece));
@@ -86,7 +86,7 @@ void mep_access_write(const struct mep_access *access, size_t offset, const stru
         mep_gpu_read(&access->operand, offset, data, bytes);
 }
 
-bool mep_access_is_covered(const struct mep_access *access, struct mep_ranges *ranges)
+bool mep_access_is_covered(const struct mep_rma_access *access, struct mep_ranges *ranges)
 {
     if (mep_ranges_cover(ranges, (uint64_t)access->hull.start, (uint64_t)access->hull.end))
         return true;

@@ -13,7 +13,7 @@ struct mep_hull {
     int64_t start, end;
 };
 
-struct mep_access {
+struct mep_rma_access {
     enum mep_action action;
     bool fetches;
     int32_t op, type;
@@ -39,17 +39,17 @@ struct mep_cut {
 
 /* Describes the data from `offset` on, up to `most_bytes` of it, in a piece that takes no more than
  * `room` on the wire. Returns false if not one element fits. */
-bool mep_access_cut(const struct mep_access *access, size_t offset, size_t most_bytes, size_t room,
-                    struct mep_cut *cut);
+bool mep_access_cut(const struct mep_rma_access *access, size_t offset, size_t most_bytes,
+                    size_t room, struct mep_cut *cut);
 
 /* Where a piece's operand lies packed in host memory, or else NULL. */
-const void *mep_access_operand(const struct mep_access *access, size_t offset);
+const void *mep_access_operand(const struct mep_rma_access *access, size_t offset);
 /* Writes the piece as it travels. */
-void mep_access_write(const struct mep_access *access, size_t offset, const struct mep_piece *piece,
-                      void *to, bool non_temporal);
+void mep_access_write(const struct mep_rma_access *access, size_t offset,
+                      const struct mep_piece *piece, void *to, bool non_temporal);
 
 /* Whether the target's data lies within the ranges. Its gaps need not. */
-bool mep_access_is_covered(const struct mep_access *access, struct mep_ranges *ranges);
+bool mep_access_is_covered(const struct mep_rma_access *access, struct mep_ranges *ranges);
 
 static inline bool mep_buffer_is_plain(const struct mep_gpu_buffer *buffer)
 {

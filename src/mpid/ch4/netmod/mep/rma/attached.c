@@ -90,7 +90,7 @@ static bool learn(struct mep_ranges *ranges, uint64_t address)
     return true;
 }
 
-static bool copy_covers(struct mep_target *target, const struct mep_access *access)
+static bool copy_covers(struct mep_target *target, const struct mep_rma_access *access)
 {
     struct mep_attached_copy *copy = &target->attached;
     const struct mep_segment *segment = target->window->endpoint->job->segment;
@@ -109,7 +109,7 @@ static bool copy_covers(struct mep_target *target, const struct mep_access *acce
     return covered || copy->error;
 }
 
-bool mep_target_may_have_attached(struct mep_target *target, const struct mep_access *access)
+bool mep_target_may_have_attached(struct mep_target *target, const struct mep_rma_access *access)
 {
     struct mep_window *window = target->window;
     bool covered = true;

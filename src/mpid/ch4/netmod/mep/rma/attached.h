@@ -26,6 +26,6 @@ void mep_window_attach(struct mep_window *window, void *base, size_t bytes);
 void mep_window_detach(struct mep_window *window, const void *base);
 
 /* If this process cannot tell, it returns true: the operation then goes to the target's check. */
-bool mep_target_may_have_attached(struct mep_target *target, const struct mep_access *access);
+bool mep_target_may_have_attached(struct mep_target *target, const struct mep_rma_access *access);
 
 #endif

@@ -7,16 +7,19 @@ enum {
     /* A longer piece is written straight into its packet. A system call is worth a longer copy. */
     SHORT_PIECE_BYTES = 1024,
     SHORT_NETWORK_PIECE_BYTES = 16 << 10,
-    /* Each target keeps this much room, and all of a window's hold no more than the second. */
-    KEPT_BYTES = 256,
+    /* The room that a window's batches keep while empty, and the most that they take. */
+    KEPT_BYTES = 128 << 10,
     MOST_BATCHED_BYTES = 4 << 20,
+    LEAST_BATCH_BYTES = 256,
+    /* Of pieces, and again of results. */
+    DELIVERED_BYTES = MEP_MAILBOX_BYTES / 2,
     /* An answer is asked for in time to keep the stream going. */
     ASKS_PER_LIMIT = 4,
 };
 
 /* A piece that follows the batch. */
 struct tail {
-    const struct mep_access *access;
+    const struct mep_rma_access *access;
     size_t offset;
     const struct mep_piece *piece;
 };
@@ -30,6 +33,16 @@ void mep_batch_drop(struct mep_target *target)
     outbox->batch_room = 0;
 }
 
+static void empty(struct mep_target *target)
+{
+    struct mep_outbox *outbox = &target->outbox;
+    outbox->flags = 0;
+    outbox->batch_bytes = outbox->batch_result_bytes = 0;
+    outbox->batch_is_atomic = false;
+    if (target->window->batched_bytes > KEPT_BYTES)
+        mep_batch_drop(target);
+}
+
 static void note_sent(struct mep_target *target, unsigned flags, uint32_t mark)
 {
     struct mep_outbox *outbox = &target->outbox;
@@ -38,10 +51,7 @@ static void note_sent(struct mep_target *target, unsigned flags, uint32_t mark)
         outbox->asked = mark;
     if (outbox->lock_state == MEP_LOCK_DUE)
         outbox->lock_state = MEP_LOCK_SENT;
-    outbox->flags = 0;
-    outbox->batch_bytes = outbox->batch_result_bytes = 0;
-    if (outbox->batch_room > KEPT_BYTES)
-        mep_batch_drop(target);
+    empty(target);
 }
 
 static int send_packet(struct mep_target *target, struct tail tail)
@@ -78,9 +88,36 @@ static int send_packet(struct mep_target *target, struct tail tail)
     return 0;
 }
 
+bool mep_batch_is_delivered(const struct mep_target *target)
+{
+    const struct mep_outbox *outbox = &target->outbox;
+    return !outbox->is_lazy && outbox->sent == outbox->answered && mep_target_has_cma(target);
+}
+
+/* What CMA refuses stays in the batch. */
+static void deliver(struct mep_target *target)
+{
+    struct mep_outbox *outbox = &target->outbox;
+    alignas(MEP_LINE_BYTES) char results[DELIVERED_BYTES];
+    struct mep_pieces rest = {outbox->batch, outbox->batch_bytes, results};
+    mep_target_deliver(target, &rest, outbox->batch_result_bytes, outbox->batch_is_atomic);
+    memmove(outbox->batch, rest.start, rest.bytes);
+    outbox->batch_bytes = rest.bytes;
+    outbox->batch_result_bytes -= (size_t)(rest.results - results);
+    mep_outbox_take_results(target, results, (size_t)(rest.results - results));
+}
+
 int mep_batch_send(struct mep_target *target)
 {
-    return send_packet(target, (struct tail){0});
+    struct mep_outbox *outbox = &target->outbox;
+    if (!mep_batch_is_delivered(target))
+        return send_packet(target, (struct tail){0});
+    if (outbox->batch_bytes)
+        deliver(target);
+    if (outbox->batch_bytes)
+        return send_packet(target, (struct tail){0});
+    empty(target);
+    return 0;
 }
 
 static void append(struct mep_target *target, struct tail tail)
@@ -88,7 +125,7 @@ static void append(struct mep_target *target, struct tail tail)
     struct mep_outbox *outbox = &target->outbox;
     size_t end = outbox->batch_bytes + mep_piece_wire_bytes(tail.piece);
     if (end > outbox->batch_room) {
-        size_t room = end <= KEPT_BYTES ? KEPT_BYTES : 2 * end;
+        size_t room = end <= LEAST_BATCH_BYTES ? LEAST_BATCH_BYTES : 2 * end;
         outbox->batch = mep_realloc(outbox->batch, room);
         target->window->batched_bytes += room - outbox->batch_room;
         outbox->batch_room = room;
@@ -96,6 +133,7 @@ static void append(struct mep_target *target, struct tail tail)
     mep_access_write(tail.access, tail.offset, tail.piece, outbox->batch + outbox->batch_bytes,
                      false);
     outbox->batch_bytes = end;
+    outbox->batch_is_atomic |= mep_action_is_atomic(tail.piece->action);
     outbox->batch_result_bytes += mep_piece_result_bytes(tail.piece);
 }
 
@@ -108,11 +146,14 @@ static bool is_short(const struct mep_target *target, const struct mep_conn *con
            mep_piece_wire_bytes(piece) + mep_piece_result_bytes(piece) <= most;
 }
 
-int mep_batch_add(struct mep_target *target, const struct mep_access *access, size_t *offset)
+int mep_batch_add(struct mep_target *target, const struct mep_rma_access *access, size_t *offset)
 {
     struct mep_outbox *outbox = &target->outbox;
     const struct mep_conn *conn = mep_target_conn(target);
-    size_t room = conn->packet_bytes - sizeof(struct mep_header);
+    /* The same whether the batch is then delivered or sent. */
+    size_t room = target->seat == MEP_NO_SEAT || outbox->is_lazy
+                      ? conn->packet_bytes - sizeof(struct mep_header)
+                      : mep_min(conn->packet_bytes - sizeof(struct mep_header), DELIVERED_BYTES);
     struct mep_cut cut;
     int error = 0;
     while (!error &&
@@ -123,7 +164,7 @@ int mep_batch_add(struct mep_target *target, const struct mep_access *access, si
     if (error)
         return error;
     struct tail tail = {access, *offset, &cut.piece};
-    if (is_short(target, conn, &cut.piece))
+    if (mep_batch_is_delivered(target) || is_short(target, conn, &cut.piece))
         append(target, tail);
     else if ((error = send_packet(target, tail)))
         return error;

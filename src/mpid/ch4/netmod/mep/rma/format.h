@@ -69,7 +69,7 @@ struct mep_window_card {
 };
 
 /* What a rank shows its node. It starts zeroed. */
-struct mep_seat {
+struct mep_rma_seat {
     /* See lock.h. */
     alignas(MEP_APART_BYTES) _Atomic uint64_t tickets;
     _Atomic uint64_t releases;
@@ -91,6 +91,6 @@ struct mep_seat {
 
 _Static_assert(sizeof(struct mep_piece) == 24 && sizeof(struct mep_piece_run) == 24, "wire format");
 _Static_assert(sizeof(struct mep_window_card) == 160, "wire format");
-_Static_assert(sizeof(struct mep_seat) == 3 * (size_t)MEP_APART_BYTES, "shared format");
+_Static_assert(sizeof(struct mep_rma_seat) == 3 * (size_t)MEP_APART_BYTES, "shared format");
 
 #endif

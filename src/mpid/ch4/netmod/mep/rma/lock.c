@@ -13,13 +13,13 @@ static uint64_t step_of(enum mep_lock_kind kind)
     return kind == MEP_LOCK_EXCLUSIVE ? 1 : UINT64_C(1) << 32;
 }
 
-struct mep_claim mep_claim_make(struct mep_seat *seat, enum mep_lock_kind kind)
+struct mep_rma_claim mep_claim_make(struct mep_rma_seat *seat, enum mep_lock_kind kind)
 {
-    return (struct mep_claim){
+    return (struct mep_rma_claim){
         kind, {kind == MEP_LOCK_ALL ? 0 : atomic_fetch_add(&seat->tickets, step_of(kind))}};
 }
 
-static bool try_without_ticket(struct mep_seat *seat, struct mep_claim *claim)
+static bool try_without_ticket(struct mep_rma_seat *seat, struct mep_rma_claim *claim)
 {
     if ((uint32_t)atomic_load(&seat->tickets) != (uint32_t)atomic_load(&seat->releases)) {
         uint64_t now = mep_now_ns();
@@ -34,7 +34,7 @@ static bool try_without_ticket(struct mep_seat *seat, struct mep_claim *claim)
     return false;
 }
 
-bool mep_claim_try(struct mep_seat *seat, struct mep_claim *claim)
+bool mep_claim_try(struct mep_rma_seat *seat, struct mep_rma_claim *claim)
 {
     if (claim->kind == MEP_LOCK_ALL)
         return try_without_ticket(seat, claim);
@@ -45,7 +45,7 @@ bool mep_claim_try(struct mep_seat *seat, struct mep_claim *claim)
            atomic_compare_exchange_strong(&seat->holders, &(uint32_t){0}, HELD_ALONE);
 }
 
-bool mep_claim_release(struct mep_seat *seat, enum mep_lock_kind kind)
+bool mep_claim_release(struct mep_rma_seat *seat, enum mep_lock_kind kind)
 {
     if (kind == MEP_LOCK_ALL) {
         atomic_fetch_sub(&seat->holders, 1);

@@ -10,7 +10,7 @@
 
 #include "rma/format.h"
 
-struct mep_claim {
+struct mep_rma_claim {
     enum mep_lock_kind kind;
     union {
         uint64_t ticket;
@@ -19,10 +19,10 @@ struct mep_claim {
 };
 
 /* A claim cannot be withdrawn. */
-struct mep_claim mep_claim_make(struct mep_seat *seat, enum mep_lock_kind kind);
+struct mep_rma_claim mep_claim_make(struct mep_rma_seat *seat, enum mep_lock_kind kind);
 /* Returns true once: the lock is then held. */
-bool mep_claim_try(struct mep_seat *seat, struct mep_claim *claim);
+bool mep_claim_try(struct mep_rma_seat *seat, struct mep_rma_claim *claim);
 /* Returns whether a waiter sleeps, and is to be woken. */
-bool mep_claim_release(struct mep_seat *seat, enum mep_lock_kind kind);
+bool mep_claim_release(struct mep_rma_seat *seat, enum mep_lock_kind kind);
 
 #endif

@@ -3,7 +3,7 @@
 #include "transport/shm/cma.h"
 #include "util/copy.h"
 
-enum { PATIENCE_NS = 1500, SPINS_PER_LOOK = 32, LONGEST_PAUSE = 255 };
+enum { PATIENCE_NS = 3000, SPINS_PER_LOOK = 32, LONGEST_PAUSE = 255 };
 
 static const struct mep_job *job_of(const struct mep_target *target)
 {
@@ -36,9 +36,12 @@ static enum mep_mailbox_state state_of(struct mep_mailbox *mailbox)
 bool mep_mailbox_is_promising(struct mep_target *target)
 {
     unsigned skips = mep_count_of(&target->mailbox_skips);
-    if (skips)
-        atomic_store_explicit(&target->mailbox_skips, skips - 1, memory_order_relaxed);
-    return !skips;
+    if (!skips)
+        return true;
+    atomic_store_explicit(&target->mailbox_skips, skips - 1, memory_order_relaxed);
+    /* Two that reach for each other would otherwise keep each other at CMA. */
+    mep_mailbox_serve(job_of(target));
+    return false;
 }
 
 static bool note_outcome(struct mep_target *target, bool was_served)
@@ -52,23 +55,19 @@ static bool note_outcome(struct mep_target *target, bool was_served)
     return was_served;
 }
 
-/* Returns the copy of the piece, or NULL if another origin has the mailbox. */
-static struct mep_piece *take(struct mep_target *target, const struct mep_piece *piece,
-                              const void *buffer)
+/* Returns false if another origin has the mailbox. */
+static bool take(struct mep_target *target, size_t bytes, uint64_t address)
 {
     struct mep_mailbox *mailbox = mailbox_of(target);
     if (!move(mailbox, MEP_MAILBOX_FREE, MEP_MAILBOX_TAKEN))
-        return NULL;
-    mailbox->sender = job_of(target)->segment->self;
-    mailbox->buffer = (uintptr_t)buffer;
-    struct mep_piece *copy = (void *)mailbox->contents;
-    *copy = *piece;
-    copy->place += (int64_t)target->address;
-    mep_copy(copy + 1, piece + 1, mep_piece_head_bytes(piece) - sizeof *piece);
-    return copy;
+        return false;
+    mailbox->sender = (uint16_t)job_of(target)->segment->self;
+    mailbox->bytes = (uint16_t)bytes;
+    mailbox->address = address;
+    return true;
 }
 
-/* Returns whether the piece was done. Either way the mailbox is the caller's again. */
+/* Returns whether the work was done. Either way the mailbox is the caller's again. */
 static bool await(struct mep_target *target, uint64_t patience_ns)
 {
     struct mep_mailbox *mailbox = mailbox_of(target);
@@ -91,28 +90,31 @@ static bool await(struct mep_target *target, uint64_t patience_ns)
     }
 }
 
-bool mep_mailbox_execute(struct mep_target *target, const struct mep_piece *piece,
-                         const void *operand, void *result)
+bool mep_mailbox_execute(struct mep_target *target, const struct mep_letter *letter)
 {
-    MEP_ASSERT(mep_piece_wire_bytes(piece) + mep_piece_result_bytes(piece) <= MEP_MAILBOX_BYTES);
     struct mep_mailbox *mailbox = mailbox_of(target);
-    char *copy = (char *)take(target, piece, NULL);
-    if (!copy)
+    size_t bytes = letter->head_bytes + mep_round_up(letter->tail_bytes, 8);
+    MEP_ASSERT(bytes + letter->result_bytes <= MEP_MAILBOX_BYTES);
+    if (!take(target, bytes, target->address))
         return false;
-    mep_copy(copy + mep_piece_head_bytes(piece), operand, mep_piece_operand_bytes(piece));
+    mep_copy(mailbox->contents + letter->head_bytes, letter->tail, letter->tail_bytes);
+    memcpy(mailbox->contents, letter->head, letter->head_bytes);
     hand_over(mailbox, MEP_MAILBOX_POSTED);
     bool was_done = await(target, PATIENCE_NS);
     if (was_done)
-        mep_copy(result, copy + mep_piece_wire_bytes(piece), mep_piece_result_bytes(piece));
+        mep_copy(letter->results, mailbox->contents + bytes, letter->result_bytes);
     hand_over(mailbox, MEP_MAILBOX_FREE);
     return was_done;
 }
 
 bool mep_mailbox_delegate(struct mep_target *target, const struct mep_piece *piece, void *buffer)
 {
-    if (!take(target, piece, buffer))
+    struct mep_mailbox *mailbox = mailbox_of(target);
+    if (!take(target, 0, (uintptr_t)buffer))
         return false;
-    hand_over(mailbox_of(target), MEP_MAILBOX_POSTED);
+    struct mep_piece *copy = memcpy(mailbox->contents, piece, sizeof *piece);
+    copy->place += (int64_t)target->address;
+    hand_over(mailbox, MEP_MAILBOX_POSTED);
     return true;
 }
 
@@ -131,8 +133,8 @@ static bool copy_for_origin(const struct mep_segment *segment, const struct mep_
     if (!mep_cma_was_probed(segment, origin) && !mep_cma_probe_quietly(segment, origin))
         return false;
     return !(piece->action == MEP_PUT
-                 ? mep_cma_read(segment, origin, place, mailbox->buffer, piece->bytes)
-                 : mep_cma_write(segment, origin, mailbox->buffer, place, piece->bytes));
+                 ? mep_cma_read(segment, origin, place, mailbox->address, piece->bytes)
+                 : mep_cma_write(segment, origin, mailbox->address, place, piece->bytes));
 }
 
 bool mep_mailbox_serve(const struct mep_job *job)
@@ -140,12 +142,14 @@ bool mep_mailbox_serve(const struct mep_job *job)
     struct mep_mailbox *mailbox = &mep_segment_self(job->segment)->mailbox;
     if (!mep_mailbox_is_posted(mailbox) || !move(mailbox, MEP_MAILBOX_POSTED, MEP_MAILBOX_CLAIMED))
         return false;
-    const struct mep_piece *piece = (const void *)mailbox->contents;
-    bool is_done = mailbox->buffer
-                       ? copy_for_origin(job->segment, mailbox)
-                       : !mep_piece_execute((struct mep_site){job, 0, MEP_OWN_PROCESS}, piece,
-                                            mailbox->contents + mep_piece_head_bytes(piece),
-                                            mailbox->contents + mep_piece_wire_bytes(piece));
+    /* Each piece tells where the next begins, so they would arrive one by one. */
+    for (size_t at = MEP_LINE_BYTES; at < mailbox->bytes; at += MEP_LINE_BYTES)
+        __builtin_prefetch(mailbox->contents + at);
+    struct mep_site site = {job, mailbox->address, MEP_OWN_PROCESS};
+    struct mep_pieces pieces = {mailbox->contents, mailbox->bytes,
+                                mailbox->contents + mailbox->bytes};
+    bool is_done =
+        pieces.bytes ? !mep_pieces_execute(site, &pieces) : copy_for_origin(job->segment, mailbox);
     hand_over(mailbox, is_done ? MEP_MAILBOX_DONE : MEP_MAILBOX_TAKEN);
     return true;
 }

@@ -1,7 +1,8 @@
-/* Operations on a target of the same node, which are complete when they return. */
+/* Operations on a target of the same node, which need nothing of the target. */
 #include "memory/arena.h"
 #include "memory/cuda/copy.h"
 #include "rma/mailbox.h"
+#include "rma/word.h"
 #include "transport/shm/cma.h"
 #include <stdlib.h>
 
@@ -9,12 +10,14 @@ enum {
     /* Others' accumulates wait no longer than it takes to do this much. */
     PIECE_BYTES = 256 << 10,
     SHORT_BYTES = 1024,
+    /* A batch saves this much the trip to the mailbox, or the system call. */
+    BATCHED_BYTES = 4 << 10,
     /* From here on, a system call on each side beats two copies through the mailbox. */
     SHARED_BYTES = 32 << 10,
     MOST_SHARED_BYTES = 2 << 20,
 };
 
-static void copy_mapped(const struct mep_access *access, uint64_t address, bool is_imported)
+static void copy_mapped(const struct mep_rma_access *access, uint64_t address, bool is_imported)
 {
     bool is_put = access->action == MEP_PUT;
     struct mep_gpu_buffer there = {.start = (char *)(uintptr_t)(address + (uint64_t)access->place),
@@ -32,7 +35,7 @@ static void copy_mapped(const struct mep_access *access, uint64_t address, bool 
         mep_gpu_copy(to, 0, from, 0, access->bytes);
 }
 
-static int copy_by_cma(const struct mep_target *target, const struct mep_access *access,
+static int copy_by_cma(const struct mep_target *target, const struct mep_rma_access *access,
                        size_t offset, size_t bytes)
 {
     const struct mep_segment *segment = target->window->endpoint->job->segment;
@@ -44,7 +47,7 @@ static int copy_by_cma(const struct mep_target *target, const struct mep_access 
 }
 
 /* A target that waits copies the second half of each part. */
-static size_t copy_long(struct mep_target *target, const struct mep_access *access)
+static size_t copy_long(struct mep_target *target, const struct mep_rma_access *access)
 {
     char *buffer = access->action == MEP_PUT ? access->operand.start : access->result.start;
     size_t done = 0;
@@ -70,10 +73,10 @@ void mep_window_accumulate(const struct mep_window *window, unsigned seat, uint6
 {
     MEP_ASSERT(mep_lock_is_held(&window->endpoint->lock));
     struct mep_site site = {window->endpoint->job, address, MEP_OWN_PROCESS};
-    if (mep_piece_is_word(site, piece)) {
-        mep_accumulate_lock_enter(window->accumulate_locks, window->seat, seat);
-        mep_piece_execute_word(site, piece, operand, result);
-        mep_accumulate_lock_leave(window->accumulate_locks, window->seat);
+    void *place = (void *)(uintptr_t)(address + (uint64_t)piece->place);
+    if (!piece->run_count && mep_is_word(place, piece->bytes) &&
+        !(mep_gpu_suspected() && mep_gpu_has_address(place))) {
+        mep_word_accumulate(window, seat, place, piece, operand, result);
     } else {
         mep_accumulate_lock_close(window->accumulate_locks, window->seat_count, seat);
         mep_piece_execute(site, piece, operand, result);
@@ -93,10 +96,16 @@ static int execute(struct mep_target *target, struct mep_site site, bool by_mail
         mep_endpoint_leave(window->endpoint);
         return 0;
     }
+    struct mep_letter letter = {piece,
+                                operand,
+                                mep_piece_head_bytes(piece),
+                                mep_piece_operand_bytes(piece),
+                                result,
+                                mep_piece_result_bytes(piece)};
     bool is_atomic = mep_action_is_atomic(piece->action);
     if (is_atomic)
         mep_accumulate_lock_close(window->accumulate_locks, window->seat_count, seat);
-    int error = by_mailbox && mep_mailbox_execute(target, piece, operand, result)
+    int error = by_mailbox && mep_mailbox_execute(target, &letter)
                     ? 0
                     : mep_piece_execute(site, piece, operand, result);
     if (is_atomic)
@@ -104,7 +113,7 @@ static int execute(struct mep_target *target, struct mep_site site, bool by_mail
     return error;
 }
 
-static void cut_for(const struct mep_access *access, size_t offset, bool by_mailbox,
+static void cut_for(const struct mep_rma_access *access, size_t offset, bool by_mailbox,
                     struct mep_cut *cut)
 {
     /* The result follows the operand there, and the runs may take half. */
@@ -118,7 +127,7 @@ static void cut_for(const struct mep_access *access, size_t offset, bool by_mail
 
 /* `stage` has room for an operand and a result of `room` bytes each. */
 static size_t execute_pieces(struct mep_target *target, struct mep_site site,
-                             const struct mep_access *access, char *stage, size_t room)
+                             const struct mep_rma_access *access, char *stage, size_t room)
 {
     struct mep_cut cut;
     size_t done = 0;
@@ -144,7 +153,7 @@ static size_t execute_pieces(struct mep_target *target, struct mep_site site,
 }
 
 static size_t reach_in_pieces(struct mep_target *target, struct mep_site site,
-                              const struct mep_access *access)
+                              const struct mep_rma_access *access)
 {
     bool is_plain = mep_buffer_is_plain(&access->operand) && mep_buffer_is_plain(&access->result);
     if (is_plain && !access->layout && !mep_action_is_atomic(access->action) &&
@@ -161,12 +170,53 @@ static size_t reach_in_pieces(struct mep_target *target, struct mep_site site,
     return done;
 }
 
+bool mep_target_has_cma(const struct mep_target *target)
+{
+    const struct mep_window *window = target->window;
+    return atomic_load_explicit(&target->path, memory_order_relaxed) == MEP_PATH_CMA &&
+           !(window->is_dynamic &&
+             window->endpoint->job->segment->directory->members[target->member]
+                 .has_attached_device);
+}
+
+void mep_target_deliver(struct mep_target *target, struct mep_pieces *pieces, size_t result_bytes,
+                        bool is_atomic)
+{
+    const struct mep_window *window = target->window;
+    struct mep_site site = {window->endpoint->job, target->address, (int)target->member};
+    struct mep_letter letter = {pieces->start,   NULL,        pieces->bytes, 0,
+                                pieces->results, result_bytes};
+    if (is_atomic)
+        mep_accumulate_lock_close(window->accumulate_locks, window->seat_count,
+                                  (unsigned)target->seat);
+    if (mep_mailbox_is_promising(target) && mep_mailbox_execute(target, &letter))
+        *pieces =
+            (struct mep_pieces){pieces->start + pieces->bytes, 0, pieces->results + result_bytes};
+    else if (mep_pieces_execute(site, pieces))
+        atomic_store_explicit(&target->path, MEP_PATH_PACKETS, memory_order_relaxed);
+    if (is_atomic)
+        mep_accumulate_lock_open(window->accumulate_locks, (unsigned)target->seat);
+}
+
+/* In an active epoch the target is sure to call MPI, so a write is left for it in a packet. In a
+ * passive one, short operations wait for each other from the second after a flush on. */
+static bool is_for_outbox(struct mep_window *window, const struct mep_rma_access *access,
+                          bool is_lazy)
+{
+    if (is_lazy)
+        return !access->fetches && access->bytes < SHARED_BYTES;
+    if (atomic_load_explicit(&window->is_streaming, memory_order_relaxed))
+        return access->bytes <= BATCHED_BYTES;
+    atomic_store_explicit(&window->is_streaming, true, memory_order_relaxed);
+    return false;
+}
+
 /* What is attached to a dynamic window may lie anywhere. */
 static enum mep_path path_to_attached(const struct mep_target *target, struct mep_hull hull,
                                       uint64_t *address)
 {
     const struct mep_segment *segment = target->window->endpoint->job->segment;
-    if (segment->directory->members[target->member].has_attached_device)
+    if (!mep_target_has_cma(target))
         return MEP_PATH_PACKETS;
     char *view = mep_arena_view(segment, target->member, (uint64_t)hull.start,
                                 (size_t)(hull.end - hull.start));
@@ -176,14 +226,15 @@ static enum mep_path path_to_attached(const struct mep_target *target, struct me
     return MEP_PATH_MAPPED;
 }
 
-size_t mep_target_reach(struct mep_target *target, const struct mep_access *access)
+size_t mep_target_reach(struct mep_target *target, const struct mep_rma_access *access,
+                        bool is_lazy)
 {
     struct mep_site site = {target->window->endpoint->job, target->address, MEP_OWN_PROCESS};
     enum mep_path path = atomic_load_explicit(&target->path, memory_order_relaxed);
     bool is_atomic = mep_action_is_atomic(access->action);
     if (path == MEP_PATH_CMA && target->window->is_dynamic)
         path = path_to_attached(target, access->hull, &site.address);
-    /* An accumulate must not overtake one that is in a packet. */
+    /* An accumulate must not overtake one that is in the outbox. */
     if (path == MEP_PATH_PACKETS ||
         (is_atomic && (path == MEP_PATH_DEVICE || mep_target_is_busy(target))))
         return 0;
@@ -191,6 +242,8 @@ size_t mep_target_reach(struct mep_target *target, const struct mep_access *acce
         copy_mapped(access, site.address, path == MEP_PATH_DEVICE);
         return access->bytes;
     }
+    if (path == MEP_PATH_CMA && is_for_outbox(target->window, access, is_lazy))
+        return 0;
     if (path == MEP_PATH_CMA)
         site.member = (int)target->member;
     size_t done = reach_in_pieces(target, site, access);

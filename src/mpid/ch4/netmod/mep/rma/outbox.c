@@ -116,7 +116,7 @@ static void review(struct mep_rma_op *op)
 /* Only its target can check a dynamic window, and it must refuse a write before its first piece. */
 static int check_first(struct mep_rma_op *op)
 {
-    struct mep_access check = op->access;
+    struct mep_rma_access check = op->access;
     check.action = MEP_CHECK;
     check.fetches = false;
     check.changed_bytes = 0;
@@ -179,9 +179,11 @@ static int ask(struct mep_target *target)
 
 /* A fetch leaves at once for its answer to come meanwhile, unless it has a lock to take along,
  * whose unlock may be next, or others are under way. */
-static bool is_worth_sending(const struct mep_outbox *outbox)
+static bool is_worth_sending(const struct mep_target *target)
 {
+    const struct mep_outbox *outbox = &target->outbox;
     return outbox->flags || (outbox->batch_result_bytes && outbox->asked == outbox->answered &&
+                             !mep_batch_is_delivered(target) &&
                              (outbox->lock_state != MEP_LOCK_DUE || outbox->lock == MEP_LOCK_ALL));
 }
 
@@ -203,7 +205,7 @@ static int send_due(struct mep_target *target, bool hurries)
         outbox->closing = 0;
     }
     error = ask(target);
-    if (!error && (is_worth_sending(outbox) || (hurries && outbox->batch_bytes)))
+    if (!error && (is_worth_sending(target) || (hurries && outbox->batch_bytes)))
         error = mep_batch_send(target);
     return error;
 }
@@ -213,6 +215,7 @@ static bool advance(struct mep_target *target, bool hurries)
 {
     struct mep_outbox *outbox = &target->outbox;
     uint32_t sent = outbox->sent;
+    size_t batch_bytes = outbox->batch_bytes;
     unsigned transfers = outbox->transfers;
     int error = send_due(target, hurries);
     bool awaits = !error && (outbox->is_lazy ? outbox->batch_result_bytes : outbox->batch_bytes);
@@ -220,7 +223,8 @@ static bool advance(struct mep_target *target, bool hurries)
         mep_task_post(target->window->endpoint, &outbox->retry);
     else
         mep_task_cancel(target->window->endpoint, &outbox->retry);
-    bool has_moved = outbox->sent != sent || outbox->transfers != transfers;
+    bool has_moved = outbox->sent != sent || outbox->transfers != transfers ||
+                     outbox->batch_bytes != batch_bytes;
     settle(target);
     return has_moved;
 }
@@ -253,7 +257,7 @@ bool mep_outbox_has_room(const struct mep_target *target)
     return !count || (count < MOST_TARGET_OPS && target->window->op_count < MOST_WINDOW_OPS);
 }
 
-void mep_outbox_add(struct mep_target *target, const struct mep_access *access, size_t done,
+void mep_outbox_add(struct mep_target *target, const struct mep_rma_access *access, size_t done,
                     bool is_lazy, struct mep_notify notify)
 {
     struct mep_window *window = target->window;
@@ -344,7 +348,7 @@ bool mep_outbox_is_flushed(const struct mep_target *target, uint64_t serial)
            is_past(&outbox->landing, serial);
 }
 
-static void take_results(struct mep_target *target, const char *results, size_t bytes)
+void mep_outbox_take_results(struct mep_target *target, const char *results, size_t bytes)
 {
     struct mep_list *awaiting = &target->outbox.awaiting;
     while (bytes) {
@@ -372,7 +376,7 @@ void mep_outbox_answered(struct mep_target *target, uint32_t mark, const void *r
                 mark != outbox->answered &&
                     mark - outbox->answered <= outbox->asked - outbox->answered,
                 "it answers what was not asked");
-    take_results(target, results, bytes);
+    mep_outbox_take_results(target, results, bytes);
     outbox->answered = mark;
     if (outbox->lock_state == MEP_LOCK_SENT)
         outbox->lock_state = MEP_LOCK_NEEDLESS;

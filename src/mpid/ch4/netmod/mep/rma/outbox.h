@@ -1,5 +1,5 @@
-/* What an origin has under way to one target, by packets or by the NIC. The caller holds the lock
- * of the window's endpoint.
+/* What an origin has under way to one target, by packets, by the NIC or in a batch for CMA. The
+ * caller holds the lock of the window's endpoint.
  *
  * Operations are cut into pieces in their order. Short pieces gather in a batch, which also takes
  * along a lock, an unlock or the request for an answer. Whatever finds no room is tried again by a
@@ -31,7 +31,7 @@ struct mep_rma_op {
     bool is_awaiting, is_released;
     unsigned transfers; /* that the NIC has */
     struct mep_notify notify;
-    struct mep_access access;
+    struct mep_rma_access access;
     struct mep_layout layouts[3]; /* the access's, whose datatypes may be freed */
 };
 
@@ -47,6 +47,7 @@ struct mep_outbox {
 
     char *batch;
     size_t batch_bytes, batch_room, batch_result_bytes;
+    bool batch_is_atomic;
     unsigned flags;   /* for the next packet */
     unsigned closing; /* flags that wait for all operations to have left */
     bool is_lazy;     /* the epoch is active, so its end is sure to come at both sides */
@@ -69,7 +70,7 @@ void mep_outbox_destroy(struct mep_target *target);
 /* Whether it may take another operation now. This is what bounds an epoch's memory. */
 bool mep_outbox_has_room(const struct mep_target *target);
 /* Starts an access from its byte `done` on. `is_lazy`: in a fence's epoch or MPI_Win_start's. */
-void mep_outbox_add(struct mep_target *target, const struct mep_access *access, size_t done,
+void mep_outbox_add(struct mep_target *target, const struct mep_rma_access *access, size_t done,
                     bool is_lazy, struct mep_notify notify);
 
 /* The lock goes with the next packet. */
@@ -88,7 +89,8 @@ bool mep_outbox_is_released(const struct mep_target *target, uint64_t serial);
 
 void mep_outbox_answered(struct mep_target *target, uint32_t mark, const void *results,
                          size_t bytes);
-/* For remote.c. */
+/* For batch.c and remote.c. */
+void mep_outbox_take_results(struct mep_target *target, const char *results, size_t bytes);
 void mep_outbox_transfer_ended(struct mep_rma_op *op);
 
 #endif

@@ -79,8 +79,10 @@ static int move_by_cma(struct mep_site site, struct extent extent, char *packed,
             bytes += run->block_bytes;
             if (count < CMA_BLOCKS && (run + 1 < extent.end || i + 1 < run->blocks))
                 continue;
-            int error = mep_cma_move_blocks(site.job->segment, (unsigned)site.member, writing,
-                                            (struct iovec){packed + *moved, bytes}, blocks, count);
+            int error =
+                mep_cma_move_blocks(site.job->segment, (unsigned)site.member, writing,
+                                    (struct mep_cma_blocks){&(struct iovec){packed + *moved, bytes},
+                                                            blocks, 1, count, bytes});
             if (error)
                 return error;
             *moved += bytes;
@@ -155,6 +157,8 @@ int mep_piece_execute(struct mep_site site, const struct mep_piece *piece, const
 {
     struct mep_piece_run whole;
     struct extent extent = extent_of(site, piece, &whole);
+    if (piece->action == MEP_CHECK)
+        return 0;
     if (piece->action == MEP_GET || piece->action == MEP_READ)
         return move(site, extent, result, false);
     if (piece->action == MEP_PUT || (piece->action == MEP_REPLACE && !piece->fetches))
@@ -171,56 +175,45 @@ int mep_piece_execute(struct mep_site site, const struct mep_piece *piece, const
     return 0;
 }
 
-bool mep_piece_is_word(struct mep_site site, const struct mep_piece *piece)
+static bool is_plain_copy(const struct mep_piece *piece)
 {
-    uintptr_t place = site.address + (uint64_t)piece->place;
-    return site.member == MEP_OWN_PROCESS && !piece->run_count &&
-           (piece->bytes == 4 || piece->bytes == 8) && !(place & (piece->bytes - 1)) &&
-           !(mep_gpu_suspected() && mep_gpu_has_address((void *)place));
+    return (piece->action == MEP_PUT || piece->action == MEP_GET) && !piece->run_count;
 }
 
-union word {
-    uint32_t narrow;
-    uint64_t wide;
-};
-
-static union word load(void *place, size_t bytes)
+/* Does the next puts, or the next gets, in one system call. */
+static int copy_several(struct mep_site site, struct mep_pieces *pieces)
 {
-    return bytes == 8 ? (union word){.wide = atomic_load((_Atomic uint64_t *)place)}
-                      : (union word){.narrow = atomic_load((_Atomic uint32_t *)place)};
-}
-
-static union word add(void *place, size_t bytes, union word term)
-{
-    return bytes == 8
-               ? (union word){.wide = atomic_fetch_add((_Atomic uint64_t *)place, term.wide)}
-               : (union word){.narrow = atomic_fetch_add((_Atomic uint32_t *)place, term.narrow)};
-}
-
-static bool exchange(void *place, size_t bytes, union word *expected, union word wanted)
-{
-    return bytes == 8 ? atomic_compare_exchange_strong((_Atomic uint64_t *)place, &expected->wide,
-                                                       wanted.wide)
-                      : atomic_compare_exchange_strong((_Atomic uint32_t *)place, &expected->narrow,
-                                                       wanted.narrow);
-}
-
-void mep_piece_execute_word(struct mep_site site, const struct mep_piece *piece,
-                            const void *operand, void *result)
-{
-    void *place = (void *)(uintptr_t)(site.address + (uint64_t)piece->place);
-    size_t bytes = piece->bytes == 8 ? 8 : 4;
-    union word old, new = {0};
-    if (piece->action == MEP_ADD) {
-        mep_copy(&new, operand, bytes);
-        old = add(place, bytes, new);
-    } else {
-        old = load(place, bytes);
-        do
-            new = old;
-        while (piece->action != MEP_READ && change(site.job, piece, operand, &new, bytes) &&
-               !exchange(place, bytes, &old, new));
+    struct iovec here[CMA_BLOCKS], there[CMA_BLOCKS];
+    struct mep_pieces rest = *pieces;
+    uint8_t action = mep_pieces_first(&rest)->action;
+    size_t count = 0, bytes = 0;
+    for (; rest.bytes && count < CMA_BLOCKS; mep_pieces_skip(&rest)) {
+        const struct mep_piece *piece = mep_pieces_first(&rest);
+        if (piece->action != action || piece->run_count)
+            break;
+        here[count] =
+            (struct iovec){piece->fetches ? rest.results : (char *)(piece + 1), piece->bytes};
+        there[count++] = (struct iovec){(void *)(uintptr_t)(site.address + (uint64_t)piece->place),
+                                        piece->bytes};
+        bytes += piece->bytes;
     }
-    if (piece->fetches)
-        mep_copy(result, &old, bytes);
+    int error = mep_cma_move_blocks(site.job->segment, (unsigned)site.member, action == MEP_PUT,
+                                    (struct mep_cma_blocks){here, there, count, count, bytes});
+    if (!error)
+        *pieces = rest;
+    return error;
+}
+
+int mep_pieces_execute(struct mep_site site, struct mep_pieces *pieces)
+{
+    int error = 0;
+    while (!error && pieces->bytes) {
+        const struct mep_piece *piece = mep_pieces_first(pieces);
+        if (site.member != MEP_OWN_PROCESS && is_plain_copy(piece))
+            error = copy_several(site, pieces);
+        else if (!(error =
+                       mep_piece_execute(site, piece, mep_piece_operand(piece), pieces->results)))
+            mep_pieces_skip(pieces);
+    }
+    return error;
 }

@@ -54,15 +54,39 @@ static inline size_t mep_piece_result_bytes(const struct mep_piece *piece)
     return piece->fetches ? piece->bytes : 0;
 }
 
+/* Of a piece as it travels. */
+static inline const char *mep_piece_operand(const struct mep_piece *piece)
+{
+    return (const char *)piece + mep_piece_head_bytes(piece);
+}
+
+/* Pieces as they travel, one after the other, and the room for their results. */
+struct mep_pieces {
+    const char *start;
+    size_t bytes;
+    char *results;
+};
+
+static inline const struct mep_piece *mep_pieces_first(const struct mep_pieces *pieces)
+{
+    return (const void *)pieces->start;
+}
+
+static inline void mep_pieces_skip(struct mep_pieces *pieces)
+{
+    const struct mep_piece *piece = mep_pieces_first(pieces);
+    if (piece->fetches)
+        pieces->results += piece->bytes;
+    pieces->bytes -= mep_piece_wire_bytes(piece);
+    pieces->start += mep_piece_wire_bytes(piece);
+}
+
 /* The operand and the result are packed, in host memory. The caller keeps other accumulates out.
  * Returns 0, or CMA's refusal, after which an accumulate has changed nothing. */
 int mep_piece_execute(struct mep_site site, const struct mep_piece *piece, const void *operand,
                       void *result);
 
-/* Whether the next can do it, on memory of this process. */
-bool mep_piece_is_word(struct mep_site site, const struct mep_piece *piece);
-/* With one of the CPU's atomic instructions. */
-void mep_piece_execute_word(struct mep_site site, const struct mep_piece *piece,
-                            const void *operand, void *result);
+/* The same for several. It skips those that it has done. */
+int mep_pieces_execute(struct mep_site site, struct mep_pieces *pieces);
 
 #endif

@@ -47,7 +47,7 @@ void mep_remote_forget(struct mep_target *target)
     free(target->card);
 }
 
-static const struct mep_gpu_buffer *buffer_of(const struct mep_access *access)
+static const struct mep_gpu_buffer *buffer_of(const struct mep_rma_access *access)
 {
     return access->fetches ? &access->result : &access->operand;
 }
@@ -83,7 +83,7 @@ static bool has_key(struct mep_target *target)
                                                &target->card->rkey, &target->card->key);
 }
 
-enum mep_way mep_remote_choose(struct mep_target *target, const struct mep_access *access)
+enum mep_way mep_remote_choose(struct mep_target *target, const struct mep_rma_access *access)
 {
     const struct mep_window *window = target->window;
     const struct mep_conn *conn = mep_target_conn(target);
@@ -104,7 +104,7 @@ enum mep_way mep_remote_choose(struct mep_target *target, const struct mep_acces
     return has_key(target) ? MEP_BY_NIC : MEP_BY_PACKETS;
 }
 
-bool mep_remote_copies(const struct mep_access *access)
+bool mep_remote_copies(const struct mep_rma_access *access)
 {
     return access->action == MEP_PUT && access->bytes <= COPIED_BYTES;
 }
@@ -119,7 +119,7 @@ static void ended(struct mep_net_transfer *transfer)
 
 static struct mep_net_transfer *next_transfer(struct mep_rma_op *op)
 {
-    const struct mep_access *access = &op->access;
+    const struct mep_rma_access *access = &op->access;
     const struct mep_target *target = op->target;
     const struct mep_gpu_buffer *buffer = buffer_of(access);
     size_t most = mep_min(access->bytes - op->sent, network_of(target->window)->largest_transfer);

@@ -11,11 +11,11 @@ void mep_remote_forget(struct mep_target *target);
 
 /* MEP_BY_EITHER means that it is for the NIC, once the target's card, a route and the lock are
  * there. */
-enum mep_way mep_remote_choose(struct mep_target *target, const struct mep_access *access);
+enum mep_way mep_remote_choose(struct mep_target *target, const struct mep_rma_access *access);
 /* Starts transfers for the rest of an operation. Each ends at both sides, and then in
  * mep_outbox_transfer_ended. Returns 0, -EAGAIN, or -EBUSY if one has to end first. */
 int mep_remote_post(struct mep_rma_op *op);
 /* Whether the transfer has a copy of the operand, which is then free at once. */
-bool mep_remote_copies(const struct mep_access *access);
+bool mep_remote_copies(const struct mep_rma_access *access);
 
 #endif

@@ -90,16 +90,13 @@ static void execute(const struct mep_window *window, const char *pieces, size_t 
                     char *results)
 {
     struct mep_site site = {window->endpoint->job, (uintptr_t)window->base, MEP_OWN_PROCESS};
-    for (size_t at = 0; at < bytes;) {
-        const struct mep_piece *piece = (const void *)(pieces + at);
-        const char *operand = pieces + at + mep_piece_head_bytes(piece);
+    for (struct mep_pieces rest = {pieces, bytes, results}; rest.bytes; mep_pieces_skip(&rest)) {
+        const struct mep_piece *piece = mep_pieces_first(&rest);
+        const char *operand = mep_piece_operand(piece);
         if (mep_action_is_atomic(piece->action))
-            mep_window_accumulate(window, window->seat, site.address, piece, operand, results);
-        else if (piece->action != MEP_CHECK)
-            mep_piece_execute(site, piece, operand, results);
-        if (piece->fetches)
-            results += piece->bytes;
-        at += mep_piece_wire_bytes(piece);
+            mep_window_accumulate(window, window->seat, site.address, piece, operand, rest.results);
+        else
+            mep_piece_execute(site, piece, operand, rest.results);
     }
 }
 
@@ -205,7 +202,7 @@ int mep_window_admit(struct mep_task *admission)
 static bool lock(const struct mep_conn *conn, struct mep_target *origin, enum mep_lock_kind kind)
 {
     struct mep_window *window = origin->window;
-    struct mep_seat *own = &window->seats[window->seat];
+    struct mep_rma_seat *own = &window->seats[window->seat];
     mep_require(conn, !origin->claim.kind, "it asks for a lock that it has");
     origin->claim = mep_claim_make(own, kind);
     if (mep_claim_try(own, &origin->claim))

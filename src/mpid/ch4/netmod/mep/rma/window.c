@@ -19,8 +19,8 @@ static size_t row_bytes(unsigned seat_count)
 
 size_t mep_window_shared_bytes(unsigned seat_count)
 {
-    return seat_count *
-           (sizeof(struct mep_seat) + sizeof(struct mep_accumulate_lock) + row_bytes(seat_count));
+    return seat_count * (sizeof(struct mep_rma_seat) + sizeof(struct mep_accumulate_lock) +
+                         row_bytes(seat_count));
 }
 
 static _Atomic uint8_t *posts_between(const struct mep_window *window, unsigned target,
@@ -61,7 +61,7 @@ static bool spans_network(const struct mep_window *window)
 static void describe_own_part(struct mep_window *window)
 {
     const struct mep_job *job = window->endpoint->job;
-    struct mep_seat *own = &window->seats[window->seat];
+    struct mep_rma_seat *own = &window->seats[window->seat];
     struct mep_gpu_buffer device;
     own->bytes = window->bytes;
     own->address = window->is_dynamic ? (uintptr_t)&window->attached
@@ -134,7 +134,7 @@ void mep_window_close(struct mep_window *window)
 }
 
 /* A mapping needs a context, and only a rank whose own part is on a device has named one. */
-static enum mep_path map_device(struct mep_target *target, const struct mep_seat *seat)
+static enum mep_path map_device(struct mep_target *target, const struct mep_rma_seat *seat)
 {
     const struct mep_window *window = target->window;
     struct mep_gpu_buffer own;
@@ -148,7 +148,7 @@ static enum mep_path map_device(struct mep_target *target, const struct mep_seat
     return MEP_PATH_DEVICE;
 }
 
-static enum mep_path find_path(struct mep_target *target, const struct mep_seat *seat)
+static enum mep_path find_path(struct mep_target *target, const struct mep_rma_seat *seat)
 {
     const struct mep_window *window = target->window;
     const struct mep_segment *segment = window->endpoint->job->segment;
@@ -184,7 +184,7 @@ struct mep_target *mep_window_target(struct mep_window *window, int rank)
     mep_list_init(&target->deferred);
     mep_outbox_init(target);
     if (where.seat != MEP_NO_SEAT) {
-        const struct mep_seat *seat = &window->seats[where.seat];
+        const struct mep_rma_seat *seat = &window->seats[where.seat];
         target->bytes = seat->bytes;
         target->unit = seat->unit;
         target->member = seat->member;

@@ -52,7 +52,7 @@ struct mep_target {
     struct mep_outbox outbox;
 
     /* serve.c: its lock on our own part. */
-    struct mep_claim claim;
+    struct mep_rma_claim claim;
     struct mep_list waiting, deferred; /* the first is not linked once the lock is granted */
     size_t deferred_bytes;
 };
@@ -67,9 +67,9 @@ struct mep_window {
     uint64_t bytes;
     int32_t unit;
     bool is_dynamic;
-    unsigned seat, seat_count; /* ranks that share memory for this window */
-    struct mep_seat *seats;    /* the start of mep_window_shared_bytes, zeroed */
-    char *parts;               /* of all those ranks, if each has mapped them */
+    unsigned seat, seat_count;  /* ranks that share memory for this window */
+    struct mep_rma_seat *seats; /* the start of mep_window_shared_bytes, zeroed */
+    char *parts;                /* of all those ranks, if each has mapped them */
 
     _Atomic(struct mep_target *) *targets; /* by rank; NULL until used */
     struct mep_target *first_target;
@@ -77,6 +77,8 @@ struct mep_window {
     struct mep_attached attached;
     struct mep_registration registration;
     bool is_exposed; /* to the network */
+
+    atomic_bool is_streaming; /* node.c: CMA has had an operation since the last flush */
 
     /* outbox.c */
     struct mep_list busy, locked; /* targets */
@@ -98,6 +100,13 @@ size_t mep_window_shared_bytes(unsigned seat_count);
 void mep_window_open(struct mep_window *window);
 void mep_window_close(struct mep_window *window);
 void mep_window_unmap_devices(struct mep_window *window);
+
+/* For any flush or unlock. It needs no lock. */
+MEP_INLINE void mep_window_note_flush(struct mep_window *window)
+{
+    if (MEP_UNLIKELY(atomic_load_explicit(&window->is_streaming, memory_order_relaxed)))
+        atomic_store_explicit(&window->is_streaming, false, memory_order_relaxed);
+}
 
 /* NULL if there is none with this id. */
 struct mep_window *mep_window_find(const struct mep_endpoint *endpoint, uint32_t id);
@@ -141,9 +150,15 @@ void mep_target_post(struct mep_target *target);
 bool mep_target_take_post(struct mep_target *target);
 void mep_target_complete(struct mep_target *target);
 
-/* node.c: does what it can of an access without packets, and returns how many bytes that was. The
+/* node.c: does what it should of an access at once, and returns how many bytes that was. The
  * caller holds no lock. */
-size_t mep_target_reach(struct mep_target *target, const struct mep_access *access);
+size_t mep_target_reach(struct mep_target *target, const struct mep_rma_access *access,
+                        bool is_lazy);
+/* If this is true, the next does an outbox's batch in place of a packet. That skips the pieces that
+ * it has done, which are all unless CMA is refused. */
+bool mep_target_has_cma(const struct mep_target *target);
+void mep_target_deliver(struct mep_target *target, struct mep_pieces *pieces, size_t result_bytes,
+                        bool is_atomic);
 /* Does an atomic piece at a seat whose memory is mapped. */
 void mep_window_accumulate(const struct mep_window *window, unsigned seat, uint64_t address,
                            const struct mep_piece *piece, const void *operand, void *result);

@@ -8,9 +8,6 @@
 /* ch4 passes each call the target's address and hints, which MEP keeps itself. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
-/* In an active epoch the target is sure to call MPI, so this much is left for it in a packet. */
-enum { DEFERRED_BYTES = 16 << 10 };
-
 /* A buffer in MPI's terms. */
 struct local {
     const void *start;
@@ -48,7 +45,8 @@ static bool find_hull(struct remote data, int64_t place, struct mep_hull *hull)
 }
 
 /* Sets the target's data, and returns whether that lies within `room` bytes. */
-static bool place_data(struct remote data, int32_t unit, uint64_t room, struct mep_access *access)
+static bool place_data(struct remote data, int32_t unit, uint64_t room,
+                       struct mep_rma_access *access)
 {
     int64_t place;
     if (__builtin_mul_overflow(data.displacement, unit, &place) ||
@@ -68,7 +66,7 @@ static bool is_known(const struct mep_target *target)
 }
 
 static bool fits(const struct mep_win *win, struct mep_target *target, struct remote data,
-                 struct mep_access *access)
+                 struct mep_rma_access *access)
 {
     if (win->core.is_dynamic)
         return place_data(data, 1, INT64_MAX, access) &&
@@ -89,7 +87,7 @@ static bool fits(const struct mep_win *win, struct mep_target *target, struct re
 }
 
 /* Checks the epoch and the bounds. */
-static int admit(struct remote data, struct mep_target **target, struct mep_access *access)
+static int admit(struct remote data, struct mep_target **target, struct mep_rma_access *access)
 {
     struct mep_win *win = mep_win_of(data.window);
     *target = mep_window_peek(&win->core, data.rank);
@@ -134,7 +132,7 @@ static void complete_request(void *request)
 }
 
 static int add_to_outbox(struct mep_win *win, struct mep_target *target,
-                         const struct mep_access *access, size_t done, MPIR_Request **request)
+                         const struct mep_rma_access *access, size_t done, MPIR_Request **request)
 {
     struct mep_endpoint *endpoint = win->core.endpoint;
     struct mep_notify notify = {0};
@@ -163,25 +161,36 @@ static int add_to_outbox(struct mep_win *win, struct mep_target *target,
 }
 
 /* `request` is NULL unless the call has one. */
-static int issue(struct mep_target *target, const struct mep_access *access, MPIR_Request **request)
+static int issue(struct mep_target *target, const struct mep_rma_access *access,
+                 MPIR_Request **request)
 {
     struct mep_win *win = mep_win_around(target);
-    bool defers = atomic_load_explicit(&target->path, memory_order_relaxed) == MEP_PATH_CMA &&
-                  !mep_epoch_is_passive(mep_win_epoch(win)) && !access->fetches &&
-                  access->bytes <= DEFERRED_BYTES;
-    size_t done = defers || !access->bytes ? 0 : mep_target_reach(target, access);
+    bool is_lazy = !mep_epoch_is_passive(mep_win_epoch(win));
+    size_t done = access->bytes ? mep_target_reach(target, access, is_lazy) : 0;
     if (done < access->bytes)
         return add_to_outbox(win, target, access, done, request);
     if (!request)
         return MPI_SUCCESS;
     *request = MPIR_Request_create_complete(MPIR_REQUEST_KIND__RMA);
-    mep_win_poll_if_due(win);
+    mep_win_note_flush(win);
     return MPI_SUCCESS;
+}
+
+/* An initializer would clear all of it with a string instruction, which takes longer than a put. */
+static void begin(struct mep_rma_access *access, enum mep_action action, bool fetches)
+{
+    access->action = action;
+    access->fetches = fetches;
+    access->op = access->type = 0;
+    access->element_bytes = 1;
+    access->changed_bytes = 0;
+    access->operand = access->result = (struct mep_gpu_buffer){0};
 }
 
 static int put(struct local origin, struct remote data, MPIR_Request **request)
 {
-    struct mep_access access = {.action = MEP_PUT, .element_bytes = 1};
+    struct mep_rma_access access;
+    begin(&access, MEP_PUT, false);
     struct mep_target *target;
     int error = admit(data, &target, &access);
     size_t bytes = error ? 0 : describe(origin, &access.operand);
@@ -193,7 +202,8 @@ static int put(struct local origin, struct remote data, MPIR_Request **request)
 
 static int get(struct local origin, struct remote data, MPIR_Request **request)
 {
-    struct mep_access access = {.action = MEP_GET, .fetches = true, .element_bytes = 1};
+    struct mep_rma_access access;
+    begin(&access, MEP_GET, true);
     struct mep_target *target;
     int error = admit(data, &target, &access);
     size_t room = error ? 0 : describe(origin, &access.result);
@@ -212,12 +222,10 @@ static MPI_Datatype element_of(MPI_Datatype handle)
     return type->basic_type;
 }
 
-static int choose_action(struct mep_access *access, MPI_Datatype operand)
+static int choose_action(struct mep_rma_access *access, MPI_Datatype operand)
 {
-    if (!access->changed_bytes) {
-        access->action = MEP_READ;
+    if (!access->changed_bytes)
         return MPI_SUCCESS;
-    }
     if (access->type == MPI_DATATYPE_NULL || access->type != element_of(operand) ||
         access->changed_bytes > access->bytes)
         return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
@@ -232,7 +240,9 @@ static int choose_action(struct mep_access *access, MPI_Datatype operand)
 static int accumulate(struct local origin, const struct local *result, struct remote data,
                       MPI_Op op, MPIR_Request **request)
 {
-    struct mep_access access = {.fetches = result, .op = op};
+    struct mep_rma_access access;
+    begin(&access, MEP_READ, result);
+    access.op = op;
     struct mep_target *target;
     int error = admit(data, &target, &access);
     if (error || !access.bytes)
@@ -324,8 +334,10 @@ int mep_rma_compare_and_swap(const void *origin, const void *expected, void *res
                              MPI_Datatype type, int rank, MPI_Aint displacement, MPIR_Win *window,
                              MPIDI_av_entry_t *address, MPIDI_winattr_t attributes)
 {
-    struct mep_access access = {
-        .action = MEP_SWAP, .fetches = true, .op = MPI_REPLACE, .type = type};
+    struct mep_rma_access access;
+    begin(&access, MEP_SWAP, true);
+    access.op = MPI_REPLACE;
+    access.type = type;
     struct mep_target *target;
     int error = admit((struct remote){window, rank, displacement, 1, type}, &target, &access);
     if (error)

@@ -10,7 +10,7 @@ enum { ALL_TARGETS = INT_MIN };
 
 #define refuse(text) mep_win_error(MPI_ERR_RMA_SYNC, text)
 
-_Thread_local unsigned mep_win_calls;
+_Thread_local unsigned mep_win_flushes;
 
 static void enter(const struct mep_win *win)
 {
@@ -166,7 +166,7 @@ static int flush(MPIR_Win *window, int rank, const struct flush *kind)
     }
     /* A put must be seen before any later get. */
     atomic_thread_fence(memory_order_seq_cst);
-    mep_win_poll_if_due(win);
+    mep_win_note_flush(win);
     return MPI_SUCCESS;
 }
 
@@ -192,10 +192,10 @@ int mep_win_flush_local_all(MPIR_Win *window)
 
 int mep_win_sync(MPIR_Win *window)
 {
-    const struct mep_win *win = mep_win_of(window);
+    struct mep_win *win = mep_win_of(window);
     if (!mep_epoch_is_passive(mep_win_epoch(win)))
         return refuse("the window is not locked");
-    mep_win_poll_if_due(win);
+    mep_win_note_flush(win);
     atomic_thread_fence(memory_order_seq_cst);
     return MPI_SUCCESS;
 }
@@ -204,8 +204,8 @@ int mep_win_sync(MPIR_Win *window)
 
 static void take_lock(const struct mep_win *win, unsigned number, enum mep_lock_kind kind)
 {
-    struct mep_seat *seat = &win->core.seats[number];
-    struct mep_claim claim = mep_claim_make(seat, kind);
+    struct mep_rma_seat *seat = &win->core.seats[number];
+    struct mep_rma_claim claim = mep_claim_make(seat, kind);
     if (MEP_LIKELY(mep_claim_try(seat, &claim)))
         return;
     for (struct mep_wait wait = {.wants_ring = &seat->wants_ring}; !mep_claim_try(seat, &claim);)
@@ -263,7 +263,7 @@ int mep_win_unlock(int rank, MPIR_Win *window, MPIDI_av_entry_t *address)
         mep_window_release(&win->core, (unsigned)target->seat, kind);
     else
         atomic_thread_fence(memory_order_seq_cst);
-    mep_win_poll_if_due(win);
+    mep_win_note_flush(win);
     return MPI_SUCCESS;
 }
 
@@ -296,7 +296,7 @@ int mep_win_unlock_all(MPIR_Win *window)
         mep_window_release(&win->core, seat, MEP_LOCK_ALL);
     win->takes_all_locks = false;
     set_epoch(win, MEP_EPOCH_NONE);
-    mep_win_poll_if_due(win);
+    mep_win_note_flush(win);
     return MPI_SUCCESS;
 }
 

@@ -72,14 +72,15 @@ MEP_INLINE bool mep_win_is_open(const struct mep_win *win, const struct mep_targ
            (target && atomic_load_explicit(&target->is_open, memory_order_relaxed));
 }
 
-/* Calls that have nothing to wait for must still poll now and then: a loop of them may be waiting
- * for a rank that needs this one to answer first. */
-extern _Thread_local unsigned mep_win_calls;
+extern _Thread_local unsigned mep_win_flushes;
 void mep_win_poll(const struct mep_win *win);
 
-MEP_INLINE void mep_win_poll_if_due(const struct mep_win *win)
+/* For a call that completes operations. It must poll now and then even with nothing to wait for: a
+ * loop of such calls may be waiting for a rank that needs this one to answer first. */
+MEP_INLINE void mep_win_note_flush(struct mep_win *win)
 {
-    if (MEP_UNLIKELY(++mep_win_calls % 16 == 0))
+    mep_window_note_flush(&win->core);
+    if (MEP_UNLIKELY(++mep_win_flushes % 32 == 0))
         mep_win_poll(win);
 }
 

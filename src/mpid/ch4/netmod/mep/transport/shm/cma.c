@@ -80,11 +80,12 @@ int mep_cma_write(const struct mep_segment *segment, unsigned member, uint64_t t
 }
 
 int mep_cma_move_blocks(const struct mep_segment *segment, unsigned member, bool writing,
-                        struct iovec packed, const struct iovec blocks[], size_t count)
+                        struct mep_cma_blocks blocks)
 {
     transfer_fn *call = writing ? process_vm_writev : process_vm_readv;
-    ssize_t moved = call(mep_cma_pid(segment, member), &packed, 1, blocks, count, 0);
-    return noting_denial(moved < 0 ? -errno : (size_t)moved < packed.iov_len ? -EFAULT : 0);
+    ssize_t moved = call(mep_cma_pid(segment, member), blocks.here, blocks.here_count, blocks.there,
+                         blocks.there_count, 0);
+    return noting_denial(moved < 0 ? -errno : (size_t)moved < blocks.bytes ? -EFAULT : 0);
 }
 
 bool mep_cma_is_wanted(const struct mep_segment *segment, unsigned member)

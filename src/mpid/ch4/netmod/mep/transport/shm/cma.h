@@ -34,8 +34,13 @@ int mep_cma_read(const struct mep_segment *segment, unsigned member, void *to, u
                  size_t bytes);
 int mep_cma_write(const struct mep_segment *segment, unsigned member, uint64_t to, const void *from,
                   size_t bytes);
-/* Between packed data here and blocks there, less than 2 GiB, in one system call. */
+/* Between blocks here and blocks there, `bytes` in all and less than 2 GiB, in one system call. */
+struct mep_cma_blocks {
+    const struct iovec *here, *there;
+    size_t here_count, there_count, bytes;
+};
+
 int mep_cma_move_blocks(const struct mep_segment *segment, unsigned member, bool writing,
-                        struct iovec packed, const struct iovec blocks[], size_t count);
+                        struct mep_cma_blocks blocks);
 
 #endif

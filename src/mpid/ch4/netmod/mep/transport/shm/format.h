@@ -27,7 +27,7 @@ enum {
     MEP_CELLS = 8, /* that each endpoint brings: see cell.c */
     MEP_MAX_MEMBERS = UINT16_MAX,
     MEP_MAX_GAPS = 200,
-    MEP_MAILBOX_BYTES = (8 << 10) + 112,
+    MEP_MAILBOX_BYTES = (32 << 10) + 112,
 };
 
 /* Starts on a cache line, so a packet of up to 56 bytes shares the line of its stamp. */
@@ -92,8 +92,11 @@ enum mep_mailbox_state {
 /* See rma/mailbox.h. A piece of one word shares the line of the state. */
 struct mep_mailbox {
     alignas(MEP_APART_BYTES) _Atomic uint32_t state;
-    uint32_t sender; /* a member */
-    uint64_t buffer; /* in the sender, if the data is not here */
+    uint16_t sender; /* a member */
+    /* Of the pieces, which their results follow. If that is 0, there is one, whose place is an
+     * address, and whose data lies at `address` in the sender. */
+    uint16_t bytes;
+    uint64_t address; /* or else of the window */
     char contents[MEP_MAILBOX_BYTES];
 };
 
@@ -143,7 +146,7 @@ struct mep_directory {
 };
 
 _Static_assert(sizeof(struct mep_ring_record) == 8, "shared format");
-_Static_assert(sizeof(struct mep_member) == 67 * (size_t)MEP_APART_BYTES, "shared format");
+_Static_assert(sizeof(struct mep_member) == 259 * (size_t)MEP_APART_BYTES, "shared format");
 _Static_assert(MEP_CELLS * sizeof(struct mep_cell) <= sizeof(struct mep_ring), "shared format");
 _Static_assert(MEP_MAX_LANES < 32, "a word has a bit for each lane");
 _Static_assert(MEP_RECORD_BYTES <= UINT16_MAX, "a record's length has 16 bits");
