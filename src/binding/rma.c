@@ -78,7 +78,7 @@ MEP_INLINE bool accumulate_word(const void *origin, void *result, bool fetches, 
     void *place = place_at(target, fetches ? result : origin, 1, type, displacement);
     bool is_integer = mep_type_is_word_integer(type), reads = fetches && op == MPI_NO_OP;
     size_t bytes = MPIR_Datatype_get_basic_size(type);
-    if (MEP_UNLIKELY(!place || !mep_is_word(place, bytes) ||
+    if (MEP_UNLIKELY(!place || !mep_is_word(place, bytes) || target->window->has_nic_atomics ||
                      !(is_integer || type == MPI_DOUBLE || type == MPI_FLOAT) ||
                      !(reads || (origin && (op == MPI_SUM || op == MPI_REPLACE))) ||
                      (mep_gpu_suspected() && !mep_is_on_host(origin))))

@@ -103,6 +103,9 @@ static void leave_to_user(struct mep_endpoint *endpoint, struct ward *ward, stru
     mep_doorbell_disarm(endpoint->job->doorbell, endpoint->index, MEP_BELL_BACKGROUND);
     ward->armed = false;
     look_again(round, round->now + round->ticks->tick_ns);
+    /* An origin that has lately needed us will again, as soon as the user has left. */
+    round->hurried |=
+        mep_count_of(&endpoint->exposures) && round->now - ward->served_ns < MEP_LINGER_NS;
 }
 
 static void serve(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)

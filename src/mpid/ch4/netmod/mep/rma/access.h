@@ -16,6 +16,7 @@ struct mep_hull {
 struct mep_rma_access {
     enum mep_action action;
     bool fetches;
+    bool is_for_nic; /* an atomic one: see remote.h */
     int32_t op, type;
     size_t element_bytes; /* which no piece divides */
 

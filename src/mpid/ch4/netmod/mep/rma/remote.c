@@ -1,5 +1,6 @@
 #include "rma/remote.h"
 
+#include "memory/cuda/copy.h"
 #include "p2p/runs.h"
 #include "transport/net/conn.h"
 #include <errno.h>
@@ -47,6 +48,14 @@ void mep_remote_forget(struct mep_target *target)
     free(target->card);
 }
 
+bool mep_remote_has_atomics(struct mep_window *window)
+{
+    return window->is_exposed && network_of(window)->rma_for_windows && !window->is_dynamic &&
+           (window->registration.handle || !window->bytes) &&
+           (uintptr_t)window->base % sizeof(uint64_t) == 0 &&
+           mep_port_has_atomics(mep_net_open_port(window->endpoint));
+}
+
 static const struct mep_gpu_buffer *buffer_of(const struct mep_rma_access *access)
 {
     return access->fetches ? &access->result : &access->operand;
@@ -66,101 +75,174 @@ static bool has_long_blocks(const struct mep_layout *layout, size_t bytes)
     return !layout || block_at(layout, 0, bytes).block_bytes >= mep_min(bytes, LONG_BLOCK_BYTES);
 }
 
-/* A window's memory is registered on its endpoint's own port. */
-static bool has_route(struct mep_target *target)
+static bool is_own(const struct mep_target *target)
 {
-    struct mep_net_conn *conn = mep_net_conn_of(mep_target_conn(target));
-    mep_wireup_begin(conn);
-    return conn->route != MEP_NO_ROUTE;
+    return target->rank == target->window->rank;
+}
+
+static struct mep_port *port_of(const struct mep_target *target)
+{
+    return mep_net_open_port(target->window->endpoint);
+}
+
+/* A window's memory is registered on its endpoint's own port, to which there may be none yet. */
+static mep_route route_to(const struct mep_target *target)
+{
+    if (!is_own(target)) {
+        struct mep_net_conn *conn = mep_net_conn_of(mep_target_conn(target));
+        mep_wireup_begin(conn);
+        return conn->route;
+    }
+    struct mep_net_link *link = network_of(target->window)->links[target->window->endpoint->index];
+    if (!link->has_loop)
+        link->loop =
+            mep_port_insert(port_of(target), target->peer, mep_port_address(port_of(target)));
+    link->has_loop = true;
+    return link->loop;
 }
 
 static bool has_key(struct mep_target *target)
 {
-    struct mep_net_conn *conn = mep_net_conn_of(mep_target_conn(target));
     if (!network_of(target->window)->driver->make_key || target->has_key)
         return true;
-    return target->has_key = mep_port_make_key(mep_net_port(conn->base.link), conn->route,
+    return target->has_key = mep_port_make_key(port_of(target), route_to(target),
                                                &target->card->rkey, &target->card->key);
+}
+
+static bool is_ready(struct mep_target *target)
+{
+    if (!is_own(target)) {
+        mep_target_inquire(target);
+    } else if (!target->card) {
+        target->card = mep_alloc(sizeof *target->card);
+        *target->card = mep_window_card(target->window);
+    }
+    return target->card && route_to(target) != MEP_NO_ROUTE && !target->outbox.lock_state;
+}
+
+static enum mep_way await_atomics(struct mep_target *target)
+{
+    if (!is_ready(target))
+        return MEP_BY_EITHER;
+    if (!has_key(target))
+        mep_die("%s makes no key for the window of rank %u", network_of(target->window)->title,
+                target->peer);
+    return MEP_BY_NIC;
 }
 
 enum mep_way mep_remote_choose(struct mep_target *target, const struct mep_rma_access *access)
 {
     const struct mep_window *window = target->window;
-    const struct mep_conn *conn = mep_target_conn(target);
+    if (access->is_for_nic)
+        return await_atomics(target);
     if (!window->is_exposed || !network_of(window)->rma_for_windows || window->is_dynamic ||
-        !conn->link->transport->poll_is_syscall || target->seat != MEP_NO_SEAT ||
         mep_action_is_atomic(access->action) || buffer_of(access)->context)
+        return MEP_BY_PACKETS;
+    const struct mep_conn *conn = mep_target_conn(target);
+    if (!conn->link->transport->poll_is_syscall)
         return MEP_BY_PACKETS;
     bool is_long = access->bytes > conn->packet_bytes;
     if ((!is_long && is_emulated(window)) || !has_long_blocks(access->layout, access->bytes) ||
         !has_long_blocks(buffer_of(access)->layout, access->bytes))
         return MEP_BY_PACKETS;
-
-    mep_target_inquire(target);
-    if (target->is_known && !target->card)
-        return MEP_BY_PACKETS;
-    if (!target->is_known || !has_route(target) || target->outbox.lock_state)
-        return is_long ? MEP_BY_EITHER : MEP_BY_PACKETS;
-    return has_key(target) ? MEP_BY_NIC : MEP_BY_PACKETS;
+    if (is_ready(target))
+        return has_key(target) ? MEP_BY_NIC : MEP_BY_PACKETS;
+    return is_long && (target->card || !target->is_known) ? MEP_BY_EITHER : MEP_BY_PACKETS;
 }
 
 bool mep_remote_copies(const struct mep_rma_access *access)
 {
-    return access->action == MEP_PUT && access->bytes <= COPIED_BYTES;
+    return !access->fetches && access->bytes <= COPIED_BYTES;
 }
 
 static void ended(struct mep_net_transfer *transfer)
 {
     struct mep_rma_op *op = transfer->owner;
+    if (op->access.is_for_nic && op->access.fetches) {
+        const struct mep_net_atomic *words = (void *)transfer->data;
+        mep_gpu_write(&op->access.result, op->received, &words->result, transfer->bytes);
+        op->received += transfer->bytes;
+    }
     free(transfer);
     op->target->window->endpoint->needs_polling--;
     mep_outbox_transfer_ended(op);
 }
 
-static struct mep_net_transfer *next_transfer(struct mep_rma_op *op)
+/* Its data is `room` bytes of its own. */
+static struct mep_net_transfer *new_transfer(struct mep_rma_op *op, enum mep_net_transfer_kind kind,
+                                             ptrdiff_t start, size_t bytes, size_t room)
+{
+    const struct mep_target *target = op->target;
+    struct mep_net_transfer *transfer = mep_alloc(sizeof *transfer + room);
+    *transfer = (struct mep_net_transfer){.kind = kind,
+                                          .peer = target->peer,
+                                          .bytes = bytes,
+                                          .ended = ended,
+                                          .owner = op,
+                                          .data = (char *)transfer->frame,
+                                          .endpoint = target->window->endpoint->index,
+                                          .tag = target->card->key,
+                                          .remote_address = target->card->address +
+                                                            (uint64_t)(op->access.place + start)};
+    return transfer;
+}
+
+static struct mep_net_transfer *next_block(struct mep_rma_op *op)
 {
     const struct mep_rma_access *access = &op->access;
-    const struct mep_target *target = op->target;
     const struct mep_gpu_buffer *buffer = buffer_of(access);
-    size_t most = mep_min(access->bytes - op->sent, network_of(target->window)->largest_transfer);
+    size_t most =
+        mep_min(access->bytes - op->sent, network_of(op->target->window)->largest_transfer);
     struct mep_run there = block_at(access->layout, op->sent, most);
     struct mep_run here = block_at(buffer->layout, op->sent, there.block_bytes);
     char *data = (char *)((uintptr_t)buffer->start + (uintptr_t)here.start);
     bool copies = mep_remote_copies(access);
     struct mep_net_transfer *transfer =
-        mep_alloc(sizeof *transfer + (copies ? here.block_bytes : 0));
-    *transfer = (struct mep_net_transfer){
-        .kind = access->fetches ? MEP_BULK_READ : MEP_BULK_WRITE,
-        .peer = target->peer,
-        .bytes = here.block_bytes,
-        .ended = ended,
-        .owner = op,
-        .data = copies ? (char *)transfer->frame : data,
-        .endpoint = target->window->endpoint->index,
-        .tag = target->card->key,
-        .remote_address = target->card->address + (uint64_t)(access->place + there.start)};
-    if (copies)
-        memcpy(transfer->data, data, transfer->bytes);
+        new_transfer(op, access->fetches ? MEP_BULK_READ : MEP_BULK_WRITE, there.start,
+                     here.block_bytes, copies ? here.block_bytes : 0);
+    transfer->data = copies ? memcpy(transfer->data, data, transfer->bytes) : data;
+    return transfer;
+}
+
+static struct mep_net_transfer *next_element(struct mep_rma_op *op)
+{
+    static const enum mep_net_transfer_kind kinds[] = {[MEP_REPLACE] = MEP_ATOMIC_REPLACE,
+                                                       [MEP_ADD] = MEP_ATOMIC_ADD,
+                                                       [MEP_SWAP] = MEP_ATOMIC_SWAP};
+    const struct mep_rma_access *access = &op->access;
+    size_t bytes = access->element_bytes;
+    bool changes = op->sent < access->changed_bytes;
+    struct mep_net_atomic words = {0};
+    if (access->action == MEP_SWAP) {
+        memcpy(&words.operand, access->swapped, bytes);
+        memcpy(&words.expected, access->swapped + bytes, bytes);
+    } else if (changes) {
+        mep_gpu_read(&access->operand, op->sent, &words.operand, bytes);
+    }
+    struct mep_net_transfer *transfer =
+        new_transfer(op, changes ? kinds[access->action] : MEP_ATOMIC_READ,
+                     block_at(access->layout, op->sent, bytes).start, bytes, sizeof words);
+    memcpy(transfer->data, &words, sizeof words);
     return transfer;
 }
 
 int mep_remote_post(struct mep_rma_op *op)
 {
     struct mep_target *target = op->target;
-    struct mep_net_conn *conn = mep_net_conn_of(mep_target_conn(target));
     while (op->sent < op->access.bytes) {
-        if (target->outbox.transfers == MOST_TRANSFERS)
+        if (target->outbox.transfers >= (op->access.is_for_nic ? 1 : MOST_TRANSFERS))
             return -EBUSY;
-        struct mep_net_transfer *transfer = next_transfer(op);
+        struct mep_net_transfer *transfer =
+            op->access.is_for_nic ? next_element(op) : next_block(op);
         size_t bytes = transfer->bytes;
-        if (mep_port_post_bulk(mep_net_port(conn->base.link), transfer, conn->route)) {
+        if (mep_port_post_bulk(port_of(target), transfer, route_to(target))) {
             free(transfer);
             return -EAGAIN;
         }
         op->sent += bytes;
         op->transfers++;
         target->outbox.transfers++;
-        conn->base.endpoint->needs_polling++;
+        target->window->endpoint->needs_polling++;
     }
     return 0;
 }

@@ -9,6 +9,11 @@ void mep_remote_register(struct mep_window *window);
 void mep_remote_deregister(struct mep_window *window);
 void mep_remote_forget(struct mep_target *target);
 
+/* A NIC's atomics are not atomic with a CPU's. So a window may use them only if all accumulates on
+ * integers of 4 and 8 bytes do, even a rank's on its own part. They go one at a time to each
+ * target, which keeps their order. This tells whether the rank and its part allow that. */
+bool mep_remote_has_atomics(struct mep_window *window);
+
 /* MEP_BY_EITHER means that it is for the NIC, once the target's card, a route and the lock are
  * there. */
 enum mep_way mep_remote_choose(struct mep_target *target, const struct mep_rma_access *access);

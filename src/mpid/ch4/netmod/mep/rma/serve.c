@@ -1,7 +1,6 @@
 /* RMA packets as they arrive. A target checks all of a packet before it touches anything. */
 #include "p2p/damage.h"
 #include "p2p/send.h"
-#include "rma/remote.h"
 #include "rma/window.h"
 #include <inttypes.h>
 #include <stdio.h>
@@ -226,13 +225,10 @@ static void operations_arrived(struct mep_conn *conn, struct mep_window *window,
 
 static void send_card(struct mep_conn *conn, const struct mep_window *window)
 {
-    const struct mep_registration *memory = &window->registration;
     struct {
         struct mep_header header;
         struct mep_window_card card;
-    } packet = {mep_window_header(window, MEP_RMA_CARD, 0),
-                {window->bytes, window->unit, memory->handle != NULL, memory->address, memory->key,
-                 memory->rkey}};
+    } packet = {mep_window_header(window, MEP_RMA_CARD, 0), mep_window_card(window)};
     mep_send_packet(conn, &packet, sizeof packet, NULL, 0, NULL, NULL);
 }
 

@@ -33,6 +33,7 @@ struct mep_target {
     atomic_bool is_open; /* by MPI_Win_lock or MPI_Win_start */
     atomic_bool is_busy; /* its outbox holds or awaits anything */
     enum mep_lock_kind held;
+    bool is_claiming; /* MPI_Win_lock waits for it, and so no flush does */
     int rank, seat;
     uint32_t peer;
     unsigned member; /* of the segment, if it has a seat */
@@ -76,7 +77,8 @@ struct mep_window {
     struct mep_accumulate_lock *accumulate_locks; /* by seat */
     struct mep_attached attached;
     struct mep_registration registration;
-    bool is_exposed; /* to the network */
+    bool is_exposed;      /* to the network */
+    bool has_nic_atomics; /* once all ranks have agreed to */
 
     atomic_bool is_streaming; /* node.c: CMA has had an operation since the last flush */
 
@@ -137,6 +139,13 @@ static inline struct mep_header mep_window_header(const struct mep_window *windo
 {
     return (struct mep_header){MEP_PACKET_RMA, (uint16_t)flags, window->id, window->rank,
                                (int32_t)mark};
+}
+
+static inline struct mep_window_card mep_window_card(const struct mep_window *window)
+{
+    const struct mep_registration *memory = &window->registration;
+    return (struct mep_window_card){window->bytes,   window->unit, memory->handle != NULL,
+                                    memory->address, memory->key,  memory->rkey};
 }
 
 /* Asks for the card of a target that has no seat, unless that has been done. */

@@ -166,7 +166,8 @@ static int issue(struct mep_target *target, const struct mep_rma_access *access,
 {
     struct mep_win *win = mep_win_around(target);
     bool is_lazy = !mep_epoch_is_passive(mep_win_epoch(win));
-    size_t done = access->bytes ? mep_target_reach(target, access, is_lazy) : 0;
+    size_t done =
+        access->bytes && !access->is_for_nic ? mep_target_reach(target, access, is_lazy) : 0;
     if (done < access->bytes)
         return add_to_outbox(win, target, access, done, request);
     if (!request)
@@ -181,6 +182,7 @@ static void begin(struct mep_rma_access *access, enum mep_action action, bool fe
 {
     access->action = action;
     access->fetches = fetches;
+    access->is_for_nic = false;
     access->op = access->type = 0;
     access->element_bytes = 1;
     access->changed_bytes = 0;
@@ -230,10 +232,24 @@ static int choose_action(struct mep_rma_access *access, MPI_Datatype operand)
         access->changed_bytes > access->bytes)
         return MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__,
                                     MPI_ERR_TYPE, "**dtypemismatch", 0);
-    bool adds = access->op == MPI_SUM && access->bytes == access->element_bytes &&
-                mep_type_is_word_integer(access->type);
+    bool adds = access->op == MPI_SUM && !access->layout &&
+                access->bytes == access->element_bytes && mep_type_is_word_integer(access->type);
     access->action = adds ? MEP_ADD : access->op == MPI_REPLACE ? MEP_REPLACE : MEP_COMBINE;
     return MPIR_OP_HDL_TO_DTYPE_FN(access->op)(access->type);
+}
+
+/* What breaks the window's hints, or is not aligned, goes the usual way. */
+static int issue_atomic(struct mep_target *target, struct mep_rma_access *access,
+                        MPIR_Request **request)
+{
+    if (MEP_UNLIKELY(target->window->has_nic_atomics) && mep_type_is_word_integer(access->type) &&
+        (access->action != MEP_COMBINE || access->op == MPI_SUM) &&
+        (uint64_t)(access->hull.start | access->hull.end) % access->element_bytes == 0) {
+        access->is_for_nic = true;
+        if (access->action == MEP_COMBINE)
+            access->action = MEP_ADD;
+    }
+    return issue(target, access, request);
 }
 
 /* `result` is NULL if none is wanted. */
@@ -255,7 +271,7 @@ static int accumulate(struct local origin, const struct local *result, struct re
         return error ?: truncated(access.bytes, room);
     if (!result)
         access.bytes = access.changed_bytes;
-    return issue(target, &access, request);
+    return issue_atomic(target, &access, request);
 }
 
 #define ORIGIN ((struct local){origin, origin_count, origin_type})
@@ -347,5 +363,5 @@ int mep_rma_compare_and_swap(const void *origin, const void *expected, void *res
     mep_span_pack(mep_span_of(origin, 1, type), access.swapped);
     mep_span_pack(mep_span_of(expected, 1, type), access.swapped + access.bytes);
     describe((struct local){result, 1, type}, &access.result);
-    return issue(target, &access, NULL);
+    return issue_atomic(target, &access, NULL);
 }

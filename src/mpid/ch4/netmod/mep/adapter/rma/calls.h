@@ -31,7 +31,7 @@ MEP_RMA_CALL(rget_accumulate);
 MEP_RMA_CALL(fetch_and_op);
 MEP_RMA_CALL(compare_and_swap);
 
-/* epochs.c */
+/* active_target.c, passive_target.c and flush.c */
 MEP_WIN_CALL(fence);
 MEP_WIN_CALL(post);
 MEP_WIN_CALL(start);

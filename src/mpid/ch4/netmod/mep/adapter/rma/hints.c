@@ -93,6 +93,14 @@ struct mep_hints mep_hints_of(MPIR_Info *info, bool is_allocated)
     return hints;
 }
 
+bool mep_hints_suit_nic(const struct mep_hints *hints)
+{
+    int64_t suitable = 0;
+    parse_list(&table[MEP_HINT_OPERATIONS], (char[]){"cswap,sum,replace,no_op"}, &suitable);
+    return !(hints->values[MEP_HINT_OPERATIONS] & ~suitable) &&
+           (uint64_t)hints->values[MEP_HINT_ACCUMULATED_BYTES] <= sizeof(uint64_t);
+}
+
 int mep_win_set_info(MPIR_Win *window, MPIR_Info *info)
 {
     struct mep_win *win = mep_win_of(window);
@@ -131,6 +139,8 @@ int mep_win_get_info(MPIR_Win *window, MPIR_Info **info)
         char text[TEXT_BYTES];
         error = MPIR_Info_set_impl(*info, table[i].key, text_of(&table[i], hints.values[i], text));
     }
+    if (!error)
+        error = MPIR_Info_set_impl(*info, "mep_nic_atomics", truths[win->core.has_nic_atomics]);
     if (error)
         MPIR_Info_free_impl(*info);
     return error;

@@ -29,5 +29,8 @@ struct mep_hints {
 
 /* `info` may be NULL. A value that makes no sense is passed over, as MPI says. */
 struct mep_hints mep_hints_of(MPIR_Info *info, bool is_allocated);
+/* Whether they promise that each accumulate is of a word at most, and sums, replaces, reads or
+ * swaps. */
+bool mep_hints_suit_nic(const struct mep_hints *hints);
 
 #endif

@@ -2,6 +2,7 @@
 #include "adapter/rma/window.h"
 
 #include "adapter/rma/calls.h"
+#include "rma/remote.h"
 
 static struct mep_whereabouts locate(const struct mep_window *core, int rank)
 {
@@ -69,19 +70,33 @@ static void destroy(struct mep_win *win)
     MPIR_Handle_obj_free(&MPIR_Win_mem, window);
 }
 
+/* Ranks of one node have no connection through the NIC. */
+static bool suits_nic_atomics(struct mep_win *win)
+{
+    const MPIR_Comm *node = win->mpich->comm_ptr->node_comm;
+    if (!mep_hints_suit_nic(&win->hints) || (node && node->local_size > 1) ||
+        mep_comm_has_dynamic(win->mpich->comm_ptr))
+        return false;
+    mep_endpoint_enter(win->core.endpoint);
+    bool suits = mep_remote_has_atomics(&win->core);
+    mep_endpoint_leave(win->core.endpoint);
+    return suits;
+}
+
 /* Collective. It is also the barrier after which any rank may use the window. */
 static int compare_parts(struct mep_win *win, bool has_memory)
 {
-    enum { MOST_BYTES, LEAST_BYTES, MOST_UNIT, LEAST_UNIT, LACKS_MEMORY, FACTS };
+    enum { MOST_BYTES, LEAST_BYTES, MOST_UNIT, LEAST_UNIT, LACKS_MEMORY, NEEDS_CPU, FACTS };
     const struct mep_window *core = &win->core;
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
-    int64_t facts[FACTS] = {(int64_t)core->bytes, -(int64_t)core->bytes, core->unit, -core->unit,
-                            !has_memory};
+    int64_t facts[FACTS] = {(int64_t)core->bytes, -(int64_t)core->bytes, core->unit,
+                            -core->unit,          !has_memory,           !suits_nic_atomics(win)};
     int error = MPIR_Allreduce(MPI_IN_PLACE, facts, FACTS, MPI_INT64_T, MPI_MAX,
                                win->mpich->comm_ptr, &errflag);
     win->most_bytes = (uint64_t)facts[MOST_BYTES];
     win->least_bytes = (uint64_t)-facts[LEAST_BYTES];
     win->common_unit = facts[MOST_UNIT] == -facts[LEAST_UNIT] ? core->unit : 0;
+    win->core.has_nic_atomics = !facts[NEEDS_CPU];
     if (error || !facts[LACKS_MEMORY])
         return error;
     return mep_win_error(MPI_ERR_NO_MEM, has_memory ? "another rank has no memory for its part"

@@ -32,8 +32,9 @@ struct mep_win {
     uint64_t least_bytes, most_bytes;
     int32_t common_unit; /* 0 if they differ */
 
-    unsigned lock_count;  /* of targets under MPI_Win_lock */
-    bool takes_all_locks; /* under MPI_Win_lock_all, without MPI_MODE_NOCHECK */
+    unsigned lock_count;              /* of targets under MPI_Win_lock */
+    struct mep_target *lazily_locked; /* see passive_target.c */
+    bool takes_all_locks;             /* under MPI_Win_lock_all, without MPI_MODE_NOCHECK */
     bool is_posted;
     uint32_t completions; /* that the seat will have counted when the exposure ends */
     struct mep_win_group targets, origins;
@@ -89,12 +90,14 @@ MEP_INLINE void mep_win_note_flush(struct mep_win *win)
     MPIR_Err_create_code(MPI_SUCCESS, MPIR_ERR_RECOVERABLE, __func__, __LINE__, error_class,       \
                          "**fail", "%s", text)
 
-/* epochs.c. Their caller holds no lock. The first is one round of a wait for any of these ranks. */
+/* flush.c. Their caller holds no lock. The first is one round of a wait for any of these ranks. */
 void mep_win_wait_round(const struct mep_win *win, struct mep_wait *wait, const int ranks[],
                         int count);
 /* As MPI_Win_flush_local_all does, but in any kind of epoch. */
 void mep_win_await_buffers(MPIR_Win *window);
-/* Before the window is freed: an error in an epoch, and otherwise waits until nothing is due. */
+
+/* active_target.c, before the window is freed: an error in an epoch, and otherwise waits until
+ * nothing is due. */
 int mep_win_quiesce(struct mep_win *win);
 
 /* shared.c: sets the seats, and then the memory of a window that has none yet. Both are collective

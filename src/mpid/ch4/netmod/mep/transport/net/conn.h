@@ -56,6 +56,8 @@ struct mep_net_link {
     bool borrows;                     /* that port is port 0, until it opens its own */
     unsigned borrowed_uses;           /* bulk transfers and registrations on port 0 */
     unsigned polled_visits;
+    bool has_loop;
+    mep_route loop; /* from its own port to itself */
     struct mep_list unwired;
     struct mep_list bursts;
     unsigned burst_count;

@@ -25,6 +25,16 @@ enum mep_net_transfer_kind {
     MEP_BULK_SEND,
     MEP_BULK_READ,
     MEP_BULK_WRITE, /* ends once the data is in the target's memory */
+    /* On an unsigned integer of `bytes`, 4 or 8. Their `data` is a struct mep_net_atomic. */
+    MEP_ATOMIC_READ,
+    MEP_ATOMIC_ADD,
+    MEP_ATOMIC_REPLACE,
+    MEP_ATOMIC_SWAP,
+};
+
+/* Each is in the first `bytes` of its field. */
+struct mep_net_atomic {
+    uint64_t operand, expected, result;
 };
 
 /* An operation that the driver holds. */
@@ -93,6 +103,8 @@ struct mep_driver {
     int (*post)(void *device, struct mep_net_transfer *transfer, mep_route to);
     /* Whether such a transfer may have this memory of a CUDA device: see mep_net_transfer_gpu. */
     bool (*takes_gpu)(void *device, void *start, size_t bytes, int ordinal);
+    /* Whether it can do all the atomic kinds. */
+    bool (*has_atomics)(void *device);
     /* Lets the device work. Returns how many transfers have ended, up to `room`, which may be 0,
      * or a failure that is of no transfer. */
     int (*collect)(void *device, struct mep_net_transfer *ended[], int room);

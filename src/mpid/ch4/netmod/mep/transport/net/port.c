@@ -324,6 +324,14 @@ bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int or
     return takes;
 }
 
+bool mep_port_has_atomics(struct mep_port *port)
+{
+    enter(port);
+    bool has = port->driver->has_atomics(port->device);
+    leave(port);
+    return has;
+}
+
 bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool writable,
                        struct mep_registration *memory)
 {

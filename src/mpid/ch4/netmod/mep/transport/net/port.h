@@ -43,6 +43,7 @@ uint64_t mep_port_take_tags(struct mep_port *port, unsigned count);
 int mep_port_post_bulk(struct mep_port *port, struct mep_net_transfer *bulk, mep_route to);
 
 bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal);
+bool mep_port_has_atomics(struct mep_port *port);
 
 /* These two return false if the driver refuses. */
 bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool writable,

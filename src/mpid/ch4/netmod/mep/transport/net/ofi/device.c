@@ -3,6 +3,7 @@
 #include "transport/net/ofi/backlog.h"
 #include "transport/net/ofi/fabric.h"
 #include <errno.h>
+#include <rdma/fi_atomic.h>
 #include <rdma/fi_cm.h>
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
@@ -216,12 +217,6 @@ static int send_frame(void *handle, struct mep_net_transfer *frame, mep_route to
     return error ? error : MEP_FRAME_KEPT;
 }
 
-/* The provider copies so little, and so needs no registration of it. */
-static bool is_injected(const struct ofi_device *device, const struct mep_net_transfer *bulk)
-{
-    return bulk->kind == MEP_BULK_WRITE && bulk->bytes <= device->inject_bytes;
-}
-
 static ssize_t post_write(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
 {
     struct scratch *scratch = scratch_of(bulk);
@@ -236,7 +231,39 @@ static ssize_t post_write(struct ofi_device *device, struct mep_net_transfer *bu
                                .context = bulk};
     return fi_writemsg(device->ep, &write,
                        FI_DELIVERY_COMPLETE | FI_COMPLETION |
-                           (is_injected(device, bulk) ? FI_INJECT : 0));
+                           (bulk->bytes <= device->inject_bytes ? FI_INJECT : 0));
+}
+
+static const enum fi_op atomic_ops[] = {[MEP_ATOMIC_READ] = FI_ATOMIC_READ,
+                                        [MEP_ATOMIC_ADD] = FI_SUM,
+                                        [MEP_ATOMIC_REPLACE] = FI_ATOMIC_WRITE,
+                                        [MEP_ATOMIC_SWAP] = FI_CSWAP};
+
+static bool has_atomics(void *handle)
+{
+    struct ofi_device *device = handle;
+    bool has = device->offer->caps & FI_ATOMIC;
+    for (int kind = MEP_ATOMIC_READ; has && kind <= MEP_ATOMIC_SWAP; kind++) {
+        __typeof__(fi_fetch_atomicvalid) *refuses =
+            kind == MEP_ATOMIC_SWAP ? fi_compare_atomicvalid : fi_fetch_atomicvalid;
+        has = !refuses(device->ep, FI_UINT32, atomic_ops[kind], &(size_t){0}) &&
+              !refuses(device->ep, FI_UINT64, atomic_ops[kind], &(size_t){0});
+    }
+    return has;
+}
+
+/* All fetch, since only the result shows that one has been done. */
+static ssize_t post_atomic(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
+{
+    struct mep_net_atomic *words = (void *)bulk->data;
+    void *descriptor = scratch_of(bulk)->descriptor;
+    enum fi_datatype type = bulk->bytes == 8 ? FI_UINT64 : FI_UINT32;
+    if (bulk->kind == MEP_ATOMIC_SWAP)
+        return fi_compare_atomic(device->ep, &words->operand, 1, descriptor, &words->expected,
+                                 descriptor, &words->result, descriptor, to, bulk->remote_address,
+                                 bulk->tag, type, FI_CSWAP, bulk);
+    return fi_fetch_atomic(device->ep, &words->operand, 1, descriptor, &words->result, descriptor,
+                           to, bulk->remote_address, bulk->tag, type, atomic_ops[bulk->kind], bulk);
 }
 
 static ssize_t post_gathered(struct ofi_device *device, struct mep_net_transfer *frame,
@@ -251,6 +278,8 @@ static ssize_t post_gathered(struct ofi_device *device, struct mep_net_transfer 
 static ssize_t post_bulk(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
 {
     void *descriptor = scratch_of(bulk)->descriptor;
+    if (bulk->kind >= MEP_ATOMIC_READ)
+        return post_atomic(device, bulk, to);
     switch (bulk->kind) {
     case MEP_GATHERED_FRAME:
         return post_gathered(device, bulk, to);
@@ -276,8 +305,11 @@ static void register_bulk(struct ofi_device *device, struct mep_net_transfer *bu
                                       [MEP_BULK_WRITE] = FI_WRITE};
     struct scratch *scratch = scratch_of(bulk);
     const struct mep_device_data *gpu = mep_net_transfer_gpu(bulk);
-    int error = register_memory(device, bulk->data, bulk->bytes, gpu ? gpu->ordinal : NO_GPU,
-                                access[bulk->kind], &scratch->registration);
+    bool is_atomic = bulk->kind >= MEP_ATOMIC_READ;
+    int error = register_memory(
+        device, bulk->data, is_atomic ? sizeof(struct mep_net_atomic) : bulk->bytes,
+        gpu ? gpu->ordinal : NO_GPU, is_atomic ? FI_READ | FI_WRITE : access[bulk->kind],
+        &scratch->registration);
     if (error)
         mep_die("%s cannot register %zu bytes: %s; raise ulimit -l", device->network->title,
                 bulk->bytes, mep_fabric_strerror(error));
@@ -300,8 +332,7 @@ static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
     if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME))
         return (int)fi_recv(device->ep, transfer->frame, device->network->frame_bytes,
                             device->frames_descriptor, FI_ADDR_UNSPEC, transfer);
-    if ((device->registers_locally && !is_injected(device, transfer)) ||
-        mep_net_transfer_gpu(transfer))
+    if (device->registers_locally || mep_net_transfer_gpu(transfer))
         register_bulk(device, transfer);
     int error = (int)post_bulk(device, transfer, to);
     if (error)
@@ -409,6 +440,7 @@ const struct mep_driver mep_ofi_driver = {
     .send = send_frame,
     .post = post,
     .takes_gpu = takes_gpu,
+    .has_atomics = has_atomics,
     .collect = collect,
     .arm = arm,
     .inspect = inspect,

@@ -154,18 +154,23 @@ static bool upgrade(uint64_t capabilities)
     return true;
 }
 
-static void add_rma(struct mep_network *network)
+/* Returns the capabilities that it has added. */
+static uint64_t add_rma(struct mep_network *network)
 {
+    struct mep_provider provider = *mep_provider_of(best_of(offers));
+    bool is_forced = mep_settings.ofi_rma == MEP_SWITCH_ON;
     /* Over sockets RMA needs the target's CPU, as packets do, and cannot share their system calls.
      */
-    bool is_wanted = mep_settings.ofi_rma == MEP_SWITCH_ON ||
-                     (mep_settings.ofi_rma != MEP_SWITCH_OFF &&
-                      mep_provider_of(best_of(offers))->medium == MEP_OVER_HARDWARE);
-    if (!is_wanted || !upgrade(FI_RMA))
-        return;
-    network->rma_for_windows = true;
-    network->rma_for_messages =
-        mep_provider_of(best_of(offers))->has_rdma || mep_settings.ofi_rma == MEP_SWITCH_ON;
+    if (!is_forced &&
+        (mep_settings.ofi_rma == MEP_SWITCH_OFF || provider.medium != MEP_OVER_HARDWARE))
+        return 0;
+    uint64_t added = (provider.has_atomics || is_forced) && upgrade(FI_RMA | FI_ATOMIC)
+                         ? FI_RMA | FI_ATOMIC
+                     : upgrade(FI_RMA) ? FI_RMA
+                                       : 0;
+    network->rma_for_windows = added;
+    network->rma_for_messages = added && (provider.has_rdma || is_forced);
+    return added;
 }
 
 static void describe(const struct fi_info *offer, struct mep_nic *nic)
@@ -237,9 +242,9 @@ int mep_fabric_start(struct mep_network *network, const char *name, struct mep_p
                                provider ? provider : "", interface ? interface : "",
                                error_text(-error));
     }
-    add_rma(network);
+    uint64_t added = add_rma(network);
     if (for_gpus)
-        upgrade(FI_HMEM | (network->rma_for_windows ? FI_RMA : 0));
+        upgrade(FI_HMEM | added);
     const struct fi_info *best = best_of(offers);
     const char *provider = best->fabric_attr->prov_name;
     snprintf(network->provider, sizeof network->provider, "%s", provider);

@@ -7,7 +7,7 @@
 #define PSM3_ON_SOCKETS "psm3 on sockets"
 
 static const struct mep_provider providers[] = {
-    {"cxi", MEP_OVER_HARDWARE, .has_rdma = true},
+    {"cxi", MEP_OVER_HARDWARE, .has_rdma = true, .has_atomics = true},
     {"efa", MEP_OVER_HARDWARE, .has_rdma = true},
     {"psm2", MEP_OVER_HARDWARE, .has_rdma = false},
     {"opx", MEP_OVER_HARDWARE, .has_rdma = false},

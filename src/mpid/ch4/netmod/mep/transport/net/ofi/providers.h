@@ -9,6 +9,7 @@ struct mep_provider {
     const char *name;
     enum { MEP_OVER_HARDWARE, MEP_OVER_TCP, MEP_OVER_OTHER_SOCKETS } medium;
     bool has_rdma;    /* a read needs nothing of the target's CPU */
+    bool has_atomics; /* nor does an atomic */
     bool long_frames; /* it has no buffers of its own that a frame should fit */
     /* Its wait object tells of all its work. Others signal only what a poll has already found. */
     bool wakes;

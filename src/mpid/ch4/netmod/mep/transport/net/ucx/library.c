@@ -71,7 +71,8 @@ enum context_purpose { FOR_TRAFFIC, FOR_TRIAL };
 static ucs_status_t open_context(const struct mep_network *network, const char *nic,
                                  enum context_purpose purpose, ucp_context_h *context)
 {
-    uint64_t rma = network->rma_for_windows ? UCP_FEATURE_RMA : 0;
+    uint64_t rma =
+        network->rma_for_windows ? UCP_FEATURE_RMA | UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64 : 0;
     ucp_params_t params = {.field_mask =
                                UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED,
                            .features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP | rma,

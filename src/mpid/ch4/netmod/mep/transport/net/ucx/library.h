@@ -9,7 +9,7 @@
 /* The functions of UCX's that MEP calls, without their prefix. */
 /* clang-format off */
 #define MEP_UCP_FUNCTIONS(each) \
-    each(cleanup) each(config_modify) each(config_read) each(config_release) \
+    each(atomic_op_nbx) each(cleanup) each(config_modify) each(config_read) each(config_release) \
     each(context_query) each(ep_close_nbx) each(ep_create) \
     each(ep_flush_nbx) each(ep_rkey_unpack) each(get_nbx) each(get_version_string) \
     each(init_version) each(mem_map) each(mem_unmap) each(put_nbx) each(request_cancel) \

@@ -245,9 +245,37 @@ static void post_receive(struct ucx_device *device, struct mep_net_transfer *tra
                mep_ucp.tag_recv_nbx(device->worker, buffer, bytes, tag, UINT64_MAX, &params));
 }
 
+/* UCX does by messages what the NIC cannot. */
+static bool has_atomics(void *handle)
+{
+    (void)handle;
+    return true;
+}
+
+static ucs_status_ptr_t start_atomic(ucp_ep_h ep, const struct mep_net_transfer *bulk,
+                                     ucp_request_param_t params)
+{
+    struct mep_net_atomic *words = (void *)bulk->data;
+    bool swaps = bulk->kind == MEP_ATOMIC_SWAP;
+    ucp_atomic_op_t op = swaps                              ? UCP_ATOMIC_OP_CSWAP
+                         : bulk->kind == MEP_ATOMIC_REPLACE ? UCP_ATOMIC_OP_SWAP
+                                                            : UCP_ATOMIC_OP_ADD;
+    /* A swap takes its new value from where the old one goes, and a read adds 0. */
+    words->result = words->operand;
+    if (bulk->kind == MEP_ATOMIC_READ)
+        words->operand = 0;
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER;
+    params.datatype = ucp_dt_make_contig(bulk->bytes);
+    params.reply_buffer = &words->result;
+    return mep_ucp.atomic_op_nbx(ep, op, swaps ? &words->expected : &words->operand, 1,
+                                 bulk->remote_address, (ucp_rkey_h)(uintptr_t)bulk->tag, &params);
+}
+
 static ucs_status_ptr_t start_bulk(ucp_ep_h ep, const struct mep_net_transfer *bulk,
                                    ucp_request_param_t params)
 {
+    if (bulk->kind >= MEP_ATOMIC_READ)
+        return start_atomic(ep, bulk, params);
     note_memory(bulk, &params);
     ucp_rkey_h key = (ucp_rkey_h)(uintptr_t)bulk->tag;
     if (bulk->kind == MEP_BULK_SEND)
@@ -450,6 +478,7 @@ const struct mep_driver mep_ucx_driver = {
     .send = send_frame,
     .post = post,
     .takes_gpu = takes_gpu,
+    .has_atomics = has_atomics,
     .collect = collect,
     .arm = arm,
     .register_memory = register_remote,
