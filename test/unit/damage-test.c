@@ -88,9 +88,9 @@ static void expect_report(int line, const char *fault, const struct packet *pack
 static void packets_cut_short(void)
 {
     for (unsigned kind = MEP_PACKET_FIRST; kind <= MEP_PACKET_RUN; kind++) {
-        bool opens = kind == MEP_PACKET_FIRST || kind == MEP_PACKET_ACTIVE;
-        size_t needed = opens ? sizeof(struct mep_opening) : sizeof(struct mep_control);
-        if (kind != MEP_PACKET_MORE)
+        size_t needed =
+            kind == MEP_PACKET_FIRST ? sizeof(struct mep_opening) : sizeof(struct mep_control);
+        if (kind != MEP_PACKET_MORE && kind != MEP_PACKET_RMA)
             REPORTED("it is cut short", {needed - 1, .header.kind = kind});
     }
     REPORTED("its kind is unknown", {sizeof(struct mep_control), .header.kind = 0});
@@ -109,9 +109,6 @@ static void messages_in_parts(void)
         REPORTED(WRONG_TOTAL, OPENING(FIRST, 100, .header.tag = tags[i], .total = UINT64_MAX));
     }
     REPORTED("it continues no message", MORE(8));
-    REPORTED("its handler's header", OPENING(ACTIVE, 8, .handler_bytes = 16));
-    REPORTED("its handler's header", OPENING(ACTIVE, 8, .handler_bytes = 4, .total = 4));
-    REPORTED(WRONG_TOTAL, OPENING(ACTIVE, 16, .handler_bytes = 8, .total = 7));
 }
 
 static void requests_to_send(void)

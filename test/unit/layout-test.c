@@ -1,9 +1,9 @@
 /* Layouts and copies against a plain list of byte positions. */
 #include "harness.h"
 #include "memory/cuda/rows.h"
-#include "p2p/flatten.h"
 #include "p2p/runs.h"
 #include "p2p/typemap.h"
+#include "rma/access.h"
 #include "util/copy.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -183,55 +183,46 @@ static void runs_follow_any_part(void)
     }
 }
 
-/* Whatever is accepted keeps within the hull that it reports. */
-static void check_damaged(struct random *random, const int64_t *words, size_t bytes)
+/* Returns how many bytes the piece has. */
+static size_t check_piece(const struct model *model, const struct mep_cut *cut, size_t offset)
 {
-    struct mep_layout layout;
-    struct mep_hull hull;
-    int error = mep_layout_unflatten(words, bytes, 0, &layout, &hull);
-    CHECK(!error || error == -EINVAL);
-    if (error)
-        return;
-    size_t offset = random_below(random, 2) ? layout.bytes - mep_min(layout.bytes, 999) : 0;
-    struct mep_runs runs = mep_runs_of(&layout, offset, mep_min(layout.bytes, 999));
-    for (struct mep_run run; mep_runs_next(&runs, &run);) {
-        for (size_t i = 0; i < run.blocks; i++) {
-            ptrdiff_t start = mep_step(run.start, i, run.stride);
-            CHECK(start >= hull.start && start + (ptrdiff_t)run.block_bytes <= hull.end);
-        }
+    size_t at = offset;
+    for (const struct mep_piece_run *run = cut->runs; run < cut->runs + cut->piece.run_count;
+         run++) {
+        for (size_t i = 0; i < (size_t)run->blocks * run->block_bytes; i++)
+            CHECK_EQ(mep_step(run->start, i / run->block_bytes, run->stride) +
+                         (ptrdiff_t)(i % run->block_bytes),
+                     model->places[at++]);
     }
-    mep_layout_destroy(&layout);
+    CHECK_EQ(at - offset, cut->piece.bytes);
+    return at - offset;
 }
 
-static void a_layout_survives_the_wire_and_damage_is_noticed(void)
+static void pieces_cover_an_access_and_keep_to_their_room(void)
 {
-    static const int64_t values[] = {0, 1, 2, 3, 100, -8, INT64_MAX, INT64_MIN, 1LL << 61};
     static struct model model;
+    static struct mep_cut cut;
     struct random random = random_stream(4);
     for (int round = 0; round < 1000; round++) {
         make_model(&random, &model);
-        size_t bytes = mep_layout_flatten(&model.layout, NULL);
-        int64_t *words = mep_alloc(bytes), low = INT64_MAX, high = INT64_MIN;
-        struct mep_layout copy;
-        struct mep_hull hull;
-        CHECK_EQ(mep_layout_flatten(&model.layout, words), bytes);
-        CHECK_EQ(mep_layout_unflatten(words, bytes, model.layout.extent, &copy, &hull), 0);
-        check_runs(&model, &copy, 0, model.bytes);
-        CHECK_EQ(mep_layout_first(&copy), model.places[0]);
-        for (size_t i = 0; i < copy.bytes; i++) {
-            low = model.places[i] < low ? model.places[i] : low;
-            high = model.places[i] < high ? high : model.places[i] + 1;
+        size_t element = 1 + random_below(&random, 4), bytes = model.bytes / element * element;
+        struct mep_rma_access access = {.action = MEP_COMBINE,
+                                        .fetches = true,
+                                        .element_bytes = element,
+                                        .layout = &model.layout,
+                                        .bytes = bytes,
+                                        .changed_bytes =
+                                            random_below(&random, bytes / element + 1) * element};
+        for (size_t offset = 0; offset < bytes; offset += check_piece(&model, &cut, offset)) {
+            size_t room = 200 + random_below(&random, 1 << random_below(&random, 15));
+            size_t most = element + random_below(&random, 1 << random_below(&random, 15));
+            CHECK(mep_access_cut(&access, offset, most, room, &cut));
+            CHECK(mep_piece_wire_bytes(&cut.piece) <= room && cut.piece.bytes <= most);
+            CHECK_EQ(cut.piece.bytes % element, 0);
+            CHECK_EQ(cut.piece.action,
+                     offset + cut.piece.bytes <= access.changed_bytes ? MEP_COMBINE : MEP_READ);
+            CHECK(cut.piece.action == MEP_COMBINE || offset >= access.changed_bytes);
         }
-        CHECK(hull.start == low && hull.end == high);
-        check_damaged(&random, words, random_below(&random, bytes));
-        for (int change = 0; change < 20; change++) {
-            int64_t *word = &words[random_below(&random, bytes / sizeof *words)], kept = *word;
-            *word = values[random_below(&random, COUNT_OF(values))];
-            check_damaged(&random, words, bytes);
-            *word = kept;
-        }
-        free(words);
-        mep_layout_destroy(&copy);
         mep_layout_destroy(&model.layout);
     }
 }
@@ -255,13 +246,12 @@ static int nest(struct mep_layout *layout, int levels, size_t times)
     return error;
 }
 
-static void shared_parts_are_kept_and_sent_once(void)
+static void shared_parts_are_kept_once(void)
 {
     struct mep_layout layout;
     struct mep_run last;
     CHECK_EQ(nest(&layout, 50, 2), 0);
     CHECK_EQ(layout.bytes, 3 * ((1LL << 50) - 1));
-    CHECK(mep_layout_flatten(&layout, NULL) < 50 * 20 * sizeof(struct mep_flat_run));
     struct mep_runs runs = mep_runs_of(&layout, layout.bytes - 3, 1);
     CHECK(mep_runs_next(&runs, &last));
     CHECK_EQ(last.start, layout.extent - 6);
@@ -365,8 +355,8 @@ int main(int argc, char **argv)
                                       CASE(regular_blocks_become_one_run),
                                       CASE(vectors_copy_into_each_other),
                                       CASE(runs_follow_any_part),
-                                      CASE(a_layout_survives_the_wire_and_damage_is_noticed),
-                                      CASE(shared_parts_are_kept_and_sent_once),
+                                      CASE(pieces_cover_an_access_and_keep_to_their_room),
+                                      CASE(shared_parts_are_kept_once),
                                       CASE(too_deep_a_layout_is_refused),
                                       CASE(streaming_copy_takes_any_alignment)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));

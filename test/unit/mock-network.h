@@ -1,5 +1,5 @@
 /* Rank 0 of a job of three, on a driver that delivers whatever a test gives it. It has receives
- * posted and RTSs sent, in buffers that end where the sanitizer watches. */
+ * posted, RTSs sent and a window, in buffers that end where the sanitizer watches. */
 #ifndef TEST_MOCK_NETWORK_H
 #define TEST_MOCK_NETWORK_H
 
@@ -8,6 +8,7 @@
 #include "p2p/receive.h"
 #include "p2p/rendezvous.h"
 #include "p2p/send.h"
+#include "rma/window.h"
 #include "transport/net/conn.h"
 #include "transport/net/net.h"
 #include "transport/net/pool.h"
@@ -22,6 +23,7 @@ enum { MOCK_RANKS = 3, MOCK_ENDPOINTS = 2, MOCK_ADDRESS_BYTES = 8, MOCK_MESSAGE_
 enum { PLAIN_SEND = 1, GAPPED_SEND, OTHERS_SEND };
 /* The tags of the receives, whose context is 0. The last has half the room. */
 enum { PLAIN_TAG = 1, GAPPED_TAG, SHORT_TAG };
+enum { MOCK_OP = 1, MOCK_TYPE };
 #define MOCK_KEY UINT64_C(0x1234567890abcdef)
 
 struct mock_op {
@@ -39,7 +41,8 @@ static struct {
     struct mock_device *first;
     struct mep_list ops;
     struct mep_layout gaps;
-    unsigned completions;
+    struct mep_window window;
+    unsigned completions, frames_sent;
     struct mep_control last_sent; /* or as much of one as the packet had */
     bool settling;
     int descriptor; /* the wait object of all devices, or 0 */
@@ -110,6 +113,7 @@ static int mock_send(void *handle, struct mep_net_transfer *frame, mep_route to)
 {
     (void)handle;
     CHECK(to == 1 && frame->bytes <= MEP_MIN_FRAME_BYTES);
+    mock.frames_sent++;
     memcpy(&mock.last_sent, frame->frame + 1,
            mep_min(frame->bytes - sizeof(struct mep_frame), sizeof mock.last_sent));
     return 0;
@@ -165,15 +169,54 @@ static struct mep_op *new_op(size_t bytes, bool gapped)
     return &whole->op;
 }
 
-static struct mep_op *mock_active(struct mep_conn *conn, struct mep_opening *opening,
-                                  size_t present)
+/* The one operation is the exclusive or, and the one type has four bytes. */
+static size_t mock_element_bytes(int32_t op, int32_t type)
 {
-    (void)conn;
-    read_all(opening + 1, opening->handler_bytes + present);
-    return present < opening->total ? new_op(MOCK_MESSAGE_BYTES, false) : NULL;
+    return op == MOCK_OP && type == MOCK_TYPE ? 4 : 0;
 }
 
-static void mock_window(struct mep_op *op, const struct mep_control *request)
+static void mock_apply(int32_t op, int32_t type, const void *in, void *inout, size_t bytes)
+{
+    CHECK(bytes % mock_element_bytes(op, type) == 0);
+    for (size_t i = 0; i < bytes; i++)
+        ((unsigned char *)inout)[i] ^= ((const unsigned char *)in)[i];
+}
+
+static struct mep_whereabouts mock_locate(const struct mep_window *window, int rank)
+{
+    (void)window;
+    return (struct mep_whereabouts){rank, rank ? MEP_NO_SEAT : 0};
+}
+
+static void mock_open_window(struct mep_window *window, uint32_t id, int size)
+{
+    *window =
+        (struct mep_window){.endpoint = process_job.endpoints[0],
+                            .id = id,
+                            .size = size,
+                            .locate = mock_locate,
+                            .base = calloc(1, MOCK_MESSAGE_BYTES),
+                            .bytes = MOCK_MESSAGE_BYTES,
+                            .unit = 1,
+                            .seat_count = 1,
+                            .seats = aligned_alloc(MEP_APART_BYTES, mep_window_shared_bytes(1))};
+    memset(window->seats, 0, mep_window_shared_bytes(1));
+    mep_lock_release(&window->endpoint->lock);
+    mep_window_open(window);
+    mep_lock_acquire(&window->endpoint->lock);
+}
+
+static void mock_close_window(struct mep_window *window)
+{
+    window->endpoint->polling = false;
+    mep_lock_release(&window->endpoint->lock);
+    mep_window_close(window);
+    mep_lock_acquire(&window->endpoint->lock);
+    free(window->base);
+    free(window->seats);
+}
+
+static void mock_chunk(struct mep_op *op, const struct mep_control *request)
 {
     if (request->header.kind == MEP_PACKET_CHUNK)
         read_all(op->data + request->offset, request->length);
@@ -205,6 +248,7 @@ static void mock_start(void)
                                              .post = mock_post,
                                              .collect = mock_collect,
                                              .arm = mock_arm};
+    static const struct mep_arithmetic arithmetic = {mock_element_bytes, mock_apply};
     struct mep_problem problem = {{0}};
     if (!mock.gaps.bytes) {
         CHECK(!mep_settings_read(&mep_settings, &problem));
@@ -219,9 +263,10 @@ static void mock_start(void)
     process_job = (struct mep_job){.size = MOCK_RANKS,
                                    .key = MOCK_KEY,
                                    .endpoint_count = MOCK_ENDPOINTS,
-                                   .deliver_active = mock_active,
+                                   .serve_window = mep_window_packet_arrived,
+                                   .arithmetic = &arithmetic,
                                    .fetch_chunks = mock_fetch_chunks,
-                                   .serve_chunk = mock_window,
+                                   .serve_chunk = mock_chunk,
                                    .transport_count = 2,
                                    .transports = {&mep_self_transport, &mep_net_transport}};
     struct mep_network *network = mep_net_load(&process_job, &driver, "", &problem);
@@ -236,6 +281,7 @@ static void mock_start(void)
     for (unsigned i = 0; i < MOCK_ENDPOINTS; i++)
         mep_lock_acquire(&process_job.endpoints[i]->lock);
 
+    mock_open_window(&mock.window, 0, MOCK_RANKS);
     mep_send(process_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, false));
     mep_send(process_job.endpoints[0], 1, new_op(MOCK_MESSAGE_BYTES, true));
     mep_send(process_job.endpoints[0], 2, new_op(MOCK_MESSAGE_BYTES, false));
@@ -246,6 +292,7 @@ static void mock_start(void)
 
 static void mock_stop(void)
 {
+    mock_close_window(&mock.window);
     mep_job_stop(&process_job);
     for (struct mep_list *node = mock.ops.next, *next; node != &mock.ops; node = next) {
         next = node->next;

@@ -37,8 +37,10 @@ static void in_calls(void)
     int indices[LENGTH(requests)];
     MPI_Win_create(&value, sizeof value, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
     MPI_Win_set_name(window, "table");
-    if (rank == 0)
+    if (rank == 0) {
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window);
+        MPI_Win_flush(1, window);
+    }
     /* After so many, MEP's own collectives have taken over. */
     for (int i = 0; i < 10; i++)
         MPI_Barrier(tuned);
@@ -51,9 +53,12 @@ static void in_calls(void)
         break;
     case 2:
         MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window);
+        MPI_Win_flush(1, window);
         break;
     case 3:
         MPI_Win_lock_all(0, window);
+        MPI_Get(values, 1, MPI_INT, 1, 0, 1, MPI_INT, window);
+        MPI_Win_flush_all(window);
         break;
     case 4:
         MPI_Win_start(group_of(0), 0, window);

@@ -1,11 +1,12 @@
-/* "altered OFFSET VALUE": rank 1 sends a put as an active message and, while that waits in shared
- * memory, overwrites the 32 bits that lie OFFSET bytes into its packet. With a third argument, the
- * target's datatype has two levels of gaps, and its description is that many bytes long. */
+/* "altered OFFSET VALUE": rank 1 sends a put in a packet and, while that waits in shared memory,
+ * overwrites the 32 bits that lie OFFSET bytes into it. With a third argument, the target's
+ * datatype has two levels of gaps, and its runs are that many bytes long. */
 #define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier): for mincore
+#include "../../support/signal-files.h"
 #include "watched.h"
 
-/* The packet's opening, MPICH's header and the data. */
-enum { DATA_OFFSET = 32 + 72, PAGE_BYTES = 4096 };
+/* The packet's header, the piece's, and the data. */
+enum { DATA_OFFSET = 16 + 24, PAGE_BYTES = 4096, POLLS = 100 };
 
 static const uint64_t marker = 0x5ca1ab1e0ddba115;
 
@@ -37,17 +38,6 @@ static char *find_data(void)
     return found;
 }
 
-static void await_file(const char *name)
-{
-    while (access(name, F_OK))
-        usleep(1000);
-}
-
-static void make_file(const char *name)
-{
-    expect(close(creat(name, 0600)), 0);
-}
-
 static MPI_Datatype with_gaps(void)
 {
     MPI_Datatype inner, outer;
@@ -65,7 +55,7 @@ int main(int argc, char **argv)
     long data_offset = DATA_OFFSET + (argc == 4 ? strtol(argv[3], NULL, 0) : 0);
     start(MPI_THREAD_SINGLE);
     MPI_Win_create(watched_memory(PAGE_BYTES) + 64, 64, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
-    MPI_Win_fence(0, window);
+    MPI_Win_lock_all(MPI_MODE_NOCHECK, window);
     if (rank == 0) {
         make_file("outside");
         await_file("altered.done");
@@ -75,11 +65,14 @@ int main(int argc, char **argv)
             MPI_Put(&marker, 8, MPI_BYTE, 0, 0, 1, with_gaps(), window);
         else
             MPI_Put(&marker, 2, MPI_INT, 0, 0, 2, MPI_INT, window);
+        /* Polls send what has been held back. */
+        for (int i = 0; i < POLLS; i++)
+            MPI_Win_flush_local(0, window);
         uint32_t value = (uint32_t)strtoll(argv[2], NULL, 0);
         memcpy(find_data() - data_offset + strtol(argv[1], NULL, 0), &value, sizeof value);
         make_file("altered.done");
     }
-    MPI_Win_fence(0, window);
+    MPI_Win_unlock_all(window);
     MPI_Win_free(&window);
     return MPI_Finalize();
 }

@@ -79,8 +79,9 @@ static void requests(void)
            MPI_ERR_OTHER);
     expect(class_of(MPI_Psend_init(&rank, 1, 1, MPI_INT, 0, 0, self, MPI_INFO_NULL, &extra)),
            MPI_ERR_OTHER);
-    expect(class_of(MPI_Accumulate(&size, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, MPI_SUM, window)),
-           MPI_ERR_OTHER);
+    /* It needs no request. */
+    expect(MPI_Accumulate(&size, 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, MPI_SUM, window),
+           MPI_SUCCESS);
     MPI_Recv_init(NULL, 0, MPI_INT, 0, 0, self, &persistent);
     expect(class_of(MPI_Start(&persistent)), MPI_ERR_OTHER);
     expect(class_of(MPI_Mprobe(0, 1, self, &message, MPI_STATUS_IGNORE)), MPI_ERR_OTHER);
