@@ -86,10 +86,10 @@ run shm 2 "exec unshare -mn bash -c '$own_shm; exec \"\$@\"' -"
 expect_lines 'MEP: warning: rank 2 cannot share memory .* one network namespace or one writable /dev/shm'
 
 # The file has room for the rings of one endpoint, and then for nothing or for a few communicators.
-MEP_ENDPOINTS=1 run shm '*' 'ulimit -f 21156; exec'
+MEP_ENDPOINTS=1 run shm '*' 'ulimit -f 21284; exec'
 went_on 'cannot get more shared memory'
 expect_lines 'no shared window'
-MEP_ENDPOINTS=1 SHORT_CHURN=1 run shm '*' 'ulimit -f 32256; exec'
+MEP_ENDPOINTS=1 SHORT_CHURN=1 run shm '*' 'ulimit -f 32384; exec'
 went_on
 grep -q 'no shared window' output && fail "offsets were not used again"
 run shm 1 'ulimit -f 200000; exec'

@@ -24,7 +24,7 @@ path "$nothing" "$by_ipc" 5000000
 path "$nothing" "${by_ipc/opens=2/opens=1}" MEP_CUDA_IPC=keep STAND_IN_FREE_MAPPED=1 100000
 path "$one_segment" "$one_segment" MEP_CUDA_IPC=0 100000
 path "$one_segment" "$one_segment" STAND_IN_NO_IPC=1 100000
-path 'copies=2 .* opens=1 mapped=0' 'copies=0 .* opens=1 mapped=0' 100000 put
+path 'copies=2 .* opens=1 mapped=0' 'copies=0 .* opens=0 mapped=0' 100000 put
 
 try_job "$stand_in" ./path 100000 short && fail "a receive overran its allocation"
 expect_lines '.*may be shorter than its count and datatype say: CUDA_ERROR_INVALID_VALUE.*'
