@@ -104,8 +104,8 @@ static void leave_to_user(struct mep_endpoint *endpoint, struct ward *ward, stru
     ward->armed = false;
     look_again(round, round->now + round->ticks->tick_ns);
     /* An origin that has lately needed us will again, as soon as the user has left. */
-    round->hurried |=
-        mep_count_of(&endpoint->exposures) && round->now - ward->served_ns < MEP_LINGER_NS;
+    if (mep_count_of(&endpoint->exposures) && round->now - ward->served_ns < MEP_LINGER_NS)
+        look_again(round, round->now + MEP_FAST_TICK_NS);
 }
 
 static void serve(struct mep_endpoint *endpoint, struct ward *ward, struct round *round)
