@@ -56,6 +56,30 @@ static void query(int flavor, MPI_Comm comm, bool one_node)
     MPI_Win_free(&window);
 }
 
+/* Of many short pieces of MPI_Alloc_mem's, the first are mapped and the last are not. */
+static void query_created(MPI_Comm node)
+{
+    enum { PIECES = 1000 };
+    int *pieces[PIECES], members, *memory;
+    MPI_Aint bytes;
+    MPI_Win window;
+    MPI_Comm_size(node, &members);
+    for (int i = 0; i < PIECES; i++) {
+        MPI_Alloc_mem(sizeof(int), MPI_INFO_NULL, &pieces[i]);
+        *pieces[i] = i + 1;
+    }
+    for (int i = 0; i < PIECES; i += PIECES - 1) {
+        int me;
+        MPI_Comm_rank(node, &me);
+        MPI_Win_create(pieces[i], sizeof(int), 1, MPI_INFO_NULL, node, &window);
+        MPI_Win_shared_query(window, (me + 1) % members, &bytes, &(int){0}, &memory);
+        expect(bytes ? *memory : 0, i == 0 || members == 1 ? i + 1 : 0);
+        MPI_Win_free(&window);
+    }
+    for (int i = 0; i < PIECES; i++)
+        MPI_Free_mem(pieces[i]);
+}
+
 static void refusals(bool one_node)
 {
     MPI_Comm comm = duplicate(world);
@@ -127,6 +151,7 @@ int main(void)
     query(MPI_WIN_FLAVOR_ALLOCATE, node, true);
     query(MPI_WIN_FLAVOR_SHARED, node, true);
     query(MPI_WIN_FLAVOR_SHARED, MPI_COMM_SELF, true);
+    query_created(node);
     refusals(on_node == size);
     hints_and_names();
     return MPI_Finalize();

@@ -4,9 +4,6 @@
 #include "memory/cache.h"
 #include <stdlib.h>
 
-/* Shorter messages go through the lanes wherever they lie. */
-enum { MIN_SHARED_BYTES = 32 << 10 };
-
 /* Just before a block. */
 struct header {
     void *start;
@@ -64,7 +61,7 @@ void *mep_memory_alloc(const struct mep_segment *segment, size_t bytes, size_t a
     if (bytes > PTRDIFF_MAX - alignment)
         return NULL;
     struct header header = {NULL, bytes + alignment};
-    if (bytes >= MIN_SHARED_BYTES && mep_arena_offer(segment))
+    if (bytes && mep_arena_offer(segment))
         header.start = mep_cache_take(&header.arena_bytes);
     if (!header.start)
         header = (struct header){malloc(bytes + alignment), 0};

@@ -3,6 +3,7 @@
 #include "memory/arena.h"
 #include "util/list.h"
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* The first bytes of a freed piece. */
@@ -23,6 +24,15 @@ static _Thread_local struct cache *own;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct cache common;
+
+/* A short piece wastes most of its last page, so only some exist at a time, in use or kept. */
+enum { SHORT_BYTES = 28 << 10, MOST_SHORT_PIECES = 256 };
+static atomic_uint short_pieces;
+
+static bool is_short(size_t bytes)
+{
+    return bytes <= mep_arena_round_up(SHORT_BYTES);
+}
 
 static void init(struct cache *cache)
 {
@@ -68,6 +78,7 @@ static void give_to_process(struct piece *piece)
     add(&common, piece);
     while ((piece = take_excess(&common, MEP_PROCESS_CACHE_BYTES))) {
         pthread_mutex_unlock(&mutex);
+        short_pieces -= is_short(piece->bytes);
         mep_arena_free(piece, piece->bytes);
         pthread_mutex_lock(&mutex);
     }
@@ -113,11 +124,16 @@ void *mep_cache_take(size_t *bytes)
     struct piece *piece = own ? take_newest(own, *bytes) : NULL;
     if (MEP_LIKELY(piece))
         return piece;
+    if (is_short(*bytes) &&
+        atomic_load_explicit(&short_pieces, memory_order_relaxed) >= MOST_SHORT_PIECES)
+        return NULL;
     pthread_once(&once, set_up);
     pthread_mutex_lock(&mutex);
     piece = take_newest(&common, *bytes);
     pthread_mutex_unlock(&mutex);
-    return piece ? piece : mep_arena_alloc(bytes);
+    if (!piece && (piece = mep_arena_alloc(bytes)))
+        short_pieces += is_short(*bytes);
+    return piece;
 }
 
 void mep_cache_give(void *memory, size_t bytes)

@@ -7,7 +7,8 @@
 
 enum { MEP_THREAD_CACHE_BYTES = 8 << 20, MEP_PROCESS_CACHE_BYTES = 64 << 20 };
 
-/* Rounds `*bytes` up, and returns NULL if the arena has no room. It must have been offered. */
+/* Rounds `*bytes` up, and returns NULL if the arena has no room, or many short pieces. It must have
+ * been offered. */
 void *mep_cache_take(size_t *bytes);
 void mep_cache_give(void *memory, size_t bytes);
 
