@@ -80,6 +80,34 @@ static void query_created(MPI_Comm node)
         MPI_Free_mem(pieces[i]);
 }
 
+static void alignment(MPI_Comm node)
+{
+    MPI_Info info;
+    MPI_Win window;
+    MPI_Aint bytes;
+    int me, members, *own, *next;
+    MPI_Comm_rank(node, &me);
+    MPI_Comm_size(node, &members);
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpi_minimum_memory_alignment", "1048576");
+    for (int is_shared = 0; is_shared < 2; is_shared++) {
+        (is_shared ? MPI_Win_allocate_shared : MPI_Win_allocate)(bytes_of(me), 1, info, node, &own,
+                                                                 &window);
+        if (!is_shared || me == 1)
+            expect((uintptr_t)own % MIB, 0);
+        if (me)
+            own[me - 1] = me;
+        MPI_Win_fence(0, window);
+        if (me + 1 < members) {
+            MPI_Win_shared_query(window, me + 1, &bytes, &(int){0}, &next);
+            expect(next[me], me + 1);
+            expect(!is_shared || !me || next == own + me, true);
+        }
+        MPI_Win_free(&window);
+    }
+    MPI_Info_free(&info);
+}
+
 static void refusals(bool one_node)
 {
     MPI_Comm comm = duplicate(world);
@@ -152,6 +180,7 @@ int main(void)
     query(MPI_WIN_FLAVOR_SHARED, node, true);
     query(MPI_WIN_FLAVOR_SHARED, MPI_COMM_SELF, true);
     query_created(node);
+    alignment(node);
     refusals(on_node == size);
     hints_and_names();
     return MPI_Finalize();

@@ -2,7 +2,8 @@
  * any sleeper that did not see it. */
 #include "rma/lock.h"
 
-enum { PATIENCE_NS = 1000000 };
+/* Longer than most epochs, or those that overlap would keep an exclusive claim out for ever. */
+enum { PATIENCE_NS = 250000000 };
 
 /* In `holders`, which otherwise counts those of MPI_Win_lock_all. */
 #define HELD_ALONE UINT32_MAX

@@ -153,8 +153,7 @@ static int add_to_outbox(struct mep_win *win, struct mep_target *target,
         mep_status_set(&(*request)->status, (struct mep_key){0, MPI_ANY_SOURCE, MPI_ANY_TAG}, 0, 0);
         notify = (struct mep_notify){complete_request, *request};
     }
-    if (win->takes_all_locks && target->seat == MEP_NO_SEAT && !target->outbox.locked.next)
-        mep_outbox_lock(target, MEP_LOCK_ALL);
+    mep_win_extend_lock(win, target);
     mep_outbox_add(target, access, done, !mep_epoch_is_passive(mep_win_epoch(win)), notify);
     mep_endpoint_leave(endpoint);
     return MPI_SUCCESS;

@@ -93,28 +93,34 @@ void mep_win_await_idle(const struct mep_win *win, const struct mep_target *targ
         mep_win_wait_round(win, &wait, &target->rank, 1);
 }
 
+/* A program may flush to learn that a lock on another node is granted. */
+static void flush_with_lock(struct mep_win *win, int rank)
+{
+    mep_win_enter(win);
+    struct mep_target *target =
+        rank == ALL_TARGETS ? win->lazily_locked : mep_window_target(&win->core, rank);
+    if (target) {
+        mep_win_extend_lock(win, target);
+        mep_outbox_flush(target);
+    }
+    mep_win_leave(win);
+}
+
 static int flush(MPIR_Win *window, int rank, const struct flush *kind)
 {
     struct mep_win *win = mep_win_of(window);
-    struct mep_target *target = rank == ALL_TARGETS ? NULL : mep_window_peek(&win->core, rank);
-    enum mep_epoch epoch = mep_win_epoch(win);
-    if (!mep_epoch_is_passive(epoch))
+    const struct mep_window *core = &win->core;
+    if (!mep_epoch_is_passive(mep_win_epoch(win)))
         return mep_sync_error("the window is not locked");
-    if (rank != ALL_TARGETS && !mep_win_is_open(win, target))
+    if (rank != ALL_TARGETS && !mep_win_is_open(win, mep_window_peek(core, rank)))
         return mep_sync_error("the target is not locked");
-    /* A program may flush to learn that a lock on another node is granted. */
-    bool claims = epoch == MEP_EPOCH_LOCK && kind == &at_targets;
-    if (rank == ALL_TARGETS) {
-        if (claims && (unsigned)win->core.size > win->core.seat_count) {
-            mep_win_enter(win);
-            if (win->lazily_locked)
-                mep_outbox_flush(win->lazily_locked);
-            mep_win_leave(win);
-        }
+    if (kind == &at_targets && (unsigned)core->size > core->seat_count)
+        flush_with_lock(win, rank);
+    struct mep_target *target = rank == ALL_TARGETS ? NULL : mep_window_peek(core, rank);
+    if (rank == ALL_TARGETS)
         flush_every(win, kind);
-    } else if (target && (mep_target_is_busy(target) || (claims && target->seat == MEP_NO_SEAT))) {
+    else if (target && mep_target_is_busy(target))
         flush_outboxes(win, target, kind);
-    }
     /* A put must be seen before any later get. */
     atomic_thread_fence(memory_order_seq_cst);
     mep_win_note_flush(win);

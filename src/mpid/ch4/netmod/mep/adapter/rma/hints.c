@@ -32,6 +32,7 @@ static const struct hint {
     [MEP_HINT_NO_SHARED_ACCUMULATES] = {"disable_shm_accumulate", truths, NULL, false},
     [MEP_HINT_COLLECTIVE_ATTACH] = {"coll_attach", truths, NULL, false},
     [MEP_HINT_PREFERENCE] = {"perf_preference", preferences, "", 0},
+    [MEP_HINT_ALIGNMENT] = {"mpi_minimum_memory_alignment", NULL, NULL, 1},
 };
 
 /* Returns -1 for any other. */

@@ -2,8 +2,10 @@
  *
  * A lock on another node goes there with the first operation, which saves a round trip. But
  * programs take several locks in one order so as not to deadlock, and expect to get them in that
- * order. So a further lock, of the window's or of the thread's, first waits for that one. */
+ * order. So a thread's next lock first waits for that one. And where threads share a window, each
+ * waits for its lock at once, or another's MPI_Win_flush_all would have to. */
 #include "adapter/rma/epoch.h"
+#include "util/openmp.h"
 
 /* This thread's last lock of that kind. Its window may be gone, and after a restart its endpoint.
  */
@@ -74,22 +76,20 @@ static int count_lock(struct mep_win *win, const struct mep_target *target)
     if (error || mep_win_is_open(win, target))
         return error ?: mep_sync_error("the target is locked already");
     mep_win_set_epoch(win, MEP_EPOCH_LOCK);
-    win->lock_count++;
+    win->has_had_several_locks |= ++win->lock_count > 1;
     return MPI_SUCCESS;
 }
 
-/* The caller holds the endpoint's lock, which this gives up for a while. */
-static void lock_in_turn(struct mep_win *win, struct mep_target *target)
+/* The caller holds the endpoint's lock, which this may give up for a while. */
+static void lock_on_other_node(struct mep_win *win, struct mep_target *target)
 {
-    if (win->lazily_locked) {
-        struct lazy_lock earlier = name_of(win->lazily_locked);
-        mep_win_leave(win);
-        await_grant(win, earlier);
-        mep_win_enter(win);
-    }
-    if (target->seat != MEP_NO_SEAT)
-        return;
     mep_outbox_lock(target, target->held);
+    if (win->lock_count == 1 &&
+        !(mep_job.threaded && (win->has_had_several_locks || mep_openmp_thread() >= 0))) {
+        win->lazily_locked = target;
+        lazy_lock = name_of(target);
+        return;
+    }
     target->is_claiming = true;
     mep_win_leave(win);
     await_grant(win, name_of(target));
@@ -113,13 +113,8 @@ int mep_win_lock(int type, int rank, int assertions, MPIR_Win *window, MPIDI_av_
         return error;
     }
     target->held = kind;
-    if (kind && win->lock_count > 1) {
-        lock_in_turn(win, target);
-    } else if (kind && target->seat == MEP_NO_SEAT) {
-        mep_outbox_lock(target, kind);
-        win->lazily_locked = target;
-        lazy_lock = name_of(target);
-    }
+    if (kind && target->seat == MEP_NO_SEAT)
+        lock_on_other_node(win, target);
     mep_target_set_open(target, true);
     mep_win_leave(win);
     if (kind && target->seat != MEP_NO_SEAT)
@@ -161,7 +156,12 @@ int mep_win_unlock(int rank, MPIR_Win *window, MPIDI_av_entry_t *address)
     return MPI_SUCCESS;
 }
 
-/* A target on another node is locked by the first operation on it. */
+void mep_win_extend_lock(const struct mep_win *win, struct mep_target *target)
+{
+    if (win->takes_all_locks && target->seat == MEP_NO_SEAT && !target->outbox.locked.next)
+        mep_outbox_lock(target, MEP_LOCK_ALL);
+}
+
 int mep_win_lock_all(int assertions, MPIR_Win *window)
 {
     struct mep_win *win = mep_win_of(window);

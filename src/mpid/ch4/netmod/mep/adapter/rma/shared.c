@@ -101,25 +101,47 @@ int mep_win_take_seats(struct mep_win *win)
     return error;
 }
 
-/* A part on pages of its own shares no line with another, and is on its owner's NUMA node. */
+/* A power of two, and at least a page. */
+static size_t alignment_of(const struct mep_win *win)
+{
+    uint64_t wish = (uint64_t)win->hints.values[MEP_HINT_ALIGNMENT];
+    return wish > page_bytes() && wish <= INT_MAX && !(wish & (wish - 1)) ? wish : page_bytes();
+}
+
+/* A part on pages of its own shares no line with another, and is on its owner's NUMA node. Of parts
+ * that follow each other without gaps, only the first can be aligned. */
 static int share_parts(struct mep_win *win, bool is_paged)
 {
     struct mep_window *core = &win->core;
     MPIR_Comm *node = win->mpich->comm_ptr->node_comm;
     MPIR_Errflag_t errflag = MPIR_ERR_NONE;
-    size_t offset = 0, total = 0;
+    size_t offset = 0, total = 0, alignment = alignment_of(win);
+    unsigned first = 0;
     bool overflows = false;
+    /* Until the window is opened, the address stands for the room to align in. */
     core->seats[core->seat].bytes = core->bytes;
+    core->seats[core->seat].address = core->bytes ? alignment - page_bytes() : 0;
     int error = MPIR_Barrier(node, &errflag);
+    while (first + 1 < core->seat_count && !core->seats[first].bytes)
+        first++;
+    size_t spare = core->seats[first].address;
     for (unsigned seat = 0; seat < core->seat_count; seat++) {
+        const struct mep_rma_seat *theirs = &core->seats[seat];
+        size_t bytes =
+            is_paged ? mep_round_up(theirs->bytes, page_bytes()) + theirs->address : theirs->bytes;
         offset = seat == core->seat ? total : offset;
-        size_t bytes = mep_round_up(core->seats[seat].bytes, is_paged ? page_bytes() : 1);
         overflows |= __builtin_add_overflow(total, bytes, &total) || total > PTRDIFF_MAX;
     }
-    if (error || !total || overflows || (error = share(node, total, (void **)&core->parts)))
+    if (error || !total || overflows ||
+        (error = share(node, total + (is_paged ? 0 : spare), (void **)&core->parts)) ||
+        !core->parts)
         return error;
-    core->base = core->parts ? core->parts + offset : NULL;
-    return MPI_SUCCESS;
+    uint64_t shift =
+        core->bytes && (is_paged || spare) ? -((uintptr_t)core->parts + offset) % alignment : 0;
+    if (!is_paged && spare)
+        error = MPIR_Bcast_impl(&shift, sizeof shift, MPI_BYTE, (int)first, node, &errflag);
+    core->base = core->parts + offset + shift;
+    return error;
 }
 
 int mep_win_take_memory(struct mep_win *win, bool *has_memory)
@@ -136,7 +158,7 @@ int mep_win_take_memory(struct mep_win *win, bool *has_memory)
                      mep_job.segment->descriptor, label->region + (core->base - (char *)label));
     }
     if (!core->parts && core->bytes && !must_share)
-        win->owns_base = !posix_memalign((void **)&core->base, page_bytes(), core->bytes);
+        win->owns_base = !posix_memalign((void **)&core->base, alignment_of(win), core->bytes);
     *has_memory = core->parts || win->owns_base || !core->bytes;
     return error;
 }

@@ -34,7 +34,8 @@ struct mep_win {
 
     unsigned lock_count;              /* of targets under MPI_Win_lock */
     struct mep_target *lazily_locked; /* see passive_target.c */
-    bool takes_all_locks;             /* under MPI_Win_lock_all, without MPI_MODE_NOCHECK */
+    bool has_had_several_locks;
+    bool takes_all_locks; /* under MPI_Win_lock_all, without MPI_MODE_NOCHECK */
     bool is_posted;
     uint32_t completions; /* that the seat will have counted when the exposure ends */
     struct mep_win_group targets, origins;
@@ -95,6 +96,10 @@ void mep_win_wait_round(const struct mep_win *win, struct mep_wait *wait, const 
                         int count);
 /* As MPI_Win_flush_local_all does, but in any kind of epoch. */
 void mep_win_await_buffers(MPIR_Win *window);
+
+/* passive_target.c: under MPI_Win_lock_all, has the next packet to a target on another node lock
+ * it. The caller holds the endpoint's lock. */
+void mep_win_extend_lock(const struct mep_win *win, struct mep_target *target);
 
 /* active_target.c, before the window is freed: an error in an epoch, and otherwise waits until
  * nothing is due. */
