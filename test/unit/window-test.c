@@ -47,7 +47,8 @@ static void wrong_packets_are_reported_and_touch_nothing(void)
         const char *fault;
         struct packet packet;
     } all[] = {
-        {"its window does not exist", {.header = {MEP_PACKET_RMA, 0, 1, 1, 0}, {MEP_PUT, .bytes = 8}}},
+        {"its window does not exist",
+         {.header = {MEP_PACKET_RMA, 0, 1, 1, 0}, {MEP_PUT, .bytes = 8}}},
         {"not that rank", {.header = {MEP_PACKET_RMA, 0, 0, 2, 0}, {MEP_PUT, .bytes = 8}}},
         {"not that rank", {.header = {MEP_PACKET_RMA, 0, 0, -1, 0}, {MEP_PUT, .bytes = 8}}},
         {"its flags are unknown", {HEADER(MEP_RMA_POST | MEP_RMA_ASK), {0}}},

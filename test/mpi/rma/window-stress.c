@@ -62,29 +62,28 @@ static MPI_Aint place_of(int target, size_t offset)
 /* It takes at most three times as many places. */
 static struct shape new_shape(struct thread *self, int ints)
 {
-    struct shape shape = {MPI_UNSIGNED, ints, malloc(ints * sizeof(int))};
+    MPI_Datatype type = MPI_UNSIGNED;
+    int *places = malloc(ints * sizeof(int));
     int form = below(self, 4), block = 1 + below(self, 1 << below(self, 13));
     while (ints % block)
         block--;
     for (int i = 0; i < ints; i++)
-        shape.places[i] = form == 0   ? i / block * 2 * block + i % block
-                          : form == 1 ? 3 * (ints - 1 - i) + below(self, 3)
-                                      : i;
+        places[i] = form == 0   ? i / block * 2 * block + i % block
+                    : form == 1 ? 3 * (ints - 1 - i) + below(self, 3)
+                                : i;
     if (form == 0)
-        MPI_Type_vector(ints / block, block, 2 * block, MPI_UNSIGNED, &shape.type);
+        MPI_Type_vector(ints / block, block, 2 * block, MPI_UNSIGNED, &type);
     if (form == 1)
-        MPI_Type_create_indexed_block(ints, 1, shape.places, MPI_UNSIGNED, &shape.type);
-    if (form < 2) {
-        MPI_Type_commit(&shape.type);
-        shape.count = 1;
-    }
-    return shape;
+        MPI_Type_create_indexed_block(ints, 1, places, MPI_UNSIGNED, &type);
+    if (form < 2)
+        MPI_Type_commit(&type);
+    return (struct shape){type, form < 2 ? 1 : ints, places};
 }
 
-static void free_type(struct shape *shape)
+static void free_type(MPI_Datatype type)
 {
-    if (shape->type != MPI_UNSIGNED)
-        MPI_Type_free(&shape->type);
+    if (type != MPI_UNSIGNED)
+        MPI_Type_free(&type);
 }
 
 /* Checks and forgets the operations on a target, or on all for -1. */
@@ -169,8 +168,8 @@ static void use_slot(struct thread *self, int target, bool is_passive)
     struct pending *op = &self->pending[self->pending_count++];
     *op = (struct pending){target,
                            ints,
-                           calloc(ints, 3 * sizeof(int)),
-                           calloc(ints, 3 * sizeof(int)),
+                           calloc(ints, 3 * sizeof(unsigned)),
+                           calloc(ints, 3 * sizeof(unsigned)),
                            kind == GET || kind > REPLACE ? malloc(ints * sizeof(int)) : NULL,
                            here.places,
                            MPI_REQUEST_NULL};
@@ -187,8 +186,8 @@ static void use_slot(struct thread *self, int target, bool is_passive)
     size_t offset = offsetof(struct part, slots) + (number * SLOT_INTS + first) * sizeof(int);
     bool by_request = is_passive && kind != SWAP && below(self, 3) == 0;
     call(kind, op, here, there, place_of(target, offset), by_request);
-    free_type(&here);
-    free_type(&there);
+    free_type(here.type);
+    free_type(there.type);
     free(there.places);
     if (by_request && below(self, 2)) {
         MPI_Wait(&op->request, MPI_STATUS_IGNORE);

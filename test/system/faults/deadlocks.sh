@@ -29,8 +29,8 @@ for settings in '' MEP_FABRICS=ofi MEP_FABRICS=shm:ucx; do
     expect_wait 1 MPI_Mprobe 'waits for rank 2 with tag 4 on fresh'
     # Over the network, a lock goes with the first call that needs it.
     [[ $settings == MEP_FABRICS=ofi ]] && waits=flush || waits=lock
-    expect_wait 2 MPI_Win_$waits 'waits for rank 1 on window table'
-    expect_wait 3 MPI_Win_${waits}_all 'waits for rank 1 on window table'
+    expect_wait 2 "MPI_Win_$waits" 'waits for rank 1 on window table'
+    expect_wait 3 "MPI_Win_${waits}_all" 'waits for rank 1 on window table'
     expect_wait 4 MPI_Win_start 'waits for rank 0 on window table'
     expect_wait 5 MPI_Win_wait 'waits for rank 1 on window table'
     expect_wait 6 MPI_Waitall 'waits for rank 0 with tag 20 on MPI_COMM_WORLD'

@@ -21,6 +21,12 @@ static struct mep_rma_op *first_queued(const struct mep_outbox *outbox)
     return MEP_CONTAINER(outbox->queue.next, struct mep_rma_op, queued);
 }
 
+static void drop_first(struct mep_list *list)
+{
+    list->next = list->next->next;
+    list->next->prev = list;
+}
+
 static void unlink_once(struct mep_list *link)
 {
     if (link->next)
@@ -194,7 +200,7 @@ static int send_due(struct mep_target *target, bool hurries)
     while (!error && !mep_list_empty(&outbox->queue)) {
         struct mep_rma_op *op = first_queued(outbox);
         if (!(error = send_op(op))) {
-            mep_list_remove(&op->queued);
+            drop_first(&outbox->queue);
             review(op);
         }
     }
@@ -361,7 +367,7 @@ void mep_outbox_take_results(struct mep_target *target, const char *results, siz
         results += part;
         bytes -= part;
         if (op->received == op->access.bytes) {
-            mep_list_remove(&op->awaiting);
+            drop_first(awaiting);
             op->is_awaiting = false;
             review(op);
         }

@@ -80,9 +80,11 @@ MEP_INLINE void mep_word_accumulate(const struct mep_window *window, unsigned se
     mep_accumulate_lock_enter(window->accumulate_locks, window->seat, seat);
     union mep_word old = mep_word_change(window->endpoint->job, place, piece, operand);
     mep_accumulate_lock_leave(window->accumulate_locks, window->seat);
-    if (piece->fetches && piece->bytes == 8)
+    if (!piece->fetches || !result)
+        return;
+    if (piece->bytes == 8)
         memcpy(result, &old.wide, sizeof old.wide);
-    else if (piece->fetches)
+    else
         memcpy(result, &old.narrow, sizeof old.narrow);
 }
 

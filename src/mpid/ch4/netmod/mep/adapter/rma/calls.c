@@ -184,7 +184,7 @@ static void begin(struct mep_rma_access *access, enum mep_action action, bool fe
     access->is_for_nic = false;
     access->op = access->type = 0;
     access->element_bytes = 1;
-    access->changed_bytes = 0;
+    access->bytes = access->changed_bytes = 0;
     access->operand = access->result = (struct mep_gpu_buffer){0};
 }
 

@@ -93,7 +93,7 @@ int mep_win_take_seats(struct mep_win *win)
                     ? share(node, mep_window_shared_bytes(node->local_size), (void **)&core->seats)
                     : MPI_SUCCESS;
     /* Without, the node's ranks treat each other as those of other nodes. */
-    win->shares_seats = core->seats;
+    win->shares_seats = node && core->seats;
     core->seat = win->shares_seats ? node->rank : 0;
     core->seat_count = win->shares_seats ? node->local_size : 1;
     if (!win->shares_seats)
