@@ -143,6 +143,7 @@ int MPIR_Delete_error_class_impl(int errorclass)
 const char *mep_hook_error_class_text(int error_class)
 {
     static const char *const texts[CLASSES] = {
+        [MPI_ERR_REQUEST] = "Invalid MPI_Request",
         [MPI_T_ERR_MEMORY] = "The tool interface is out of memory",
         [MPI_T_ERR_NOT_INITIALIZED] = "The tool interface is not initialized",
         [MPI_T_ERR_CANNOT_INIT] = "The tool interface cannot be initialized now",

@@ -1,6 +1,7 @@
 /* The probes, and the receives of what they have matched. */
 #include "binding/transfer.h"
 
+#include "binding/call.h"
 #include "diag/watch.h"
 
 /* Under MEP_TIMEOUT or MEP_REPORT, MPICH's versions keep the notes of what is waited for. */
@@ -73,7 +74,12 @@ static int receive_matched(const char *name, void *buffer, MPI_Count count, MPI_
 {
     MPIR_Request *request =
         status ? start_matched(buffer, count, type, message, MEP_MODE_BLOCKING) : NULL;
-    return request ? mep_outcome(name, NULL, mep_wait_for_own(request, status)) : MEP_UNSERVED;
+    if (!request)
+        return MEP_UNSERVED;
+    /* The request may hold the last reference, which outlasts it only if it has failed. */
+    MPI_Comm comm = request->comm->handle;
+    int error = mep_wait_for_own(request, status);
+    return MEP_UNLIKELY(error) ? mep_raise_in(name, comm, error) : MPI_SUCCESS;
 }
 
 static int ireceive_matched(void *buffer, MPI_Count count, MPI_Datatype type, MPI_Message *message,

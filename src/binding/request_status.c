@@ -1,6 +1,7 @@
 /* Tests of several requests that neither free nor deactivate them. */
 #include "binding/call.h"
 
+#include "mep_handlers.h"
 #include "mep_sections.h"
 
 enum state { INACTIVE, PENDING, COMPLETE };
@@ -22,10 +23,9 @@ static int check_requests(int count, const MPI_Request handles[])
         return mep_error(MPI_ERR_COUNT, "the count is %d", count);
     if (count && !handles)
         return mep_error(MPI_ERR_ARG, "the array of requests is NULL");
-    for (int i = 0; i < count; i++)
-        if (handles[i] != MPI_REQUEST_NULL && !mep_find_request(handles[i]))
-            return mep_error(MPI_ERR_REQUEST, "%#x, at index %d, is not a request", handles[i], i);
-    return MPI_SUCCESS;
+    for (int i = 0; i < count && !error; i++)
+        error = mep_hook_check_request(handles[i]);
+    return error;
 }
 
 static int advance(int count, const MPI_Request handles[])

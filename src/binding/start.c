@@ -53,9 +53,11 @@ int PMPI_Startall(int count, MPI_Request array_of_requests[])
 {
     if (!mep_is_running() || count <= 0 || !array_of_requests)
         return mep_general_startall(count, array_of_requests);
-    int started = 0;
-    while (started < count && start(array_of_requests[started]))
-        started++;
-    return started == count ? MPI_SUCCESS
-                            : mep_general_startall(count - started, array_of_requests + started);
+    /* One at a time, so that an error goes to the handler of its own request. */
+    int error = MPI_SUCCESS;
+    for (int i = 0; i < count && !error; i++) {
+        if (MEP_UNLIKELY(!start(array_of_requests[i])))
+            error = mep_general_startall(1, &array_of_requests[i]);
+    }
+    return error;
 }

@@ -65,6 +65,7 @@ int main(void)
         if (error_class != 54) /* which MPICH's ABI leaves out */
             expect_text(error_class, "Unknown error class");
     expect_text(MPI_T_ERR_MEMORY, "revoked");
+    expect_text(MPI_ERR_REQUEST, "fail");
     expect_text(MPIX_ERR_PROC_FAILED, "Unknown error class");
     expect_text(MPI_ERR_LASTCODE, NULL);
     expect_text(-1, NULL);

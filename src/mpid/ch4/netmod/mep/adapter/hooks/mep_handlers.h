@@ -1,5 +1,5 @@
-/* What the patches call in src/binding/handlers.c. All of it works before MPI starts and after it
- * has ended, in any thread. */
+/* What the patches call in src/binding/handlers.c, which works before MPI starts and after it has
+ * ended, and in request_errors.c. Any thread may call these. */
 #ifndef MEP_HANDLERS_H
 #define MEP_HANDLERS_H
 
@@ -18,5 +18,13 @@ int MPIR_call_errhandler(MPIR_Errhandler *handler, int code, int object);
  * an object comes. Where there is none, the error belongs to no object. */
 int mep_hook_raise_on(MPI_Errhandler handler, int object, const char *function, int code);
 int mep_hook_raise_in_session(int object, const char *function, int code);
+
+/* request_errors.c. The checks return an error code. MPI_REQUEST_NULL passes the first. */
+int mep_hook_check_request(MPI_Request handle);
+int mep_hook_check_message(MPI_Message handle);
+int mep_hook_check_partition(const MPIR_Request *request, int partition);
+/* Calls the handler of the communicator that a call's only request or message belongs to. */
+int mep_hook_raise_on_requests(int count, const MPI_Request handles[], const char *function,
+                               int code);
 
 #endif
