@@ -1,6 +1,7 @@
 /* p2p/spread.c and p2p/spread_route.c: one rank sends to another with any tags, and that receives
- * with or without MPI_ANY_TAG, while it spreads the messages by tag and gathers them again. No
- * message overtakes another, no receive does, and in the end none that match are left apart.
+ * or probes with or without MPI_ANY_TAG, and may cancel the first, while it spreads the messages by tag
+ * and gathers them again. No message overtakes another, no receive or probe does, and in the end
+ * none that match are left apart. migrate.pml has what happens to one pair as it moves.
  *
  * A step under the locks that it needs is atomic. The sends are ordered, as by threads that
  * synchronise, but may take any time between reading their route and entering its endpoint. */
@@ -11,7 +12,7 @@
 #define ANY 2
 #define NOWHERE 3
 #define DEFERRED 4
-#define MATCHED 5
+#define MATCHED 5 /* or cancelled */
 #define NO_STAMP 7
 
 mtype = { DATA, INVITE, BEGUN, RECALL, ENDED, FLUSHED, AT_HOME, INVITED, LEAVING, AWAY, RECALLED,
@@ -34,24 +35,42 @@ hidden byte i, j, k, best;
 #define ACCEPTS(r, m) (wanted[r] == ANY || wanted[r] == tag[m])
 #define BEFORE(a, b) (stamp[a] < stamp[b] || (stamp[a] == stamp[b] && place[a] < place[b]))
 
-inline match(r, m) {
+inline check_order(r, m) {
     for (k : 0 .. MESSAGES - 1) {
         assert(k >= m || queue[k] == MATCHED || !ACCEPTS(r, k));
         assert(k >= r || waits_at[k] == MATCHED || !ACCEPTS(k, m))
-    };
-    queue[m] = MATCHED;
-    waits_at[r] = MATCHED
+    }
 }
 
-/* mep_receive() */
-inline post(r, endpoint) {
+/* Both forget what no longer matters, which saves states. */
+inline end_receive(r) {
+    waits_at[r] = MATCHED;
+    wanted[r] = 0
+}
+
+inline match(r, m) {
+    check_order(r, m);
+    queue[m] = MATCHED;
+    tag[m] = 0;
+    stamp[m] = 0;
+    place[m] = 0;
+    end_receive(r)
+}
+
+/* mep_message_find() */
+inline find(r, endpoint) {
     best = MESSAGES;
     for (i : 0 .. MESSAGES - 1) {
         if
         :: queue[i] == endpoint && ACCEPTS(r, i) && (best == MESSAGES || BEFORE(i, best)) -> best = i
         :: else
         fi
-    };
+    }
+}
+
+/* mep_receive() */
+inline post(r, endpoint) {
+    find(r, endpoint);
     if
     :: best < MESSAGES -> match(r, best)
     :: else -> waits_at[r] = endpoint
@@ -161,24 +180,43 @@ end:
     od
 }
 
-/* mep_spread_enter_to_receive() and mep_spread_invite() */
+/* mep_spread_enter_to_receive(). It leaves the endpoint in j. */
+inline enter_to_receive() {
+    if :: wanted[posted] = 0 :: wanted[posted] = 1 :: wanted[posted] = ANY fi;
+    gathering = gathering || (wanted[posted] == ANY && stage != AT_HOME);
+    recall();
+    j = (receiving >> wanted[posted] & 1 -> wanted[posted] : HOME)
+}
+
+/* mep_transfer_probe(), mep_receive_cancel() and mep_spread_invite() */
 active proctype receiver() {
     do
     :: posted == MESSAGES -> break
+    :: atomic { posted && waits_at[0] != MATCHED -> end_receive(0) }
+    :: atomic {
+           posted < MESSAGES && sent;
+           enter_to_receive();
+           find(posted, j);
+           if
+#ifdef BREAK_PROBE_IN_GATHER
+           :: best < MESSAGES -> check_order(posted, best)
+#else
+           :: best < MESSAGES && !gathering -> check_order(posted, best)
+#endif
+           :: else
+           fi;
+           wanted[posted] = 0
+       }
     :: atomic {
            posted < MESSAGES;
-           if :: wanted[posted] = 0 :: wanted[posted] = 1 :: wanted[posted] = ANY fi;
-           gathering = gathering || (wanted[posted] == ANY && stage != AT_HOME);
-           recall();
+           enter_to_receive();
            if
 #ifdef BREAK_DEFERRAL
            :: gathering && wanted[posted] == ANY -> waits_at[posted] = DEFERRED
 #else
            :: gathering -> waits_at[posted] = DEFERRED
 #endif
-           :: else ->
-              j = (receiving >> wanted[posted] & 1 -> wanted[posted] : HOME);
-              post(posted, j)
+           :: else -> post(posted, j)
            fi;
            posted++
        }
