@@ -75,6 +75,12 @@ static void sizes_past_the_last_class_share_it(void)
     CHECK_EQ(mep_chooser_pick(&chooser, SIZE_MAX, is_far), MEP_METHOD_DIRECT);
 }
 
+static void a_cold_first_message_does_not_decide(void)
+{
+    CHECK_EQ(transfer(1, (size_t)64 * MIB, 12000000, 6000000), 0);
+    CHECK_EQ(transfer(7, (size_t)64 * MIB, 3000000, 6000000), 1);
+}
+
 static void one_preemption_changes_nothing(void)
 {
     transfer(30, MIB, 70000, 50000);
@@ -146,6 +152,7 @@ int main(int argc, char **argv)
         CASE(short_messages_take_the_pipeline),
         CASE(each_size_finds_its_own_winner),
         CASE(sizes_past_the_last_class_share_it),
+        CASE(a_cold_first_message_does_not_decide),
         CASE(one_preemption_changes_nothing),
         CASE(winner_that_turns_slow_is_dropped),
         CASE(loser_that_turns_fast_is_found),

@@ -1,5 +1,5 @@
-/* Calls on requests and messages refuse a handle that is stale or of another kind, and whatever else
- * is invalid goes to the handler of the request's communicator.
+/* Calls on requests and messages refuse a handle that is stale or of another kind. Whatever else is
+ * invalid goes to the handler of the request's communicator.
  * ranks: 1
  * configurations: shm
  */

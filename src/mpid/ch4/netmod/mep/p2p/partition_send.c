@@ -12,7 +12,7 @@ enum {
     /* Partitions are merged up to this length, which also bounds what a receiver may stage. */
     MAX_RUN_BYTES = 1 << 20,
     /* The receiver is known to be ready, so on a node packets beat a rendezvous for longer. */
-    NODE_EAGER_FACTOR = 8,
+    NODE_EAGER_FACTOR = 4,
     /* After a longer gap the sender has time for a packet, and the next partition may be far off.
      */
     MAX_GAP_NS = 3000,
@@ -34,7 +34,7 @@ struct mep_psend {
     /* What marking threads write. Counts are of the round. */
     alignas(MEP_LINE_BYTES) _Atomic uint32_t marked;
     _Atomic uint32_t pushed;    /* their threads have no more use for the send */
-    _Atomic uint64_t pushed_ns; /* of the last push that was not held back */
+    _Atomic uint64_t pushed_ns; /* of the start, or the last push that was not held back */
 
     /* The endpoint's lock guards the rest. */
     alignas(MEP_LINE_BYTES) struct mep_handoff handoff;
@@ -238,7 +238,8 @@ void mep_psend_start(struct mep_psend *send)
     memset(send->log, 0, send->partitions->count * sizeof *send->log);
     atomic_store_explicit(&send->marked, 0, memory_order_relaxed);
     atomic_store_explicit(&send->pushed, 0, memory_order_relaxed);
-    atomic_store_explicit(&send->pushed_ns, 0, memory_order_relaxed);
+    atomic_store_explicit(&send->pushed_ns, send->batch > 1 ? mep_now_ns() : 0,
+                          memory_order_relaxed);
     atomic_store_explicit(&send->read, 0, memory_order_relaxed);
     if (send->conn) {
         send->started++;
@@ -318,7 +319,7 @@ static void send_marked(struct mep_psend *send)
     if (advance(send))
         mep_endpoint_wake_waiters(endpoint);
     mep_endpoint_leave(endpoint);
-    if (send->batch > 1)
+    if (send->batch > 1 && count_of(&send->marked) < send->partitions->count)
         atomic_store_explicit(&send->pushed_ns, mep_now_ns(), memory_order_relaxed);
 }
 

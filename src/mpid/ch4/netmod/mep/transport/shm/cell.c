@@ -54,16 +54,22 @@ uint32_t mep_cell_take(struct mep_shm_link *link)
     return link->cells.held[--link->cells.count];
 }
 
-char *mep_cell_packet(const struct mep_shm_conn *conn, uint32_t cell)
+static void check_cell(const struct mep_shm_conn *conn, uint32_t cell)
 {
     mep_require(&conn->base, cell < all_cells(mep_shm_link_of(conn->base.link)),
                 "it names no cell");
-    return mep_segment_cell(mep_shm_segment_of(conn), conn->base.endpoint->index, cell)->packet;
+}
+
+char *mep_cell_packet(const struct mep_shm_conn *conn, uint32_t cell, size_t bytes)
+{
+    check_cell(conn, cell);
+    return mep_segment_cell(mep_shm_segment_of(conn), conn->base.endpoint->index, cell)->lines +
+           (mep_round_up(bytes, MEP_LINE_BYTES) - mep_round_up(bytes, 8));
 }
 
 void mep_cell_keep(struct mep_shm_conn *conn, uint32_t cell)
 {
-    mep_cell_packet(conn, cell);
+    check_cell(conn, cell);
     push(mep_shm_link_of(conn->base.link), cell);
 }
 

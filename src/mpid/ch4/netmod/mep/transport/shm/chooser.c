@@ -52,7 +52,9 @@ enum mep_method mep_chooser_pick(struct mep_chooser *chooser, size_t bytes, bool
     if (choice % length == 0) {
         struct mep_costs *costs = &class->costs[is_far];
         bool retries = choice / length % period_of(costs) == 0;
-        class->method = costs->turns < MEP_METHODS ? costs->turns : best_of(costs) ^ retries;
+        /* The very first message meets page faults, so its method needs a second one. */
+        bool is_opening = costs->turns < MEP_METHODS + (length == 1);
+        class->method = is_opening ? costs->turns % MEP_METHODS : best_of(costs) ^ retries;
         costs->turns += costs->turns < MAX_PERIOD;
     }
     return class->method;

@@ -8,6 +8,9 @@
 #include "transport/shm/ring.h"
 #include "transport/shm/segment.h"
 
+/* A connection's `overlap_bytes`. Between far cores each packet costs two slow cache misses. */
+enum { MEP_NEAR_OVERLAP_BYTES = 16 << 10, MEP_FAR_OVERLAP_BYTES = 32 << 10 };
+
 enum mep_cma_state { MEP_CMA_UNTRIED, MEP_CMA_WORKS, MEP_CMA_DENIED };
 
 struct mep_shm_conn {
@@ -83,7 +86,7 @@ static inline struct mep_header mep_shm_notice(enum mep_shm_notice notice, int32
 bool mep_cell_is_at_hand(struct mep_shm_link *link);
 uint32_t mep_cell_take(struct mep_shm_link *link);
 /* These report a cell that does not exist as damage. The last is for one that has been read. */
-char *mep_cell_packet(const struct mep_shm_conn *conn, uint32_t cell);
+char *mep_cell_packet(const struct mep_shm_conn *conn, uint32_t cell, size_t bytes);
 void mep_cell_keep(struct mep_shm_conn *conn, uint32_t cell);
 void mep_cell_keep_or_return(struct mep_shm_conn *conn, uint32_t cell);
 

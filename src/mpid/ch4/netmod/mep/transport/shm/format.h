@@ -60,10 +60,10 @@ struct mep_ring {
     alignas(MEP_APART_BYTES) char lines[MEP_RING_BYTES + MEP_RECORD_BYTES];
 };
 
+/* Its packet, padded to 8 bytes, ends with a line. Data of whole lines so starts with one, whatever
+ * its header, and is copied a tenth faster. */
 struct mep_cell {
-    /* So that a packet lies as it does in a ring. */
-    alignas(MEP_APART_BYTES) char unused[sizeof(struct mep_ring_record)];
-    char packet[MEP_RECORD_BYTES - sizeof(struct mep_ring_record)];
+    alignas(MEP_APART_BYTES) char lines[MEP_RECORD_BYTES];
 };
 
 /* A packet of this kind has a notice as its context. Its tag is the lane or the cell. */

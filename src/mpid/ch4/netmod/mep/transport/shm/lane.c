@@ -147,8 +147,10 @@ static void read_gauge(struct mep_shm_conn *conn, struct mep_gauge *gauge)
 {
     bool was_far = conn->distance.is_far;
     mep_gauge_read(gauge, &conn->distance);
-    if (conn->distance.is_far != was_far)
-        atomic_store_explicit(&gauge->says_far, !was_far, memory_order_relaxed);
+    if (conn->distance.is_far == was_far)
+        return;
+    atomic_store_explicit(&gauge->says_far, !was_far, memory_order_relaxed);
+    conn->base.overlap_bytes = was_far ? MEP_NEAR_OVERLAP_BYTES : MEP_FAR_OVERLAP_BYTES;
 }
 
 void mep_lane_take_notice(struct mep_shm_conn *conn, struct mep_reader *reader,

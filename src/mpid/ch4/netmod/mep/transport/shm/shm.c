@@ -11,12 +11,13 @@
 #include <stdlib.h>
 
 enum {
-    DEFAULT_THRESHOLD = 32 << 10,
+    DEFAULT_THRESHOLD = 64 << 10,
     PACKET_BYTES = MEP_RECORD_BYTES - sizeof(struct mep_ring_record),
-    OVERLAP_BYTES = 16 << 10,
     /* Up to here, a cell's second cache miss costs more than it saves. */
     SHORT_BYTES = 1024,
-    NEAR_PREFETCH_BYTES = 512,
+    /* More only delays a long copy, which prefetches by itself. */
+    PREFETCH_BYTES = 512,
+    FAR_PREFETCH_BYTES = (8 << 10) + MEP_LINE_BYTES,
     /* From one ring in one poll, so that no sender shuts out the others. */
     BURST_RECORDS = 64,
 };
@@ -66,7 +67,7 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     struct mep_shm_conn *conn = mep_alloc_lines(sizeof *conn);
     conn->base.eager_threshold = eager_threshold();
     conn->base.packet_bytes = PACKET_BYTES;
-    conn->base.overlap_bytes = OVERLAP_BYTES;
+    conn->base.overlap_bytes = MEP_NEAR_OVERLAP_BYTES;
     conn->member = (unsigned)mep_segment_member(segment, peer);
     conn->armed = &segment->directory->members[conn->member].doorbell.armed[link->endpoint->index];
     conn->own_member = segment->self;
@@ -117,7 +118,7 @@ static void *find_long_room(struct mep_shm_conn *conn, size_t bytes)
         if (!find_room(conn, sizeof(struct mep_header)))
             return NULL;
         conn->cell = mep_cell_take(link);
-        return conn->in_cell = (void *)mep_cell_packet(conn, conn->cell);
+        return conn->in_cell = (void *)mep_cell_packet(conn, conn->cell, bytes);
     }
     void *room = find_room(conn, bytes);
     if (room && writer->in_lane) {
@@ -223,7 +224,8 @@ static void expect_long(struct mep_shm_conn *conn, const char *packet, size_t by
     struct mep_cells *cells = &mep_shm_link_of(conn->base.link)->cells;
     cells->turns += cells->turns < MEP_CELLS;
     /* Lines from afar arrive sooner if all are asked for at once. */
-    size_t wanted = conn->distance.is_far ? bytes : mep_min(bytes, NEAR_PREFETCH_BYTES);
+    bool is_whole = conn->distance.is_far && bytes <= FAR_PREFETCH_BYTES;
+    size_t wanted = is_whole ? bytes : mep_min(bytes, PREFETCH_BYTES);
     for (size_t at = 0; at < wanted; at += MEP_LINE_BYTES)
         __builtin_prefetch(packet + at);
 }
@@ -238,8 +240,8 @@ static bool deliver(struct mep_conn *conn, struct mep_header *packet, size_t byt
 
 static bool deliver_cell(struct mep_shm_conn *conn, uint32_t cell, size_t bytes)
 {
-    char *packet = mep_cell_packet(conn, cell);
     check_length(&conn->base, bytes);
+    char *packet = mep_cell_packet(conn, cell, bytes);
     expect_long(conn, packet, bytes);
     bool has_ended = deliver(&conn->base, (void *)packet, bytes);
     mep_cell_keep_or_return(conn, cell);
