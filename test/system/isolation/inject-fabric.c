@@ -41,6 +41,19 @@ static ssize_t send_parts(struct fid_ep *ep, const struct iovec *parts, void **d
     return messages.sendv(ep, two, descriptors, count, to, context);
 }
 
+static ssize_t send_tagged_parts(struct fid_ep *ep, const struct iovec *parts, void **descriptors,
+                                 size_t count, fi_addr_t to, uint64_t tag, void *context)
+{
+    struct iovec two[2] = {parts[0], parts[count - 1]};
+    size_t bytes = two[0].iov_len + two[1].iov_len;
+    if (count != 2)
+        abort();
+    if (is_chosen("INJECT_GARBAGE", bytes))
+        return tagged.send(ep, stranger, sizeof stranger, NULL, to, tag, context);
+    two[1].iov_len -= is_chosen("INJECT_CUT", bytes);
+    return tagged.sendv(ep, two, descriptors, count, to, tag, context);
+}
+
 static ssize_t send_bulk(struct fid_ep *ep, const void *data, size_t bytes, void *descriptor,
                          fi_addr_t to, uint64_t tag, void *context)
 {
@@ -57,6 +70,7 @@ static int open_endpoint(struct fid_domain *domain, struct fi_info *offer, struc
         TAKE_OVER(messages, (*ep)->msg)->send = send_frame;
         our_messages.sendv = send_parts;
         TAKE_OVER(tagged, (*ep)->tagged)->send = send_bulk;
+        our_tagged.sendv = send_tagged_parts;
     }
     return error;
 }

@@ -11,7 +11,7 @@
 
 #define REAL(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
 
-static const char stranger[70000];
+static const char stranger[140000];
 
 static inline bool is_chosen(const char *variable, size_t bytes)
 {

@@ -24,6 +24,7 @@ struct mep_endpoint {
     uint64_t bytes_sent;
     uint64_t bytes_shared; /* by collectives, on boards or by CMA */
     struct mep_queue posted, unexpected;
+    size_t posted_lengths; /* the bitwise or of new receives', until the network clears it */
     struct mep_link *links[MEP_MAX_TRANSPORTS];
     atomic_uint link_count;
     struct mep_conn *first_conn;

@@ -260,8 +260,11 @@ void mep_migrate(struct mep_endpoint *from, struct mep_endpoint *to,
     take(&from->posted, selection, &receives);
     for (struct mep_list *link = receives.next; link != &receives; link = link->next) {
         struct mep_op *op = mep_op_of(link);
+        bool is_cancelled = op->state != MEP_OP_POSTED && mep_receive_recall(op);
         op->state = MEP_OP_MOVED;
         op->proxy = &make_proxy(op, from, to)->op;
         mep_receive_lazily(to, op->proxy, op->entry.key);
+        if (is_cancelled)
+            mep_receive_cancel(to, op->proxy);
     }
 }

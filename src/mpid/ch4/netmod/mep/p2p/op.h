@@ -20,6 +20,8 @@ enum mep_op_state {
     MEP_OP_DATA,      /* a send whose DATA is queued */
     MEP_OP_ZERO_COPY, /* a send whose data the transport moves outside of packets */
     MEP_OP_CANCELLED,
+    MEP_OP_PREPOSTED,  /* a posted receive whose buffer its `conn` has: see transport.h */
+    MEP_OP_CANCELLING, /* and has been asked to give back */
 };
 
 /* Whether a copy may take the place of a send: see buffer.h. */

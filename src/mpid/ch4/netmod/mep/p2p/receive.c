@@ -50,15 +50,21 @@ void mep_receive_message(struct mep_op *op, struct mep_message *message)
     mep_message_free(message);
 }
 
-void mep_receive_search(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key)
+MEP_INLINE void search(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key,
+                       void (*receive)(struct mep_op *op, struct mep_message *message))
 {
     struct mep_message *message = mep_message_find(endpoint, key);
     if (message) {
         mep_message_claim(endpoint, message);
-        mep_receive_message(op, message);
+        receive(op, message);
     } else {
         mep_receive_post(endpoint, op, key);
     }
+}
+
+void mep_receive_search(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key)
+{
+    search(endpoint, op, key, mep_receive_message);
 }
 
 struct lazy_receive {
@@ -89,13 +95,16 @@ void mep_receive_message_lazily(struct mep_op *op, struct mep_message *message)
 
 void mep_receive_lazily(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key)
 {
-    struct mep_message *message = mep_message_find(endpoint, key);
-    if (message) {
-        mep_message_claim(endpoint, message);
-        mep_receive_message_lazily(op, message);
-    } else {
-        mep_receive_post(endpoint, op, key);
-    }
+    search(endpoint, op, key, mep_receive_message_lazily);
+}
+
+bool mep_receive_recall(struct mep_op *op)
+{
+    MEP_ASSERT(op->state == MEP_OP_PREPOSTED || op->state == MEP_OP_CANCELLING);
+    bool was_cancelling = op->state == MEP_OP_CANCELLING;
+    op->state = MEP_OP_PREPOSTED;
+    op->conn->link->transport->recall(op);
+    return was_cancelling;
 }
 
 void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op)
@@ -104,6 +113,10 @@ void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op)
     if (op->state == MEP_OP_MOVED) {
         mep_migrate_cancel(op);
         return;
+    }
+    if (op->state == MEP_OP_PREPOSTED) {
+        op->state = MEP_OP_CANCELLING;
+        op->conn->link->transport->recall(op);
     }
     if (op->state != MEP_OP_POSTED)
         return;

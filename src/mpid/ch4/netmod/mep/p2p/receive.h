@@ -14,8 +14,12 @@ void mep_receive_message(struct mep_op *op, struct mep_message *message);
 void mep_receive_message_lazily(struct mep_op *op, struct mep_message *message);
 void mep_receive_lazily(struct mep_endpoint *endpoint, struct mep_op *op, struct mep_key key);
 
-/* Completes the receive as cancelled, unless it has found its message. */
+/* Completes the receive as cancelled, now or in a later poll, unless it has found its message. */
 void mep_receive_cancel(struct mep_endpoint *endpoint, struct mep_op *op);
+
+/* Takes a preposted receive back from its transport, when no message for it can be on its way
+ * there. Returns whether it was being cancelled. */
+bool mep_receive_recall(struct mep_op *op);
 
 void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_t bytes);
 
@@ -25,6 +29,7 @@ MEP_INLINE void mep_receive_post(struct mep_endpoint *endpoint, struct mep_op *o
     MEP_ASSERT(mep_lock_is_held(&endpoint->lock));
     op->entry.key = key;
     op->state = MEP_OP_POSTED;
+    endpoint->posted_lengths |= op->bytes;
     mep_queue_append(&endpoint->posted, &op->entry);
 }
 
@@ -59,7 +64,8 @@ MEP_INLINE struct mep_op *mep_receive_match(const struct mep_conn *conn, struct 
     if (!entry)
         return NULL;
     struct mep_op *op = MEP_CONTAINER(entry, struct mep_op, entry);
-    MEP_ASSERT(op->state == MEP_OP_POSTED);
+    if (MEP_UNLIKELY(op->state != MEP_OP_POSTED))
+        mep_receive_recall(op);
     mep_queue_remove(&endpoint->posted, entry);
     mep_receive_pair(op, key, error_bits, total);
     return op;

@@ -74,9 +74,12 @@ static size_t part_bytes(const struct mep_op *op, size_t head_bytes)
     /* A control packet is never cut where it need not be. */
     if (!overlap || op->state == MEP_OP_CONTROL)
         return room;
+    const struct mep_endpoint *endpoint = op->conn->endpoint;
+    room -= room % MEP_LINE_BYTES;
     if (op->layout)
         overlap /= GAPPED_DIVISOR;
-    else if (op->conn->endpoint->rendezvous_sends + op->conn->endpoint->fetches > 1)
+    else if (endpoint->rendezvous_sends + endpoint->fetches > 1 ||
+             !mep_queue_empty(&endpoint->posted))
         return room; /* the transfers overlap each other */
     size_t parts = mep_min(mep_round_up(op->total, overlap) / overlap, OVERLAPPED_PARTS);
     if (parts > 1)
@@ -90,6 +93,12 @@ static bool is_gathered(const struct mep_op *op, size_t bytes)
            (op->state == MEP_OP_EAGER || op->state == MEP_OP_MORE);
 }
 
+static bool is_whole(const struct mep_op *op)
+{
+    return op->state == MEP_OP_EAGER && is_gathered(op, op->total) &&
+           op->total <= op->conn->whole_bytes;
+}
+
 void mep_send_part_left(struct mep_op *op)
 {
     if (!--op->gathering && op->state == MEP_OP_ZERO_COPY)
@@ -99,7 +108,8 @@ void mep_send_part_left(struct mep_op *op)
 /* Sends `head` with the operation's next part, which then counts as moved. */
 static int put_part(struct mep_op *op, const void *head, size_t head_bytes)
 {
-    size_t bytes = mep_min(op->total - op->moved, part_bytes(op, head_bytes));
+    size_t bytes =
+        is_whole(op) ? op->total : mep_min(op->total - op->moved, part_bytes(op, head_bytes));
     bool gathers = is_gathered(op, bytes);
     int error = gathers ? op->conn->link->transport->gather(op, head, head_bytes, bytes)
                         : put_from(op, head, head_bytes, bytes);
@@ -169,7 +179,7 @@ static int put_opening(struct mep_op *op)
         return put_part(op, packet->head, packet->head_bytes);
     }
     struct mep_opening opening = {.header = header_of(op, MEP_PACKET_FIRST), .total = op->total};
-    if (op->total > part_bytes(op, sizeof opening.header))
+    if (op->total > part_bytes(op, sizeof opening.header) && !is_whole(op))
         return put_part(op, &opening, sizeof opening);
     opening.header.kind = MEP_PACKET_EAGER;
     return put_part(op, &opening.header, sizeof opening.header);

@@ -60,6 +60,7 @@ struct mep_conn {
     size_t overlap_bytes;
     /* If not 0, the shortest part of an eager message that `gather` takes. */
     size_t gathered_bytes;
+    size_t whole_bytes; /* with that, the longest message that it takes as one packet */
     /* If not 0, the shortest message that several NICs share, provided that it has no gaps. */
     size_t striped_bytes;
     bool non_temporal; /* `reserve` may set it: its room is best filled with streaming stores */
@@ -123,6 +124,10 @@ struct mep_transport {
     void (*fetch)(struct mep_op *op);
     /* Optional: told when that has happened, before the operation completes. */
     void (*fetched)(struct mep_op *op);
+    /* For a transport that makes a posted receive MEP_OP_PREPOSTED, and writes to its buffer. If it
+     * is MEP_OP_CANCELLING, a later poll cancels it, unless its message has begun. Otherwise no
+     * such message is on its way, and it is MEP_OP_POSTED again at once. */
+    void (*recall)(struct mep_op *op);
     /* Optional: whether the NIC can read and write this memory of a CUDA device. If so,
      * `register_memory` and `fetch` may get an operation within it, for which mep_op_device is not
      * NULL. Its `data` has no gaps, and is for the NIC alone. */

@@ -198,7 +198,8 @@ static void say_op(struct account *account, const struct mep_op *op, bool awaite
     struct mep_key key = op->entry.key;
     if (mep_spread_is_deferred(key))
         key.tag = mep_spread_flip_tag(key.tag);
-    if (op->state == MEP_OP_POSTED || op->state == MEP_OP_MOVED || op->state == MEP_OP_RECEIVING)
+    if (op->state == MEP_OP_POSTED || op->state == MEP_OP_MOVED || op->state == MEP_OP_RECEIVING ||
+        op->state == MEP_OP_PREPOSTED || op->state == MEP_OP_CANCELLING)
         say_receive(account, awaited ? "waits for" : "has a receive pending from",
                     comm_receiving_on(key.context), key);
     else if (op->conn)

@@ -19,9 +19,18 @@ static struct mep_net_transfer *copy_of(const struct mep_net_transfer *frame)
 static void deliver(struct mep_net_conn *conn, struct mep_net_transfer *frame)
 {
     size_t bytes = frame->bytes - sizeof(struct mep_frame);
+    struct mep_header *packet = (void *)(frame->frame + 1);
     conn->next_expected++;
+    if (MEP_UNLIKELY(frame->kind == MEP_PREPOSTED_FRAME)) {
+        mep_prepost_filled(conn, frame);
+        return;
+    }
+    if (MEP_UNLIKELY(conn->prepost.frame))
+        mep_prepost_miss(conn);
     if (frame->frame->kind == MEP_FRAME_PACKET) {
-        mep_packet_arrived(&conn->base, (struct mep_header *)(void *)(frame->frame + 1), bytes);
+        if (MEP_UNLIKELY(frame->tag) && conn->base.gathered_bytes)
+            mep_prepost_learn(conn, mep_key_of(packet));
+        mep_packet_arrived(&conn->base, packet, bytes);
     } else if (frame->frame->kind == MEP_FRAME_WIREUP) {
         mep_wireup_arrived(conn, frame->frame);
     } else {
@@ -84,10 +93,36 @@ static void forward(const struct mep_network *network, unsigned endpoint,
     mep_doorbell_ring(network->job->doorbell, endpoint, MEP_BELL_WAITER | MEP_BELL_BACKGROUND);
 }
 
-static void transfer_ended(struct mep_net_transfer *transfer)
+static void check_length(const struct mep_net_transfer *transfer)
+{
+    if (MEP_UNLIKELY(transfer->bytes != transfer->frame->bytes ||
+                     transfer->bytes < MEP_EAGER_HEAD_BYTES))
+        mep_die("a damaged frame came from the network: it has %zu bytes, and states %u",
+                transfer->bytes, (unsigned)transfer->frame->bytes);
+}
+
+static void preposted_ended(struct mep_endpoint *endpoint, struct mep_net_transfer *transfer)
+{
+    struct mep_net_conn *conn = mep_net_conn_of(endpoint->conns[transfer->peer]);
+    if (transfer->error) {
+        mep_prepost_cancelled(conn, transfer);
+    } else {
+        check_length(transfer);
+        mep_require(&conn->base,
+                    transfer->frame->sender == transfer->peer &&
+                        transfer->frame->sequence == conn->next_expected,
+                    "its frame is not the one that its tag names");
+        frame_arrived(endpoint, transfer);
+    }
+    free(transfer);
+}
+
+static void transfer_ended(struct mep_endpoint *endpoint, struct mep_net_transfer *transfer)
 {
     if (transfer->kind == MEP_GATHERED_FRAME)
         mep_net_gathered(transfer);
+    else if (transfer->kind == MEP_PREPOSTED_FRAME)
+        preposted_ended(endpoint, transfer);
     else
         mep_bulk_ended(transfer);
 }
@@ -109,7 +144,7 @@ static int read_inbox(struct mep_net_link *link)
             frame_arrived(link->base.endpoint, oldest);
             free(oldest);
         } else {
-            transfer_ended(oldest);
+            transfer_ended(link->base.endpoint, oldest);
         }
     }
     return count;
@@ -128,10 +163,7 @@ static void route_frame(struct mep_net_link *link, struct mep_net_transfer *tran
                      : frame->sender < job->size && frame->endpoint < job->endpoint_count;
     if (MEP_UNLIKELY(!known || !link->network->links[frame->endpoint]))
         mep_die("a damaged frame came from the network: its sender or endpoint is unknown");
-    if (MEP_UNLIKELY(transfer->bytes != frame->bytes ||
-                     frame->bytes < sizeof *frame + sizeof(struct mep_header)))
-        mep_die("a damaged frame came from the network: it has %zu bytes, and states %u",
-                transfer->bytes, (unsigned)frame->bytes);
+    check_length(transfer);
     if (MEP_LIKELY(frame->endpoint == endpoint->index))
         frame_arrived(endpoint, transfer);
     else
@@ -147,7 +179,7 @@ static int poll_port(struct mep_net_link *link, struct mep_port *port)
             route_frame(link, done[i]);
             mep_port_repost(port, done[i]);
         } else if (done[i]->endpoint == link->base.endpoint->index) {
-            transfer_ended(done[i]);
+            transfer_ended(link->base.endpoint, done[i]);
         } else {
             forward(link->network, done[i]->endpoint, done[i]);
         }
@@ -193,6 +225,9 @@ int mep_net_poll(struct mep_link *base)
 {
     struct mep_net_link *link = mep_net_link_of(base);
     int events = 0;
+    if (MEP_UNLIKELY(link->watched_count) &&
+        (link->may_prepost || base->endpoint->posted_lengths >= MEP_GATHERED_BYTES))
+        mep_prepost_all(link);
     if (MEP_UNLIKELY(mep_count_of(&link->due)))
         events += poll_due(link);
     struct mep_port *first = link->network->first_port;

@@ -18,6 +18,21 @@ struct mep_refusal {
     struct mep_liveness check;
 };
 
+/* prepost.c */
+enum { MEP_SUCCESSORS = 8 };
+
+struct mep_prepost {
+    struct mep_list watched; /* in the link's list while it is worth a guess, or else zeroed */
+    /* Keys of long eager messages: the last, and by a hash of each the one that followed it. */
+    struct mep_key last, successors[MEP_SUCCESSORS];
+    bool has_keys;
+    unsigned misses;
+    /* NULL, or what that port's driver has for the next frame, and for which receive. */
+    struct mep_net_transfer *frame;
+    struct mep_port *port;
+    struct mep_op *op;
+};
+
 struct mep_net_conn {
     struct mep_conn base;
     mep_route route; /* MEP_NO_ROUTE until the peer has told it */
@@ -31,6 +46,8 @@ struct mep_net_conn {
     struct mep_net_transfer *burst; /* the frame that is being filled, or NULL */
     struct mep_list bursting;       /* in the link's list while there is one */
     uint64_t last_soon_ns;
+
+    struct mep_prepost prepost;
 
     /* wireup.c */
     bool borrows;            /* the wire-up has not begun, and `route` is the next */
@@ -59,6 +76,9 @@ struct mep_net_link {
     struct mep_list unwired;
     struct mep_list bursts;
     unsigned burst_count;
+    struct mep_list watched; /* prepost.c; the one with the oldest long message comes first */
+    unsigned watched_count;
+    bool may_prepost;
     struct mep_task retry, wireup, burst_end, inspection;
     /* The ports of its other rails, which carry only stripes. */
     struct mep_port *rail_ports[MEP_MAX_RAILS];
@@ -137,6 +157,19 @@ enum mep_work mep_net_peek(struct mep_link *base, bool arm);
  */
 void mep_net_count_stripes(struct mep_net_link *link, int change);
 int mep_net_poll_idle_rails(struct mep_task *task);
+
+/* prepost.c. The first comes before a link's ports are polled. */
+void mep_prepost_all(struct mep_net_link *link);
+void mep_prepost_recall(struct mep_op *op);
+/* A long eager message has arrived, or while a frame was preposted any other. */
+void mep_prepost_learn(struct mep_net_conn *conn, struct mep_key key);
+void mep_prepost_miss(struct mep_net_conn *conn);
+/* The two ways in which the driver gives one back. */
+void mep_prepost_cancelled(struct mep_net_conn *conn, const struct mep_net_transfer *frame);
+void mep_prepost_filled(struct mep_net_conn *conn, const struct mep_net_transfer *frame);
+
+/* For less, a copy is quicker than to await the end of a send, or to prepost a receive. */
+enum { MEP_GATHERED_BYTES = 16 << 10 };
 
 /* timers.c */
 int mep_net_inspect_ports(struct mep_task *task);

@@ -3,11 +3,12 @@
  * A driver opens devices. A device, never a GPU here, is a handle to a NIC's context: it has an
  * address, and moves transfers reliably but in any order. One thread at a time calls on a device.
  * Results are 0, -EAGAIN, -ECONNRESET if the peer has gone, -EMSGSIZE if a receive gets too much or
- * a bulk receive too little, or another negative number that `strerror` knows. */
+ * a bulk receive too little, -ECANCELED, or another negative number that `strerror` knows. */
 #ifndef MEP_NET_DRIVER_H
 #define MEP_NET_DRIVER_H
 
 #include "p2p/op.h"
+#include "p2p/packet.h"
 #include "transport/net/frame.h"
 #include "transport/net/network.h"
 #include <stdatomic.h>
@@ -19,8 +20,9 @@ typedef uint64_t mep_route;
 enum mep_net_transfer_kind {
     MEP_POSTED_FRAME,
     MEP_SENT_FRAME,
-    MEP_GATHERED_FRAME, /* from malloc; `bytes_after` of its `bytes` lie at `data`, after the rest
-                         */
+    /* These two are from malloc. The last `bytes_after` of their `bytes` lie at `data`. */
+    MEP_GATHERED_FRAME,
+    MEP_PREPOSTED_FRAME, /* a receive, which drops what does not fit and still counts it */
     MEP_BULK_RECEIVE,
     MEP_BULK_SEND,
     MEP_BULK_READ,
@@ -29,7 +31,7 @@ enum mep_net_transfer_kind {
 
 /* An operation that the driver holds. */
 struct mep_net_transfer {
-    void *scratch[15]; /* the driver's; zeroed in a new bulk transfer */
+    void *scratch[16]; /* the driver's; zeroed in a new bulk transfer */
     enum mep_net_transfer_kind kind;
     int error;     /* when it has ended */
     uint32_t peer; /* unless it is a posted frame */
@@ -48,7 +50,9 @@ struct mep_net_transfer {
     unsigned pieces_before;
     unsigned endpoint;
     unsigned rail; /* the receiver's */
-    uint64_t tag;  /* of 32 bits; or the key of a read or write */
+    /* Of 32 bits; or the key of a read or write. A frame has none if it is 0, and a posted one with
+     * a tag takes any of its group. */
+    uint64_t tag;
     uint64_t remote_address;
     /* Frames only. */
     struct mep_frame frame[];
@@ -70,6 +74,10 @@ struct mep_registration {
 };
 
 enum { MEP_FRAME_KEPT = 1 };
+enum {
+    MEP_EAGER_HEAD_BYTES = sizeof(struct mep_frame) + sizeof(struct mep_header),
+    MEP_TAGGED_FRAME_BYTES = MEP_EAGER_HEAD_BYTES + MEP_TAGGED_MESSAGE_BYTES,
+};
 
 struct mep_driver {
     /* Loads the library and fills in the network. `name` is the same on all ranks of a job. */
@@ -90,6 +98,8 @@ struct mep_driver {
     int (*send)(void *device, struct mep_net_transfer *frame, mep_route to);
     /* Starts a transfer of any other kind. */
     int (*post)(void *device, struct mep_net_transfer *transfer, mep_route to);
+    /* Only for a stream. The receive then ends with -ECANCELED, unless its frame has begun. */
+    void (*cancel)(void *device, struct mep_net_transfer *frame);
     /* Whether such a transfer may have this memory of a CUDA device: see mep_net_transfer_gpu. */
     bool (*takes_gpu)(void *device, void *start, size_t bytes, int ordinal);
     /* Lets the device work. Returns how many transfers have ended, up to `room`, which may be 0,

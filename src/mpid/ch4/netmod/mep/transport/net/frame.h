@@ -11,6 +11,8 @@ enum {
     MEP_FRAME_BYTES = 16 << 10,
     /* Straight over TCP each frame is a system call. This holds 64 KiB with its headers. */
     MEP_SOCKET_FRAME_BYTES = (64 << 10) + 256,
+    /* There, an eager message of up to this length is one tagged frame: see tagged.h. */
+    MEP_TAGGED_MESSAGE_BYTES = 2 * MEP_SOCKET_FRAME_BYTES,
     /* For the longest packet that must not be cut. */
     MEP_MIN_FRAME_BYTES = 4 << 10,
     /* Some providers count a transfer in 32 signed bits, whatever limit they state. */
@@ -37,6 +39,12 @@ struct mep_frame {
     uint32_t endpoint : 8; /* several may share a port */
     uint32_t kind : 4;
 };
+
+/* The tag of a tagged frame: this bit, which no bulk transfer has, the group of its connection, and
+ * a digest of its headers. Providers keep the highest bit for themselves. */
+#define MEP_FRAME_TAG_BIT (UINT64_C(1) << 62)
+enum { MEP_FRAME_GROUPS = 16, MEP_DIGEST_BITS = 58 };
+#define MEP_DIGEST_MASK ((UINT64_C(1) << MEP_DIGEST_BITS) - 1)
 
 /* It travels, and is stored, without its unused end. */
 struct mep_address {

@@ -6,14 +6,11 @@
 #include "p2p/send.h"
 #include "transport/net/conn.h"
 #include "transport/net/pool.h"
+#include "transport/net/tagged.h"
 #include <errno.h>
 #include <stdlib.h>
 
-enum {
-    EAGER_FRAMES = 2,
-    /* For less, a copy is quicker than to await the end of the send. */
-    GATHERED_BYTES = 16 << 10,
-};
+enum { EAGER_FRAMES = 2 };
 
 bool mep_net_is_started(const struct mep_job *job)
 {
@@ -53,6 +50,7 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
     link->network = endpoint->job->network;
     mep_list_init(&link->unwired);
     mep_list_init(&link->bursts);
+    mep_list_init(&link->watched);
     link->retry.run = mep_bulk_retry;
     link->idle_rails.run = mep_net_poll_idle_rails;
     link->inspection.run = mep_net_inspect_ports;
@@ -128,7 +126,8 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     conn->base.packet_bytes = network->frame_bytes - sizeof(struct mep_frame);
     /* Another job's peer has no barrier that would keep us until the data has left. */
     conn->base.gathered_bytes =
-        network->is_stream && !mep_is_dynamic(job, peer) ? GATHERED_BYTES : 0;
+        network->is_stream && !mep_is_dynamic(job, peer) ? MEP_GATHERED_BYTES : 0;
+    conn->base.whole_bytes = MEP_TAGGED_MESSAGE_BYTES;
     unsigned rails[MEP_MAX_RAILS];
     if (!mep_is_dynamic(job, peer) &&
         mep_rails_list(&network->rails, link->endpoint->index, rails) > 1)
@@ -206,6 +205,8 @@ static int gather(struct mep_op *op, const void *head, size_t head_bytes, size_t
     frame->frame[0] = conn->next_frame;
     frame->frame->bytes = frame->bytes;
     memcpy(frame->frame + 1, head, head_bytes);
+    if (((const struct mep_header *)head)->kind == MEP_PACKET_EAGER)
+        frame->tag = mep_frame_tag(frame->frame, op->entry.key);
     struct mep_port *port = mep_net_conn_port(conn);
     int error = mep_port_post_bulk(port, frame, conn->route);
     mep_refusal_note(conn, error, port, conn->route);
@@ -234,7 +235,7 @@ static __attribute__((flatten)) int send_eager(struct mep_conn *conn, uint32_t c
                                                int32_t source, int32_t tag, const void *data,
                                                size_t bytes)
 {
-    if (MEP_UNLIKELY(bytes >= GATHERED_BYTES && conn->gathered_bytes))
+    if (MEP_UNLIKELY(bytes >= MEP_GATHERED_BYTES && conn->gathered_bytes))
         return -EAGAIN;
     struct mep_header *packet = reserve(conn, sizeof *packet + bytes);
     if (!packet)
@@ -281,6 +282,7 @@ const struct mep_transport mep_net_transport = {
     .register_memory = mep_bulk_register,
     .deregister_memory = mep_bulk_deregister,
     .fetch = mep_bulk_fetch,
+    .recall = mep_prepost_recall,
     .takes_device = takes_gpu,
     .control = mep_bulk_control,
     .poll = mep_net_poll,

@@ -16,8 +16,8 @@ struct mep_network {
     char provider[24]; /* which all that talk must share */
     char title[96];    /* for messages */
     bool uses_sockets; /* and so a descriptor for each peer of each port */
-    /* The driver reads and writes a socket straight from our buffers, takes a MEP_GATHERED_FRAME,
-     * and lets a frame wait in the socket while none is posted. */
+    /* The driver reads and writes a socket straight from our buffers, takes gathered, tagged and
+     * preposted frames, and lets a frame wait in the socket while none is posted. */
     bool is_stream;
     bool one_device; /* a second must not even be tried */
     bool rma_for_windows, rma_for_messages;

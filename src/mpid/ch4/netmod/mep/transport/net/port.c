@@ -3,6 +3,7 @@
 #include "engine/endpoint.h"
 #include "transport/net/keepalive.h"
 #include "transport/net/posted.h"
+#include "transport/net/tagged.h"
 #include "util/launcher.h"
 #include "util/notice.h"
 #include "util/thread.h"
@@ -44,6 +45,7 @@ struct mep_port {
     unsigned bytes_in_flight;
     struct mep_net_transfer *free_frames;
     struct mep_posted posted;
+    struct mep_tagged tagged;
     uint32_t last_tag;
     struct mep_keepalive keepalive;
     uint64_t inspection_ns; /* when the driver's next is due */
@@ -157,8 +159,11 @@ static struct mep_net_transfer *fresh_frame(struct mep_port *port, enum mep_net_
     return frame;
 }
 
-static void post_frames(struct mep_port *port)
+static void post_frames(struct mep_port *port, bool is_poll)
 {
+    int failure = MEP_UNLIKELY(port->tagged.due) ? mep_tagged_post(&port->tagged, is_poll) : 0;
+    if (failure && failure != -EAGAIN)
+        fail(port, "a receive", failure);
     while (port->posted.due) {
         struct mep_net_transfer *frame = port->posted.due;
         int error = port->driver->post(port->device, frame, MEP_NO_ROUTE);
@@ -192,7 +197,9 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
                         &port->address.probe_target);
     for (int i = 0; i < MEP_RECEIVE_FRAMES; i++)
         mep_frames_push(&port->posted.due, fresh_frame(port, MEP_POSTED_FRAME));
-    post_frames(port);
+    if (network->is_stream)
+        mep_tagged_start(&port->tagged, port->driver, port->device);
+    post_frames(port, false);
     return port;
 }
 
@@ -200,6 +207,7 @@ void mep_port_close(struct mep_port *port)
 {
     if (port->device)
         port->driver->close(port->device);
+    mep_tagged_stop(&port->tagged);
     mep_keepalive_stop(&port->keepalive);
     munmap(port->frames, frames_bytes(port));
     free(port);
@@ -311,9 +319,17 @@ uint64_t mep_port_take_tags(struct mep_port *port, unsigned count)
 int mep_port_post_bulk(struct mep_port *port, struct mep_net_transfer *bulk, mep_route to)
 {
     enter(port);
-    int error = port->driver->post(port->device, bulk, to);
+    int error = bulk->kind == MEP_PREPOSTED_FRAME ? mep_tagged_prepost(&port->tagged, bulk)
+                                                  : port->driver->post(port->device, bulk, to);
     leave_changed(port);
     return error ? refusal(port, bulk, error) : 0;
+}
+
+void mep_port_cancel(struct mep_port *port, struct mep_net_transfer *frame)
+{
+    enter(port);
+    port->driver->cancel(port->device, frame);
+    leave_changed(port);
 }
 
 bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal)
@@ -373,7 +389,8 @@ static bool excuse(const struct mep_port *port, struct mep_net_transfer *transfe
         transfer->bytes = 0;
         return true;
     }
-    if (is_farewell(transfer, transfer->error))
+    if (is_farewell(transfer, transfer->error) ||
+        (transfer->kind == MEP_PREPOSTED_FRAME && transfer->error == -ECANCELED))
         return true;
     refusal(port, transfer, transfer->error);
     return transfer->kind == MEP_SENT_FRAME;
@@ -384,12 +401,16 @@ int mep_port_poll(struct mep_port *port, struct mep_net_transfer *done[MEP_MAX_C
 {
     if (!try_enter(port))
         return 0;
-    post_frames(port);
+    post_frames(port, true);
     int found = port->driver->collect(port->device, done, MEP_MAX_COLLECTED), count = 0;
     if (MEP_UNLIKELY(found < 0))
         fail(port, "a transfer", found);
     for (int i = 0; i < found; i++) {
         struct mep_net_transfer *transfer = done[i];
+        if (mep_is_tagged_receive(transfer) && !mep_tagged_collect(&port->tagged, transfer)) {
+            ++*sent;
+            continue;
+        }
         if (MEP_UNLIKELY(transfer->error) && !excuse(port, transfer))
             continue;
         if (transfer->kind == MEP_SENT_FRAME) {
@@ -423,7 +444,10 @@ int mep_port_poll(struct mep_port *port, struct mep_net_transfer *done[MEP_MAX_C
 void mep_port_repost(struct mep_port *port, struct mep_net_transfer *frame)
 {
     enter(port);
-    mep_posted_return(&port->posted, frame);
+    if (frame->tag)
+        mep_tagged_return(&port->tagged, frame);
+    else
+        mep_posted_return(&port->posted, frame);
     leave_changed(port);
 }
 
@@ -453,8 +477,9 @@ static enum mep_work arm_device(struct mep_port *port, struct mep_endpoint *watc
     if (!try_enter(port))
         return MEP_WORK_UNKNOWN;
     /* Without frames a provider stops reading, and its descriptor falls silent. */
-    post_frames(port);
-    int descriptor = port->posted.due ? -ENOBUFS : port->driver->arm(port->device);
+    post_frames(port, false);
+    int descriptor =
+        port->posted.due || port->tagged.due ? -ENOBUFS : port->driver->arm(port->device);
     if (descriptor < 0) {
         leave(port);
         return descriptor == -EAGAIN ? MEP_WORK_WAITING : MEP_WORK_UNKNOWN;

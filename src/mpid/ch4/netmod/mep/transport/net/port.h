@@ -41,6 +41,8 @@ bool mep_port_is_sending(struct mep_port *port);
 /* Returns the first of so many, which wrap at 32 bits. */
 uint64_t mep_port_take_tags(struct mep_port *port, unsigned count);
 int mep_port_post_bulk(struct mep_port *port, struct mep_net_transfer *bulk, mep_route to);
+/* For a preposted frame, which a poll then returns, if it has not already. */
+void mep_port_cancel(struct mep_port *port, struct mep_net_transfer *frame);
 
 bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal);
 

@@ -28,6 +28,7 @@ struct ofi_device {
     bool registers_locally; /* the provider wants that of every buffer, and keeps the cache */
     struct fid_mr *frames;
     void *frames_descriptor;
+    char *overflow; /* for the end of a message that is too long for a preposted frame */
     struct mep_accept_backlog backlog;
 };
 
@@ -39,7 +40,7 @@ struct scratch {
             struct iovec here;
             struct fi_rma_iov there;
         };
-        struct iovec parts[2]; /* of a gathered frame */
+        struct iovec parts[3]; /* of a gathered or preposted frame */
     };
     struct fid_mr *registration; /* of a bulk transfer's own buffer */
     void *descriptor;
@@ -165,6 +166,7 @@ static void close_device(void *handle)
     if (device->domain)
         fi_close(&device->domain->fid);
     mep_backlog_close(&device->backlog);
+    free(device->overflow);
     free(device);
 }
 
@@ -176,6 +178,7 @@ static void *open_device(const struct mep_network *network, unsigned nic, void *
     device->offer = mep_fabric_offer(nic);
     device->inject_bytes = device->offer->tx_attr->inject_size;
     device->registers_locally = device->offer->domain_attr->mr_mode & FI_MR_LOCAL;
+    device->overflow = network->is_stream ? mep_alloc(MEP_TAGGED_MESSAGE_BYTES) : NULL;
     int error = open_objects(device, nic, address);
     if (!error && device->registers_locally &&
         !(error =
@@ -231,13 +234,17 @@ static ssize_t post_write(struct ofi_device *device, struct mep_net_transfer *bu
     return fi_writemsg(device->ep, &write, FI_DELIVERY_COMPLETE | FI_COMPLETION);
 }
 
-static ssize_t post_gathered(struct ofi_device *device, struct mep_net_transfer *frame,
-                             mep_route to)
+static ssize_t post_parts(struct ofi_device *device, struct mep_net_transfer *frame, mep_route to)
 {
     struct iovec *parts = scratch_of(frame)->parts;
     parts[0] = (struct iovec){frame->frame, frame->bytes - frame->bytes_after};
     parts[1] = (struct iovec){frame->data, frame->bytes_after};
-    return fi_sendv(device->ep, parts, NULL, 2, to, frame);
+    if (frame->kind == MEP_GATHERED_FRAME)
+        return frame->tag ? fi_tsendv(device->ep, parts, NULL, 2, to, frame->tag, frame)
+                          : fi_sendv(device->ep, parts, NULL, 2, to, frame);
+    /* The provider would close the connection rather than truncate. */
+    parts[2] = (struct iovec){device->overflow, MEP_TAGGED_MESSAGE_BYTES};
+    return fi_trecvv(device->ep, parts, NULL, 3, FI_ADDR_UNSPEC, frame->tag, 0, frame);
 }
 
 static ssize_t post_bulk(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
@@ -245,7 +252,8 @@ static ssize_t post_bulk(struct ofi_device *device, struct mep_net_transfer *bul
     void *descriptor = scratch_of(bulk)->descriptor;
     switch (bulk->kind) {
     case MEP_GATHERED_FRAME:
-        return post_gathered(device, bulk, to);
+    case MEP_PREPOSTED_FRAME:
+        return post_parts(device, bulk, to);
     case MEP_BULK_SEND:
         return fi_tsend(device->ep, bulk->data, bulk->bytes, descriptor, to, bulk->tag, bulk);
     case MEP_BULK_READ:
@@ -289,15 +297,24 @@ static void release(struct mep_net_transfer *transfer)
 static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
 {
     struct ofi_device *device = handle;
-    if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME))
+    if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME && !transfer->tag))
         return (int)fi_recv(device->ep, transfer->frame, device->network->frame_bytes,
                             device->frames_descriptor, FI_ADDR_UNSPEC, transfer);
+    if (transfer->kind == MEP_POSTED_FRAME)
+        return (int)fi_trecv(device->ep, transfer->frame, MEP_TAGGED_FRAME_BYTES, NULL,
+                             FI_ADDR_UNSPEC, transfer->tag, MEP_DIGEST_MASK, transfer);
     if (device->registers_locally || mep_net_transfer_gpu(transfer))
         register_bulk(device, transfer);
     int error = (int)post_bulk(device, transfer, to);
     if (error)
         release(transfer);
     return error;
+}
+
+static void cancel(void *handle, struct mep_net_transfer *frame)
+{
+    struct ofi_device *device = handle;
+    fi_cancel(&device->ep->fid, frame);
 }
 
 /* Only a trial tells: the capability may be for another maker's GPUs, the kernel module may be
@@ -340,7 +357,7 @@ static int collect(void *handle, struct mep_net_transfer *ended[], int room)
     for (ssize_t i = 0; i < found; i++) {
         ended[i] = entries[i].op_context;
         ended[i]->error = 0;
-        if (ended[i]->kind == MEP_POSTED_FRAME)
+        if (ended[i]->kind == MEP_POSTED_FRAME || ended[i]->kind == MEP_PREPOSTED_FRAME)
             ended[i]->bytes = entries[i].len;
         else if (ended[i]->kind == MEP_BULK_RECEIVE && entries[i].len != ended[i]->bytes)
             ended[i]->error = -EMSGSIZE;
@@ -399,6 +416,7 @@ const struct mep_driver mep_ofi_driver = {
     .locate = locate,
     .send = send_frame,
     .post = post,
+    .cancel = cancel,
     .takes_gpu = takes_gpu,
     .collect = collect,
     .arm = arm,
