@@ -4,6 +4,8 @@
 #include <string.h>
 
 enum { SCAN_LIMIT = 8, FIRST_BUCKETS = 64 };
+/* Slots are recycled, because malloc would cost as much as the search. */
+enum { MAX_SPARES = 16384 };
 /* A shape says which parts of a key are wildcards. */
 enum { WILD_SOURCE = 1, WILD_TAG = 2, SHAPES = 4 };
 
@@ -63,11 +65,32 @@ static void grow(struct mep_queue *queue)
     free(old);
 }
 
+static struct mep_slot *take_slot(struct mep_queue *queue)
+{
+    struct mep_slot *slot = queue->spares;
+    if (!slot)
+        return mep_alloc(sizeof *slot);
+    queue->spares = slot->chain;
+    queue->spare_count--;
+    return slot;
+}
+
+static void drop_slot(struct mep_queue *queue, struct mep_slot *slot)
+{
+    if (queue->spare_count == MAX_SPARES) {
+        free(slot);
+        return;
+    }
+    slot->chain = queue->spares;
+    queue->spares = slot;
+    queue->spare_count++;
+}
+
 static void insert(struct mep_queue *queue, struct mep_entry *entry, struct mep_key key)
 {
     if (queue->key_count == queue->bucket_count)
         grow(queue);
-    struct mep_slot **place = locate(queue, key), *slot = mep_alloc(sizeof *slot);
+    struct mep_slot **place = locate(queue, key), *slot = take_slot(queue);
     *slot = (struct mep_slot){
         .sibling = entry->slots, .entry = entry, .key = key, .age = queue->next_age++};
     entry->slots = slot;
@@ -93,7 +116,7 @@ void mep_queue_unindex(struct mep_queue *queue, struct mep_entry *entry)
         }
         mep_list_remove(&slot->ring);
         entry->slots = slot->sibling;
-        free(slot);
+        drop_slot(queue, slot);
     }
 }
 
@@ -115,10 +138,16 @@ static void index_newcomers(struct mep_queue *queue, unsigned shape)
         insert(queue, mep_entry_of(link), widened(mep_entry_of(link)->key, shape));
 }
 
+/* Where the table is in use already, a look at it is quicker than a scan. */
+static int scan_limit(const struct mep_queue *queue)
+{
+    return queue->key_count > SCAN_LIMIT ? 1 : SCAN_LIMIT;
+}
+
 struct mep_entry *mep_queue_search_receives(struct mep_queue *queue, struct mep_key message)
 {
     struct mep_list *link = queue->entries.next;
-    for (int i = 0; i < SCAN_LIMIT; i++, link = link->next) {
+    for (int left = scan_limit(queue); left; left--, link = link->next) {
         if (link == &queue->entries)
             return NULL;
         if (mep_key_accepts(mep_entry_of(link)->key, message))
@@ -138,7 +167,7 @@ struct mep_entry *mep_queue_search_receives(struct mep_queue *queue, struct mep_
 struct mep_entry *mep_queue_search_messages(struct mep_queue *queue, struct mep_key receive)
 {
     struct mep_list *link = queue->entries.next;
-    for (int i = 0; i < SCAN_LIMIT; i++, link = link->next) {
+    for (int left = scan_limit(queue); left; left--, link = link->next) {
         if (link == &queue->entries)
             return NULL;
         if (mep_key_accepts(receive, mep_entry_of(link)->key))
@@ -162,5 +191,7 @@ void mep_queue_destroy(struct mep_queue *queue)
         while (queue->buckets[i])
             mep_queue_unindex(queue, queue->buckets[i]->entry);
     }
+    while (queue->spares)
+        free(take_slot(queue));
     free(queue->buckets);
 }

@@ -31,6 +31,8 @@ struct mep_queue {
     struct mep_slot **buckets;
     size_t bucket_count, key_count;
     uint64_t next_age;
+    struct mep_slot *spares;
+    unsigned spare_count;
 };
 
 void mep_queue_init(struct mep_queue *queue);
