@@ -6,6 +6,9 @@
 
 /* A sender inside MPI delivers a piece every microsecond or two. After this long it has left. */
 enum { STALL_NS = 40000, SENDER_CACHE_BYTES = 2 << 20 };
+/* Or it was only interrupted, and reading alone takes four times as long. So a long rest is worth a
+ * longer wait. */
+enum { REST_BYTES_PER_STALL_NS = 128 };
 
 /* Reads by CMA what a stalled pipeline still lacks. Returns how many receives it finished. */
 static int take_over(struct mep_shm_conn *conn)
@@ -44,7 +47,9 @@ static void watch(struct mep_shm_conn *conn)
         conn->seen_ticket = op->ticket;
         conn->seen_moved = op->moved;
         conn->rescue.run = rescue;
-        mep_task_post_at(conn->base.endpoint, &conn->rescue, mep_now_ns() + STALL_NS);
+        uint64_t ns = (mep_op_accepted(op) - op->moved) / REST_BYTES_PER_STALL_NS;
+        mep_task_post_at(conn->base.endpoint, &conn->rescue,
+                         mep_now_ns() + (ns > STALL_NS ? ns : STALL_NS));
     }
 }
 
