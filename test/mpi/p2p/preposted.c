@@ -24,11 +24,11 @@ static _Atomic(char *) watched;
 static atomic_int direct_reads;
 
 /* Takes the place of the C library's, for the provider. */
-ssize_t recv(int socket, void *buffer, size_t bytes, int flags)
+ssize_t recv(int fd, void *buf, size_t n, int flags)
 {
-    if ((uintptr_t)buffer - (uintptr_t)watched < LONGEST)
+    if ((uintptr_t)buf - (uintptr_t)watched < LONGEST)
         direct_reads++;
-    return syscall(SYS_recvfrom, socket, buffer, bytes, flags, NULL, NULL);
+    return syscall(SYS_recvfrom, fd, buf, n, flags, NULL, NULL);
 }
 
 /* Rank 0 receives. Its test leaves the receive to the network. */
