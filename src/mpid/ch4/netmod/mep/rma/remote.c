@@ -101,12 +101,15 @@ static mep_route route_to(const struct mep_target *target)
     return link->loop;
 }
 
-static bool has_key(struct mep_target *target)
+/* Returns the driver's result. */
+static int make_key(struct mep_target *target)
 {
     if (!network_of(target->window)->driver->make_key || target->has_key)
-        return true;
-    return target->has_key = mep_port_make_key(port_of(target), route_to(target),
-                                               &target->card->rkey, &target->card->key);
+        return 0;
+    int error = mep_port_make_key(port_of(target), route_to(target), &target->card->rkey,
+                                  &target->card->key);
+    target->has_key = !error;
+    return error;
 }
 
 static bool is_ready(struct mep_target *target)
@@ -117,14 +120,15 @@ static bool is_ready(struct mep_target *target)
         target->card = mep_alloc(sizeof *target->card);
         *target->card = mep_window_card(target->window);
     }
-    return target->card && route_to(target) != MEP_NO_ROUTE && !target->outbox.lock_state;
+    return target->card && route_to(target) != MEP_NO_ROUTE && !target->outbox.lock_state &&
+           make_key(target) != -EAGAIN;
 }
 
 static enum mep_way await_atomics(struct mep_target *target)
 {
     if (!is_ready(target))
         return MEP_BY_EITHER;
-    if (!has_key(target))
+    if (make_key(target))
         mep_die("%s makes no key for the window of rank %u", network_of(target->window)->title,
                 target->peer);
     return MEP_BY_NIC;
@@ -146,7 +150,7 @@ enum mep_way mep_remote_choose(struct mep_target *target, const struct mep_rma_a
         !has_long_blocks(buffer_of(access)->layout, access->bytes))
         return MEP_BY_PACKETS;
     if (is_ready(target))
-        return has_key(target) ? MEP_BY_NIC : MEP_BY_PACKETS;
+        return make_key(target) ? MEP_BY_PACKETS : MEP_BY_NIC;
     return is_long && (target->card || !target->is_known) ? MEP_BY_EITHER : MEP_BY_PACKETS;
 }
 

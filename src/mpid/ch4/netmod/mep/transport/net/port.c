@@ -366,13 +366,13 @@ void mep_port_deregister(struct mep_port *port, struct mep_registration *memory)
     leave(port);
 }
 
-bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *rkey,
-                       uint64_t *key)
+int mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *rkey,
+                      uint64_t *key)
 {
     enter(port);
     int error = port->driver->make_key(to, rkey, key);
     leave(port);
-    return !error;
+    return error;
 }
 
 void mep_port_drop_key(struct mep_port *port, uint64_t key)

@@ -47,11 +47,12 @@ void mep_port_cancel(struct mep_port *port, struct mep_net_transfer *frame);
 bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal);
 bool mep_port_has_atomics(struct mep_port *port);
 
-/* These two return false if the driver refuses. */
+/* Returns false if the driver refuses. */
 bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool writable,
                        struct mep_registration *memory);
-bool mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *rkey,
-                       uint64_t *key);
+/* Returns the driver's result, which is -EAGAIN until the route is connected. */
+int mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *rkey,
+                      uint64_t *key);
 void mep_port_deregister(struct mep_port *port, struct mep_registration *memory);
 void mep_port_drop_key(struct mep_port *port, uint64_t key);
 
