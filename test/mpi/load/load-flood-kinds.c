@@ -104,7 +104,7 @@ static void root_runs_ahead(void)
     }
 }
 
-/* Accumulates on such a window are active messages, and those with gaps are packed first. */
+/* The origin must not queue without bound for a target that sleeps. */
 static void accumulates_flood_a_target(void)
 {
     enum { SHORT_ONES = 100000, INTS = BYTES / sizeof(int) };
@@ -130,7 +130,7 @@ static void accumulates_flood_a_target(void)
     MPI_Type_free(&gaps);
 }
 
-/* A target packs the answer to a get with gaps, and keeps it until the origin listens. */
+/* The answers to gets with gaps must not pile up while the origin does not listen. */
 static void gets_flood_a_target(void)
 {
     static unsigned char exposed[2 * BYTES];
