@@ -4,6 +4,11 @@
 #include "transport/shm/cma.h"
 #include <errno.h>
 
+/* ThreadSanitizer knows no fences. These are for another process's reads, which it cannot see. */
+#ifdef __SANITIZE_THREAD__
+#pragma GCC diagnostic ignored "-Wtsan"
+#endif
+
 static void begin_change(struct mep_window *window)
 {
     mep_endpoint_enter(window->endpoint);

@@ -6,6 +6,7 @@
 #include "memory/fork.h"
 #include "transport/shm/region.h"
 #include "transport/shm/segment.h"
+#include "util/message.h"
 #include "util/notice.h"
 #include "util/resources.h"
 #include <sys/mman.h>
@@ -144,6 +145,18 @@ static int share_parts(struct mep_win *win, bool is_paged)
     return error;
 }
 
+/* The cause is told at once: every rank gets the error, and another may end the job first. */
+static bool take_private(struct mep_win *win)
+{
+    char cause[MEP_MESSAGE_BYTES] = "";
+    if (!posix_memalign((void **)&win->core.base, alignment_of(win), win->core.bytes))
+        return true;
+    mep_resources_explain(cause, sizeof cause);
+    if (cause[0])
+        mep_say("rank %d has no memory for its part of a window%s", MPIR_Process.rank, cause);
+    return false;
+}
+
 int mep_win_take_memory(struct mep_win *win, bool *has_memory)
 {
     struct mep_window *core = &win->core;
@@ -158,7 +171,7 @@ int mep_win_take_memory(struct mep_win *win, bool *has_memory)
                      mep_job.segment->descriptor, label->region + (core->base - (char *)label));
     }
     if (!core->parts && core->bytes && !must_share)
-        win->owns_base = !posix_memalign((void **)&core->base, alignment_of(win), core->bytes);
+        win->owns_base = take_private(win);
     *has_memory = core->parts || win->owns_base || !core->bytes;
     return error;
 }
