@@ -1,55 +1,14 @@
-/* The driver for UCX. A device is one worker, and frames are tagged messages like bulk data. */
+/* A worker of UCX: its peers, its frames and its completions. */
+#include "transport/net/ucx/worker.h"
+
 #include "transport/net/ucx/admission.h"
-#include "transport/net/ucx/library.h"
 #include <errno.h>
 #include <stdlib.h>
 
 /* No bulk transfer has it. */
 #define FRAME_TAG (UINT64_C(1) << 32)
 
-/* An address of ours is this, and then UCX's. */
-struct preamble {
-    uint64_t password; /* see admission.h */
-};
-
-/* A route is the address of one of these. */
-struct peer {
-    ucp_ep_h ep;
-    void *connecting; /* a flush that ends once it is connected, and then NULL */
-    int error;
-    struct peer *next;
-};
-
-struct ucx_device {
-    size_t frame_bytes;
-    ucp_context_h context;
-    ucp_worker_h worker;
-    struct preamble preamble;
-    struct peer *peers;
-    struct mep_list held, ended; /* of transfers */
-};
-
-struct scratch {
-    struct mep_list link;
-    struct ucx_device *device;
-    void *requests[2]; /* the operation, and perhaps a flush behind it */
-    unsigned unfinished;
-};
-
-_Static_assert(sizeof(struct scratch) <= offsetof(struct mep_net_transfer, kind),
-               "scratch must fit");
-
-static struct scratch *scratch_of(struct mep_net_transfer *transfer)
-{
-    return (struct scratch *)(void *)transfer;
-}
-
-static struct peer *peer_at(mep_route route)
-{
-    return (struct peer *)(uintptr_t)route;
-}
-
-static void hold(struct ucx_device *device, struct mep_net_transfer *transfer, unsigned steps)
+void mep_ucx_hold(struct ucx_device *device, struct mep_net_transfer *transfer, unsigned steps)
 {
     *scratch_of(transfer) = (struct scratch){.device = device, .unfinished = steps};
     transfer->error = 0;
@@ -82,7 +41,7 @@ static void received(void *request, ucs_status_t status, const ucp_tag_recv_info
 }
 
 /* Notes what a call returned. Unless that is a request, no callback follows. */
-static void step_began(struct mep_net_transfer *transfer, unsigned step, ucs_status_ptr_t result)
+void mep_ucx_step_began(struct mep_net_transfer *transfer, unsigned step, ucs_status_ptr_t result)
 {
     if (UCS_PTR_IS_PTR(result))
         scratch_of(transfer)->requests[step] = result;
@@ -90,7 +49,7 @@ static void step_began(struct mep_net_transfer *transfer, unsigned step, ucs_sta
         step_ended(NULL, UCS_PTR_STATUS(result), transfer);
 }
 
-static ucp_request_param_t reporting_to(struct mep_net_transfer *transfer)
+ucp_request_param_t mep_ucx_reporting_to(struct mep_net_transfer *transfer)
 {
     /* A UCX with CUDA would otherwise look up where each buffer lies. */
     return (ucp_request_param_t){.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK |
@@ -99,22 +58,6 @@ static ucp_request_param_t reporting_to(struct mep_net_transfer *transfer)
                                  .memory_type = UCS_MEMORY_TYPE_HOST,
                                  .cb.send = step_ended,
                                  .user_data = transfer};
-}
-
-static void note_memory(const struct mep_net_transfer *bulk, ucp_request_param_t *params)
-{
-    if (mep_net_transfer_gpu(bulk))
-        params->memory_type = UCS_MEMORY_TYPE_CUDA;
-}
-
-/* If its NIC cannot reach the memory, UCX copies it by itself. */
-static bool takes_gpu(void *handle, void *start, size_t bytes, int ordinal)
-{
-    struct ucx_device *device = handle;
-    (void)start, (void)bytes, (void)ordinal;
-    ucp_context_attr_t facts = {.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
-    return mep_ucp.context_query(device->context, &facts) == UCS_OK &&
-           facts.memory_types & UCS_BIT(UCS_MEMORY_TYPE_CUDA);
 }
 
 static void free_requests(struct scratch *scratch)
@@ -198,7 +141,7 @@ static int insert(void *handle, const struct mep_address *address, mep_route *ro
 }
 
 /* UCX would queue a send until it is connected, but by then the sender may have left MPI. */
-static int readiness(struct peer *peer)
+int mep_ucx_readiness(struct peer *peer)
 {
     if (MEP_UNLIKELY(peer->connecting && !peer->error)) {
         ucs_status_t status = mep_ucp.request_check_status(peer->connecting);
@@ -215,98 +158,44 @@ static int send_frame(void *handle, struct mep_net_transfer *frame, mep_route to
 {
     struct ucx_device *device = handle;
     struct peer *peer = peer_at(to);
-    int error = readiness(peer);
+    int error = mep_ucx_readiness(peer);
     if (MEP_UNLIKELY(error))
         return error;
-    ucp_request_param_t params = reporting_to(frame);
+    ucp_request_param_t params = mep_ucx_reporting_to(frame);
     ucs_status_ptr_t result =
         mep_ucp.tag_send_nbx(peer->ep, frame->frame, frame->bytes, FRAME_TAG, &params);
     if (MEP_LIKELY(!result && !frame->to_dynamic))
         return 0;
     if (UCS_PTR_IS_ERR(result))
         return mep_ucp_result(UCS_PTR_STATUS(result));
-    hold(device, frame, 1 + frame->to_dynamic);
-    step_began(frame, 0, result);
+    mep_ucx_hold(device, frame, 1 + frame->to_dynamic);
+    mep_ucx_step_began(frame, 0, result);
     if (frame->to_dynamic)
-        step_began(frame, 1, mep_ucp.ep_flush_nbx(peer->ep, &params));
+        mep_ucx_step_began(frame, 1, mep_ucp.ep_flush_nbx(peer->ep, &params));
     return MEP_FRAME_KEPT;
 }
 
-static void post_receive(struct ucx_device *device, struct mep_net_transfer *transfer, void *buffer,
-                         size_t bytes, ucp_tag_t tag)
+void mep_ucx_post_receive(struct ucx_device *device, struct mep_net_transfer *transfer,
+                          void *buffer, size_t bytes, ucp_tag_t tag)
 {
-    ucp_request_param_t params = reporting_to(transfer);
+    ucp_request_param_t params = mep_ucx_reporting_to(transfer);
     params.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
     params.cb.recv = received;
     if (transfer->kind == MEP_BULK_RECEIVE)
-        note_memory(transfer, &params);
-    hold(device, transfer, 1);
-    step_began(transfer, 0,
-               mep_ucp.tag_recv_nbx(device->worker, buffer, bytes, tag, UINT64_MAX, &params));
-}
-
-/* UCX does by messages what the NIC cannot. */
-static bool has_atomics(void *handle)
-{
-    (void)handle;
-    return true;
-}
-
-static ucs_status_ptr_t start_atomic(ucp_ep_h ep, const struct mep_net_transfer *bulk,
-                                     ucp_request_param_t params)
-{
-    struct mep_net_atomic *words = (void *)bulk->data;
-    bool swaps = bulk->kind == MEP_ATOMIC_SWAP;
-    ucp_atomic_op_t op = swaps                              ? UCP_ATOMIC_OP_CSWAP
-                         : bulk->kind == MEP_ATOMIC_REPLACE ? UCP_ATOMIC_OP_SWAP
-                                                            : UCP_ATOMIC_OP_ADD;
-    /* A swap takes its new value from where the old one goes, and a read adds 0. */
-    words->result = words->operand;
-    if (bulk->kind == MEP_ATOMIC_READ)
-        words->operand = 0;
-    params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE | UCP_OP_ATTR_FIELD_REPLY_BUFFER;
-    params.datatype = ucp_dt_make_contig(bulk->bytes);
-    params.reply_buffer = &words->result;
-    return mep_ucp.atomic_op_nbx(ep, op, swaps ? &words->expected : &words->operand, 1,
-                                 bulk->remote_address, (ucp_rkey_h)(uintptr_t)bulk->tag, &params);
-}
-
-static ucs_status_ptr_t start_bulk(ucp_ep_h ep, const struct mep_net_transfer *bulk,
-                                   ucp_request_param_t params)
-{
-    if (bulk->kind >= MEP_ATOMIC_READ)
-        return start_atomic(ep, bulk, params);
-    note_memory(bulk, &params);
-    ucp_rkey_h key = (ucp_rkey_h)(uintptr_t)bulk->tag;
-    if (bulk->kind == MEP_BULK_SEND)
-        return mep_ucp.tag_send_nbx(ep, bulk->data, bulk->bytes, bulk->tag, &params);
-    if (bulk->kind == MEP_BULK_READ)
-        return mep_ucp.get_nbx(ep, bulk->data, bulk->bytes, bulk->remote_address, key, &params);
-    return mep_ucp.put_nbx(ep, bulk->data, bulk->bytes, bulk->remote_address, key, &params);
+        mep_ucx_note_memory(transfer, &params);
+    mep_ucx_hold(device, transfer, 1);
+    mep_ucx_step_began(
+        transfer, 0, mep_ucp.tag_recv_nbx(device->worker, buffer, bytes, tag, UINT64_MAX, &params));
 }
 
 static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
 {
     struct ucx_device *device = handle;
     if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME)) {
-        post_receive(device, transfer, transfer->frame, device->frame_bytes, FRAME_TAG);
+        mep_ucx_post_receive(device, transfer, transfer->frame, device->frame_bytes, FRAME_TAG);
         return 0;
     }
-    if (transfer->kind == MEP_BULK_RECEIVE) {
-        post_receive(device, transfer, transfer->data, transfer->bytes, transfer->tag);
-        return 0;
-    }
-    struct peer *peer = peer_at(to);
-    int error = readiness(peer);
-    if (error)
-        return error;
-    bool flushed = transfer->kind == MEP_BULK_WRITE || transfer->to_dynamic;
-    ucp_request_param_t params = reporting_to(transfer);
-    hold(device, transfer, 1 + flushed);
-    step_began(transfer, 0, start_bulk(peer->ep, transfer, params));
-    if (flushed)
-        step_began(transfer, 1, mep_ucp.ep_flush_nbx(peer->ep, &params));
-    return 0;
+    return mep_ucx_post_bulk(device, transfer, to);
 }
 
 static void disconnect(struct ucx_device *device, struct peer *peer)
@@ -411,63 +300,6 @@ static void *open_device(const struct mep_network *network, unsigned nic, void *
     return device;
 }
 
-static int pack_rkey(struct ucx_device *device, ucp_mem_h memory, struct mep_rkey *rkey)
-{
-    void *packed;
-    size_t bytes;
-    int error = mep_ucp_result(mep_ucp.rkey_pack(device->context, memory, &packed, &bytes));
-    if (error)
-        return error;
-    memcpy(rkey->bytes, packed, mep_min(bytes, sizeof rkey->bytes));
-    mep_ucp.rkey_buffer_release(packed);
-    return bytes > sizeof rkey->bytes ? -EMSGSIZE : 0;
-}
-
-static int register_remote(void *handle, void *start, size_t bytes, bool writable,
-                           struct mep_registration *registered)
-{
-    struct ucx_device *device = handle;
-    (void)writable; /* only windows come here */
-    ucp_mem_h memory;
-    ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
-                                                 UCP_MEM_MAP_PARAM_FIELD_LENGTH,
-                                   .address = start,
-                                   .length = bytes};
-    int error = mep_ucp_result(mep_ucp.mem_map(device->context, &params, &memory));
-    if (error)
-        return error;
-    if ((error = pack_rkey(device, memory, &registered->rkey))) {
-        mep_ucp.mem_unmap(device->context, memory);
-        return error;
-    }
-    registered->handle = memory;
-    registered->address = (uintptr_t)start;
-    registered->key = 0;
-    return 0;
-}
-
-static void deregister_remote(void *handle, struct mep_registration *registered)
-{
-    struct ucx_device *device = handle;
-    mep_ucp.mem_unmap(device->context, registered->handle);
-}
-
-static int make_key(mep_route to, const struct mep_rkey *rkey, uint64_t *key)
-{
-    ucp_rkey_h unpacked;
-    int error = readiness(peer_at(to));
-    if (!error)
-        error = mep_ucp_result(mep_ucp.ep_rkey_unpack(peer_at(to)->ep, rkey->bytes, &unpacked));
-    if (!error)
-        *key = (uintptr_t)unpacked;
-    return error;
-}
-
-static void drop_key(uint64_t key)
-{
-    mep_ucp.rkey_destroy((ucp_rkey_h)(uintptr_t)key);
-}
-
 const struct mep_driver mep_ucx_driver = {
     .start = mep_ucp_start,
     .stop = mep_ucp_stop,
@@ -477,12 +309,12 @@ const struct mep_driver mep_ucx_driver = {
     .insert = insert,
     .send = send_frame,
     .post = post,
-    .takes_gpu = takes_gpu,
-    .has_atomics = has_atomics,
+    .takes_gpu = mep_ucx_takes_gpu,
+    .has_atomics = mep_ucx_has_atomics,
     .collect = collect,
     .arm = arm,
-    .register_memory = register_remote,
-    .deregister_memory = deregister_remote,
-    .make_key = make_key,
-    .drop_key = drop_key,
+    .register_memory = mep_ucx_register_remote,
+    .deregister_memory = mep_ucx_deregister_remote,
+    .make_key = mep_ucx_make_key,
+    .drop_key = mep_ucx_drop_key,
 };

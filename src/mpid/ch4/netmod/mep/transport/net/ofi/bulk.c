@@ -1,0 +1,112 @@
+/* The transfers of libfabric that are no frames. */
+#include "transport/net/ofi/device.h"
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_tagged.h>
+
+static ssize_t post_write(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
+{
+    struct scratch *scratch = scratch_of(bulk);
+    scratch->here = (struct iovec){bulk->data, bulk->bytes};
+    scratch->there = (struct fi_rma_iov){bulk->remote_address, bulk->bytes, bulk->tag};
+    struct fi_msg_rma write = {.msg_iov = &scratch->here,
+                               .desc = &scratch->descriptor,
+                               .iov_count = 1,
+                               .addr = to,
+                               .rma_iov = &scratch->there,
+                               .rma_iov_count = 1,
+                               .context = bulk};
+    return fi_writemsg(device->ep, &write,
+                       FI_DELIVERY_COMPLETE | FI_COMPLETION |
+                           (bulk->bytes <= device->inject_bytes ? FI_INJECT : 0));
+}
+
+static const enum fi_op atomic_ops[] = {[MEP_ATOMIC_READ] = FI_ATOMIC_READ,
+                                        [MEP_ATOMIC_ADD] = FI_SUM,
+                                        [MEP_ATOMIC_REPLACE] = FI_ATOMIC_WRITE,
+                                        [MEP_ATOMIC_SWAP] = FI_CSWAP};
+
+bool mep_ofi_has_atomics(void *handle)
+{
+    struct ofi_device *device = handle;
+    bool has = device->offer->caps & FI_ATOMIC;
+    for (int kind = MEP_ATOMIC_READ; has && kind <= MEP_ATOMIC_SWAP; kind++) {
+        __typeof__(fi_fetch_atomicvalid) *refuses =
+            kind == MEP_ATOMIC_SWAP ? fi_compare_atomicvalid : fi_fetch_atomicvalid;
+        has = !refuses(device->ep, FI_UINT32, atomic_ops[kind], &(size_t){0}) &&
+              !refuses(device->ep, FI_UINT64, atomic_ops[kind], &(size_t){0});
+    }
+    return has;
+}
+
+/* All fetch, since only the result shows that one has been done. */
+static ssize_t post_atomic(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
+{
+    struct mep_net_atomic *words = (void *)bulk->data;
+    void *descriptor = scratch_of(bulk)->descriptor;
+    enum fi_datatype type = bulk->bytes == 8 ? FI_UINT64 : FI_UINT32;
+    if (bulk->kind == MEP_ATOMIC_SWAP)
+        return fi_compare_atomic(device->ep, &words->operand, 1, descriptor, &words->expected,
+                                 descriptor, &words->result, descriptor, to, bulk->remote_address,
+                                 bulk->tag, type, FI_CSWAP, bulk);
+    return fi_fetch_atomic(device->ep, &words->operand, 1, descriptor, &words->result, descriptor,
+                           to, bulk->remote_address, bulk->tag, type, atomic_ops[bulk->kind], bulk);
+}
+
+static ssize_t post_bulk(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
+{
+    void *descriptor = scratch_of(bulk)->descriptor;
+    if (bulk->kind >= MEP_ATOMIC_READ)
+        return post_atomic(device, bulk, to);
+    switch (bulk->kind) {
+    case MEP_BULK_SEND:
+        return fi_tsend(device->ep, bulk->data, bulk->bytes, descriptor, to, bulk->tag, bulk);
+    case MEP_BULK_READ:
+        return fi_read(device->ep, bulk->data, bulk->bytes, descriptor, to, bulk->remote_address,
+                       bulk->tag, bulk);
+    case MEP_BULK_WRITE:
+        return post_write(device, bulk, to);
+    default:
+        return fi_trecv(device->ep, bulk->data, bulk->bytes, descriptor, FI_ADDR_UNSPEC, bulk->tag,
+                        0, bulk);
+    }
+}
+
+static void register_bulk(struct ofi_device *device, struct mep_net_transfer *bulk)
+{
+    /* No more than it needs: a send's buffer may be read-only. */
+    static const uint64_t access[] = {[MEP_BULK_RECEIVE] = FI_RECV,
+                                      [MEP_BULK_SEND] = FI_SEND,
+                                      [MEP_BULK_READ] = FI_READ,
+                                      [MEP_BULK_WRITE] = FI_WRITE};
+    struct scratch *scratch = scratch_of(bulk);
+    const struct mep_device_data *gpu = mep_net_transfer_gpu(bulk);
+    bool is_atomic = bulk->kind >= MEP_ATOMIC_READ;
+    int error = mep_ofi_register(
+        device, bulk->data, is_atomic ? sizeof(struct mep_net_atomic) : bulk->bytes,
+        gpu ? gpu->ordinal : NO_GPU, is_atomic ? FI_READ | FI_WRITE : access[bulk->kind],
+        &scratch->registration);
+    if (error)
+        mep_die("%s cannot register %zu bytes: %s; raise ulimit -l", device->network->title,
+                bulk->bytes, mep_fabric_strerror(error));
+    scratch->descriptor = fi_mr_desc(scratch->registration);
+}
+
+/* No registration outlives its transfer, so none can come to stand for other memory. */
+void mep_ofi_release(struct mep_net_transfer *transfer)
+{
+    struct scratch *scratch = scratch_of(transfer);
+    if (transfer->kind > MEP_SENT_FRAME && scratch->registration) {
+        fi_close(&scratch->registration->fid);
+        scratch->registration = NULL;
+    }
+}
+
+int mep_ofi_post_bulk(struct ofi_device *device, struct mep_net_transfer *transfer, mep_route to)
+{
+    if (device->registers_locally || mep_net_transfer_gpu(transfer))
+        register_bulk(device, transfer);
+    int error = (int)post_bulk(device, transfer, to);
+    if (error)
+        mep_ofi_release(transfer);
+    return error;
+}
