@@ -3,6 +3,7 @@
 
 #include "util/parse.h"
 #include "util/pinning.h"
+#include "util/trace.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -331,6 +332,13 @@ const struct mep_setting mep_setting_table[] = {
      .initial = "0",
      .help = "Whether to print where each rank runs and how it communicates, with advice.",
      .field = FIELD(report)},
+    {.name = "MEP_TRACE",
+     .type = MEP_TYPE_TEXT,
+     .check = mep_trace_check,
+     .allowed = "0, 1 or some of " MEP_TRACE_SUBJECTS,
+     .initial = "0",
+     .help = "Whether to log what MEP finds and decides, or on which subjects.",
+     .field = FIELD(trace)},
     {.name = "MEP_TIMEOUT",
      .aliases = {"MPIR_CVAR_PROGRESS_TIMEOUT"},
      .type = MEP_TYPE_COUNT,

@@ -72,6 +72,7 @@ struct mep_settings {
 
     /* Reports */
     int64_t report;
+    const char *trace;
     int64_t timeout_s;
     int64_t stats;
     const char *stats_file;

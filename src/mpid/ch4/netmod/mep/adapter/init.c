@@ -20,6 +20,7 @@
 #include "util/notice.h"
 #include "util/openmp.h"
 #include "util/resources.h"
+#include "util/trace.h"
 #include "util/tuning.h"
 #include "util/unknown_variables.h"
 #include <pthread.h>
@@ -263,6 +264,7 @@ int mep_hook_join(int thread_level)
                                .transport_count = 1,
                                .transports = {&mep_self_transport}};
     mep_die_setup(MPIR_Process.rank, mep_launcher_speaks_pmi() ? end_job : NULL);
+    mep_trace_start(MPIR_Process.rank);
     mep_launcher_join();
 
     struct mep_first_terms own = own_terms(), terms = own;
