@@ -17,12 +17,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import bench, fuzz, model, mpi, races, sharing, unit
+from . import bench, fuzz, guest, model, mpi, races, sharing, unit
 from .schedule import Run
 from .selection import quick_patterns, select
 from .test import TOP, CannotRun, Trees
 
-KINDS = [model, unit, fuzz, bench, sharing, races, mpi]
+KINDS = [model, unit, fuzz, bench, sharing, races, mpi, guest]
 
 
 def parse() -> argparse.Namespace:
@@ -32,6 +32,9 @@ def parse() -> argparse.Namespace:
     parser.add_argument("patterns", nargs="*", metavar="PATTERN")
     parser.add_argument("--list", action="store_true", help="print the names, and run nothing")
     parser.add_argument("--quick", action="store_true", help="only the part in test/quick.txt")
+    parser.add_argument(
+        "--guest", action="store_true", help="the programs under mpi/, on emulated RDMA devices"
+    )
     trees = parser.add_mutually_exclusive_group()
     trees.add_argument(
         "--build", type=Path, metavar="DIR", help="the build tree, if not build/ in this checkout"
@@ -43,8 +46,9 @@ def parse() -> argparse.Namespace:
 
 
 def run_tests(options: argparse.Namespace, run: Run) -> int:
-    kinds = [mpi] if options.prefix else KINDS
-    tests = [test for kind in kinds for test in kind.find(run.trees)]
+    kinds = [mpi, guest] if options.prefix else KINDS
+    finders = [guest.find_every_program] if options.guest else [kind.find for kind in kinds]
+    tests = [test for find in finders for test in find(run.trees)]
     chosen = select(tests, options.patterns)
     if options.quick:
         quick = {test.name for test in select(tests, quick_patterns())}
@@ -72,11 +76,15 @@ def main() -> int:
     if options.quick and options.prefix:
         print("test/run: --quick needs a build tree, and not --prefix", file=sys.stderr)
         return 2
+    if options.quick and options.guest:
+        print("test/run: --guest takes patterns, and not --quick", file=sys.stderr)
+        return 2
     build = (options.build or TOP / "build").resolve()
     prefix = (options.prefix or build / "prefix").resolve()
     invocation = [sys.argv[0]]
     invocation += [f"--build={build}"] if options.build else []
     invocation += [f"--prefix={prefix}"] if options.prefix else []
+    invocation += ["--guest"] if options.guest else []
 
     work = Path(tempfile.mkdtemp(prefix="tmp."))
     work.chmod(0o755)  # some tests start servers, or act as another user
@@ -91,5 +99,6 @@ def main() -> int:
         print("test/run: interrupted", file=sys.stderr)
         return 130
     finally:
+        guest.stop(run.trees)
         if not run.counts["FAIL"]:
             subprocess.call(["rm", "-rf", work])

@@ -23,6 +23,7 @@ COMPILERS = {
 }
 PROGRAM_LIMIT_S = 90
 SCRIPT_LIMIT_S = 240
+VERBS = TESTS / "system/verbs"  # guest.py finds these
 
 
 def name_of(source: Path) -> str:
@@ -30,9 +31,9 @@ def name_of(source: Path) -> str:
 
 
 class Program:
-    def __init__(self, source: Path, trees: Trees) -> None:
-        self.source, self.trees = source, trees
-        self.binary = trees.work / name_of(source) / source.stem
+    def __init__(self, source: Path, trees: Trees, name: str = "") -> None:
+        self.source, self.trees, self.name = source, trees, name or name_of(source)
+        self.binary = trees.work / self.name / source.stem
         self.compiled = Result("FAIL")
         fields = re.findall(r"^(?: \*|!) ([a-z ]+): (.*)", source.read_text(), re.MULTILINE)
         self.fields: dict[str, str] = dict(reversed(fields))
@@ -75,10 +76,17 @@ class Program:
         else:
             return [Result("FAIL", "no such configuration")]
 
-        settings = LOOPBACK | settings_in(f"{chosen} {self.fields.get('env', '')}")
-        limit_s = PROGRAM_LIMIT_S + int(ENVIRONMENT.get("TEST_SECONDS", 0))
+        settings = settings_in(f"{chosen} {self.fields.get('env', '')}")
         words = [f"{self.trees.prefix}/bin/mpirun", "-np", str(self.ranks), str(self.binary)]
-        return [judge(Command(words, directory, limit_s, settings), log)]
+        return [self.launch(words, settings, directory, log)]
+
+    def launch(self, words: list[str], settings: dict[str, str], where: Path, log: Path) -> Result:
+        limit_s = PROGRAM_LIMIT_S + int(ENVIRONMENT.get("TEST_SECONDS", 0))
+        return judge(Command(words, where, limit_s, LOOPBACK | settings), log)
+
+    def tests(self, configurations: list[str]) -> Iterator[Test]:
+        for name in configurations:
+            yield Test(f"{self.name}/{name}", partial(self.run, name), prepare=self.compile)
 
 
 def run_script(script: Path, prefix: Path, directory: Path, log: Path) -> list[Result]:
@@ -90,14 +98,17 @@ def run_script(script: Path, prefix: Path, directory: Path, log: Path) -> list[R
     return [result]
 
 
-def find(trees: Trees) -> Iterator[Test]:
+def sources() -> list[Path]:
     # Deeper folders, and the programs under system/, hold what scripts build.
-    for source in sorted([*TESTS.glob("mpi/*"), *TESTS.glob("mpi/*/*")]):
-        if source.suffix in COMPILERS:
-            program = Program(source, trees)
-            for configuration in program.configurations():
-                run = partial(program.run, configuration)
-                yield Test(f"{name_of(source)}/{configuration}", run, prepare=program.compile)
+    found = sorted([*TESTS.glob("mpi/*"), *TESTS.glob("mpi/*/*")])
+    return [source for source in found if source.suffix in COMPILERS]
+
+
+def find(trees: Trees) -> Iterator[Test]:
+    for source in sources():
+        program = Program(source, trees)
+        yield from program.tests(program.configurations())
     if not NETWORKS:
         for script in sorted([*TESTS.glob("mpi/**/*.sh"), *TESTS.glob("system/**/*.sh")]):
-            yield Test(name_of(script), partial(run_script, script, trees.prefix))
+            if script.parent != VERBS:
+                yield Test(name_of(script), partial(run_script, script, trees.prefix))

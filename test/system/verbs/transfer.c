@@ -1,0 +1,19 @@
+/* "transfer BYTES": two ranks swap a message of that length, and check it. */
+#include "../../support/check.h"
+
+int main(int argc, char **argv)
+{
+    expect(argc, 2);
+    int bytes = atoi(argv[1]);
+    start(MPI_THREAD_SINGLE);
+    char *sent = malloc(bytes), *received = malloc(bytes);
+    memset(sent, 'a' + rank, bytes);
+    MPI_Sendrecv(sent, bytes, MPI_BYTE, 1 - rank, 0, received, bytes, MPI_BYTE, 1 - rank, 0,
+                 MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    memset(sent, 'b' - rank, bytes);
+    expect(memcmp(sent, received, bytes), 0);
+    free(sent);
+    free(received);
+    MPI_Finalize();
+    return 0;
+}
