@@ -91,6 +91,9 @@ static void check_connection(int descriptor)
  * -1 if it does not say. */
 static int tasks_of(const struct launcher *launcher)
 {
+    /* MEP's mpirun sets these too, for wrapper scripts. */
+    if (strstr(launcher->task_variable, "_COMM_WORLD_") && getenv("MPI_LOCALRANKID"))
+        return 0;
     int64_t task = number_in(launcher->task_variable), size = number_in(launcher->size_variable);
     if (task)
         return task < 0 ? 0 : 2;

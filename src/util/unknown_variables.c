@@ -20,10 +20,13 @@ static const char *const foreign_prefixes[] = {
     NULL,
 };
 
-/* Module files set these, not the user, and they never were about how a job runs. */
 static const char *const harmless_prefixes[] = {
-    "I_MPI_ROOT", "I_MPI_CC", "I_MPI_CXX", "I_MPI_FC", "I_MPI_F77", "I_MPI_F90", NULL,
-};
+    /* Module files set these, not the user, and they never were about how a job runs. */
+    "I_MPI_ROOT", "I_MPI_CC", "I_MPI_CXX", "I_MPI_FC", "I_MPI_F77", "I_MPI_F90",
+    /* Slurm sets these in every job. */
+    "I_MPI_HYDRA_BOOTSTRAP", "OMPI_MCA_plm_slurm_args", "OMPI_MCA_orte_precondition_transports",
+    /* mpirun sets these for wrapper scripts. */
+    "MV2_COMM_WORLD_", "MVP_COMM_WORLD_", NULL};
 
 static bool starts_with_any(const char *name, const char *const prefixes[])
 {
