@@ -2,6 +2,7 @@
 #include "pm/cli/options.h"
 #include "pm/cli/program.h"
 #include "pm/cli/text.h"
+#include "pm/debug/console.h"
 #include "pm/hydra/hydra.h"
 #include "pm/hydra/mep_hydra.h"
 #include "util/pmi.h"
@@ -85,6 +86,7 @@ static int preview(const struct mep_plan *plan)
     } *known = mep_keep(MEP_MAX_CPUS * sizeof *known);
     if (!machine)
         return refuse(1);
+    mep_plan_warn_of_variables(plan->command, &inherited);
     for (int rank = 0; rank < plan->ranks; rank++) {
         program += rank == program->first + program->ranks;
         const struct mep_host *host = &plan->hosts.at[plan->host_of[rank]];
@@ -141,7 +143,7 @@ static int run(const struct mep_plan *plan)
     if (command->options.stdin_to && !strcmp(command->options.stdin_to, "none") &&
         !freopen("/dev/null", "r", stdin))
         mep_problem_set(&problem, 0, "cannot open /dev/null: %s", strerror(errno));
-    else
+    else if (!command->options.gdb || !mep_console_start(plan->ranks, &problem))
         mep_hydra_run(plan, &inherited, &problem);
     return refuse(1);
 }
@@ -163,5 +165,7 @@ int main(int argc, char **argv)
         return refuse(1);
     if (command.idle.count)
         mep_say("note: no effect in MEP: %s", mep_words_join(&command.idle, ", "));
+    if (command.launcher_note)
+        mep_say("note: %s", command.launcher_note);
     return command.options.dry_run ? preview(&plan) : run(&plan);
 }

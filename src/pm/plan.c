@@ -3,6 +3,7 @@
 #include "pm/hosts/pool.h"
 #include "util/openmp.h"
 #include "util/parse.h"
+#include "util/unknown_variables.h"
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>
@@ -180,4 +181,20 @@ int mep_plan_make(struct mep_plan *plan, const struct mep_command *command,
     plan->hosts_unsaid &= !mapping.dealing.per_host;
     seat_ranks(plan);
     return 0;
+}
+
+void mep_plan_warn_of_variables(const struct mep_command *command,
+                                const struct mep_words *inherited)
+{
+    struct mep_words variables = {0};
+    mep_words_add_all(&variables, inherited);
+    for (size_t i = 0; i < command->consumed.count; i++)
+        mep_words_unset(&variables, command->consumed.at[i]);
+    mep_words_set_all(&variables, &command->environment);
+    for (size_t p = 0; p < command->program_count; p++)
+        mep_words_set_all(&variables, &command->programs[p].environment);
+    char **own = environ;
+    environ = (char **)variables.at;
+    mep_unknown_variables_warn(mep_unknown_variables_find());
+    environ = own;
 }

@@ -37,4 +37,8 @@ int mep_plan_make(struct mep_plan *plan, const struct mep_command *command,
 const struct mep_machine *mep_plan_machine(const struct mep_command *command,
                                            struct mep_problem *problem);
 
+/* For a preview: says what the library would of the variables that have no effect. */
+void mep_plan_warn_of_variables(const struct mep_command *command,
+                                const struct mep_words *inherited);
+
 #endif

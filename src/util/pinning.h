@@ -50,6 +50,11 @@ static inline void mep_mask_add(struct mep_mask *cpus, int cpu)
     cpus->words[cpu / MEP_WORD_BITS] |= 1UL << cpu % MEP_WORD_BITS;
 }
 
+static inline void mep_mask_remove(struct mep_mask *cpus, int cpu)
+{
+    cpus->words[cpu / MEP_WORD_BITS] &= ~(1UL << cpu % MEP_WORD_BITS);
+}
+
 static inline bool mep_mask_has(const struct mep_mask *cpus, int cpu)
 {
     return cpus->words[cpu / MEP_WORD_BITS] >> cpu % MEP_WORD_BITS & 1;

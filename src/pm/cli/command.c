@@ -140,8 +140,11 @@ static void set_parameter(struct parser *parser, const char *typed, const char *
     if (!mep_foreign_mca(command, name, value))
         mep_words_add(&command->idle, mep_keep_text("%s %s", typed, name));
     mep_words_set_all(&command->settings, &given->settings);
-    mep_words_set_all(&command->for_hydra, &given->for_hydra);
-    mep_words_set_all(&command->hydra_variables, &given->hydra_variables);
+    const struct mep_job_options *first = &given->options;
+    struct mep_job_options *options = &command->options;
+    options->ssh = first->ssh ? first->ssh : options->ssh;
+    options->ssh_args = first->ssh_args ? first->ssh_args : options->ssh_args;
+    options->srun_args = first->srun_args ? first->srun_args : options->srun_args;
     for (const struct mep_option *option = mep_option_table; option->spellings; option++) {
         if (option->use == MEP_OPTION_JOB && *field_of(&given->options, option))
             *field_of(&command->options, option) = *field_of(&given->options, option);
@@ -389,6 +392,18 @@ const char *mep_command_variable(const struct mep_command *command,
     return value ? value : mep_words_get(inherited, name);
 }
 
+/* The console needs the job's input and output as they are. */
+static void clear_way_for_gdb(struct mep_command *command)
+{
+    static const char *const names[] = {"prepend-pattern", "outfile-pattern", "output-from"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (mep_words_get(&command->for_hydra, names[i]))
+            mep_words_add(&command->idle, mep_keep_text("-%s with -gdb", names[i]));
+        mep_words_unset(&command->for_hydra, names[i]);
+    }
+    command->options.stdin_to = NULL;
+}
+
 int mep_command_finish(struct mep_command *command, const struct mep_words *inherited,
                        struct mep_problem *problem)
 {
@@ -415,6 +430,8 @@ int mep_command_finish(struct mep_command *command, const struct mep_words *inhe
     }
     if (command->options.report_bindings)
         mep_words_set(&command->settings, "MEP_REPORT", "1");
+    if (command->options.gdb)
+        clear_way_for_gdb(command);
     if (mep_foreign_binding(command, problem))
         return -EINVAL;
     mep_foreign_variables(command, inherited);

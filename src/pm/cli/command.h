@@ -9,7 +9,8 @@ struct mep_job_options {
     const char *per_host, *map_by, *rank_by, *oversubscribe, *order_nodes, *skip_local;
     const char *bind_to, *membind, *cpus_per_rank, *hwthreads, *cpu_set, *report_bindings;
     const char *rmk, *launcher, *default_hostfile, *config_file, *stdin_to, *umask, *directory;
-    const char *dry_run, *help, *version;
+    const char *ssh, *ssh_args, *srun_args; /* Open MPI's, each for one launcher only */
+    const char *gdb, *dry_run, *help, *version;
 };
 
 struct mep_program_options {
@@ -36,6 +37,7 @@ struct mep_command {
     struct mep_words for_hydra, hydra_variables;
     struct mep_words consumed; /* other launchers' variables that have had their effect */
     struct mep_words idle;     /* options that have no effect */
+    const char *launcher_note; /* why another launcher is used than was asked for */
     const char *hydra_help;    /* an option about which Hydra is asked */
 };
 

@@ -1,6 +1,8 @@
 #include "pm/cli/foreign.h"
 
+#include "pm/hosts/srun.h"
 #include "util/parse.h"
+#include "util/pinning.h"
 #include <errno.h>
 #include <fnmatch.h>
 #include <string.h>
@@ -15,10 +17,27 @@ static void set_agent(struct mep_command *command, const char *value)
     /* It may list others to fall back on, after a colon. */
     struct mep_words words = mep_words_split(mep_keep_prefix(value, strcspn(value, ":")), " ");
     if (words.count)
-        mep_words_set(&command->for_hydra, "launcher-exec", words.at[0]);
+        command->options.ssh = words.at[0];
     if (words.count > 1)
-        mep_words_set(&command->hydra_variables, "HYDRA_LAUNCHER_EXTRA_ARGS",
-                      mep_words_join(&(struct mep_words){words.at + 1, words.count - 1}, " "));
+        command->options.ssh_args =
+            mep_words_join(&(struct mep_words){words.at + 1, words.count - 1}, " ");
+}
+
+/* Open MPI reaches UCX through the pml of that name, and libfabric and PSM2 through an mtl. */
+static bool choose_network(struct mep_words *settings, const char *name, const char *value)
+{
+    bool pml = !strcmp(name, "pml"), mtl = !strcmp(name, "mtl");
+    if (pml && mep_words_match("ucx ucx,* cm cm,* ^*ucx*", value)) {
+        mep_words_set(settings, "MEP_FABRICS", is(value, "ucx*") ? "shm:ucx" : "shm:ofi");
+        return true;
+    }
+    if (mtl ? !mep_words_match("ofi psm2", value) : !is(name, "*_provider_include"))
+        return false;
+    if (!mtl || is(value, "psm2"))
+        mep_words_set(settings, "FI_PROVIDER", value);
+    if (mtl && !mep_words_get(settings, "MEP_FABRICS"))
+        mep_words_set(settings, "MEP_FABRICS", "shm:ofi");
+    return true;
 }
 
 bool mep_foreign_mca(struct mep_command *command, const char *name, const char *value)
@@ -42,12 +61,16 @@ bool mep_foreign_mca(struct mep_command *command, const char *name, const char *
         command->options.bind_to = value;
     } else if (is(name, "rmaps_*_mapping_policy")) {
         command->options.map_by = value;
+    } else if (is(name, "rmaps_*_ranking_policy")) {
+        command->options.rank_by = value;
+    } else if (is(name, "plm_slurm_args")) {
+        command->options.srun_args = value;
     } else if (is(name, "*_[rs]sh_agent")) {
         set_agent(command, value);
     } else if (is(name, "plm_[rs]sh_args")) {
-        mep_words_set(&command->hydra_variables, "HYDRA_LAUNCHER_EXTRA_ARGS", value);
+        command->options.ssh_args = value;
     } else {
-        return false;
+        return choose_network(settings, name, value);
     }
     return true;
 }
@@ -106,35 +129,103 @@ static void fill(struct mep_command *command, const char **option,
     }
 }
 
-void mep_foreign_variables(struct mep_command *command, const struct mep_words *inherited)
+/* Returns what OMPI_MCA_ and PRTE_MCA_ variables would say as options. */
+static struct mep_command read_mca_variables(struct mep_command *command,
+                                             const struct mep_words *inherited)
 {
-    static const char *const renamed[][2] = {
+    struct mep_command said = {0};
+    struct mep_words variables = {0};
+    mep_words_add_all(&variables, inherited);
+    mep_words_add_all(&variables, &command->environment);
+    for (size_t i = 0; i < variables.count; i++) {
+        const char *variable = variables.at[i];
+        if (!is(variable, "OMPI_MCA_*=?*") && !is(variable, "PRTE_MCA_*=?*"))
+            continue;
+        const char *name = mep_keep_prefix(variable, strcspn(variable, "="));
+        /* The library reads those that are other names of its settings. */
+        if (!mep_setting_find(name) &&
+            mep_foreign_mca(&said, name + strlen("OMPI_MCA_"), variable + strlen(name) + 1)) {
+            mep_words_add(&command->consumed, name);
+            mep_words_unset(&command->environment, name);
+        }
+    }
+    return said;
+}
+
+static void fill_from(const char **option, const char *value)
+{
+    *option = *option ? *option : value;
+}
+
+/* Slurm gives both Hydra's and Intel MPI's variable the value `slurms`, and a script changes one.
+ */
+static const char *scripts_value(struct mep_command *command, const struct mep_words *inherited,
+                                 const char *own, const char *others, const char *slurms)
+{
+    const char *value = value_of(inherited, own), *other = NULL;
+    fill(command, &other, inherited, others);
+    return value && !(other && slurms && !strcmp(value, slurms)) ? value : other;
+}
+
+static void choose_launcher(struct mep_command *command, const struct mep_words *inherited)
+{
+    const char **launcher = &command->options.launcher;
+    fill(command, launcher, inherited, "HYDRA_LAUNCHER");
+    fill_from(launcher, scripts_value(command, inherited, "HYDRA_BOOTSTRAP",
+                                      "I_MPI_HYDRA_BOOTSTRAP", "slurm"));
+    /* None of them passes on the job's secret. What was meant for them would confuse ssh. */
+    if (*launcher && mep_words_match("pdsh pbsdsh pbs", *launcher)) {
+        command->launcher_note =
+            mep_keep_text("MEP reaches the hosts by ssh, not by %s", *launcher);
+        *launcher = "ssh";
+        mep_words_set(&command->for_hydra, "launcher-exec", "ssh");
+        mep_words_set(&command->hydra_variables, "HYDRA_LAUNCHER_EXTRA_ARGS", "");
+    }
+}
+
+static void rename_variables(struct mep_command *command, const struct mep_words *inherited)
+{
+    static const char *const renamed[][3] = {
         {"HYDRA_LAUNCHER_EXEC", "I_MPI_HYDRA_BOOTSTRAP_EXEC"},
-        {"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS"},
+        {"HYDRA_LAUNCHER_EXTRA_ARGS", "I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS", MEP_SRUN_EXTERNAL},
         {"HYDRA_IFACE", "I_MPI_HYDRA_IFACE"},
         {"MPIEXEC_TIMEOUT", "I_MPI_JOB_TIMEOUT I_MPI_MPIEXEC_TIMEOUT"},
     };
     for (size_t i = 0; i < sizeof renamed / sizeof *renamed; i++) {
-        const char *value = NULL;
-        fill(command, &value, inherited, renamed[i][1]);
-        if (value && !value_of(inherited, renamed[i][0]) &&
-            !mep_words_get(&command->hydra_variables, renamed[i][0]))
-            mep_words_set(&command->hydra_variables, renamed[i][0], value);
+        const char *const *row = renamed[i];
+        const char *value = scripts_value(command, inherited, row[0], row[1], row[2]);
+        if (value && value != value_of(inherited, row[0]) &&
+            !mep_words_get(&command->hydra_variables, row[0]))
+            mep_words_set(&command->hydra_variables, row[0], value);
     }
+}
+
+void mep_foreign_variables(struct mep_command *command, const struct mep_words *inherited)
+{
+    struct mep_job_options *options = &command->options;
+    struct mep_command mca = read_mca_variables(command, inherited);
+    mep_words_set_all(&mca.settings, &command->settings);
+    command->settings = mca.settings;
+    fill_from(&options->ssh, mca.options.ssh);
+    fill_from(&options->ssh_args, mca.options.ssh_args);
+    fill_from(&options->oversubscribe, mca.options.oversubscribe);
+    fill_from(&options->rank_by, mca.options.rank_by);
+    fill_from(&options->srun_args, mca.options.srun_args);
+    rename_variables(command, inherited);
+    choose_launcher(command, inherited);
     const char *universe = value_of(inherited, "MPIEXEC_UNIVERSE_SIZE");
     if (universe && !mep_words_get(&command->for_hydra, "usize"))
         mep_words_set(&command->for_hydra, "usize", universe);
-    struct mep_job_options *options = &command->options;
     fill(command, &options->default_hostfile, inherited, "HYDRA_HOST_FILE I_MPI_HYDRA_HOST_FILE");
-    fill(command, &options->launcher, inherited,
-         "HYDRA_LAUNCHER HYDRA_BOOTSTRAP I_MPI_HYDRA_BOOTSTRAP");
-    fill(command, &options->rmk, inherited, "HYDRA_RMK");
+    fill(command, &options->rmk, inherited, "HYDRA_RMK I_MPI_HYDRA_RMK");
     for (size_t i = 0; i < 2; i++) {
         const char *ours = i ? "MEP_PIN_PROCESSOR_LIST" : "MEP_PIN_DOMAIN";
         if (value_of(inherited, ours) || value_of(&command->environment, ours))
             return;
     }
-    fill(command, &options->bind_to, inherited, "HYDRA_BINDING OMPI_MCA_hwloc_base_binding_policy");
-    fill(command, &options->map_by, inherited, "HYDRA_MAPPING OMPI_MCA_rmaps_base_mapping_policy");
+    fill(command, &options->bind_to, inherited, "HYDRA_BINDING");
+    fill(command, &options->map_by, inherited, "HYDRA_MAPPING");
     fill(command, &options->membind, inherited, "HYDRA_MEMBIND");
+    fill_from(&options->bind_to, mca.options.bind_to);
+    fill_from(&options->map_by, mca.options.map_by);
 }

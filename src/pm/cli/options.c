@@ -27,6 +27,7 @@ const char mep_help[] =
     "  -configfile FILE      read more of the command from FILE, a program a line\n"
     "  --timeout SECONDS     end the job after that time\n"
     "  --report-bindings     show where the ranks run\n"
+    "  -gdb                  run each rank under gdb, with one prompt for all\n"
     "  --dry-run             start nothing, and print RANK HOST CPUS for each rank\n"
     "  -h, --help            print this\n"
     "  -V, --version         print the versions of Hydra and MEP\n"
@@ -37,6 +38,8 @@ const struct mep_option mep_option_table[] = {
     {"help|h", 0, JOB(help)},
     {"version|info|V", 0, JOB(version)},
     {"dry-run", 0, JOB(dry_run)},
+    {"gdb", 0, JOB(gdb)},
+    {"gdba", 1, .use = MEP_OPTION_REFUSED, .target = "attach to a rank with gdb -p on its host"},
     {"configfile|app|config", 1, JOB(config_file)},
 
     /* Hosts */

@@ -2,15 +2,16 @@
 
 #include <stdio.h>
 
-#define NUMBERS "%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d"
+#define NUMBERS "%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d,%d"
 
 void mep_pin_request_write(const struct mep_pin_request *request, struct mep_words *words)
 {
     const struct mep_pinning *pinning = &request->pinning;
-    mep_words_add(words, mep_keep_text(NUMBERS, pinning->kind, pinning->region, pinning->per_region,
-                                       pinning->unit, pinning->width, pinning->order,
-                                       request->gives_way, request->reports, request->most_threads,
-                                       request->own_threads, request->busiest, request->umask));
+    mep_words_add(words,
+                  mep_keep_text(NUMBERS, pinning->kind, pinning->region, pinning->per_region,
+                                pinning->unit, pinning->width, pinning->order, request->gives_way,
+                                request->reports, request->most_threads, request->own_threads,
+                                request->ranks, request->busiest, request->umask));
     mep_words_add(words, pinning->list ? pinning->list : "");
     mep_words_add(words, request->within);
     mep_words_add(words, request->seats);
@@ -22,7 +23,7 @@ bool mep_pin_request_read(struct mep_pin_request *request, char *const words[MEP
     int kind, region, unit, order, gives_way, reports;
     if (sscanf(words[0], NUMBERS, &kind, &region, &pinning->per_region, &unit, &pinning->width,
                &order, &gives_way, &reports, &request->most_threads, &request->own_threads,
-               &request->busiest, &request->umask) != 12)
+               &request->ranks, &request->busiest, &request->umask) != 13)
         return false;
     pinning->kind = kind, pinning->region = region, pinning->unit = unit, pinning->order = order;
     request->gives_way = gives_way, request->reports = reports;

@@ -8,6 +8,8 @@
 
 /* Names a descriptor from which the start of a struct mep_machine can be read. */
 #define MEP_MACHINE_VARIABLE "HYDI_MEP_MACHINE_FD"
+/* "WRITER,READER": a pipe that each shim holds until it becomes its program. */
+#define MEP_EXEC_PIPE_VARIABLE "HYDI_MEP_EXEC_PIPE"
 
 enum { MEP_PIN_REQUEST_WORDS = 4 };
 
@@ -16,7 +18,7 @@ struct mep_pin_request {
     bool gives_way; /* to other jobs that have taken the CPUs */
     bool reports;
     int most_threads, own_threads;
-    int busiest;
+    int ranks, busiest;
     int umask;          /* or -1 */
     const char *within; /* a list of CPUs, or "" */
     /* For hosts with several proxies: "RANK:INDEX:COUNT," gives the seat of each one's

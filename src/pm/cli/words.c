@@ -1,6 +1,7 @@
 #include "pm/cli/words.h"
 
 #include "util/system.h"
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,6 +67,12 @@ void mep_words_add_all(struct mep_words *words, const struct mep_words *more)
         mep_words_add(words, more->at[i]);
 }
 
+void mep_words_add_split(struct mep_words *words, const char *text)
+{
+    struct mep_words more = mep_words_split(text, " ");
+    mep_words_add_all(words, &more);
+}
+
 const char *mep_words_join(const struct mep_words *words, const char *joint)
 {
     size_t room = 1;
@@ -86,6 +93,16 @@ struct mep_words mep_words_split(const char *text, const char *separators)
         text += length;
     }
     return words;
+}
+
+bool mep_words_match(const char *patterns, const char *text)
+{
+    struct mep_words words = mep_words_split(patterns, " ");
+    for (size_t i = 0; i < words.count; i++) {
+        if (!fnmatch(words.at[i], text, FNM_CASEFOLD))
+            return true;
+    }
+    return false;
 }
 
 static const char **find(const struct mep_words *words, const char *name, size_t length)
@@ -121,4 +138,11 @@ void mep_words_set_all(struct mep_words *words, const struct mep_words *more)
 {
     for (size_t i = 0; i < more->count; i++)
         assign(words, more->at[i]);
+}
+
+void mep_words_unset(struct mep_words *words, const char *name)
+{
+    const char **word = find(words, name, strlen(name));
+    if (word)
+        memmove(word, word + 1, (words->at + words->count-- - word) * sizeof *word);
 }

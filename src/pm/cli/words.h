@@ -24,13 +24,18 @@ struct mep_words {
 
 void mep_words_add(struct mep_words *words, const char *word);
 void mep_words_add_all(struct mep_words *words, const struct mep_words *more);
+/* The words of `text`, between its spaces. */
+void mep_words_add_split(struct mep_words *words, const char *text);
 const char *mep_words_join(const struct mep_words *words, const char *joint);
 /* The pieces between any of the `separators`, without empty ones. */
 struct mep_words mep_words_split(const char *text, const char *separators);
+/* Whether `text` fits one of the globs in `patterns`, whatever its letter case. */
+bool mep_words_match(const char *patterns, const char *text);
 
 /* These take the words as NAME=VALUE. */
 const char *mep_words_get(const struct mep_words *words, const char *name);
 void mep_words_set(struct mep_words *words, const char *name, const char *value);
 void mep_words_set_all(struct mep_words *words, const struct mep_words *more);
+void mep_words_unset(struct mep_words *words, const char *name);
 
 #endif

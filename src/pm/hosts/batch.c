@@ -1,6 +1,7 @@
 #include "pm/hosts/batch.h"
 
 #include "pm/cli/text.h"
+#include "util/parse.h"
 #include <errno.h>
 #include <string.h>
 
@@ -13,11 +14,22 @@ static int add_counted(struct mep_hosts *hosts, const char *name, const char *co
     return mep_hosts_parse_list(hosts, mep_keep_text("%s:%s", name, count ? count : ""), problem);
 }
 
-/* The counts are such as "4(x2),3". */
-static int read_slurm(const char *list, const struct mep_words *environment,
-                      struct mep_hosts *hosts, struct mep_problem *problem)
+struct mep_words mep_slurm_components(const char *size)
 {
-    const char *tasks = mep_words_get(environment, "SLURM_TASKS_PER_NODE");
+    enum { SLURMS_LIMIT = 128 };
+    struct mep_words suffixes = {0};
+    int64_t count = size ? mep_parse_count(size) : 0;
+    for (int c = 0; count > 1 && c < count && c < SLURMS_LIMIT; c++)
+        mep_words_add(&suffixes, mep_keep_text("_HET_GROUP_%d", c));
+    if (!suffixes.count)
+        mep_words_add(&suffixes, "");
+    return suffixes;
+}
+
+/* The counts of `tasks` are such as "4(x2),3". */
+static int read_component(const char *list, const char *tasks, struct mep_hosts *hosts,
+                          struct mep_problem *problem)
+{
     struct mep_words names = {0}, groups = mep_words_split(tasks ? tasks : "", ",");
     if (mep_names_expand(list, &names, problem))
         return -EINVAL;
@@ -35,6 +47,22 @@ static int read_slurm(const char *list, const struct mep_words *environment,
     /* Within a step, the counts are those of the step's hosts only. */
     while (next < names.count)
         mep_hosts_add(hosts, &(struct mep_host){.name = names.at[next++], .slots = 1});
+    return 0;
+}
+
+static int read_slurm(const char *list, const struct mep_words *environment,
+                      struct mep_hosts *hosts, struct mep_problem *problem)
+{
+    struct mep_words suffixes = mep_slurm_components(mep_words_get(environment, "SLURM_HET_SIZE"));
+    for (size_t c = 0; c < suffixes.count; c++) {
+        const char *name = mep_keep_text("SLURM_JOB_NODELIST%s", suffixes.at[c]);
+        const char *tasks = mep_keep_text("SLURM_TASKS_PER_NODE%s", suffixes.at[c]);
+        if (suffixes.count > 1 && !(list = mep_words_get(environment, name)))
+            return mep_problem_set(problem, -EINVAL, "the job is heterogeneous, but lacks %s",
+                                   name);
+        if (read_component(list, mep_words_get(environment, tasks), hosts, problem))
+            return -EINVAL;
+    }
     return 0;
 }
 

@@ -3,6 +3,8 @@
 #include "pm/cli/options.h"
 #include "pm/cli/program.h"
 #include "pm/cli/request.h"
+#include "pm/hosts/srun.h"
+#include "pm/hydra/mep_hydra.h"
 #include "util/auth.h"
 #include <errno.h>
 #include <stdio.h>
@@ -12,10 +14,10 @@
 
 int mep_hydra_exec(const struct mep_words *arguments, struct mep_problem *problem)
 {
-    const char *hydra = mep_program_beside("mpiexec.hydra");
+    const char *hydra = mep_program_beside(MEP_BIN_TO_LIBEXEC "/mpiexec.hydra");
     struct mep_words argv = {0};
-    /* Hydra looks for its proxy beside the name under which it runs, and so finds our wrapper. */
-    mep_words_add(&argv, mep_keep_text("%s/mpiexec", mep_program_beside(MEP_BIN_TO_LIBEXEC)));
+    /* Hydra looks for its proxy beside itself, and so finds our wrapper. */
+    mep_words_add(&argv, hydra);
     mep_words_add_all(&argv, arguments);
     execv(hydra, (char **)argv.at);
     return mep_problem_set(problem, -errno, "cannot run %.400s: %s", hydra, strerror(errno));
@@ -92,53 +94,50 @@ static const char *seats_of_proxies(const struct mep_plan *plan, const struct me
     return mep_words_join(&seats, "");
 }
 
-/* Hydra starts its proxies as a step with one task on each host. Left alone, that step would take
- * on the job's shape: a task's CPUs for the whole host, and none to spare for a spawn. */
-static void prepare_srun(const struct mep_plan *plan, const struct mep_turns *turns,
-                         struct mep_words *environment)
+/* srun brings the environment to each host, and Slurm suits it to that host: its GPUs, its NICs,
+ * its scratch directory. Hydra must not overwrite that with this host's. */
+static void prepare_srun(const struct mep_command *command, const struct mep_words *inherited,
+                         struct mep_words *environment, struct mep_words *for_hydra)
 {
-    static const char *const shape[] = {"SLURM_NTASKS_PER_NODE",
-                                        "SLURM_NTASKS_PER_CORE",
-                                        "SLURM_NTASKS_PER_SOCKET",
-                                        "SLURM_NTASKS_PER_GPU",
-                                        "SLURM_DISTRIBUTION",
-                                        "SLURM_HOSTFILE",
-                                        "SLURM_EXACT"};
-    for (size_t i = 0; i < sizeof shape / sizeof *shape; i++) {
-        if (getenv(shape[i]) && !mep_words_get(environment, shape[i]))
-            mep_words_set(environment, shape[i], getenv(shape[i]));
-        unsetenv(shape[i]);
-    }
-    setenv("SLURM_WHOLE", "1", 1);
-    setenv("SLURM_OVERLAP", "1", 1);
-    setenv("SLURM_CPU_BIND", "none", 1);
-    /* Otherwise the tasks follow Slurm's order of the hosts. */
-    if ((plan->hosts_from_user && turns->count > 1) || turns->revisits)
-        setenv("SLURM_DISTRIBUTION", "arbitrary", 1);
-    /* Hydra would ask for as many nodes as it has proxies. */
-    const char *extra = getenv("HYDRA_LAUNCHER_EXTRA_ARGS");
-    if (turns->revisits)
-        setenv("HYDRA_LAUNCHER_EXTRA_ARGS",
-               mep_keep_text("--nodes=1-%zu %s", plan->hosts.count, extra ? extra : ""), 1);
+    struct mep_words variables = mep_srun_lost_variables(inherited);
+    mep_words_set_all(&variables, environment);
+    *environment = variables;
+    mep_words_unset(for_hydra, "genvall");
+    if (!mep_words_get(for_hydra, "genvlist"))
+        mep_words_set(for_hydra, "genvnone", "");
+    const char *extra = getenv("HYDRA_LAUNCHER_EXTRA_ARGS"), *more = command->options.srun_args;
+    if (more)
+        setenv("HYDRA_LAUNCHER_EXTRA_ARGS", mep_keep_text("%s %s", extra ? extra : "", more), 1);
+}
+
+/* Or the batch system whose launcher Hydra will take. */
+static const char *launcher_of(const struct mep_plan *plan)
+{
+    const char *launcher = plan->command->options.launcher;
+    return launcher ? launcher : (plan->batch_system ? plan->batch_system : "ssh");
 }
 
 static bool uses_srun(const struct mep_plan *plan)
 {
-    const char *launcher = plan->command->options.launcher;
-    launcher = launcher ? launcher : plan->batch_system;
-    return launcher && !strcmp(launcher, "slurm");
+    return !strcmp(launcher_of(plan), "slurm");
 }
 
 /* The job's secret travels on the standard input of ssh, and Slurm sets an option of srun's for
  * whichever launcher there may be. */
-static void prepare_ssh(void)
+static void prepare_ssh(const struct mep_plan *plan, struct mep_words *for_hydra)
 {
+    const struct mep_job_options *options = &plan->command->options;
     const char *extra = getenv("HYDRA_LAUNCHER_EXTRA_ARGS");
-    if (!extra)
+    struct mep_words given = mep_words_split(extra ? extra : "", " "), kept = {0};
+    if (!mep_words_match("lsf sge ll", launcher_of(plan))) {
+        if (options->ssh && !mep_words_get(for_hydra, "launcher-exec"))
+            mep_words_set(for_hydra, "launcher-exec", options->ssh);
+        mep_words_add_split(&given, options->ssh_args ? options->ssh_args : "");
+    }
+    if (!given.count)
         return;
-    struct mep_words given = mep_words_split(extra, " "), kept = {0};
     for (size_t i = 0; i < given.count; i++) {
-        if (strcmp(given.at[i], "-n") != 0 && strcmp(given.at[i], "--external-launcher") != 0)
+        if (strcmp(given.at[i], "-n") != 0 && strcmp(given.at[i], MEP_SRUN_EXTERNAL) != 0)
             mep_words_add(&kept, given.at[i]);
     }
     setenv("HYDRA_LAUNCHER_EXTRA_ARGS", mep_words_join(&kept, " "), 1);
@@ -168,15 +167,13 @@ static struct mep_words prepare_environment(const struct mep_plan *plan,
     unsetenv("HYDRA_MEMBIND");
     unsetenv("HYDRA_USER_PROVIDED_BINDING");
     /* If a rank runs mpirun, these are about its own job. */
-    static const char *const outer[] = {"PMI_FD",
-                                        "PMI_PORT",
-                                        "PMI_ID",
-                                        "PMI_RANK",
-                                        "PMI_SIZE",
-                                        "PMI_SPAWNED",
-                                        MEP_PMI_SECRET_VARIABLE};
+    static const char *const outer[] = {
+        "PMI_FD",   "PMI_PORT",    "PMI_ID",         "PMI_RANK",
+        "PMI_SIZE", "PMI_SPAWNED", MEP_GDB_VARIABLE, MEP_PMI_SECRET_VARIABLE};
     for (size_t i = 0; i < sizeof outer / sizeof *outer; i++)
         unsetenv(outer[i]);
+    if (command->options.gdb)
+        setenv(MEP_GDB_VARIABLE, "1", 1);
     return environment;
 }
 
@@ -190,6 +187,7 @@ static void add_program(struct mep_words *arguments, const struct mep_plan *plan
                                       .reports = options->report_bindings,
                                       .most_threads = plan->seats[0].threads,
                                       .own_threads = planned->threads,
+                                      .ranks = plan->ranks,
                                       .busiest = plan->busiest,
                                       .umask =
                                           options->umask ? strtol(options->umask, NULL, 8) : -1,
@@ -201,10 +199,16 @@ static void add_program(struct mep_words *arguments, const struct mep_plan *plan
     if (program->options.ranks || !plan->hosts_unsaid)
         add_option(arguments, "-n", mep_keep_text("%d", planned->ranks));
     add_option(arguments, "-wdir", program->options.directory);
-    add_options(arguments, &program->for_hydra);
+    struct mep_words for_hydra = {0};
+    mep_words_add_all(&for_hydra, &program->for_hydra);
+    if (uses_srun(plan))
+        mep_words_unset(&for_hydra, "envall");
+    add_options(arguments, &for_hydra);
     add_variables(arguments, "-env", &program->environment);
     mep_words_add(arguments, mep_program_beside(MEP_BIN_TO_LIBEXEC "/pin"));
     mep_pin_request_write(&request, arguments);
+    if (options->gdb)
+        mep_words_add(arguments, mep_program_beside(MEP_BIN_TO_LIBEXEC "/debug"));
     mep_words_add_all(arguments, &program->argv);
 }
 
@@ -215,20 +219,22 @@ int mep_hydra_run(const struct mep_plan *plan, const struct mep_words *inherited
     const struct mep_job_options *options = &command->options;
     struct mep_turns turns = mep_placement_turns(plan->host_of, plan->ranks, plan->hosts.count);
     struct mep_words arguments = {0}, environment = prepare_environment(plan, inherited);
+    struct mep_words for_hydra = {0};
+    mep_words_add_all(&for_hydra, &command->for_hydra);
     if (uses_srun(plan))
-        prepare_srun(plan, &turns, &environment);
+        prepare_srun(command, inherited, &environment, &for_hydra);
     else
-        prepare_ssh();
+        prepare_ssh(plan, &for_hydra);
     /* mpirun has read the default one. */
     add_option(&arguments, "-configfile", "/dev/null");
-    add_option(&arguments, "-launcher", options->launcher);
+    add_option(&arguments, "-launcher", uses_srun(plan) ? "slurm" : options->launcher);
     add_option(&arguments, "-rmk", options->rmk);
     if (plan->hydra_pins) {
         add_option(&arguments, "-bind-to", options->bind_to);
         add_option(&arguments, "-map-by", options->map_by);
         add_option(&arguments, "-membind", options->membind);
     }
-    add_options(&arguments, &command->for_hydra);
+    add_options(&arguments, &for_hydra);
     add_variables(&arguments, "-genv", &environment);
     int error = plan->hosts_unsaid ? 0 : add_hostfile(&arguments, plan, &turns, problem);
     if (error)

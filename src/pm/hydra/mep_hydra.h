@@ -60,6 +60,18 @@ int mep_wrapped_find(int line, int started);
 void mep_keepalive_enable(int descriptor, const char *timeout);
 bool mep_keepalive_has_failed(int descriptor);
 
+/* hosts/srun.c, in mpirun: the command that starts `proxy` once for each entry of `hosts`. It lasts
+ * until the next spawn. */
+char **mep_srun_command(const char *srun, const char *const hosts[], int host_count,
+                        char *const proxy[]);
+
+/* debug/mpir.c. In mpirun: the file that a rank runs, given its command with the shim. */
+const char *mep_debugger_program(char *const command[], const char *directory);
+/* In the proxy: waits until all shims have become their programs. */
+void mep_debugger_await_programs(void);
+/* Set for mpirun -gdb: see debug/protocol.h. */
+#define MEP_GDB_VARIABLE "HYDI_MEP_GDB"
+
 /* here.c. Only `look_up` may cause a query to a name server. */
 const char *mep_host_own_name(void);
 bool mep_host_is_here(const char *name, bool look_up);

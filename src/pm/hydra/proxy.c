@@ -2,9 +2,11 @@
  * topology for all its ranks. */
 #include "pm/cli/program.h"
 #include "pm/cli/request.h"
+#include "pm/hosts/srun.h"
 #include "pm/hydra/keeper.h"
 #include "pm/pinning/machine.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -23,6 +25,17 @@ static int offer_machine(struct mep_problem *problem)
     return setenv(MEP_MACHINE_VARIABLE, mep_keep_text("%d", file), 1);
 }
 
+/* For mep_debugger_await_programs. Like the topology's file, it avoids the standard streams. */
+static void offer_exec_pipe(void)
+{
+    int ends[2];
+    if (!pipe2(ends, O_CLOEXEC))
+        setenv(MEP_EXEC_PIPE_VARIABLE,
+               mep_keep_text("%d,%d", fcntl(ends[1], F_DUPFD, STDERR_FILENO + 1),
+                             fcntl(ends[0], F_DUPFD, STDERR_FILENO + 1)),
+               1);
+}
+
 /* Those have no shim, and are not pinned: their parent has the CPUs. */
 static bool serves_spawned_ranks(char **argv)
 {
@@ -37,12 +50,15 @@ int main(int argc, char **argv)
 {
     struct mep_problem problem = {""};
     mep_keeper_start();
-    if (!serves_spawned_ranks(argv) && offer_machine(&problem))
-        mep_say("warning: the ranks of a host are not pinned: %s", problem.text);
+    if (!serves_spawned_ranks(argv)) {
+        offer_exec_pipe();
+        if (offer_machine(&problem))
+            mep_say("warning: the ranks of a host are not pinned: %s", problem.text);
+    }
     /* Under srun, the proxy would take the number of its node for its own. That of its task is
      * right for any order of the hosts. */
-    if (argc > 1 && !strcmp(argv[argc - 1], "-1") && getenv("SLURM_PROCID"))
-        argv[argc - 1] = getenv("SLURM_PROCID");
+    if (argc > 1 && getenv("SLURM_PROCID"))
+        argv[argc - 1] = (char *)mep_srun_proxy_id(argv[argc - 1], getenv("SLURM_PROCID"));
     argv[0] = (char *)mep_program_beside(MEP_LIBEXEC_TO_BIN "/hydra_pmi_proxy");
     execv(argv[0], argv);
     mep_say("cannot run %s: %s", argv[0], strerror(errno));

@@ -44,7 +44,7 @@ static int read_program(const char *const fields[], size_t left, struct mep_spaw
         return mep_problem_set(&problem, -EINVAL, "the request to spawn is cut short");
     int64_t ranks = mep_parse_count(fields[MEP_SPAWN_RANKS]);
     struct mep_words argv = {0};
-    mep_words_add(&argv, mep_program_beside(MEP_BIN_TO_LIBEXEC "/spawned"));
+    mep_words_add(&argv, mep_program_beside("spawned"));
     mep_words_add(&argv, directory_of(fields[MEP_SPAWN_DIRECTORY]));
     mep_words_add(&argv, fields[MEP_SPAWN_PATH]);
     mep_words_add(&argv, fields[MEP_SPAWN_COMMAND]);

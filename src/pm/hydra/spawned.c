@@ -1,6 +1,7 @@
 /* Starts one spawned rank, or says why it cannot: spawned DIRECTORY PATH PROGRAM [ARGUMENT...]
  * PATH lists the only directories to search, unless it is empty. */
 #include "pm/cli/program.h"
+#include "pm/pinning/identity.h"
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +33,7 @@ int main(int argc, char **argv)
         /* So that the program can spawn itself by that name. */
         if (*argv[2])
             argv[3] = (char *)file;
+        mep_identity_publish(mep_identity_number("PMI_SIZE"));
         status = mep_program_become(file, argv + 3, &problem);
     }
     mep_say("%s", problem.text);

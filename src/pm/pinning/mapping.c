@@ -2,24 +2,14 @@
 
 #include "util/parse.h"
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
-
-static bool matches(const char *patterns, const char *text)
-{
-    struct mep_words words = mep_words_split(patterns, " ");
-    for (size_t i = 0; i < words.count; i++) {
-        if (!fnmatch(words.at[i], text, FNM_CASEFOLD))
-            return true;
-    }
-    return false;
-}
 
 /* Devices, and caches that have no level here. */
 static bool only_hydra_knows(const char *value)
 {
     return value &&
-           matches("rr user:* pci:* gpu* ib* hfi* en* eth* l[1-5][diu]cache* l[45]cache*", value);
+           mep_words_match("rr user:* pci:* gpu* ib* hfi* en* eth* l[1-5][diu]cache* l[45]cache*",
+                           value);
 }
 
 static int parse_width(const char *what, const char *text, int *width, struct mep_problem *problem)
@@ -42,15 +32,15 @@ struct wishes {
 static int parse_map_modifier(const char *word, struct mep_mapping *mapping, struct wishes *wishes,
                               struct mep_problem *problem)
 {
-    if (matches("pe=*", word))
+    if (mep_words_match("pe=*", word))
         return parse_width("PE in --map-by", word + 3, &wishes->cpus_per_rank, problem);
-    if (matches("oversubscribe", word))
+    if (mep_words_match("oversubscribe", word))
         mapping->dealing.oversubscribe = true;
-    else if (matches("hwtcpus", word))
+    else if (mep_words_match("hwtcpus", word))
         wishes->hwthreads = true;
     else if (mep_parse_count(word) > 0)
         mapping->hydra_pins = true;
-    else if (!matches("corecpus nooversubscribe span inherit noinherit", word))
+    else if (!mep_words_match("corecpus nooversubscribe span inherit noinherit", word))
         return mep_problem_set(
             problem, -EINVAL, "--map-by does not know '%.100s': use PE=N, HWTCPUS or OVERSUBSCRIBE",
             word);
@@ -63,15 +53,15 @@ static int parse_map_by(const char *text, struct mep_mapping *mapping, struct wi
     struct mep_words words = mep_words_split(text, ":,");
     size_t next = *text != ':';
     const char *policy = next && words.count ? words.at[0] : "slot";
-    if (matches("ppr", policy) && words.count >= 3) {
+    if (mep_words_match("ppr", policy) && words.count >= 3) {
         if (mep_ranks_parse("N in ppr:N", words.at[1], &mapping->pinning.per_region, problem))
             return -EINVAL;
         policy = words.at[2], next = 3;
-    } else if (matches("node", policy)) {
+    } else if (mep_words_match("node", policy)) {
         mapping->dealing.by_node = true;
     }
     wishes->map = mep_level_parse(policy);
-    if (wishes->map < 0 && !matches("slot none", policy))
+    if (wishes->map < 0 && !mep_words_match("slot none", policy))
         return mep_problem_set(
             problem, -EINVAL,
             "--map-by %.100s is not valid: use slot, node, socket, numa, l3cache, "
@@ -87,7 +77,7 @@ static int parse_map_by(const char *text, struct mep_mapping *mapping, struct wi
 static int parse_bind_to(const char *text, struct wishes *wishes, struct mep_problem *problem)
 {
     struct mep_words words = mep_words_split(text, ":,");
-    wishes->none = words.count && matches("none", words.at[0]);
+    wishes->none = words.count && mep_words_match("none", words.at[0]);
     wishes->bind = words.count ? mep_level_parse(words.at[0]) : -1;
     if (wishes->bind < 0 && !wishes->none)
         return mep_problem_set(problem, -EINVAL,
@@ -95,7 +85,7 @@ static int parse_bind_to(const char *text, struct wishes *wishes, struct mep_pro
                                "l3cache, numa or socket",
                                text);
     for (size_t i = 1; i < words.count; i++) {
-        if (!matches("overload* no-overload if-supported", words.at[i]) &&
+        if (!mep_words_match("overload* no-overload if-supported", words.at[i]) &&
             parse_width("the count in --bind-to", words.at[i], &wishes->bind_width, problem))
             return -EINVAL;
     }
@@ -150,7 +140,7 @@ int mep_mapping_parse(const struct mep_job_options *options, struct mep_mapping 
     /* Hydra binds memory only together with CPUs, and looks at -map-by only then. */
     mapping->hydra_pins =
         options->bind_to && !wishes.none && (mapping->hydra_pins || options->membind);
-    mapping->dealing.by_node |= options->rank_by && matches("node", options->rank_by);
+    mapping->dealing.by_node |= options->rank_by && mep_words_match("node", options->rank_by);
     combine(&wishes, mapping);
     return 0;
 }

@@ -4,8 +4,9 @@
 #include "pm/cli/request.h"
 #include "pm/hydra/mep_hydra.h"
 #include "pm/pinning/domain.h"
-#include "util/parse.h"
+#include "pm/pinning/identity.h"
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
@@ -19,19 +20,26 @@
 static struct mep_machine machine;
 static struct mep_problem problem;
 static char host[HOST_NAME_MAX + 1];
+static int exec_pipe = -1;
 
-static int number_in(const char *variable)
+static void hold_exec_pipe(void)
 {
-    const char *text = getenv(variable);
-    return text ? (int)mep_parse_count(text) : -1;
+    const char *ends = getenv(MEP_EXEC_PIPE_VARIABLE);
+    int reader;
+    if (ends && sscanf(ends, "%d,%d", &exec_pipe, &reader) == 2) {
+        fcntl(exec_pipe, F_SETFD, FD_CLOEXEC);
+        close(reader);
+    }
+    unsetenv(MEP_EXEC_PIPE_VARIABLE);
 }
 
 /* Hydra would leave the other ranks waiting for this one. */
 static _Noreturn void end_job(int rank, int status)
 {
     mep_say("rank %d on %s: %s", rank, host, problem.text);
-    if (number_in("PMI_FD") >= 0) {
-        dprintf(number_in("PMI_FD"), "cmd=abort exitcode=%d\n", status);
+    close(exec_pipe);
+    if (mep_identity_number("PMI_FD") >= 0) {
+        dprintf(mep_identity_number("PMI_FD"), "cmd=abort exitcode=%d\n", status);
         sleep(5);
     }
     exit(status);
@@ -39,15 +47,15 @@ static _Noreturn void end_job(int rank, int status)
 
 static bool take_machine(void)
 {
-    int file = number_in(MEP_MACHINE_VARIABLE);
+    int file = mep_identity_number(MEP_MACHINE_VARIABLE);
     unsetenv(MEP_MACHINE_VARIABLE);
     return file >= 0 && pread(file, &machine, sizeof machine, 0) > 0 && !close(file);
 }
 
 static struct mep_seat seat_of(const struct mep_pin_request *request, int rank)
 {
-    struct mep_seat seat = {number_in("MPI_LOCALRANKID"), number_in("MPI_LOCALNRANKS"),
-                            request->most_threads};
+    struct mep_seat seat = {mep_identity_number("MPI_LOCALRANKID"),
+                            mep_identity_number("MPI_LOCALNRANKS"), request->most_threads};
     int first, index, count, length;
     for (const char *entry = request->seats;
          sscanf(entry, "%d:%d:%d,%n", &first, &index, &count, &length) == 3; entry += length) {
@@ -109,8 +117,10 @@ int main(int argc, char **argv)
         mep_say("%s is for mpirun to start", argv[0]);
         return 1;
     }
-    int rank = number_in("PMI_ID") >= 0 ? number_in("PMI_ID") : number_in("PMI_RANK"), status = 1;
+    int rank = mep_identity_rank(), status = 1;
     struct mep_seat seat = seat_of(&request, rank);
+    hold_exec_pipe();
+    mep_identity_publish(request.ranks);
     gethostname(host, sizeof host - 1);
     const char *refused = getenv(MEP_REFUSED_CPUS_VARIABLE);
     if (refused) {

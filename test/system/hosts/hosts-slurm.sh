@@ -27,12 +27,15 @@ ProctrackType=proctrack/linuxproc
 TaskPlugin=task/affinity
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
-NodeName=node[1-2] $(slurmd -C | grep -oE 'CPUs=.*ThreadsPerCore=[0-9]+')
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1,bf_interval=1
+GresTypes=gpu
+NodeName=node[1-2] Gres=gpu:3 $(slurmd -C | grep -oE 'CPUs=.*ThreadsPerCore=[0-9]+')
 PartitionName=all Nodes=ALL Default=YES
 END
 # Nothing above uses cgroups, and the hosts do not see the machine's, but slurmd wants a version.
 echo CgroupPlugin=cgroup/v1 >cgroup.conf
+# Slurm takes any device for a GPU.
+echo Name=gpu File=/dev/null,/dev/zero,/dev/full >gres.conf
 export SLURM_CONF=$scratch/slurm.conf
 (umask 077 && head -c 64 /dev/urandom >munge/key)
 on_host 0 munged --force --key-file="$scratch/munge/key" --socket="$scratch/munge/socket" \
@@ -97,3 +100,41 @@ batch '-N 1 -w node1' 'mpirun -H node1,node2 true; echo $?' 'srun: error: .*the 
 # A hybrid job's ranks get all its CPUs, and a small job's stay within its own.
 batch '-N 2 --ntasks-per-node 1 --cpus-per-task 2' 'mpirun nproc; SRUN_CPUS_PER_TASK=2 mpirun nproc' 2 2 2 2
 batch '-n 1' 'mpirun -n 2 nproc | uniq | cmp - <(nproc) && echo inside' inside
+
+# The ranks of a host share all that the job has there, however the job has asked for it.
+cat >has <<<'#!/bin/sh
+echo "$PMI_RANK $SLURMD_NODENAME $SLURM_LOCALID $(nproc) $CUDA_VISIBLE_DEVICES"'
+chmod +x has
+batch '-N 2 -n 3 --gpus-per-task 1 --gpu-bind single:1' '
+SRUN_CPUS_PER_TASK=1 mpirun -genvall -bind-to none ./has | sort
+CUDA_VISIBLE_DEVICES=1,0 mpirun -ppn 1 printenv CUDA_VISIBLE_DEVICES SLURM_GPUS_PER_TASK | sort' \
+    '0 node1 0 2 0,1' '1 node1 1 2 0,1' '2 node2 0 1 0' 1 1 1,0 1,0
+batch '-N 2 -n 4 --gpus 4' 'mpirun -H node2 ./has' '0 node2 0 2 0'
+
+# What Slurm sets for one host stays there.
+printf '#!/bin/sh\necho export TMPDIR=/tmp/.; echo export SLINGSHOT_VNIS=$SLURMD_NODENAME\n' >prolog
+chmod +x prolog
+batch '-N 2 --export NONE' "export PATH='$prefix/bin':\$PATH SLURM_CONF='$SLURM_CONF'"'
+export SLURM_TASK_PROLOG=$PWD/prolog TMPDIR=/tmp SLINGSHOT_VNIS=first OWN=kept
+mpirun -envall sh -c "echo \$SLINGSHOT_VNIS \$TMPDIR \$OWN" | sort' 'node1 /tmp/. kept' 'node2 /tmp/. kept'
+
+# Slurm 23.11 sets these, and this Slurm does not know the option.
+mkdir later
+printf '#!/bin/bash\necho "$*" | grep -o -e --external-launcher -e --comment=mine | sort -u | xargs
+exec %q "${@/#--external-launcher/--quiet}"\n' "$(type -P srun)" >later/srun
+chmod +x later/srun
+batch '-N 2 -n 4' '
+export {HYDRA,I_MPI_HYDRA}_BOOTSTRAP=slurm
+export {HYDRA_LAUNCHER_EXTRA_ARGS,I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS,{OMPI,PRTE}_MCA_plm_slurm_args}=--external-launcher
+srun --mpi=pmi2 -N 1 -n 1 ./program
+PATH=$PWD/later:$PATH
+I_MPI_HYDRA_BOOTSTRAP_EXEC_EXTRA_ARGS=--comment=mine OMPI_MCA_plm_rsh_args=-oNone mpirun -n 1 ./program
+mpirun -H node1 true : -H node2 true : -H node1:2 true | wc -w' \
+    '0/1 node1 .*' '--comment=mine --external-launcher' '0/1 node1 .*' 0
+
+# A heterogeneous job's components are one pool of hosts.
+batch '-n 2 -w node2 --gpus-per-task 1 : -n 1 -w node1' '
+mpirun ./program
+mpirun -bind-to none -H node1,node2 ./has | sort
+mpirun -n 1 -H node1 ./program spawn 1 | sort' \
+    '0/3 node2 .*' '1/3 node2 .*' '2/3 node1 .*' '0 node1 0 1 ' '1 node2 0 2 0,1' '0/1 node1 .*' 'child 0/1 node1 .*'

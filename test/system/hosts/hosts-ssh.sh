@@ -67,3 +67,10 @@ printf '#!/bin/sh\ntouch blaunch-ran\nexec ssh "$@"\n' >lsf/blaunch
 chmod +x lsf/blaunch
 expect 'LSF_BINDIR=$PWD/lsf LSB_MCPU_HOSTS="node1 1 node2 2" mpirun ./where && ls blaunch-ran' \
     '0/3 node1 .*' '1/3 node2 .*' '2/3 node2 .*' blaunch-ran
+
+# Launchers that MEP lacks, and a script's choice beside the one that Slurm 23.11 makes for it.
+expect 'I_MPI_HYDRA_BOOTSTRAP=pbsdsh I_MPI_HYDRA_BOOTSTRAP_EXEC=false PBS_NODEFILE=pbs-nodes mpirun -n 2 ./where' \
+    'MEP: note: MEP reaches the hosts by ssh, not by pbsdsh' '0/2 node1 .*' '1/2 node2 .*'
+expect 'HYDRA_BOOTSTRAP=slurm HYDRA_LAUNCHER_EXTRA_ARGS=--external-launcher I_MPI_HYDRA_BOOTSTRAP=ssh \
+    SLURM_JOB_NODELIST=node2 mpirun ./where' '0/1 node2 .*'
+! hash gdb || expect 'echo "shell hostname" | mpirun -gdb -H node2:2,node1 true' '.*\[0-1\] node2' '.*\[2\] node1'
