@@ -1,7 +1,7 @@
 #include "binding/bsend.h"
 
 #include "binding/session.h"
-#include "memory/cuda/driver.h"
+#include "memory/gpu/gpu.h"
 #include "util/list.h"
 
 #include <pthread.h>

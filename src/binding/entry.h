@@ -8,7 +8,7 @@
 #include "adapter/objects.h"
 #include "adapter/request.h"
 #include "engine/wait.h"
-#include "memory/cuda/driver.h"
+#include "memory/gpu/gpu.h"
 
 /* Profiling tools replace the MPI_ name and call the PMPI_ one. */
 #define MEP_PROFILED(name) extern __typeof__(P##name)(name) __attribute__((weak, alias("P" #name)))

@@ -1,6 +1,6 @@
 /* Layouts and copies against a plain list of byte positions. */
 #include "harness.h"
-#include "memory/cuda/rows.h"
+#include "memory/gpu/rows.h"
 #include "p2p/runs.h"
 #include "p2p/typemap.h"
 #include "rma/access.h"

@@ -1,7 +1,7 @@
 #include "adapter/adapter.h"
 
 #include "binding/f08/section.h"
-#include "memory/cuda/driver.h"
+#include "memory/gpu/gpu.h"
 #include "p2p/runs.h"
 #include "p2p/typemap.h"
 

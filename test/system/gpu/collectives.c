@@ -1,5 +1,6 @@
 /* Every collective, in its three forms, does on device buffers what it does on the host's, also if
- * only some ranks or some buffers are on a device. For three ranks. */
+ * only some ranks or some buffers are on a device. For three ranks. With the argument "long",
+ * buffers have no gaps and are long enough to be pipelined. */
 #include "device.h"
 
 enum { RANKS = 3 };
@@ -26,6 +27,7 @@ struct call {
 
 static MPI_Datatype shapes[SHAPES];
 static MPI_Op sum_of_shapes;
+static bool is_long;
 
 /* It would fault if it were given device memory. */
 static void add(void *in, void *inout, int *count, MPI_Datatype *type)
@@ -38,6 +40,11 @@ static void add(void *in, void *inout, int *count, MPI_Datatype *type)
     MPI_Unpack(b, bytes, &(int){0}, inout, *count, *type, MPI_COMM_SELF);
     free(a);
     free(b);
+}
+
+static int extent_bytes(void)
+{
+    return is_long ? ELEMENT_BYTES : EXTENT_BYTES;
 }
 
 #define CALL(Name, name, ...)                                                                      \
@@ -54,11 +61,13 @@ static MPI_Request begin(struct call c, void *out, void *in)
     for (int i = 0; i < RANKS; i++) {
         counts[i] = c.count;
         places[i] = (RANKS - 1 - i) * (c.count + 1);
-        wide_places[i] = byte_places[i] = places[i] * EXTENT_BYTES;
-        outs[i] = shapes[i];
-        ins[i] = shapes[RANKS - 1 - i];
+        wide_places[i] = byte_places[i] = places[i] * extent_bytes();
+        outs[i] = shapes[is_long ? DENSE : i];
+        ins[i] = shapes[is_long ? DENSE : RANKS - 1 - i];
     }
-    int n = c.count, own;
+    /* A long reduction counts ints, not elements. */
+    bool reduces = c.collective == REDUCE || c.collective == ALLREDUCE || c.collective == SCAN;
+    int n = is_long && reduces ? 3 * RANKS * c.count : c.count, own;
     MPI_Comm_rank(c.comm, &own);
     if (c.in_place && (c.collective == SCATTER || c.collective == SCATTERV))
         in = own == c.root ? MPI_IN_PLACE : in;
@@ -116,10 +125,10 @@ static void compare(struct call c, int variant)
     static const enum memory kinds[][2] = {{DEVICE, HOST}, {HOST, HOST}, {HOST, DEVICE}};
     const enum memory *kind =
         variant % 2 ? kinds[(rank + variant / 2) % RANKS] : (enum memory[]){DEVICE, DEVICE};
-    size_t bytes = (size_t)RANKS * (c.count + 1) * EXTENT_BYTES;
+    size_t bytes = (size_t)RANKS * (c.count + 1) * extent_bytes();
     struct twins out = new_twins(kind[0], bytes), in = new_twins(kind[1], bytes);
-    c.out_type = shapes[variant % SHAPES];
-    c.in_type = shapes[variant / SHAPES % SHAPES];
+    c.out_type = shapes[is_long ? DENSE : variant % SHAPES];
+    c.in_type = shapes[is_long ? DENSE : variant / SHAPES % SHAPES];
     struct call on_host = c;
     on_host.form = BLOCKING;
 
@@ -168,20 +177,8 @@ static void datatype_freed_while_pending(void)
     free_twins(&data);
 }
 
-int main(void)
+static void compare_short(MPI_Comm line, MPI_Comm inter)
 {
-    MPI_Comm line, half, inter;
-    start(MPI_THREAD_SINGLE);
-    start_device();
-    expect(size, RANKS);
-    for (int shape = 0; shape < SHAPES; shape++)
-        shapes[shape] = new_shape(shape);
-    MPI_Op_create(add, true, &sum_of_shapes);
-    /* Its ends have MPI_PROC_NULL for a neighbour. */
-    MPI_Cart_create(MPI_COMM_WORLD, 1, &size, &(int){false}, false, &line);
-    MPI_Comm_split(MPI_COMM_WORLD, rank == 2, rank, &half);
-    MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, rank == 2 ? 0 : 2, 0, &inter);
-
     int variant = 0;
     for (int i = 0; i < COLLECTIVES * FORMS; i++) {
         struct call c = {.collective = i / FORMS, .form = i % FORMS, .comm = line};
@@ -202,6 +199,41 @@ int main(void)
         if (c.collective <= ALLREDUCE)
             compare(c, 2 * variant);
     }
+}
+
+/* The forms take turns. */
+static void compare_long(MPI_Comm line, MPI_Comm inter)
+{
+    for (int i = 0; i < 2 * COLLECTIVES; i++) {
+        struct call c = {
+            .collective = i / 2, .form = i % FORMS, .comm = line, .root = i / 2 % RANKS};
+        c.count = c.collective == EXSCAN ? 140001 : 45001;
+        c.in_place = c.collective < NEIGHBOR_ALLGATHER && i % 2;
+        compare(c, i % 4 == 1 ? i : 0);
+        c.comm = inter;
+        c.root = (int[]){MPI_PROC_NULL, MPI_ROOT, 1}[rank];
+        if (!c.in_place &&
+            (c.collective == BCAST || c.collective == ALLTOALL || c.collective == ALLREDUCE))
+            compare(c, 0);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    is_long = argc > 1 && !strcmp(argv[1], "long");
+    MPI_Comm line, half, inter;
+    start(MPI_THREAD_SINGLE);
+    start_device();
+    expect(size, RANKS);
+    for (int shape = 0; shape < SHAPES; shape++)
+        shapes[shape] = new_shape(shape);
+    MPI_Op_create(add, true, &sum_of_shapes);
+    /* Its ends have MPI_PROC_NULL for a neighbour. */
+    MPI_Cart_create(MPI_COMM_WORLD, 1, &size, &(int){false}, false, &line);
+    MPI_Comm_split(MPI_COMM_WORLD, rank == 2, rank, &half);
+    MPI_Intercomm_create(half, 0, MPI_COMM_WORLD, rank == 2 ? 0 : 2, 0, &inter);
+
+    (is_long ? compare_long : compare_short)(line, inter);
     known_sums();
     datatype_freed_while_pending();
 

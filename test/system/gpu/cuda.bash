@@ -12,7 +12,7 @@ cuda_flags=(-std=c11 -D_GNU_SOURCE -O2 -g -Wall -Wextra -Werror -isystem "$cuda_
 
 mkdir stand-in
 cc "${cuda_flags[@]}" -shared -fPIC -pthread -Wl,-soname,libcuda.so.1 \
-    "$tests"/system/gpu/stand-in{,-copies}.c -o stand-in/libcuda.so.1
+    "$tests"/system/gpu/stand-in{,-copies,-virtual}.c -o stand-in/libcuda.so.1
 cc "${cuda_flags[@]}" -shared -fPIC "$tests/system/gpu/stand-in-gdrcopy.c" stand-in/libcuda.so.1 \
     -o stand-in/libgdrapi.so.2
 stand_in=LD_LIBRARY_PATH=$PWD/stand-in${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}

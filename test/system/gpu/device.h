@@ -8,7 +8,7 @@
 
 #define CU(call) expect(call, CUDA_SUCCESS)
 
-enum memory { HOST, DEVICE, MANAGED, POOLED };
+enum memory { HOST, DEVICE, MANAGED, POOLED, VIRTUAL };
 
 /* Bytes before a buffer in its allocation, which must stay as they are. */
 enum { LEAD_BYTES = 264 };
@@ -57,8 +57,46 @@ static inline void refill(const struct twins *twins, int seed)
     copy_any(twins->buffer - LEAD_BYTES, words, twins->bytes);
 }
 
+static inline CUmemAllocationProp on_own_device(void)
+{
+    return (CUmemAllocationProp){.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                 .location = {CU_MEM_LOCATION_TYPE_DEVICE, device}};
+}
+
+static inline size_t whole_granules(size_t bytes)
+{
+    CUmemAllocationProp place = on_own_device();
+    size_t granule;
+    CU(cuMemGetAllocationGranularity(&granule, &place, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    return (bytes + granule - 1) / granule * granule;
+}
+
+static inline CUresult map_virtual(CUdeviceptr *start, size_t bytes)
+{
+    CUmemAllocationProp place = on_own_device();
+    CUmemGenericAllocationHandle memory;
+    CU(cuMemAddressReserve(start, bytes, 0, 0, 0));
+    CU(cuMemCreate(&memory, bytes, &place, 0));
+    CU(cuMemMap(*start, bytes, 0, memory, 0));
+    CU(cuMemRelease(memory));
+    return cuMemSetAccess(
+        *start, bytes, &(CUmemAccessDesc){place.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}, 1);
+}
+
+static inline void free_on_device(CUdeviceptr start, enum memory kind, size_t bytes)
+{
+    if (kind == VIRTUAL) {
+        CU(cuMemUnmap(start, whole_granules(bytes)));
+        CU(cuMemAddressFree(start, whole_granules(bytes)));
+    } else {
+        CU(cuMemFree(start));
+    }
+}
+
 static inline CUresult allocate_on_device(CUdeviceptr *start, enum memory kind, size_t bytes)
 {
+    if (kind == VIRTUAL)
+        return map_virtual(start, whole_granules(bytes));
     if (kind == MANAGED)
         return cuMemAllocManaged(start, bytes, CU_MEM_ATTACH_GLOBAL);
     return kind == POOLED ? cuMemAllocAsync(start, bytes, NULL) : cuMemAlloc(start, bytes);
@@ -101,7 +139,7 @@ static inline void discard_twins(const struct twins *twins)
     if (twins->kind == HOST)
         free(twins->buffer - LEAD_BYTES);
     else
-        CU(cuMemFree((uintptr_t)twins->buffer - LEAD_BYTES));
+        free_on_device((uintptr_t)twins->buffer - LEAD_BYTES, twins->kind, twins->bytes);
     leave_context();
 }
 

@@ -178,8 +178,9 @@ static void crowded(struct ends e)
  * so a mapping that outlived its memory would show. */
 static void compare(mode_fn *mode, int count, int variant, int peer, MPI_Comm comm)
 {
-    static const enum memory kinds[][2] = {
-        {DEVICE, DEVICE}, {DEVICE, HOST}, {HOST, DEVICE}, {POOLED, MANAGED}, {MANAGED, POOLED}};
+    static const enum memory kinds[][2] = {{DEVICE, DEVICE},  {DEVICE, HOST},
+                                           {HOST, DEVICE},    {POOLED, MANAGED},
+                                           {MANAGED, POOLED}, {VIRTUAL, VIRTUAL}};
     const enum memory *kind = kinds[variant / (SHAPES * SHAPES) % LENGTH(kinds)];
     size_t bytes = (size_t)(count + 1) * EXTENT_BYTES;
     struct twins out = new_twins(kind[0], bytes), in = new_twins(kind[1], bytes);
@@ -244,7 +245,7 @@ int main(void)
 
     compare(expected, 0, 0, other, world);
     for (int c = 0; c < LENGTH(counts); c++) {
-        for (int variant = 0; variant < 45; variant++)
+        for (int variant = 0; variant < 54; variant++)
             compare(expected, counts[c], variant, variant % 4 == 3 ? rank : other, world);
         for (int m = 0; m < LENGTH(modes); m++) {
             for (int variant = 0; variant < 27; variant += 5)
@@ -259,12 +260,13 @@ int main(void)
     for (int variant = 0; variant < 27 && !getenv("MEP_SHM_EAGER_THRESHOLD"); variant += 3)
         compare(head_to_head, 80, variant, other, world);
     compare(unexpected, 5 * WINDOW_COUNT, 2, other, world);
+    compare(unexpected, 2 * WINDOW_COUNT + 1, 27, other, world);
     by_addresses();
     from_threads();
 
     /* Programs reset the device between runs, and before MPI_Finalize. */
     for (int round = 0; round < 2; round++) {
-        compare(expected, 4000, 1, other, world);
+        compare(expected, 9000, 1, other, world);
         CU(cuDevicePrimaryCtxReset(device));
         start_device();
     }

@@ -1,5 +1,11 @@
-/* path BYTES [put|short]: rank 0 moves that much between devices to rank 1, twice. On the stand-in,
- * each then prints what the driver did. With "short", the receive overruns its allocation. */
+/* path BYTES [MODE]: rank 0 moves that much between devices to rank 1, twice. On the stand-in, each
+ * then prints what the driver did. The modes:
+ *
+ *   put            by MPI_Put
+ *   short          the receive overruns its allocation
+ *   pool, virtual  with memory of that kind
+ *   anew           the second time with new memory and data, at the old address
+ */
 #include "device.h"
 #include "stand-in.h"
 #include <dlfcn.h>
@@ -28,12 +34,17 @@ int main(int argc, char **argv)
     MPI_Win window = MPI_WIN_NULL;
     start(MPI_THREAD_SINGLE);
     start_device();
-    struct twins data = new_twins(DEVICE, rank == 1 && !strcmp(mode, "short") ? 8 : bytes);
+    enum memory kind = !strcmp(mode, "pool") ? POOLED : !strcmp(mode, "virtual") ? VIRTUAL : DEVICE;
+    struct twins data = new_twins(kind, rank == 1 && !strcmp(mode, "short") ? 8 : bytes);
     if (!strcmp(mode, "put")) {
         MPI_Win_create(data.buffer, bytes, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
         MPI_Win_fence(0, window);
     }
     move(&data, bytes, window);
+    if (!strcmp(mode, "anew")) {
+        discard_twins(&data);
+        data = new_twins(kind, bytes);
+    }
     move(&data, bytes, window);
 
     const struct stand_in_counts *counts = dlsym(dlopen(NULL, RTLD_LAZY), "stand_in_counts");

@@ -3,6 +3,7 @@
 #include "stand-in.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -18,7 +19,14 @@ struct copy {
 struct CUstream_st {
     unsigned long long context_id;
     struct copy *first, **end;
-    long due_us; /* 0 until it is first asked */
+    unsigned long queued, ended; /* copies, ever */
+    long due_us;                 /* 0 until it is first asked */
+};
+
+struct CUevent_st {
+    unsigned long long context_id;
+    CUstream stream;
+    unsigned long copies; /* that were queued before it */
 };
 
 static _Atomic int busy_streams;
@@ -74,6 +82,35 @@ static void check_stream(CUstream stream)
         stand_in_fail("a stream is used after its context was destroyed");
 }
 
+/* Until so many have ended. */
+static CUresult run(CUstream stream, unsigned long copies)
+{
+    for (struct copy *copy; (copy = stream->first) && stream->ended < copies; stream->ended++) {
+        for (size_t row = 0; row < copy->rows; row++)
+            memcpy(copy->to + row * copy->to_pitch, copy->from + row * copy->from_pitch,
+                   copy->bytes);
+        if (!(stream->first = copy->next)) {
+            stream->end = &stream->first;
+            busy_streams--;
+        }
+        free(copy);
+    }
+    stream->due_us = 0;
+    return CUDA_SUCCESS;
+}
+
+static CUresult run_if_due(CUstream stream, unsigned long copies)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    long now_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
+    if (!stream->due_us) {
+        const char *delay = getenv("STAND_IN_DELAY_US");
+        stream->due_us = now_us + (delay ? strtol(delay, NULL, 10) : 100);
+    }
+    return now_us < stream->due_us ? CUDA_ERROR_NOT_READY : run(stream, copies);
+}
+
 static CUresult enqueue(CUstream stream, CUdeviceptr to, CUdeviceptr from, struct copy copy)
 {
     check_stream(stream);
@@ -86,13 +123,19 @@ static CUresult enqueue(CUstream stream, CUdeviceptr to, CUdeviceptr from, struc
     if (is_pinned(to) || is_pinned(from)) {
         stand_in_counts.pinned++;
         stand_in_counts.overlapped += others_are_busy;
+        stand_in_counts.turns +=
+            atomic_exchange(&stand_in_counts.has_stored, is_pinned(from)) && is_pinned(to);
     }
+    /* What an earlier use has left there might pass for the data. */
+    if (is_pinned(to) && copy.rows == 1)
+        memset(copy.to, 0xa5, copy.bytes);
     struct copy *queued = *stream->end = malloc(sizeof copy);
     if (!queued)
         stand_in_fail("out of memory");
     *queued = copy;
     stream->end = &queued->next;
-    return CUDA_SUCCESS;
+    stream->queued++;
+    return getenv("STAND_IN_PROMPT") ? run(stream, stream->queued) : CUDA_SUCCESS;
 }
 
 CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstream hStream)
@@ -116,20 +159,6 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream)
                                  .rows = c->Height});
 }
 
-static CUresult run(CUstream stream)
-{
-    busy_streams -= stream->first != NULL;
-    for (struct copy *copy = stream->first, *next; copy; copy = next) {
-        for (size_t row = 0; row < copy->rows; row++)
-            memcpy(copy->to + row * copy->to_pitch, copy->from + row * copy->from_pitch,
-                   copy->bytes);
-        next = copy->next;
-        free(copy);
-    }
-    *stream = (struct CUstream_st){.context_id = stream->context_id, .end = &stream->first};
-    return CUDA_SUCCESS;
-}
-
 CUresult cuStreamSynchronize(CUstream hStream)
 {
     if (!hStream) {
@@ -138,18 +167,43 @@ CUresult cuStreamSynchronize(CUstream hStream)
     }
     check_stream(hStream);
     stand_in_counts.waits++;
-    return run(hStream);
+    return run(hStream, hStream->queued);
 }
 
 CUresult cuStreamQuery(CUstream hStream)
 {
-    struct timespec now;
     check_stream(hStream);
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    long now_us = now.tv_sec * 1000000 + now.tv_nsec / 1000;
-    if (!hStream->due_us) {
-        const char *delay = getenv("STAND_IN_DELAY_US");
-        hStream->due_us = now_us + (delay ? strtol(delay, NULL, 10) : 100);
-    }
-    return now_us < hStream->due_us ? CUDA_ERROR_NOT_READY : run(hStream);
+    return run_if_due(hStream, hStream->queued);
+}
+
+CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)
+{
+    CUevent event = *phEvent = malloc(sizeof **phEvent);
+    need_context();
+    if (!event || Flags != CU_EVENT_DISABLE_TIMING)
+        stand_in_fail("an event would take the time");
+    *event = (struct CUevent_st){.context_id = context_id()};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent hEvent, CUstream hStream)
+{
+    check_stream(hStream);
+    if (hEvent->context_id != hStream->context_id)
+        return CUDA_ERROR_INVALID_HANDLE;
+    hEvent->stream = hStream;
+    hEvent->copies = hStream->queued;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent hEvent)
+{
+    check_stream(hEvent->stream);
+    return run(hEvent->stream, hEvent->copies);
+}
+
+CUresult cuEventQuery(CUevent hEvent)
+{
+    check_stream(hEvent->stream);
+    return run_if_due(hEvent->stream, hEvent->copies);
 }

@@ -7,7 +7,6 @@
 
 #pragma GCC visibility push(hidden)
 
-void need_context(void);
 unsigned long long context_id(void);
 
 /* Where the CPU finds these bytes, or NULL if they leave their allocation. */

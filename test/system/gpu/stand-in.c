@@ -3,12 +3,15 @@
  *
  * - Device addresses fault when the CPU touches them, and end the process if given to CMA.
  * - A queued copy reads and writes only when its stream is waited for, or is asked again later.
- * - So does a cuMemcpy to a device, unless the memory has SYNC_MEMOPS, which a pool's cannot.
+ * - So does a cuMemcpy to a device, unless the memory has SYNC_MEMOPS.
+ * - Memory of a pool or of cuMemMap cannot have that, has no context, and has no IPC handle.
  * - Freed addresses are used again at once.
- * - It ends the process if memory is freed while another has it mapped.
+ * - It ends the process if memory is freed while another has it mapped. Where that is allowed, the
+ *   mapping shows the old memory, and the new one at that address cannot be mapped beside it.
+ * - A reset ends the context's allocations, mappings, streams and events.
  *
- * Variables: STAND_IN_DELAY_US, and STAND_IN_NO_DEVICE, _NO_IPC and _FREE_MAPPED, which allows
- * that.
+ * Variables: STAND_IN_DELAY_US, and STAND_IN_NO_DEVICE, _NO_IPC, _FREE_MAPPED, which allows that,
+ * _PROMPT, with which copies end at once, and _ALLOCATIONS, after which cuMemAlloc fails.
  */
 #include "stand-in.h"
 #include "stand-in-copies.h"
@@ -29,7 +32,14 @@
 #define FIRST_ADDRESS ((CUdeviceptr)1 << 45)
 enum { SLOTS = 256, SLOT_BYTES = 1 << 26, PAGE_BYTES = 1 << 16, DEPTH = 8 };
 
-enum kind { UNUSED, PLAIN, POOLED, MANAGED, IMPORTED };
+enum kind { UNUSED, PLAIN, POOLED, VIRTUAL, MANAGED, IMPORTED };
+
+struct handle {
+    int pid, file;
+    size_t bytes;
+    CUdeviceptr base;
+    unsigned long long id;
+};
 
 struct slot {
     enum kind kind;
@@ -38,11 +48,7 @@ struct slot {
     char *data; /* a page of its own follows, with the number of importers */
     unsigned long long id;
     bool synchronous;
-};
-
-struct handle {
-    int pid, file;
-    size_t bytes;
+    struct handle origin; /* if it is imported */
 };
 
 struct CUctx_st {
@@ -51,7 +57,8 @@ struct CUctx_st {
 
 struct pinned {
     struct pinned *next;
-    CUdeviceptr start, end;
+    CUdeviceptr start;
+    _Atomic CUdeviceptr end; /* 0 once it is unpinned */
 };
 
 struct stand_in_counts stand_in_counts;
@@ -90,6 +97,11 @@ static struct slot *slot_of(CUdeviceptr address)
 {
     struct slot *slot = is_device(address) ? &slots[(address - FIRST_ADDRESS) / SLOT_BYTES] : NULL;
     return slot && slot->kind && offset_of(address) < slot->bytes ? slot : NULL;
+}
+
+static bool has_context(const struct slot *slot)
+{
+    return slot->kind && slot->kind != POOLED && slot->kind != VIRTUAL;
 }
 
 static size_t whole_pages(size_t bytes)
@@ -164,13 +176,6 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
     return dev ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
-/* The handle stays the same, but the streams are gone. */
-CUresult cuDevicePrimaryCtxReset(CUdevice dev)
-{
-    primary.id++;
-    return dev ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
-}
-
 CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId)
 {
     *ctxId = ctx->id;
@@ -205,7 +210,7 @@ static CUresult occupy(CUdeviceptr *address, enum kind kind, int file, size_t by
         i++;
     if (i == SLOTS || data == MAP_FAILED)
         stand_in_fail("there are too many allocations");
-    slots[i] = (struct slot){kind, file, bytes, data, ++last_id, false};
+    slots[i] = (struct slot){kind, file, bytes, data, ++last_id, false, {0}};
     pthread_mutex_unlock(&lock);
     *address = FIRST_ADDRESS + (CUdeviceptr)i * SLOT_BYTES;
     return CUDA_SUCCESS;
@@ -222,8 +227,27 @@ static CUresult vacate(struct slot *slot)
     return CUDA_SUCCESS;
 }
 
+/* The handle stays the same. */
+CUresult cuDevicePrimaryCtxReset(CUdevice dev)
+{
+    depth++;
+    for (struct slot *slot = slots; slot < slots + SLOTS; slot++) {
+        if (slot->kind == IMPORTED)
+            --*importers(slot);
+        if (has_context(slot))
+            vacate(slot);
+    }
+    depth--;
+    primary.id++;
+    return dev ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
+}
+
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
 {
+    const char *most = getenv("STAND_IN_ALLOCATIONS");
+    if (most && stand_in_counts.allocations >= strtol(most, NULL, 10))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    stand_in_counts.allocations++;
     return occupy(dptr, PLAIN, memfd_create("device", MFD_CLOEXEC), bytesize);
 }
 
@@ -237,6 +261,21 @@ CUresult cuMemAllocManaged(CUdeviceptr *dptr, size_t bytesize, unsigned flags)
 {
     (void)flags;
     return occupy(dptr, MANAGED, memfd_create("managed", MFD_CLOEXEC), bytesize);
+}
+
+/* The reservation has the memory, so that the calls between these two have nothing to do. */
+CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr,
+                             unsigned long long flags)
+{
+    (void)alignment, (void)addr, (void)flags;
+    return occupy(ptr, VIRTUAL, memfd_create("virtual", MFD_CLOEXEC), size);
+}
+
+CUresult cuMemAddressFree(CUdeviceptr ptr, size_t size)
+{
+    struct slot *slot = slot_of(ptr);
+    return slot && slot->kind == VIRTUAL && slot->bytes == size ? vacate(slot)
+                                                                : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuMemFree(CUdeviceptr dptr)
@@ -265,10 +304,26 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
     need_context();
     if (!pinned || Flags != CU_MEMHOSTREGISTER_PORTABLE)
         stand_in_fail("cannot pin memory for all contexts");
+    if (is_pinned((uintptr_t)p))
+        stand_in_fail("memory is pinned twice, or was unmapped while it was pinned");
     pthread_mutex_lock(&lock);
     *pinned = (struct pinned){all_pinned, (uintptr_t)p, (uintptr_t)p + bytesize};
     all_pinned = pinned;
     pthread_mutex_unlock(&lock);
+    stand_in_counts.pins++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemHostUnregister(void *p)
+{
+    struct pinned *pinned = all_pinned;
+    need_context();
+    while (pinned && (pinned->start != (uintptr_t)p || !pinned->end))
+        pinned = pinned->next;
+    if (!pinned)
+        stand_in_fail("memory is unpinned that was not pinned from that address on");
+    pinned->end = 0;
+    stand_in_counts.unpins++;
     return CUDA_SUCCESS;
 }
 
@@ -290,7 +345,7 @@ CUresult cuPointerGetAttributes(unsigned numAttributes, CUpointer_attribute *att
     for (unsigned i = 0; i < numAttributes; i++) {
         switch (attributes[i]) {
         case CU_POINTER_ATTRIBUTE_CONTEXT:
-            *(CUcontext *)data[i] = slot->kind && slot->kind != POOLED ? &primary : NULL;
+            *(CUcontext *)data[i] = has_context(slot) ? &primary : NULL;
             break;
         case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
             *(unsigned *)data[i] = slot->kind ? CU_MEMORYTYPE_DEVICE : is_pinned(ptr);
@@ -322,7 +377,7 @@ CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
     struct slot *slot = slot_of(ptr);
     if (!slot || attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
         return CUDA_ERROR_INVALID_VALUE;
-    if (slot->kind == POOLED)
+    if (!has_context(slot))
         return CUDA_ERROR_NOT_SUPPORTED;
     slot->synchronous = *(const unsigned *)value;
     return CUDA_SUCCESS;
@@ -331,7 +386,7 @@ CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
 void *stand_in_map(uintptr_t start, size_t bytes)
 {
     const struct slot *slot = slot_of(start);
-    if (!slot || slot->kind == POOLED || offset_of(start) + bytes > whole_pages(slot->bytes))
+    if (!slot || !has_context(slot) || offset_of(start) + bytes > whole_pages(slot->bytes))
         return NULL;
     if (slot->kind != PLAIN || !slot->synchronous)
         stand_in_fail("memory is mapped that is managed, imported or without SYNC_MEMOPS");
@@ -353,7 +408,8 @@ CUresult cuIpcGetMemHandle(CUipcMemHandle *pHandle, CUdeviceptr dptr)
     need_context();
     if (!slot || slot->kind != PLAIN)
         stand_in_fail("memory is exported that is not capable of it");
-    memcpy(pHandle, &(struct handle){getpid(), slot->file, slot->bytes}, sizeof(struct handle));
+    struct handle handle = {getpid(), slot->file, slot->bytes, dptr - offset_of(dptr), slot->id};
+    memcpy(pHandle, &handle, sizeof handle);
     return CUDA_SUCCESS;
 }
 
@@ -364,12 +420,18 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr *pdptr, CUipcMemHandle handle, unsigned 
     memcpy(&from, &handle, sizeof from);
     if (from.pid == getpid() || Flags != CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS)
         stand_in_fail("a handle is opened by its maker, or with the wrong flags");
+    stand_in_counts.opens++;
     if (getenv("STAND_IN_NO_IPC"))
         return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+    for (const struct slot *slot = slots; slot < slots + SLOTS; slot++) {
+        if (slot->kind == IMPORTED && slot->origin.pid == from.pid &&
+            slot->origin.base == from.base && slot->origin.id != from.id)
+            return CUDA_ERROR_ALREADY_MAPPED;
+    }
     snprintf(path, sizeof path, "/proc/%d/fd/%d", from.pid, from.file);
     occupy(pdptr, IMPORTED, open(path, O_RDWR | O_CLOEXEC), from.bytes);
     ++*importers(slot_of(*pdptr));
-    stand_in_counts.opens++;
+    slot_of(*pdptr)->origin = from;
     return CUDA_SUCCESS;
 }
 

@@ -2,7 +2,7 @@
 
 #include "adapter/diagnosis/awaited.h"
 #include "engine/background.h"
-#include "memory/cuda/message.h"
+#include "memory/gpu/message.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
 

@@ -1,7 +1,7 @@
 /* A buffer with a count and a datatype, as the core sees it. */
 #include "adapter/adapter.h"
 
-#include "memory/cuda/copy.h"
+#include "memory/gpu/copy.h"
 
 struct mep_span mep_span_of(const void *buffer, MPI_Aint count, MPI_Datatype handle)
 {

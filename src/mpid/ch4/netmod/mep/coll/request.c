@@ -98,8 +98,10 @@ static enum stop call_on_node(struct mep_coll_request *request, const struct mep
         enum stop stop = may_work(driver, step, reduction ? reduction->operation : NULL);
         if (stop != GOES_ON)
             return stop;
+        boards->node->mirrored = schedule->mirror ? schedule : NULL;
         error = mep_node_advance(boards->node, &step->node, request->scheduler->endpoint,
                                  driver->waiter);
+        boards->node->mirrored = NULL;
         if ((request->awaits_board = error == -EAGAIN)) {
             driver->events += boards->node->pieces_left != MEP_PIECES_PER_TURN;
             return PAUSED;
@@ -116,8 +118,11 @@ static enum stop call_on_node(struct mep_coll_request *request, const struct mep
 MEP_INLINE enum stop do_step(struct mep_coll_request *request, const struct mep_step *step,
                              struct driver *driver)
 {
+    struct mep_mirror *mirror = request->schedule.mirror;
     if (step->kind == MEP_STEP_NODE)
         return call_on_node(request, step, driver);
+    if (MEP_UNLIKELY(mirror) && !mep_step_load(step, mirror, driver->waiter))
+        return PAUSED;
     if (step->kind == MEP_STEP_SEND || step->kind == MEP_STEP_RECEIVE) {
         if (!driver->has_lock)
             mep_endpoint_enter(request->scheduler->endpoint);
@@ -136,6 +141,8 @@ MEP_INLINE enum stop do_step(struct mep_coll_request *request, const struct mep_
             return stop;
         int error = mep_step_run(step);
         request->error = error ? error : request->error;
+        if (MEP_UNLIKELY(mirror))
+            mep_mirror_wrote(mirror, mep_step_output(step), request->schedule.writes_once);
     }
     mep_schedule_pass(&request->schedule);
     return GOES_ON;

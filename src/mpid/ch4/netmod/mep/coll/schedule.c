@@ -15,6 +15,7 @@ void mep_schedule_clear(struct mep_schedule *schedule)
 {
     schedule->count = schedule->next = 0;
     schedule->loop = NULL;
+    schedule->mirror = NULL;
     mep_workspace_clear(&schedule->workspace);
 }
 
@@ -82,6 +83,52 @@ const struct mep_step *mep_schedule_unfold(struct mep_schedule *schedule)
     }
 }
 
+struct mep_span mep_step_output(const struct mep_step *step)
+{
+    struct mep_span block = step->pack.block;
+    switch (step->kind) {
+    case MEP_STEP_COPY:
+        block = step->copy.to;
+        block.bytes = mep_min(block.bytes, step->copy.from.bytes);
+        return block;
+    case MEP_STEP_PACK:
+        return step->pack.packed;
+    case MEP_STEP_UNPACK:
+        return block.layout ? block
+                            : mep_bytes_at(block.start, step->pack.offset, step->pack.packed.bytes);
+    default:
+        return mep_bytes_at(step->reduce.out, 0, step->reduce.bytes);
+    }
+}
+
+bool mep_step_load(const struct mep_step *step, struct mep_mirror *mirror, bool waits)
+{
+    bool is_there = true;
+    switch (step->kind) {
+    case MEP_STEP_SEND:
+    case MEP_STEP_RECEIVE:
+        return mep_mirror_load(mirror, step->message.data, waits);
+    case MEP_STEP_COPY:
+        is_there = mep_mirror_load(mirror, step->copy.from, waits);
+        break;
+    case MEP_STEP_PACK:
+        is_there = mep_mirror_load(mirror, step->pack.block, waits);
+        break;
+    case MEP_STEP_UNPACK:
+        is_there = mep_mirror_load(mirror, step->pack.packed, waits);
+        break;
+    case MEP_STEP_REDUCE:
+        for (unsigned i = 0; i < step->reduce.count; i++)
+            is_there &= mep_mirror_load(
+                mirror, mep_bytes_at(step->reduce.terms[i], 0, step->reduce.bytes), waits);
+        break;
+    default:
+        return true;
+    }
+    /* A load that landed later would undo the write. */
+    return mep_mirror_load(mirror, mep_step_output(step), waits) && is_there;
+}
+
 int mep_step_run(const struct mep_step *step)
 {
     if (step->kind == MEP_STEP_COPY)
@@ -118,6 +165,18 @@ size_t mep_step_bytes(const struct mep_step *step)
     default:
         return step->pack.packed.bytes;
     }
+}
+
+static void settle(struct mep_schedule *schedule, const void *result, size_t turn)
+{
+    (void)turn;
+    mep_mirror_wrote(schedule->mirror, *(const struct mep_span *)result, true);
+}
+
+void mep_schedule_settle(struct mep_schedule *schedule, struct mep_span result)
+{
+    if (MEP_UNLIKELY(schedule->mirror))
+        mep_schedule_loop(schedule, (struct mep_loop){settle, MEP_KEEP(schedule, &result), 1});
 }
 
 void mep_schedule_copy(struct mep_schedule *schedule, struct mep_span to, struct mep_span from)

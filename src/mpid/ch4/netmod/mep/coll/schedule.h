@@ -10,6 +10,7 @@
 #include "coll/call.h"
 #include "coll/group.h"
 #include "coll/workspace.h"
+#include "memory/gpu/mirror.h"
 
 /* Pipelines take the slots from 1 on. Whatever runs within them takes slot 0, and waits for it. */
 enum { MEP_PIPELINE_SLOTS = 8, MEP_SLOTS = 1 + MEP_PIPELINE_SLOTS };
@@ -81,6 +82,9 @@ struct mep_schedule {
     unsigned count, room, next;
     struct mep_open_loop *loop; /* the innermost */
     struct mep_workspace workspace;
+    /* If buffers are on their way from and to a device. It is set before any step is added. */
+    struct mep_mirror *mirror;
+    bool writes_once; /* what a step writes to those is final */
 };
 
 /* Forgets all steps, and keeps the memory. */
@@ -114,6 +118,12 @@ MEP_INLINE void mep_schedule_rewind(struct mep_schedule *schedule)
 
 /* Has the loop run ahead of the step that is due. */
 void mep_schedule_interrupt(struct mep_schedule *schedule, struct mep_loop loop);
+
+/* With a mirror: returns whether the data of a step has been loaded. One within the node sees to
+ * that itself. */
+bool mep_step_load(const struct mep_step *step, struct mep_mirror *mirror, bool waits);
+/* What a local step writes. */
+struct mep_span mep_step_output(const struct mep_step *step);
 
 /* Returns the result of a local step. */
 int mep_step_run(const struct mep_step *step);
@@ -171,12 +181,18 @@ MEP_INLINE void mep_schedule_wait(struct mep_schedule *schedule, unsigned slot)
     mep_schedule_add(schedule, MEP_STEP_WAIT, slot);
 }
 
+MEP_INLINE void mep_schedule_loop(struct mep_schedule *schedule, struct mep_loop loop)
+{
+    mep_schedule_add(schedule, MEP_STEP_LOOP, 0)->loop = loop;
+}
+
 /* The turns are added when the steps before have run, so they may use and change data. */
 MEP_INLINE void mep_schedule_defer(struct mep_schedule *schedule, size_t turns,
                                    mep_turn_fn *add_turn, const void *argument)
 {
-    mep_schedule_add(schedule, MEP_STEP_LOOP, 0)->loop =
-        (struct mep_loop){add_turn, argument, turns};
+    if (MEP_UNLIKELY(schedule->mirror))
+        mep_mirror_stop_pipelining(schedule->mirror);
+    mep_schedule_loop(schedule, (struct mep_loop){add_turn, argument, turns});
 }
 
 /* The same for turns that only add steps. A single one is added at once. */
@@ -186,8 +202,11 @@ MEP_INLINE void mep_schedule_repeat(struct mep_schedule *schedule, size_t turns,
     if (turns == 1)
         add_turn(schedule, argument, 0);
     else
-        mep_schedule_defer(schedule, turns, add_turn, argument);
+        mep_schedule_loop(schedule, (struct mep_loop){add_turn, argument, turns});
 }
+
+/* A hint that the steps so far complete this part of a reduction, which may go to its device. */
+void mep_schedule_settle(struct mep_schedule *schedule, struct mep_span result);
 
 void mep_schedule_copy(struct mep_schedule *schedule, struct mep_span to, struct mep_span from);
 /* `kind` is MEP_STEP_PACK or MEP_STEP_UNPACK, of as many bytes as `packed` has. */

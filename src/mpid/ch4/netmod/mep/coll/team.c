@@ -99,6 +99,11 @@ void mep_team_plan(struct mep_team *team, struct mep_coll_request *request,
     request->tag = own_queue ? PERSISTENT_TAG | (int)(team->persistent_calls++ % PERSISTENT_TAG)
                              : CALL_TAG | (int)(team->calls++ % CALL_TAG);
     bool uses_node = mep_schedule_call(&request->schedule, team->topology, call, choice);
+    /* Of reductions, only a single call on the boards leaves no partial sums in the result. */
+    if (MEP_UNLIKELY(request->schedule.mirror))
+        request->schedule.writes_once =
+            !call->reduces ||
+            (request->schedule.count == 1 && request->schedule.steps->kind == MEP_STEP_NODE);
     request->queue = !uses_node ? NULL : own_queue ? own_queue : &team->queue;
 }
 

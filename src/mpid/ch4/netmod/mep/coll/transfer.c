@@ -30,6 +30,10 @@ static void end(struct mep_op *op)
 static void end_receive(struct mep_op *op)
 {
     struct mep_transfer *transfer = MEP_CONTAINER(op, struct mep_transfer, op);
+    const struct mep_schedule *schedule = &transfer->request->schedule;
+    if (MEP_UNLIKELY(schedule->mirror))
+        mep_mirror_wrote(schedule->mirror, (struct mep_span){op->data, op->bytes, op->layout},
+                         schedule->writes_once);
     if (MEP_UNLIKELY(op->total > op->bytes))
         transfer->request->message_error = -EMSGSIZE;
     else if (MEP_UNLIKELY(op->error_bits || (op->total < op->bytes && !transfer->may_be_shorter)))

@@ -30,7 +30,7 @@ struct mep_job {
     void (*serve_window)(struct mep_conn *conn, const struct mep_header *packet, size_t bytes);
     bool (*serve_mailbox)(const struct mep_job *job);
     const struct mep_arithmetic *arithmetic;
-    /* The two sides of a rendezvous that moves in chunks: see memory/cuda/pipeline.h. */
+    /* The two sides of a rendezvous that moves in chunks: see memory/gpu/pipeline.h. */
     void (*fetch_chunks)(struct mep_op *op);
     void (*serve_chunk)(struct mep_op *op, const struct mep_control *request);
     /* Optional: a wait of rank `origin` has run out of time. Called under endpoint 0's lock. */

@@ -1,8 +1,8 @@
 #include "p2p/partition.h"
 
 #include "engine/background.h"
-#include "memory/cuda/copy.h"
-#include "memory/cuda/message.h"
+#include "memory/gpu/copy.h"
+#include "memory/gpu/message.h"
 #include "p2p/damage.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"

@@ -1,7 +1,7 @@
 #include "p2p/partition.h"
 
 #include "engine/background.h"
-#include "memory/cuda/message.h"
+#include "memory/gpu/message.h"
 #include "p2p/damage.h"
 #include "p2p/send.h"
 #include <stdlib.h>

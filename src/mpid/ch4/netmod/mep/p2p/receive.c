@@ -173,9 +173,7 @@ static void more_arrived(struct mep_conn *conn, const void *data, size_t bytes)
 static void chunk_asked(struct mep_conn *conn, const struct mep_control *request)
 {
     struct mep_op *op = mep_send_asked_for(conn, request, 0);
-    mep_require(conn,
-                request->header.kind == MEP_PACKET_LOCATE ||
-                    mep_lies_within(request->offset, request->length, op->bytes),
+    mep_require(conn, mep_lies_within(request->offset, request->length, op->bytes),
                 "it asks for more than the message has");
     conn->endpoint->job->serve_chunk(op, request);
 }

@@ -1,6 +1,6 @@
 #include "rma/access.h"
 
-#include "memory/cuda/copy.h"
+#include "memory/gpu/copy.h"
 #include "p2p/runs.h"
 #include "util/assertion.h"
 #include "util/copy.h"

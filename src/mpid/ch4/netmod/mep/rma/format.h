@@ -9,7 +9,7 @@
 #ifndef MEP_RMA_FORMAT_H
 #define MEP_RMA_FORMAT_H
 
-#include "memory/cuda/ipc.h"
+#include "memory/gpu/ipc.h"
 #include "transport/net/frame.h"
 #include "transport/shm/format.h"
 

@@ -1,6 +1,6 @@
 /* Operations on a target of the same node, which need nothing of the target. */
 #include "memory/arena.h"
-#include "memory/cuda/copy.h"
+#include "memory/gpu/copy.h"
 #include "rma/mailbox.h"
 #include "rma/word.h"
 #include "transport/shm/cma.h"

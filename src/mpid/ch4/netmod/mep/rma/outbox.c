@@ -1,6 +1,6 @@
 #include "rma/outbox.h"
 
-#include "memory/cuda/copy.h"
+#include "memory/gpu/copy.h"
 #include "p2p/damage.h"
 #include "p2p/typemap.h"
 #include "rma/batch.h"

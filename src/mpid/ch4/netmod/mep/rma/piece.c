@@ -1,6 +1,6 @@
 #include "rma/piece.h"
 
-#include "memory/cuda/copy.h"
+#include "memory/gpu/copy.h"
 #include "p2p/typemap.h"
 #include "transport/shm/cma.h"
 #include "util/copy.h"

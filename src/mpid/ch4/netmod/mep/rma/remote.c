@@ -1,6 +1,6 @@
 #include "rma/remote.h"
 
-#include "memory/cuda/copy.h"
+#include "memory/gpu/copy.h"
 #include "p2p/runs.h"
 #include "transport/net/conn.h"
 #include <errno.h>

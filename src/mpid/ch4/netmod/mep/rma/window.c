@@ -102,7 +102,7 @@ void mep_window_unmap_devices(struct mep_window *window)
     for (unsigned seat = 0; seat < window->seat_count; seat++) {
         const struct mep_target *target = mep_window_peek(window, window->seats[seat].rank);
         if (target && target->mapping)
-            mep_ipc_release(target->mapping);
+            mep_ipc_release(target->mapping, mep_settings.cuda_ipc == MEP_IPC_KEEP);
     }
 }
 
@@ -140,8 +140,8 @@ static enum mep_path map_device(struct mep_target *target, const struct mep_rma_
     struct mep_gpu_buffer own;
     char *address;
     if (!window->seats[window->seat].is_on_device ||
-        !mep_ipc_reaches(window->endpoint->job, target->peer) ||
         !mep_gpu_find(window->base, window->bytes, NULL, &own) ||
+        !mep_ipc_reaches(window->endpoint->job, target->peer, own.context) ||
         !(target->mapping = mep_ipc_map(target->peer, &seat->device, own.context, &address)))
         return MEP_PATH_PACKETS;
     target->address = (uintptr_t)address;

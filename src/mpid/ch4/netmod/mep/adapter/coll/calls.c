@@ -58,6 +58,9 @@ static struct holdings *plan(const struct mep_mpi_call *call, struct mep_coll_re
     }
     struct mep_coll_call described;
     mep_describe(&described, call, &held->operation, &schedule->workspace);
+    /* With a layout, even a reduction's buffer that has no gaps is reached through that. */
+    if (mep_staging_is_used(&held->staging) && !described.layout)
+        schedule->mirror = mep_staging_pipeline(&held->staging);
     mep_team_plan(mep_team_of(call->comm), request, &described, held->own_queue);
     if (described.reduces && described.bytes && !HANDLE_IS_BUILTIN(call->op))
         held->op = call->op;
@@ -164,8 +167,7 @@ static void complete_aside(struct mep_completion *completion)
         MEP_CONTAINER(completion, struct mep_coll_request, completion);
     struct mep_endpoint *endpoint = request->scheduler->endpoint;
     struct holdings *held = request->owner;
-    if (!request->error)
-        mep_staging_store(&held->staging);
+    mep_staging_store(&held->staging, request->error);
     if (!held->own_queue)
         let_go(held);
     mep_endpoint_enter(endpoint);
@@ -176,8 +178,8 @@ static void complete_aside(struct mep_completion *completion)
 static void end_started(struct mep_coll_request *request)
 {
     struct holdings *held = request->owner;
-    bool holds_any = held->type_count || held->op != MPI_OP_NULL || held->staging.send;
-    if (MEP_UNLIKELY(held->staging.receive || (holds_any && !held->own_queue)))
+    bool holds_any = held->type_count || held->op != MPI_OP_NULL;
+    if (MEP_UNLIKELY(mep_staging_is_used(&held->staging) || (holds_any && !held->own_queue)))
         mep_completion_post(request->scheduler->endpoint, &request->completion, complete_aside);
     else
         complete(held);

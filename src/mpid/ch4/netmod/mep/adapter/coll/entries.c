@@ -4,6 +4,15 @@
 
 #include "mep_gpu_gate.h"
 
+MEP_INLINE bool has_device_buffer(const struct mep_mpi_call *call)
+{
+    /* In place, a reduce-scatter's terms are in a buffer that may get no result. */
+    bool has_terms = call->send == MPI_IN_PLACE && mep_collective_reduces(call->collective);
+    return mep_gpu_suspected() &&
+           (mep_blocks_are_on_device(call->send, call->sent) ||
+            mep_blocks_are_on_device(call->receive, has_terms ? call->sent : call->received));
+}
+
 /* The short way, for a call on the boards: see mep_team_try_on_node. Arrays of counts must fit the
  * stack. */
 MEP_INLINE int try_on_node(const struct mep_mpi_call *call, struct mep_waiter *waiter)
@@ -12,7 +21,7 @@ MEP_INLINE int try_on_node(const struct mep_mpi_call *call, struct mep_waiter *w
     struct mep_mpi_team *team = mep_comm_of(call->comm)->team;
     bool has_counts = call->sent.counts || call->received.counts;
     if (call->among_neighbours || (has_counts && call->comm->local_size > MOST_COUNTS) ||
-        MEP_UNLIKELY(!team || mep_gpu_suspected() || !mep_team_is_on_boards(&team->base)))
+        MEP_UNLIKELY(!team || !mep_team_is_on_boards(&team->base)) || has_device_buffer(call))
         return -EAGAIN;
     struct mep_coll_call described;
     struct mep_mpi_operation operation;

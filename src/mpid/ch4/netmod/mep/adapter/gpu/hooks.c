@@ -1,7 +1,7 @@
 /* Where MPICH's own code would touch a buffer: packing, local copies and MPI_Reduce_local. */
 #include "adapter/gpu/staging.h"
 
-#include "memory/cuda/copy.h"
+#include "memory/gpu/copy.h"
 #include "mep_datatypes.h"
 #include "mep_gpu.h"
 

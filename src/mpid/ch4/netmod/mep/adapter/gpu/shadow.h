@@ -4,6 +4,7 @@
 #define MEP_GPU_SHADOW_H
 
 #include "adapter/adapter.h"
+#include "memory/gpu/mirror.h"
 
 /* The blocks of a buffer, as a collective gives them. Each array, if not NULL, takes the place of
  * the field before it. Without displacements, a block follows the one before. */
@@ -22,6 +23,9 @@ static inline struct mep_typed_blocks mep_typed_blocks_of(int blocks, MPI_Aint c
     return (struct mep_typed_blocks){.blocks = blocks, .count = count, .type = type};
 }
 
+/* Only asks where they lie, and waits for nothing. */
+bool mep_blocks_are_on_device(const void *buffer, struct mep_typed_blocks blocks);
+
 struct mep_shadow;
 
 /* NULL, which the other calls accept, if the buffer is the host's or has no data. */
@@ -30,6 +34,10 @@ void mep_shadow_free(struct mep_shadow *shadow);
 
 /* What to use in place of the buffer. */
 void *mep_shadow_address(const struct mep_shadow *shadow, const void *buffer);
+
+/* Leaves its copies to a mirror in the list, if it suits one. The last two then do nothing. */
+void mep_shadow_pipeline(struct mep_shadow *shadow, struct mep_mirror **list, bool is_input,
+                         size_t result_bytes);
 
 /* These copy from and to the device. A store ends after `most_bytes` of data. */
 void mep_shadow_load(const struct mep_shadow *shadow);

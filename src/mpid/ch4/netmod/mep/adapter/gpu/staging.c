@@ -29,3 +29,11 @@ struct mep_staging mep_staging_for(struct mep_mpi_call *call)
     call->receive = mep_shadow_address(staging.receive, call->receive);
     return staging;
 }
+
+struct mep_mirror *mep_staging_pipeline(struct mep_staging *staging)
+{
+    mep_shadow_pipeline(staging->send, &staging->mirror, true, 0);
+    mep_shadow_pipeline(staging->receive, &staging->mirror, staging->reads_receive,
+                        staging->result_bytes);
+    return staging->mirror;
+}

@@ -10,38 +10,53 @@ struct mep_staging {
     struct mep_shadow *send, *receive;
     bool reads_receive; /* it holds input too, or parts that may stay as they are */
     size_t result_bytes;
+    struct mep_mirror *mirror; /* of the shadows that are pipelined */
 };
 
 /* Puts the shadows in the place of the call's buffers. */
 struct mep_staging mep_staging_for(struct mep_mpi_call *call);
 
-MEP_INLINE void mep_staging_load(const struct mep_staging *staging)
+/* For a schedule that will tell the mirror what it touches. Returns that, or NULL. */
+struct mep_mirror *mep_staging_pipeline(struct mep_staging *staging);
+
+MEP_INLINE bool mep_staging_is_used(const struct mep_staging *staging)
 {
-    if (MEP_UNLIKELY(staging->send))
-        mep_shadow_load(staging->send);
-    if (MEP_UNLIKELY(staging->receive) && staging->reads_receive)
-        mep_shadow_load(staging->receive);
+    return MEP_UNLIKELY(staging->send || staging->receive);
 }
 
-MEP_INLINE void mep_staging_store(const struct mep_staging *staging)
+/* These two go around each run of the operation. */
+MEP_INLINE void mep_staging_load(const struct mep_staging *staging)
 {
-    if (MEP_UNLIKELY(staging->receive))
+    if (!mep_staging_is_used(staging))
+        return;
+    mep_shadow_load(staging->send);
+    if (staging->reads_receive)
+        mep_shadow_load(staging->receive);
+    mep_mirror_begin(staging->mirror);
+}
+
+MEP_INLINE void mep_staging_store(const struct mep_staging *staging, int error)
+{
+    if (!mep_staging_is_used(staging))
+        return;
+    if (!error)
         mep_shadow_store(staging->receive, staging->result_bytes);
+    mep_mirror_end(staging->mirror, !error);
 }
 
 MEP_INLINE void mep_staging_free(const struct mep_staging *staging)
 {
-    if (MEP_UNLIKELY(staging->send || staging->receive)) {
-        mep_shadow_free(staging->send);
-        mep_shadow_free(staging->receive);
-    }
+    if (!mep_staging_is_used(staging))
+        return;
+    mep_mirror_free(staging->mirror);
+    mep_shadow_free(staging->send);
+    mep_shadow_free(staging->receive);
 }
 
-/* Both of those, once the operation has ended. Returns `error`. */
+/* The last two, once the operation has ended. Returns `error`. */
 MEP_INLINE int mep_staging_after_blocking(struct mep_staging staging, int error)
 {
-    if (!error)
-        mep_staging_store(&staging);
+    mep_staging_store(&staging, error);
     mep_staging_free(&staging);
     return error;
 }

@@ -3,7 +3,7 @@
 
 #include "adapter/request.h"
 #include "adapter/rma/window.h"
-#include "memory/cuda/copy.h"
+#include "memory/gpu/copy.h"
 
 /* ch4 passes each call the target's address and hints, which MEP keeps itself. */
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -173,6 +173,7 @@ static void reduce_block(struct mep_schedule *schedule, const void *argument, si
         else
             mep_schedule_skip(schedule);
     }
+    mep_schedule_settle(schedule, mep_bytes_at(at[0].out, 0, at[0].bytes));
 }
 
 static void reduce_by_levels(struct mep_schedule *schedule, const struct mep_topology *topology,

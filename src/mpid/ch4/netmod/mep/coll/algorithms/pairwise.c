@@ -33,16 +33,25 @@ static void add_block(struct mep_schedule *schedule, const struct mep_pairwise *
         mep_schedule_block(schedule, kind, mep_group_rank(&self->peers, peer), block);
 }
 
+static void add_window(struct mep_schedule *schedule, const struct mep_pairwise *self,
+                       enum mep_step_kind kind, size_t turn)
+{
+    unsigned first = self->first_distance + turn * self->window, count = self->ring_count;
+    unsigned end = mep_min(first + self->window, count), own = self->peers.self;
+    for (unsigned distance = first; distance < end; distance++)
+        add_block(schedule, self, kind,
+                  kind == MEP_STEP_SEND ? mep_ring_after(own, distance, count)
+                                        : mep_ring_before(own, distance, count));
+}
+
 static void exchange_window(struct mep_schedule *schedule, const void *argument, size_t turn)
 {
-    const struct mep_pairwise *self = argument;
-    unsigned first = self->first_distance + turn * self->window, count = self->ring_count;
-    unsigned end = mep_min(first + self->window, count);
-    for (unsigned distance = first; distance < end; distance++)
-        add_block(schedule, self, MEP_STEP_SEND, mep_ring_after(self->peers.self, distance, count));
-    for (unsigned distance = first; distance < end; distance++)
-        add_block(schedule, self, MEP_STEP_RECEIVE,
-                  mep_ring_before(self->peers.self, distance, count));
+    /* A send from a mirror waits for its data, and blocks can arrive meanwhile. */
+    if (MEP_UNLIKELY(schedule->mirror))
+        add_window(schedule, argument, MEP_STEP_RECEIVE, turn);
+    add_window(schedule, argument, MEP_STEP_SEND, turn);
+    if (MEP_LIKELY(!schedule->mirror))
+        add_window(schedule, argument, MEP_STEP_RECEIVE, turn);
     mep_schedule_wait(schedule, 0);
 }
 

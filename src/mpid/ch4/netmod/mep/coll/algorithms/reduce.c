@@ -123,6 +123,7 @@ static void end_block(struct mep_schedule *schedule, const struct pipeline *self
     for (unsigned i = 0; self->reduction.to == MEP_EVERYONE && i < self->stripes; i++)
         mep_schedule_node_broadcast(schedule, self->topology,
                                     mep_reduction_part(block, block->out, i), i);
+    mep_schedule_settle(schedule, mep_bytes_at(block->out, 0, block->bytes));
 }
 
 /* Members without a stripe have no rounds, and must still make the node's calls in the same order.

@@ -317,7 +317,8 @@ static bool is_able(const struct direct_call *call)
 {
     const struct mep_move *move = call->move;
     unsigned count = call->node->count;
-    if (!mep_node_call_is_of_all(call->node))
+    /* Other members could not wait for a mirror's chunks. */
+    if (!mep_node_call_is_of_all(call->node) || call->node->mirrored)
         return false;
     /* Every member reads every other. In place, a refusal halfway would have lost the terms. */
     if (!move)

@@ -30,12 +30,14 @@ MEP_INLINE struct cut cut_for(const struct mep_node *node, const struct mep_move
 MEP_INLINE void keep(const struct mep_node *node, const struct mep_move *move,
                      struct mep_span block, size_t offset, const char *data, size_t bytes)
 {
+    mep_node_load(node, block, offset, bytes);
     if (bytes > MEP_SHORT_BYTES && !block.layout && mep_move_is_among_all(move))
         mep_copy_part(mep_shifted(block.start, (ptrdiff_t)offset), data, bytes,
                       (block.bytes * node->count + MEP_PIECE_BYTES) *
                           mep_min(node->count, MEP_GROUP_MEMBERS));
     else if (bytes)
         mep_block_write(block, offset, data, bytes);
+    mep_node_wrote(node, block, offset, bytes);
 }
 
 MEP_INLINE int copy_own_block(const struct mep_node *node, const struct mep_move *move)
@@ -43,8 +45,13 @@ MEP_INLINE int copy_own_block(const struct mep_node *node, const struct mep_move
     if (move->in_place || !mep_move_joins(move, node->self, node->self))
         return 0;
     struct mep_span to = mep_block(&move->in, node->self), from = mep_block(&move->out, node->self);
-    if (from.layout || from.bytes > to.bytes)
-        return mep_block_copy(to, from);
+    mep_node_load(node, from, 0, from.bytes);
+    if (from.layout || from.bytes > to.bytes) {
+        mep_node_load(node, to, 0, to.bytes);
+        int error = mep_block_copy(to, from);
+        mep_node_wrote(node, to, 0, to.bytes);
+        return error;
+    }
     keep(node, move, to, 0, from.start, from.bytes);
     return 0;
 }
@@ -221,8 +228,11 @@ static bool relay_piece(struct mep_node *node, struct mep_span data, unsigned so
         mep_node_publish(node, at->piece, room, MEP_EVERYONE, MEP_FORM_RELAY, total);
     }
     size_t kept = mep_part_of(mep_min(total, data.bytes), offset, most);
-    if (post && kept)
+    if (post && kept) {
+        mep_node_load(node, data, offset, kept);
         mep_block_write(data, offset, mep_post_data(post), kept);
+        mep_node_wrote(node, data, offset, kept);
+    }
     mep_node_pass(node, ++at->piece);
     return true;
 }

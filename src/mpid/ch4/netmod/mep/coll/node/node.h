@@ -57,11 +57,12 @@ struct mep_node {
         uint32_t piece;
     } awaited;
     unsigned looks;
-    struct mep_node_progress progress; /* saved at -EAGAIN */
-    size_t last_bytes;                 /* of the last post, if there was one */
-    size_t expected_bytes;             /* of the posts that it reads, as a hint */
-    uint64_t bytes_shared;             /* put on the board, or copied by CMA */
-    bool streaming;                    /* pieces are written past the cache */
+    struct mep_node_progress progress;   /* saved at -EAGAIN */
+    size_t last_bytes;                   /* of the last post, if there was one */
+    size_t expected_bytes;               /* of the posts that it reads, as a hint */
+    uint64_t bytes_shared;               /* put on the board, or copied by CMA */
+    const struct mep_schedule *mirrored; /* the call's, if it has a mirror */
+    bool streaming;                      /* pieces are written past the cache */
 
     struct mep_board *board; /* the own */
     uint64_t phase, call_phase;
@@ -217,9 +218,26 @@ MEP_INLINE char *mep_node_claim(struct mep_node *node, uint32_t piece, size_t by
     return mep_board_room(node->board, (node->phase + piece) % MEP_POSTS, bytes);
 }
 
+/* These two go around each use of the call's own buffers: see mirror.h. */
+MEP_INLINE void mep_node_load(const struct mep_node *node, struct mep_span block, size_t offset,
+                              size_t bytes)
+{
+    if (MEP_UNLIKELY(node->mirrored) && !block.layout)
+        mep_mirror_load(node->mirrored->mirror, mep_bytes_at(block.start, offset, bytes), true);
+}
+
+MEP_INLINE void mep_node_wrote(const struct mep_node *node, struct mep_span block, size_t offset,
+                               size_t bytes)
+{
+    if (MEP_UNLIKELY(node->mirrored) && !block.layout)
+        mep_mirror_wrote(node->mirrored->mirror, mep_bytes_at(block.start, offset, bytes),
+                         node->mirrored->writes_once);
+}
+
 MEP_INLINE void mep_node_write(const struct mep_node *node, char *room, const char *data,
                                size_t bytes)
 {
+    mep_node_load(node, mep_bytes_at(data, 0, bytes), 0, bytes);
     mep_copy_to_peer(room, data, bytes, node->streaming);
 }
 

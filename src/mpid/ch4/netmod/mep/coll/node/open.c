@@ -106,7 +106,8 @@ static void open_boards(struct mep_schedule *schedule, const void *argument, siz
     opening.node =
         mep_board_pool_take(boards->pool, boards->most, &opening.addresses[members->self]);
     tell_all(schedule, members, opening.addresses, sizeof *opening.addresses);
-    mep_schedule_defer(schedule, 2, after_addresses, MEP_KEEP(schedule, &opening));
+    mep_schedule_loop(schedule,
+                      (struct mep_loop){after_addresses, MEP_KEEP(schedule, &opening), 2});
 }
 
 bool mep_boards_consider(struct mep_boards *boards, struct mep_schedule *schedule, bool urgent)

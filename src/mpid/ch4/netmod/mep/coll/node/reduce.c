@@ -31,6 +31,17 @@ MEP_INLINE bool collect(struct mep_node *node, const struct mep_reduction *reduc
     return true;
 }
 
+/* Of the first `count` in node->terms. */
+MEP_INLINE void reduce_terms(struct mep_node *node, const struct mep_reduction *reduction,
+                             unsigned count, const char *own, struct mep_span out)
+{
+    mep_node_load(node, mep_bytes_at(own, 0, out.bytes), 0, out.bytes);
+    mep_node_load(node, out, 0, out.bytes);
+    mep_reduce_terms(reduction->operation, node->terms, count, out.bytes, out.start, own,
+                     node->scratch);
+    mep_node_wrote(node, out, 0, out.bytes);
+}
+
 MEP_INLINE bool write_terms(struct mep_node *node, const struct mep_reduction *reduction,
                             uint32_t piece, size_t step)
 {
@@ -52,9 +63,8 @@ MEP_INLINE bool reduce_piece(struct mep_node *node, const struct mep_reduction *
         return false;
     size_t offset = piece * step;
     const char *own = node->terms[node->self] = mep_shifted(reduction->in, (ptrdiff_t)offset);
-    mep_reduce_terms(reduction->operation, node->terms, terms,
-                     mep_min(step, reduction->bytes - offset),
-                     mep_shifted(reduction->out, (ptrdiff_t)offset), own, node->scratch);
+    reduce_terms(node, reduction, terms, own,
+                 mep_bytes_at(reduction->out, offset, mep_min(step, reduction->bytes - offset)));
     return true;
 }
 
@@ -149,9 +159,12 @@ static void take_results(const struct split *split, uint32_t round)
 {
     for (unsigned owner = 0; owner < split->reduction.owners; owner++) {
         struct slice slice = slice_of(split, owner, round);
-        if (owner != split->node->self && slice.bytes)
-            memcpy(split->reduction.out + slice.offset,
-                   split->node->terms[owner] + owner * split->slice_bytes, slice.bytes);
+        struct mep_span out = mep_bytes_at(split->reduction.out, slice.offset, slice.bytes);
+        if (owner == split->node->self || !out.bytes)
+            continue;
+        mep_node_load(split->node, out, 0, out.bytes);
+        memcpy(out.start, split->node->terms[owner] + owner * split->slice_bytes, out.bytes);
+        mep_node_wrote(split->node, out, 0, out.bytes);
     }
 }
 
@@ -170,8 +183,7 @@ static void reduce_slice(const struct split *split, uint32_t round, char *room)
     char *out = reduction->to == MEP_OWNERS    ? reduction->out + round * split->slice_bytes
                 : gets_result(node, reduction) ? reduction->out + slice.offset
                                                : room + place;
-    mep_reduce_terms(reduction->operation, node->terms, node->count, slice.bytes, out, own,
-                     node->scratch);
+    reduce_terms(node, reduction, node->count, own, mep_bytes_at(out, 0, slice.bytes));
     if (reduction->to == MEP_EVERYONE)
         mep_node_write(node, room + place, out, slice.bytes);
 }

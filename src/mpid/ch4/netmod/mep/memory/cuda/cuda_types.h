@@ -9,6 +9,7 @@ typedef int CUdevice;
 typedef unsigned long long CUdeviceptr;
 typedef struct CUctx_st *CUcontext;
 typedef struct CUstream_st *CUstream;
+typedef struct CUevent_st *CUevent;
 
 typedef enum {
     CUDA_SUCCESS = 0,
@@ -31,6 +32,7 @@ typedef enum {
 } CUpointer_attribute;
 
 enum {
+    CU_EVENT_DISABLE_TIMING = 2,
     CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS = 1,
     CU_MEMHOSTREGISTER_PORTABLE = 1,
     CU_STREAM_NON_BLOCKING = 1,

@@ -3,7 +3,7 @@
 #ifndef MEP_CUDA_GDR_H
 #define MEP_CUDA_GDR_H
 
-#include "memory/cuda/stream.h"
+#include "memory/gpu/gpu.h"
 
 /* Whether the settings choose it for so many bytes, and it is there. */
 bool mep_gdr_is_for(enum mep_direction direction, size_t bytes);

@@ -1,7 +1,7 @@
 /* Cuts part of a buffer with gaps into few two-dimensional copies, since each call of the driver
  * takes microseconds. */
-#ifndef MEP_CUDA_ROWS_H
-#define MEP_CUDA_ROWS_H
+#ifndef MEP_GPU_ROWS_H
+#define MEP_GPU_ROWS_H
 
 #include "p2p/layout.h"
 

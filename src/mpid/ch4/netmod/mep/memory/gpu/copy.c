@@ -1,7 +1,7 @@
-#include "memory/cuda/copy.h"
+#include "memory/gpu/copy.h"
 
-#include "memory/cuda/gdr.h"
-#include "memory/cuda/pinned.h"
+#include "memory/gpu/pinned.h"
+#include "memory/gpu/stream.h"
 #include "util/copy.h"
 #include <stdlib.h>
 
@@ -16,7 +16,7 @@ static void by_driver(enum mep_direction direction, const struct mep_gpu_buffer 
 static void with_device(enum mep_direction direction, const struct mep_gpu_buffer *buffer,
                         size_t offset, const void *host, size_t bytes)
 {
-    if (bytes && !mep_gdr_copy(direction, buffer, offset, host, bytes))
+    if (bytes && !mep_gpu_runtime.copy_by_cpu(direction, buffer, offset, host, bytes))
         by_driver(direction, buffer, offset, host, bytes);
 }
 

@@ -1,8 +1,7 @@
-#include "memory/cuda/message.h"
+#include "memory/gpu/message.h"
 
-#include "memory/cuda/copy.h"
-#include "memory/cuda/gdr.h"
-#include "memory/cuda/pinned.h"
+#include "memory/gpu/copy.h"
+#include "memory/gpu/pinned.h"
 #include "p2p/send.h"
 #include <stdlib.h>
 
@@ -93,8 +92,9 @@ static bool suits_nic(struct mep_conn *conn, const struct mep_gpu_buffer *buffer
     int64_t most = direction == MEP_TO_BUFFER ? mep_settings.gpudirect_recv_thresh
                                               : mep_settings.gpudirect_send_thresh;
     return mep_settings.gpudirect != MEP_SWITCH_OFF && transport->takes_device &&
-           (most == MEP_AUTO || bytes <= (size_t)most) && !mep_gdr_is_for(direction, bytes) &&
-           !buffer->layout && !buffer->driver_only &&
+           (most == MEP_AUTO || bytes <= (size_t)most) &&
+           !mep_gpu_runtime.suits_cpu(direction, bytes) && !buffer->layout &&
+           !buffer->driver_only &&
            transport->takes_device(conn, buffer->start, bytes, buffer->ordinal);
 }
 

@@ -2,11 +2,11 @@
  *
  * Such an operation gets a layout that stands for the device. Like any buffer with gaps, its data
  * is then never given to memcpy, to CMA or, unasked, to a NIC. */
-#ifndef MEP_CUDA_MESSAGE_H
-#define MEP_CUDA_MESSAGE_H
+#ifndef MEP_GPU_MESSAGE_H
+#define MEP_GPU_MESSAGE_H
 
 #include "engine/endpoint.h"
-#include "memory/cuda/stream.h"
+#include "memory/gpu/stream.h"
 
 /* Takes the place of mep_send. */
 void mep_gpu_send(struct mep_endpoint *endpoint, uint32_t peer, struct mep_op *op,

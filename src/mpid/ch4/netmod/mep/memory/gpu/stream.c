@@ -1,18 +1,22 @@
-#include "memory/cuda/stream.h"
+#include "memory/gpu/stream.h"
 
-#include "memory/cuda/rows.h"
+#include "memory/gpu/rows.h"
+#include "util/message.h"
 #include "util/system.h"
 #include <pthread.h>
+#include <stdlib.h>
 
 struct mep_stream {
     struct mep_stream *next;
-    CUcontext context;
+    struct mep_gpu_context *context;
     uint64_t context_id;
-    CUstream handle;
+    struct mep_gpu_queue *handle;
+    struct mep_gpu_event **events; /* one for each mark, kept for the next taker */
+    unsigned event_count, marks, reached;
 };
 
 struct copy {
-    CUstream stream;
+    struct mep_gpu_queue *queue;
     enum mep_direction direction;
     uintptr_t buffer, other;
     bool mirrored;
@@ -21,9 +25,9 @@ struct copy {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct mep_stream *idle;
 
-struct mep_stream *mep_stream_take(CUcontext context)
+struct mep_stream *mep_stream_take(struct mep_gpu_context *context)
 {
-    uint64_t context_id = mep_gpu_context_id(context);
+    uint64_t context_id = mep_gpu_runtime.context_id(context);
     struct mep_stream **place = &idle;
     pthread_mutex_lock(&lock);
     while (*place && (*place)->context_id != context_id)
@@ -37,55 +41,34 @@ struct mep_stream *mep_stream_take(CUcontext context)
 
     stream = mep_alloc(sizeof *stream);
     *stream = (struct mep_stream){.context = context, .context_id = context_id};
-    mep_gpu_enter(context);
-    mep_gpu_check(mep_cuda.cuStreamCreate(&stream->handle, CU_STREAM_NON_BLOCKING),
-                  "create a stream");
-    mep_gpu_leave();
+    mep_gpu_runtime.enter(context);
+    stream->handle = mep_gpu_runtime.new_queue();
+    mep_gpu_runtime.leave();
     return stream;
-}
-
-/* Returns false if the driver cannot take the rows in one call: it limits the pitch, and wants all
- * rows in one allocation. */
-static bool queue_at_once(CUstream stream, const struct mep_gpu_rows *rows,
-                          const CUdeviceptr start[2], const ptrdiff_t pitch[2])
-{
-    if (rows->count == 1 || pitch[0] < (ptrdiff_t)rows->bytes || pitch[1] < (ptrdiff_t)rows->bytes)
-        return false;
-    CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
-                          .srcDevice = start[0],
-                          .srcPitch = (size_t)pitch[0],
-                          .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
-                          .dstDevice = start[1],
-                          .dstPitch = (size_t)pitch[1],
-                          .WidthInBytes = rows->bytes,
-                          .Height = rows->count};
-    return mep_cuda.cuMemcpy2DAsync(&copy, stream) == CUDA_SUCCESS;
 }
 
 static void queue_rows(const struct mep_gpu_rows *rows, void *argument)
 {
     const struct copy *copy = argument;
     /* The source and then the destination. */
-    CUdeviceptr start[2];
+    uintptr_t start[2];
     ptrdiff_t pitch[2];
     int user = copy->direction == MEP_TO_BUFFER;
     start[user] = copy->buffer + rows->start;
     pitch[user] = rows->pitch;
     start[!user] = copy->other + (copy->mirrored ? rows->start : rows->packed_start);
     pitch[!user] = copy->mirrored ? rows->pitch : rows->packed_pitch;
-    if (queue_at_once(copy->stream, rows, start, pitch))
-        return;
-    for (size_t i = 0; i < rows->count; i++, start[0] += pitch[0], start[1] += pitch[1])
-        mep_gpu_check(mep_cuda.cuMemcpyAsync(start[1], start[0], rows->bytes, copy->stream),
-                      "copy a buffer, which may be shorter than its count and datatype say");
+    mep_gpu_runtime.copy(copy->queue,
+                         &(struct mep_gpu_transfer){start[1], start[0], pitch[1], pitch[0],
+                                                    rows->bytes, rows->count});
 }
 
 static void queue(struct mep_stream *stream, struct copy copy, const struct mep_layout *layout,
                   size_t offset, size_t bytes)
 {
-    mep_gpu_enter(stream->context);
+    mep_gpu_runtime.enter(stream->context);
     mep_rows_visit(layout, offset, bytes, queue_rows, &copy);
-    mep_gpu_leave();
+    mep_gpu_runtime.leave();
 }
 
 void mep_stream_copy(struct mep_stream *stream, enum mep_direction direction,
@@ -105,14 +88,39 @@ void mep_stream_mirror(struct mep_stream *stream, enum mep_direction direction,
     queue(stream, copy, buffer->layout, 0, bytes);
 }
 
-static bool finish(struct mep_stream *stream, CUresult (*ask)(CUstream))
+unsigned mep_stream_mark(struct mep_stream *stream)
 {
-    mep_gpu_enter(stream->context);
-    CUresult result = ask(stream->handle);
-    mep_gpu_leave();
-    if (result == CUDA_ERROR_NOT_READY)
+    mep_gpu_runtime.enter(stream->context);
+    if (stream->marks == stream->event_count) {
+        stream->events = reallocarray(stream->events, ++stream->event_count, sizeof(void *));
+        if (!stream->events)
+            mep_die("no host memory is left for the events of a stream");
+        stream->events[stream->marks] = mep_gpu_runtime.new_event();
+    }
+    mep_gpu_runtime.record(stream->events[stream->marks], stream->handle);
+    mep_gpu_runtime.leave();
+    return ++stream->marks;
+}
+
+bool mep_stream_has_reached(struct mep_stream *stream, unsigned mark, bool waits)
+{
+    if (mark <= stream->reached)
+        return true;
+    mep_gpu_runtime.enter(stream->context);
+    if (mep_gpu_runtime.has_happened(stream->events[mark - 1], waits))
+        stream->reached = mark;
+    mep_gpu_runtime.leave();
+    return stream->reached == mark;
+}
+
+static bool finish(struct mep_stream *stream, bool waits)
+{
+    mep_gpu_runtime.enter(stream->context);
+    bool is_idle = mep_gpu_runtime.is_idle(stream->handle, waits);
+    mep_gpu_runtime.leave();
+    if (!is_idle)
         return false;
-    mep_gpu_check(result, "finish a copy");
+    stream->marks = stream->reached = 0;
     pthread_mutex_lock(&lock);
     stream->next = idle;
     idle = stream;
@@ -122,10 +130,10 @@ static bool finish(struct mep_stream *stream, CUresult (*ask)(CUstream))
 
 bool mep_stream_try_finish(struct mep_stream *stream)
 {
-    return finish(stream, mep_cuda.cuStreamQuery);
+    return finish(stream, false);
 }
 
 void mep_stream_finish(struct mep_stream *stream)
 {
-    finish(stream, mep_cuda.cuStreamSynchronize);
+    finish(stream, true);
 }

@@ -1,8 +1,8 @@
 /* Addresses that no device can have, so that nobody need be asked about them: the program's own
  * data, its heap below the break, and the caller's stack. Any other mapping may be freed, and its
  * addresses given to a device. Any thread may call these. */
-#ifndef MEP_CUDA_HOST_H
-#define MEP_CUDA_HOST_H
+#ifndef MEP_GPU_HOST_H
+#define MEP_GPU_HOST_H
 
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -1,9 +1,9 @@
 /* Copies that have ended when they return, for buffers on the host or on a device. Offsets count
  * bytes of data, not of gaps. Any thread may call these. */
-#ifndef MEP_CUDA_COPY_H
-#define MEP_CUDA_COPY_H
+#ifndef MEP_GPU_COPY_H
+#define MEP_GPU_COPY_H
 
-#include "memory/cuda/driver.h"
+#include "memory/gpu/gpu.h"
 
 /* The other side of these two is host memory. */
 void mep_gpu_read(const struct mep_gpu_buffer *from, size_t offset, void *to, size_t bytes);

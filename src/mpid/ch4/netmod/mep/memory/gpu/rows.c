@@ -1,4 +1,4 @@
-#include "memory/cuda/rows.h"
+#include "memory/gpu/rows.h"
 
 #include "p2p/typemap.h"
 #include "util/system.h"

@@ -1,4 +1,4 @@
-#include "memory/cuda/host.h"
+#include "memory/gpu/host.h"
 
 #include "util/system.h"
 #include <pthread.h>
