@@ -19,6 +19,7 @@ enum { MEP_AUTO = -1, MEP_NAME_BYTES = 256, MEP_MAX_SETTINGS = 96, MEP_MAX_ALIAS
 /* In the order of their choices in the table. */
 enum mep_runtime { MEP_RUNTIME_GENERIC, MEP_RUNTIME_OPENMP };
 enum mep_fabrics {
+    MEP_FABRICS_AUTO,
     MEP_FABRICS_SHM_OFI,
     MEP_FABRICS_SHM,
     MEP_FABRICS_OFI,
@@ -47,6 +48,7 @@ struct mep_settings {
 
     /* Transports */
     int64_t fabrics;
+    const char *provider;
     int64_t eager_threshold;
     int64_t shm_eager_threshold;
     int64_t unreceived_limit;

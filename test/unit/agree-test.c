@@ -74,7 +74,7 @@ static void differences_are_named(void)
     mep_terms_for(&(struct mep_settings){0}, &first);
     mep_terms_explain(&first, &network, reporter, &problem);
     CHECK_TEXT(problem.text, "MEP_FABRICS must be the same on all ranks, "
-                             "but is shm:ofi on rank 0 and ofi on rank 1");
+                             "but is auto on rank 0 and ofi on rank 1");
 
     other = usual;
     snprintf(usual.provider, sizeof usual.provider, "psm2");

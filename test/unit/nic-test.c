@@ -1,11 +1,14 @@
-/* four-nodes.xml has two packages of two NUMA nodes, and CPU n on node n. Node 0 has mlx5_0 and
- * mlx5_1, node 1 has mlx5_2, and node 3 has mlx5_3. Node 2 is nearer to 1 than to 0. A fifth node
- * of memory spans them all. One GPU shares a bridge with mlx5_1, and one is on node 3. */
+/* The host is that of system/network/make-sysfs. */
 #include "harness.h"
 #include "transport/net/nic/near.h"
 #include "transport/net/nic/rails.h"
+#include "transport/net/nic/rdma.h"
 #include <arpa/inet.h>
+#include <spawn.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static const struct mep_nic adapters[] = {
     {.name = "mlx5_0"}, {.name = "mlx5_1:1"}, {.name = "rdmap34s0", .bus = "0000:22:00.0"},
@@ -23,58 +26,71 @@ static struct mep_nic interface(const char *name, const char *address, int bits,
     return nic;
 }
 
-static hwloc_topology_t load(void)
+static void run(char *command[])
 {
-    setenv("HWLOC_XMLFILE", TESTS "/system/network/four-nodes.xml", 1);
-    hwloc_topology_t topology = mep_near_load();
-    CHECK(topology);
-    return topology;
+    pid_t child;
+    int status;
+    CHECK(!posix_spawnp(&child, *command, NULL, NULL, command, environ));
+    CHECK(waitpid(child, &status, 0) == child && !status);
 }
 
-static uint32_t nearest(hwloc_topology_t topology, unsigned long cpus, uint32_t set)
+static uint32_t nearest(unsigned long cpus, uint32_t set)
 {
-    hwloc_cpuset_t binding = hwloc_bitmap_alloc();
-    hwloc_bitmap_from_ulong(binding, cpus);
-    set = mep_near_cpus(topology, binding, adapters, set);
-    hwloc_bitmap_free(binding);
-    return set;
+    cpu_set_t binding;
+    CPU_ZERO(&binding);
+    for (; cpus; cpus &= cpus - 1)
+        CPU_SET(__builtin_ctzl(cpus), &binding);
+    return mep_near_cpus(&binding, adapters, set);
 }
 
 static void own_node_first(void)
 {
-    hwloc_topology_t topology = load();
-    CHECK_EQ(nearest(topology, 0x1, 0xf), 0x3);
-    CHECK_EQ(nearest(topology, 0x2, 0xf), 0x4);
-    CHECK_EQ(nearest(topology, 0x8, 0xf), 0x8);
-    CHECK_EQ(nearest(topology, 0x3, 0xf), 0x7);
-    CHECK_EQ(nearest(topology, 0xf, 0xf), 0xf);
-    /* hwloc knows no mlx5. */
-    CHECK_EQ(nearest(topology, 0x2, 0x1f), 0x14);
-    hwloc_topology_destroy(topology);
+    CHECK_EQ(nearest(0x1, 0xf), 0x3);
+    CHECK_EQ(nearest(0x2, 0xf), 0x4);
+    CHECK_EQ(nearest(0x200, 0xf), 0x4);
+    CHECK_EQ(nearest(0x8, 0xf), 0x8);
+    CHECK_EQ(nearest(0x3, 0xf), 0x7);
+    CHECK_EQ(nearest(0xf, 0xf), 0xf);
+    /* The kernel knows no mlx5. */
+    CHECK_EQ(nearest(0x2, 0x1f), 0x14);
 }
 
 static void else_the_nearest(void)
 {
-    hwloc_topology_t topology = load();
-    CHECK_EQ(nearest(topology, 0x4, 0xf), 0x8);
-    CHECK_EQ(nearest(topology, 0x4, 0x7), 0x4);
-    CHECK_EQ(nearest(topology, 0x1, 0xc), 0x4);
-    hwloc_distances_remove(topology);
-    CHECK_EQ(nearest(topology, 0x4, 0xf), 0x8);
-    CHECK_EQ(nearest(topology, 0x4, 0x7), 0x7);
-    CHECK_EQ(nearest(topology, 0x1, 0xc), 0x4);
-    hwloc_topology_destroy(topology);
+    CHECK_EQ(nearest(0x4, 0xf), 0x8);
+    CHECK_EQ(nearest(0x4, 0x7), 0x4);
+    CHECK_EQ(nearest(0x1, 0xc), 0x4);
+    CHECK_EQ(nearest(0x10, 0xf), 0xf);
 }
 
 static void beside_a_gpu(void)
 {
-    hwloc_topology_t topology = load();
-    CHECK_EQ(mep_near_device(topology, "0000:11:01.0", adapters, 0x1f), 0x2);
-    CHECK_EQ(mep_near_device(topology, "0000:11:01.0", adapters, 0xd), 0x1);
-    CHECK_EQ(mep_near_device(topology, "0000:11:01.0", adapters, 0xc), 0x4);
-    CHECK_EQ(mep_near_device(topology, "00000000:4A:00.0", adapters, 0xf), 0x8);
-    CHECK_EQ(mep_near_device(topology, "0000:77:00.0", adapters, 0xf), 0xf);
-    hwloc_topology_destroy(topology);
+    CHECK_EQ(mep_near_device("0000:11:01.0", adapters, 0x1f), 0x2);
+    CHECK_EQ(mep_near_device("0000:11:01.0", adapters, 0xd), 0x1);
+    CHECK_EQ(mep_near_device("0000:11:01.0", adapters, 0xc), 0x4);
+    CHECK_EQ(mep_near_device("00000000:4A:00.0", adapters, 0xf), 0x8);
+    CHECK_EQ(mep_near_device("0000:77:00.0", adapters, 0xf), 0xf);
+}
+
+/* Not one that is down, nor one with no link layer. */
+static void rdma_ports(void)
+{
+    struct mep_rdma_port *ports;
+    struct mep_nic nics[5];
+    char names[100];
+    CHECK_EQ(mep_rdma_ports(&ports), COUNT_OF(nics));
+    for (size_t i = 0; i < COUNT_OF(nics); i++) {
+        nics[i] = ports[i].nic;
+        CHECK_EQ(ports[i].is_ethernet, i >= 3);
+    }
+    free(ports);
+    mep_nics_names(nics, 0x1f, names, sizeof names);
+    CHECK_TEXT(names, "mlx5_0:1,mlx5_1:1,mlx5_1:2,mlx5_2:1,mlx5_3:1");
+    CHECK_EQ(mep_nics_fastest(nics, 0x1f), 0x3);
+    CHECK_EQ(mep_nics_subnet_of(nics, 0x1f, 0), 0x3);
+    CHECK_EQ(mep_nics_subnet_of(nics, 0x1f, 2), 0x4);
+    CHECK_TEXT(inet_ntop(AF_INET, &nics[3].ip.v4.sin_addr, names, sizeof names), "192.0.2.9");
+    CHECK_TEXT(inet_ntop(AF_INET6, &nics[4].ip.v6.sin6_addr, names, sizeof names), "2001:db8::9");
 }
 
 static void names_and_units(void)
@@ -125,10 +141,10 @@ static void subnets_and_speeds(void)
         interface("a", "192.0.2.1", 25, 1000),  interface("b", "192.0.2.129", 25, 25000),
         interface("c", "192.0.2.127", 25, 0),   interface("d", "2001:db8::1", 64, 25000),
         interface("e", "2001:db8::2", 64, 100), interface("f", "2001:db8:1::1", 64, 0)};
-    CHECK_EQ(mep_nics_first_subnet(nics, 0x3f), 0x5);
-    CHECK_EQ(mep_nics_first_subnet(nics, 0x3a), 0x2);
-    CHECK_EQ(mep_nics_first_subnet(nics, 0x38), 0x18);
-    CHECK_EQ(mep_nics_first_subnet(adapters, 0x1f), 0x1f);
+    CHECK_EQ(mep_nics_subnet_of(nics, 0x3f, 0), 0x5);
+    CHECK_EQ(mep_nics_subnet_of(nics, 0x3a, 1), 0x2);
+    CHECK_EQ(mep_nics_subnet_of(nics, 0x38, 3), 0x18);
+    CHECK_EQ(mep_nics_subnet_of(adapters, 0x1f, 0), 0x1f);
     CHECK_EQ(mep_nics_fastest(nics, 0x3f), 0xa);
     CHECK_EQ(mep_nics_fastest(nics, 0x24), 0x24);
 }
@@ -171,6 +187,12 @@ int main(int argc, char **argv)
     const struct test_case cases[] = {CASE(own_node_first),     CASE(else_the_nearest),
                                       CASE(names_and_units),    CASE(down_and_local),
                                       CASE(subnets_and_speeds), CASE(even_spread),
-                                      CASE(beside_a_gpu)};
-    return run_cases(argc, argv, cases, COUNT_OF(cases));
+                                      CASE(beside_a_gpu),       CASE(rdma_ports)};
+    char root[] = "/tmp/mep-sysfs-XXXXXX";
+    CHECK(mkdtemp(root));
+    run((char *[]){TESTS "/system/network/make-sysfs", root, NULL});
+    setenv("HWLOC_FSROOT", root, 1);
+    int status = run_cases(argc, argv, cases, COUNT_OF(cases));
+    run((char *[]){"rm", "-r", root, NULL});
+    return status;
 }

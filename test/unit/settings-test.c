@@ -31,7 +31,7 @@ static void defaults(void)
     CHECK_EQ(settings.endpoints, MEP_AUTO);
     CHECK_EQ(settings.thread_split, 0);
     CHECK_EQ(settings.thread_runtime, MEP_RUNTIME_GENERIC);
-    CHECK_EQ(settings.fabrics, MEP_FABRICS_SHM_OFI);
+    CHECK_EQ(settings.fabrics, MEP_FABRICS_AUTO);
     CHECK_EQ(settings.eager_threshold, MEP_AUTO);
     CHECK_EQ(settings.shm_eager_threshold, MEP_AUTO);
     CHECK_EQ(settings.shm_lmt, MEP_LMT_AUTO);
@@ -57,6 +57,9 @@ static void names_and_values(void)
         {"MEP_THREAD_RUNTIME=OpenMP", &settings.thread_runtime, MEP_RUNTIME_OPENMP},
         {"I_MPI_THREAD_RUNTIME=openmp", &settings.thread_runtime, MEP_RUNTIME_OPENMP},
         {"MEP_FABRICS=shm", &settings.fabrics, MEP_FABRICS_SHM},
+        {"PSM2_GDRCOPY=0", &settings.gdrcopy, MEP_SWITCH_OFF},
+        {"PSM2_GDRCOPY_THRESH_SEND=100", &settings.gdr_copy_send_thresh, 100},
+        {"PSM2_GDRCOPY_THRESH_RECV=200", &settings.gdr_copy_recv_thresh, 200},
         {"MEP_FABRICS=ofi", &settings.fabrics, MEP_FABRICS_OFI},
         {"I_MPI_FABRICS=ofi:ofi", &settings.fabrics, MEP_FABRICS_OFI},
         {"I_MPI_FABRICS=shm:tmi", &settings.fabrics, MEP_FABRICS_SHM_OFI},
@@ -141,7 +144,7 @@ static void wrong_values_are_explained(void)
         {"MEP_ENDPOINTS=65", "auto or a number from 1 to 64"},
         {"I_MPI_THREAD_MAX=-1", "auto or a number from 1 to 64"},
         {"I_MPI_THREAD_SPLIT=2", "0 or 1"},
-        {"MEP_FABRICS=shm:tmi", "shm:ofi, shm, ofi, shm:ucx or ucx"},
+        {"MEP_FABRICS=shm:tmi", "auto, shm:ofi, shm, ofi, shm:ucx or ucx"},
         {"MEP_SHM_LMT=knem", "auto, direct, shm or off"},
         {"MV2_SMP_EAGERSIZE=1.5M", "auto or a size such as 4096, 64K or 1MiB"},
     };

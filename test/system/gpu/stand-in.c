@@ -163,7 +163,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
     return ordinal ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
-/* A place in ../network/four-nodes.xml. */
+/* A place in ../network/make-sysfs. */
 CUresult cuDeviceGetPCIBusId(char *pciBusId, int len, CUdevice dev)
 {
     snprintf(pciBusId, len, "0000:4A:00.0");

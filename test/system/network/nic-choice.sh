@@ -7,6 +7,7 @@ source "$tests/system/network/strict.bash"
 
 { taskset -c 0 true && taskset -c 1 true; } || skip "needs CPUs 0 and 1"
 build traffic system/network/traffic.c
+"$tests/system/network/make-sysfs" host
 export STRICT_PROVIDERS=efa STRICT_TRAFFIC=counts STRICT_NICS=mlx5_0,mlx5_1,mlx5_2,mlx5_3
 
 # run CPU_OF_RANK_0 CPU_OF_RANK_1 CASE [K=V...]
@@ -14,7 +15,7 @@ run() {
     rm -f counts
     # shellcheck disable=SC2016 # the rank's shell expands it
     try_job "${@:4}" bash -c 'exec taskset -c "${@:PMI_RANK + 1:1}" env "$3" ./traffic "$4"' - \
-        "$1" "$2" "HWLOC_XMLFILE=$tests/system/network/four-nodes.xml" "$3"
+        "$1" "$2" "HWLOC_FSROOT=$PWD/host" "$3"
 }
 
 # expect_nics RANK LEAST_BYTES NIC...: those of the rank's ports that moved so much, oldest first

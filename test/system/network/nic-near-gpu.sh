@@ -8,12 +8,13 @@ source "$tests/system/network/strict.bash"
 taskset -c 0 true || skip "needs CPU 0"
 build_on_device path
 build_on_device messages
+"$tests/system/network/make-sysfs" host
 export STRICT_PROVIDERS=cxi STRICT_HMEM=1 STRICT_TRAFFIC=counts STRICT_NICS=mlx5_0,mlx5_3
 
 # run [K=V...] PROGRAM [ARGUMENT...]
 run() {
     rm -f counts
-    job taskset -c 0 env "HWLOC_XMLFILE=$tests/system/network/four-nodes.xml" \
+    job taskset -c 0 env "HWLOC_FSROOT=$PWD/host" \
         "LD_LIBRARY_PATH=$PWD/stand-in:$LD_LIBRARY_PATH" "$@"
     cat counts >>output
 }

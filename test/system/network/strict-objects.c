@@ -20,7 +20,7 @@ static const struct rules providers[] = {
     {"opx", FI_CONTEXT2 | FI_ASYNC_IOV, 0, 16, SIZE_MAX, 8, 64, 3, 300},
     {"verbs;ofi_rxm", 0, VERBS_MR, 128, 1 << 20, 8, 64, 1000, 16},
     {"cxi", 0, FI_MR_ENDPOINT | FI_MR_ALLOCATED, 192, (1 << 19) - 1, 4, 48, 511, 16},
-    {"efa", 0, VERBS_MR, 64, SIZE_MAX, 8, 64, 1000, 32},
+    {"efa", 0, VERBS_MR & ~FI_MR_LOCAL, 64, SIZE_MAX, 8, 64, 1000, 32},
     {"verbs;ofi_rxd", 0, VERBS_MR, 64, SIZE_MAX, 8, 64, 1000, 16},
     {"sockets", 0, 0, 64, SIZE_MAX, 8, 64, 1000, 16},
     {"sm2", 0, 0, 64, SIZE_MAX, 8, 64, 1000, 16},
@@ -74,6 +74,11 @@ __attribute__((constructor)) static void load(void)
     REAL(fi_freeinfo)(hints);
 }
 
+EXPORT uint32_t fi_version(void)
+{
+    return FI_VERSION(2, 6);
+}
+
 EXPORT const char *fi_strerror(int errnum)
 {
     return REAL(fi_strerror)(errnum);
@@ -114,6 +119,29 @@ static struct fi_info *make_offer(const struct rules *rules, const char *nic)
     offer->domain_attr->mr_key_size = rules->key_bytes;
     offer->tx_attr->inject_size = rules->inject_bytes;
     offer->ep_attr->max_msg_size = rules->largest_bytes;
+    place_offer(offer);
+    return offer;
+}
+
+/* psm2 first offers any unit, under the name of its last. With a shared queue, verbs offers each
+ * device for XRC too. */
+static struct fi_info *make_offers(const struct rules *rules, const char *nic, const char *others,
+                                   bool is_first)
+{
+    struct fi_info *offer = make_offer(rules, nic);
+    if (!strcmp(rules->name, "psm2") && is_first && others) {
+        struct fi_info *any =
+            make_offer(rules, strrchr(others, ',') ? strrchr(others, ',') + 1 : others);
+        free(any->nic);
+        any->nic = NULL;
+        any->next = offer;
+        return any;
+    }
+    if (!strcmp(rules->name, "verbs;ofi_rxm") && getenv("FI_OFI_RXM_USE_SRX")) {
+        char name[64];
+        snprintf(name, sizeof name, "%s-xrc", nic);
+        offer->next = make_offer(rules, name);
+    }
     return offer;
 }
 
@@ -139,9 +167,9 @@ EXPORT int fi_getinfo(uint32_t version, const char *node, const char *service, u
         if (rules->mode & ~hints->mode || rules->mr_mode & ~hints->domain_attr->mr_mode)
             continue;
         copy_setting(nics, "STRICT_NICS", "nic0");
-        for (char *more_nics = nics, *nic; (nic = strsep(&more_nics, ",")); end = &(*end)->next) {
-            *end = make_offer(rules, nic);
-            (*end)->caps = hints->caps;
+        for (char *more_nics = nics, *nic; (nic = strsep(&more_nics, ","));) {
+            for (*end = make_offers(rules, nic, more_nics, nic == nics); *end; end = &(*end)->next)
+                answer_hints(*end, hints, version);
         }
     }
     return *info ? 0 : -FI_ENODATA;
@@ -246,7 +274,7 @@ static int close_endpoint(struct fid *fid)
 {
     struct domain *domain = DOMAIN_OF(fid, ep);
     const char *path = getenv("STRICT_TRAFFIC");
-    FILE *traffic = path ? fopen(path, "a") : NULL;
+    FILE *traffic = path && domain->is_used ? fopen(path, "a") : NULL;
     if (traffic) {
         fprintf(traffic, "%s %s %s %zu\n", getenv("PMI_RANK"), domain->rules->name, domain->nic,
                 domain->bytes_moved);
@@ -254,12 +282,15 @@ static int close_endpoint(struct fid *fid)
     }
     require(!domain->bound_regions, "an endpoint is closed before its regions");
     contexts--;
-    return fi_close(&domain->real_ep->fid);
+    return domain->real_ep ? fi_close(&domain->real_ep->fid) : 0;
 }
 
 static int bind_endpoint(struct fid *fid, struct fid *to, uint64_t flags)
 {
     struct domain *domain = DOMAIN_OF(fid, ep);
+    /* Not before, since the real provider crashes when it closes one that has no queue. */
+    require(domain->real_ep || !fi_endpoint(domain->real, real_offer, &domain->real_ep, NULL),
+            "no real endpoint");
     return fi_ep_bind(domain->real_ep, to == &domain->cq.fid ? &domain->real_cq->fid : to, flags);
 }
 
@@ -283,13 +314,13 @@ static int open_endpoint(struct fid_domain *fid, struct fi_info *offer, struct f
 {
     static struct fi_ops operations = {
         .close = close_endpoint, .bind = bind_endpoint, .control = control_endpoint};
+    static struct fi_ops_ep options = {.getopt = get_option};
     static struct fi_ops_cm naming = {.getname = name_endpoint};
     struct domain *domain = DOMAIN_OF(fid, fid);
     require(!domain->real_ep && !strcmp(offer->domain_attr->name, domain->nic), "a wrong domain");
-    int error = ++contexts > domain->rules->contexts
-                    ? -FI_EBUSY
-                    : fi_endpoint(domain->real, real_offer, &domain->real_ep, context);
-    domain->ep = (struct fid_ep){.fid.ops = &operations,
+    int error = ++contexts > domain->rules->contexts ? -FI_EBUSY : 0;
+    domain->ep = (struct fid_ep){.fid = {.context = context, .ops = &operations},
+                                 .ops = &options,
                                  .cm = &naming,
                                  .msg = &strict_messages,
                                  .tagged = &strict_tagged,
@@ -370,7 +401,10 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *offer, struct 
     static struct fi_ops_domain objects = {
         .av_open = open_vector, .cq_open = open_queue, .endpoint = open_endpoint};
     static struct fi_ops_mr regions = {.reg = register_region, .regattr = register_on_gpu};
-    require(fabric && offer->nic->link_attr->state == FI_LINK_UP, "the NIC is down");
+    int refusal = check_setup(offer);
+    require(fabric, "a domain has no fabric");
+    if (refusal)
+        return refusal;
     struct domain *domain = calloc(1, sizeof *domain);
     domain->fid = (struct fid_domain){.fid.ops = &operations, .ops = &objects, .mr = &regions};
     domain->takes_gpus = offer->caps & FI_HMEM;

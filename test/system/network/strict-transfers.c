@@ -24,6 +24,7 @@ static struct operation *begin(struct domain *domain, const void *data, size_t b
 {
     const struct rules *rules = domain->rules;
     enter(domain);
+    domain->is_used = true;
     require(bytes <= rules->largest_bytes, "a message is too long");
     if (rules->mr_mode & FI_MR_LOCAL || (region && region->view))
         require(region && region->enabled && region->domain == domain && region->access & access &&
@@ -142,6 +143,7 @@ static ssize_t read_remote(struct fid_ep *ep, void *data, size_t bytes, void *re
 {
     struct domain *domain = DOMAIN_OF(ep, ep);
     struct operation *op = begin(domain, data, bytes, region, FI_READ, context);
+    require(!getenv("STRICT_EMULATES"), "a read would be emulated");
     require(from != FI_ADDR_NOTAVAIL, "a read has no target");
     address = offset_of(domain, address, key);
     return end(

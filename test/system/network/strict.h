@@ -4,11 +4,15 @@
  *
  *   STRICT_PROVIDERS   the providers to offer, with commas between them
  *   STRICT_NICS        their NICs, likewise; a "-" before a name means down, "~" slow, and
- *                      "!" that it leads nowhere
+ *                      "!" that it leads nowhere. After it, "@" means RoCE, with an IP address or
+ *                      none, and "#" leads the name of its fabric
+ *   STRICT_REFUSES     a provider that opens no domain
+ *   STRICT_EMULATES    efa has no RDMA, and a read is not wanted
+ *   STRICT_UUIDS       a file that gets the UUID of each domain of Omni-Path
  *   STRICT_HMEM        offers FI_HMEM, for the stand-in CUDA driver; "refuse" registers none
  *   STRICT_LOCKS       has what is registered count against ulimit -l
- *   STRICT_TRAFFIC     a file that gets "RANK PROVIDER NIC BYTES" for each endpoint, in the order
- *                      in which they are closed */
+ *   STRICT_TRAFFIC     a file that gets "RANK PROVIDER NIC BYTES" for each endpoint that was used,
+ *                      in the order in which they are closed */
 #ifndef TEST_STRICT_H
 #define TEST_STRICT_H
 
@@ -47,7 +51,7 @@ struct domain {
     struct fid_ep ep, *real_ep;
     const struct rules *rules;
     char nic[64];
-    bool takes_gpus, leads_nowhere;
+    bool takes_gpus, leads_nowhere, is_used;
     atomic_bool entered;
     unsigned regions, bound_regions;
     unsigned seed;
@@ -66,6 +70,13 @@ static inline void require(bool condition, const char *rule)
     if (!condition)
         broken(rule);
 }
+
+/* strict-setup.c. The first takes from the domain's name what follows the NIC's. */
+void place_offer(struct fi_info *offer);
+void answer_hints(struct fi_info *offer, const struct fi_info *hints, uint32_t version);
+/* Returns the result of fi_domain. */
+int check_setup(const struct fi_info *offer);
+int get_option(struct fid *fid, int level, int option, void *value, size_t *bytes);
 
 /* FI_THREAD_DOMAIN: one thread at a time. */
 void enter(struct domain *domain);

@@ -51,7 +51,7 @@ static int open_network(bool here)
     int error = 0, table;
     pthread_mutex_lock(&mutex);
     if (!mep_net_is_started(&mep_job) &&
-        !(error = mep_net_start_alone(&mep_job, MPIR_pmi_job_id(), 1, here, &problem))) {
+        !(error = mep_net_start_alone(&mep_job, MPIR_pmi_job_id(), 0, here, &problem))) {
         mep_endpoint_enter(mep_job.endpoints[0]);
         mep_job_add_transport(&mep_job, &mep_net_transport);
         mep_endpoint_leave(mep_job.endpoints[0]);

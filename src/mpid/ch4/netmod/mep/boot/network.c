@@ -1,5 +1,6 @@
 /* Brings the network up: the driver, the NICs, port 0, and the addresses of all ranks' ports 0.
  * A job whose ranks have one NIC each needs no exchange but that of their cards. */
+#include "boot/choice.h"
 #include "boot/lookup.h"
 #include "transport/net/conn.h"
 #include "transport/net/nic/subnets.h"
@@ -8,21 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-struct mep_network *mep_net_load(struct mep_job *job, const struct mep_driver *driver,
-                                 const char *name, struct mep_problem *problem)
-{
-    struct mep_network *network = mep_alloc_lines(sizeof *network);
-    network->job = job;
-    network->driver = driver;
-    if (driver->start(network, name, problem))
-        free(network);
-    else if (mep_rails_find(network, problem))
-        mep_net_unload(network);
-    else
-        return network;
-    return NULL;
-}
 
 void mep_net_unload(struct mep_network *network)
 {
@@ -53,60 +39,30 @@ static void write_address(const struct mep_network *network, struct mep_net_card
     memcpy(card->address, address->name, sizeof card->address);
 }
 
-static struct mep_network *start(struct mep_job *job, const char *name, size_t peers,
-                                 struct mep_problem *problem)
-{
-    bool ucx =
-        mep_settings.fabrics == MEP_FABRICS_SHM_UCX || mep_settings.fabrics == MEP_FABRICS_UCX;
-    struct mep_network *network =
-        mep_net_load(job, ucx ? &mep_ucx_driver : &mep_ofi_driver, name, problem);
-    if (network)
-        mep_pool_start(network, peers);
-    return network;
-}
-
-/* Other threads may look for the job's network, so it gets only one that works. */
-static int open_first(struct mep_network *network, struct mep_problem *problem)
-{
-    int error = mep_pool_open_first(network, problem);
-    if (error)
-        mep_net_unload(network);
-    else
-        network->job->network = network;
-    return error;
-}
-
 int mep_net_start(struct mep_job *job, const char *name, size_t peers, bool here,
                   struct mep_net_card *card, struct mep_problem *problem)
 {
-    struct mep_network *network = start(job, name, peers, problem);
+    struct mep_network *network = job->network =
+        mep_net_choose(&(struct mep_net_request){job, name, peers, here, .alone = false}, problem);
     if (!network)
         return -ENODEV;
-    if (here && network->uses_sockets)
-        mep_rails_confine(network);
-    if (mep_nics_count(mep_rails_nics(&network->rails)) > 1) {
+    if (network->first_port)
+        write_address(network, card);
+    else
         *card = (struct mep_net_card){.nics = digest_of_nics(network),
                                       .subnets = network->rails.plane_count};
-        job->network = network;
-        return 0;
-    }
-    int error = open_first(network, problem);
-    if (!error)
-        write_address(network, card);
-    return error;
+    return 0;
 }
 
 int mep_net_start_alone(struct mep_job *job, const char *name, size_t peers, bool here,
                         struct mep_problem *problem)
 {
-    struct mep_network *network = start(job, name, peers, problem);
-    if (!network)
-        return -ENODEV;
-    if (here)
-        mep_rails_confine(network);
-    network->rails.plane_count = 1;
-    network->rails.place = job->rank;
-    return open_first(network, problem);
+    struct mep_network *network =
+        mep_net_choose(&(struct mep_net_request){job, name, peers, here, .alone = true}, problem);
+    /* Other threads may look for the job's network, so it gets only one that works. */
+    if (network)
+        job->network = network;
+    return network ? 0 : -ENODEV;
 }
 
 static void learn_addresses(struct mep_network *network, const struct mep_net_card cards[],

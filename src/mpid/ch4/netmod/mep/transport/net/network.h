@@ -8,13 +8,19 @@
 
 struct mep_thread;
 
+/* How a driver reaches other hosts, from the fastest on. */
+enum mep_net_grade { MEP_GRADE_NATIVE, MEP_GRADE_DATAGRAMS, MEP_GRADE_SOCKETS, MEP_GRADE_HOST };
+
 struct mep_network {
     struct mep_job *job;
     const struct mep_driver *driver;
+    size_t peers;     /* the job's ranks on other nodes */
+    unsigned skipped; /* how many of the driver's best providers have not opened */
 
     /* The driver's start fills these in. */
     char provider[24]; /* which all that talk must share */
     char title[96];    /* for messages */
+    enum mep_net_grade grade;
     bool uses_sockets; /* and so a descriptor for each peer of each port */
     /* The driver reads and writes a socket straight from our buffers, takes gathered, tagged and
      * preposted frames, and lets a frame wait in the socket while none is posted. */

@@ -1,136 +1,166 @@
 #include "transport/net/nic/near.h"
 
+#include "transport/net/nic/sysfs.h"
+#include "util/system.h"
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
-/* Above any depth of a topology. */
-enum { FAR = 1000 };
+enum { MAX_NODES = 1024, LINE_BYTES = 4096 };
 
-hwloc_topology_t mep_near_load(void)
+/* How far each NUMA node is from the nearest of ours. */
+struct distances {
+    unsigned to[MAX_NODES];
+};
+
+/* Where a device is in the tree of buses, from malloc. NULL unless one was found. */
+static char *take_place(glob_t *found)
 {
-    hwloc_topology_t topology;
-    if (hwloc_topology_init(&topology))
-        return NULL;
-    /* A NIC may hang on a NUMA node that the job is not allowed. */
-    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED |
-                                           HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
-    hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
-    if (!hwloc_topology_load(topology))
-        return topology;
-    hwloc_topology_destroy(topology);
-    return NULL;
+    char *place = found->gl_pathc ? realpath(found->gl_pathv[0], NULL) : NULL;
+    globfree(found);
+    return place;
 }
 
-static hwloc_obj_t object_of(hwloc_topology_t topology, const struct mep_nic *nic)
+/* CUDA writes a PCI address in capitals, and sometimes with more digits. */
+static char *place_of_bus(const char *bus)
 {
-    hwloc_obj_t object = *nic->bus ? hwloc_get_pcidev_by_busidstring(topology, nic->bus) : NULL;
-    if (object)
-        return object;
-    size_t length = strcspn(nic->name, ":");
-    while ((object = hwloc_get_next_osdev(topology, object))) {
-        if (object->name && !strncmp(object->name, nic->name, length) && !object->name[length])
-            break;
+    unsigned long parts[4];
+    for (unsigned n = 0; n < 4; n++) {
+        char *end;
+        parts[n] = strtoul(bus, &end, 16);
+        if (end == bus)
+            return NULL;
+        bus = *end ? end + 1 : end;
     }
-    return object;
+    glob_t found;
+    mep_sysfs_find(&found, "bus/pci/devices/%04lx:%02lx:%02lx.%lx", parts[0], parts[1], parts[2],
+                   parts[3]);
+    return take_place(&found);
 }
 
-static hwloc_obj_t next_node(hwloc_topology_t topology, hwloc_obj_t node)
+static char *place_of_nic(const struct mep_nic *nic)
 {
-    return hwloc_get_next_obj_by_type(topology, HWLOC_OBJ_NUMANODE, node);
+    char *place = place_of_bus(nic->bus);
+    if (place)
+        return place;
+    glob_t found;
+    mep_sysfs_find(&found, "class/*/%.*s/device", (int)strcspn(nic->name, ":"), nic->name);
+    return take_place(&found);
 }
 
-/* Memory that spans other nodes, as an expander's may, would make everything near. */
-static bool is_node_of(hwloc_topology_t topology, hwloc_obj_t node, hwloc_const_cpuset_t cpus)
+/* Or -1. One such as virtio's has it from the PCI device above. */
+static long node_at(const char *place)
 {
-    for (hwloc_obj_t other = NULL; (other = next_node(topology, other));) {
-        if (!hwloc_bitmap_iszero(other->cpuset) &&
-            hwloc_bitmap_isincluded(other->cpuset, node->cpuset) &&
-            !hwloc_bitmap_isequal(other->cpuset, node->cpuset))
-            return false;
-    }
-    return hwloc_bitmap_intersects(node->cpuset, cpus);
+    char text[16];
+    if (!place || (!mep_sysfs_read(place, "numa_node", text, sizeof text) &&
+                   !mep_sysfs_read(place, "../numa_node", text, sizeof text)))
+        return -1;
+    long node = strtol(text, NULL, 10);
+    return node < MAX_NODES ? node : -1;
 }
 
-/* By the firmware's latencies or, without them, by how high in the tree the two nodes meet. */
-static uint64_t between(struct hwloc_distances_s *latencies, hwloc_obj_t a, hwloc_obj_t b)
+/* In a list such as 0-3,8. */
+static bool has_any(const char *list, const cpu_set_t *cpus)
 {
-    hwloc_uint64_t there, back;
-    if (a == b)
-        return 0;
-    if (latencies && !hwloc_distances_obj_pair_values(latencies, a, b, &there, &back))
-        return there;
-    while (!hwloc_obj_type_is_normal(a->type) || !hwloc_bitmap_isincluded(b->cpuset, a->cpuset))
-        a = a->parent;
-    return FAR - (uint64_t)a->depth;
-}
-
-static uint64_t distance(hwloc_topology_t topology, struct hwloc_distances_s *latencies,
-                         hwloc_const_cpuset_t cpus, const struct mep_nic *nic)
-{
-    hwloc_obj_t object = object_of(topology, nic);
-    if (!object)
-        return 0;
-    hwloc_const_cpuset_t beside = hwloc_get_non_io_ancestor_obj(topology, object)->cpuset;
-    uint64_t least = UINT64_MAX;
-    for (hwloc_obj_t ours = NULL; (ours = next_node(topology, ours));) {
-        if (!is_node_of(topology, ours, cpus))
-            continue;
-        for (hwloc_obj_t its = NULL; (its = next_node(topology, its));) {
-            if (is_node_of(topology, its, beside) && between(latencies, ours, its) < least)
-                least = between(latencies, ours, its);
+    for (char *end; *list; list = *end ? end + 1 : end) {
+        unsigned long cpu = strtoul(list, &end, 10);
+        unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : cpu;
+        for (; cpu <= last && cpu < CPU_SETSIZE; cpu++) {
+            if (CPU_ISSET(cpu, cpus))
+                return true;
         }
     }
-    return least;
+    return false;
 }
 
-uint32_t mep_near_cpus(hwloc_topology_t topology, hwloc_const_cpuset_t cpus,
-                       const struct mep_nic nics[], uint32_t set)
+static unsigned long number_of(const char *directory)
 {
-    struct hwloc_distances_s *latencies = NULL;
-    unsigned count = 1;
-    if (hwloc_distances_get_by_type(topology, HWLOC_OBJ_NUMANODE, &count, &latencies,
-                                    HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0) ||
-        !count)
-        latencies = NULL;
+    return strtoul(basename(directory) + strlen("node"), NULL, 10) % MAX_NODES;
+}
+
+/* Our nodes are those of `cpus` or, if that is NULL, `node` alone. */
+static void measure(const cpu_set_t *cpus, long node, struct distances *distances)
+{
+    glob_t nodes;
+    bool exists[MAX_NODES] = {false};
+    char line[LINE_BYTES];
+    mep_sysfs_find(&nodes, "devices/system/node/node[0-9]*");
+    memset(distances, 0xff, sizeof *distances);
+    for (size_t i = 0; i < nodes.gl_pathc; i++)
+        exists[number_of(nodes.gl_pathv[i])] = true;
+    for (size_t i = 0; i < nodes.gl_pathc; i++) {
+        const char *from = nodes.gl_pathv[i];
+        if (cpus ? !mep_sysfs_read(from, "cpulist", line, sizeof line) || !has_any(line, cpus)
+                 : (long)number_of(from) != node)
+            continue;
+        /* It has a column for each node that exists. */
+        mep_sysfs_read(from, "distance", line, sizeof line);
+        char *column = line;
+        for (unsigned to = 0; to < MAX_NODES && *column; to++) {
+            if (exists[to])
+                distances->to[to] = mep_min(distances->to[to], strtoul(column, &column, 10));
+        }
+        distances->to[number_of(from)] = 0;
+    }
+    globfree(&nodes);
+}
+
+static uint32_t nearest_of(const struct distances *distances, const struct mep_nic nics[],
+                           uint32_t set)
+{
     uint32_t nearest = 0;
-    uint64_t least = UINT64_MAX;
+    unsigned least = UINT_MAX;
     for (; set; set &= set - 1) {
-        uint64_t away = distance(topology, latencies, cpus, &nics[mep_nics_first(set)]);
+        char *place = place_of_nic(&nics[mep_nics_first(set)]);
+        long node = node_at(place);
+        free(place);
+        unsigned away = node < 0 ? 0 : distances->to[node];
         if (away < least)
             nearest = 0, least = away;
         if (away == least)
             nearest |= set & -set;
     }
-    if (latencies)
-        hwloc_distances_release(topology, latencies);
     return nearest;
 }
 
-static unsigned shared_bridges(hwloc_obj_t device, hwloc_obj_t nic)
+uint32_t mep_near_cpus(const cpu_set_t *cpus, const struct mep_nic nics[], uint32_t set)
 {
+    struct distances distances;
+    measure(cpus, -1, &distances);
+    return nearest_of(&distances, nics, set);
+}
+
+/* Each is a directory in the path of both. */
+static unsigned shared_bridges(const char *device, const struct mep_nic *nic)
+{
+    char *place = place_of_nic(nic);
     unsigned count = 0;
-    for (; hwloc_obj_type_is_io(device->type); device = device->parent) {
-        for (hwloc_obj_t above = nic; above; above = above->parent)
-            count += above == device;
-    }
+    for (size_t i = 0; place && place[i] && place[i] == device[i]; i++)
+        count += place[i] == '/';
+    free(place);
     return count;
 }
 
-uint32_t mep_near_device(hwloc_topology_t topology, const char *bus, const struct mep_nic nics[],
-                         uint32_t set)
+uint32_t mep_near_device(const char *bus, const struct mep_nic nics[], uint32_t set)
 {
-    hwloc_obj_t device = hwloc_get_pcidev_by_busidstring(topology, bus);
+    char *device = place_of_bus(bus);
     if (!device)
         return set;
+    long node = node_at(device);
+    if (node >= 0) {
+        struct distances distances;
+        measure(NULL, node, &distances);
+        set = nearest_of(&distances, nics, set);
+    }
     uint32_t nearest = 0;
     unsigned most = 0;
-    set =
-        mep_near_cpus(topology, hwloc_get_non_io_ancestor_obj(topology, device)->cpuset, nics, set);
     for (; set; set &= set - 1) {
-        unsigned bridges = shared_bridges(device, object_of(topology, &nics[mep_nics_first(set)]));
+        unsigned bridges = shared_bridges(device, &nics[mep_nics_first(set)]);
         if (bridges > most)
             nearest = 0, most = bridges;
         if (bridges == most)
             nearest |= set & -set;
     }
+    free(device);
     return nearest;
 }

@@ -107,7 +107,8 @@ bool mep_nic_is_listed(const char *name, const char *list, bool by_unit)
 
 bool mep_nic_shares_subnet(const struct mep_nic *a, const struct mep_nic *b)
 {
-    return a->prefix_bits == b->prefix_bits && share_bits(&a->ip, &b->ip, a->prefix_bits);
+    return a->fabric == b->fabric && a->prefix_bits == b->prefix_bits &&
+           share_bits(&a->ip, &b->ip, a->prefix_bits);
 }
 
 bool mep_ip_is_loopback(const union mep_ip *ip)
@@ -146,11 +147,11 @@ uint32_t mep_nics_usable(const struct mep_nic nics[], unsigned count, const char
     return usable;
 }
 
-uint32_t mep_nics_first_subnet(const struct mep_nic nics[], uint32_t set)
+uint32_t mep_nics_subnet_of(const struct mep_nic nics[], uint32_t set, unsigned nic)
 {
     uint32_t subnet = 0;
     for (uint32_t rest = set; rest; rest &= rest - 1) {
-        if (mep_nic_shares_subnet(&nics[mep_nics_first(set)], &nics[mep_nics_first(rest)]))
+        if (mep_nic_shares_subnet(&nics[nic], &nics[mep_nics_first(rest)]))
             subnet |= rest & -rest;
     }
     return subnet;

@@ -22,6 +22,7 @@ struct mep_nic {
     char bus[16];  /* its PCI address, if the driver knows it */
     uint32_t mbps; /* 0 if unknown */
     bool down;
+    uint64_t fabric; /* tells apart the networks of those with no IP address */
     /* If peers reach it by an IP address. */
     uint8_t prefix_bits;
     union mep_ip ip;
@@ -34,15 +35,15 @@ void mep_nic_inspect(struct mep_nic *nic);
 /* Whether a list such as "eth0,1" names the NIC or its unit. */
 bool mep_nic_is_listed(const char *name, const char *list, bool by_unit);
 bool mep_ip_is_loopback(const union mep_ip *ip);
-/* Whether both are on one IP network, or both on none. */
+/* Whether both are on one IP network, or with no address on one fabric. */
 bool mep_nic_shares_subnet(const struct mep_nic *a, const struct mep_nic *b);
 
 /* The NICs that are up and in `list`. If that is NULL, those that are up and may lead to other
  * hosts, or else all that are up. Returns 0 with the reason in `problem`. */
 uint32_t mep_nics_usable(const struct mep_nic nics[], unsigned count, const char *list,
                          struct mep_problem *problem);
-/* The first of a set, and the others on its subnet. */
-uint32_t mep_nics_first_subnet(const struct mep_nic nics[], uint32_t set);
+/* Those of a set that share a subnet with `nic`. */
+uint32_t mep_nics_subnet_of(const struct mep_nic nics[], uint32_t set, unsigned nic);
 uint32_t mep_nics_fastest(const struct mep_nic nics[], uint32_t set);
 /* Writes the names, with commas between them. */
 void mep_nics_names(const struct mep_nic nics[], uint32_t set, char *text, size_t room);

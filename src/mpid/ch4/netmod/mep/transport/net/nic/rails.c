@@ -4,25 +4,46 @@
 #include "transport/net/driver.h"
 #include "transport/net/nic/near.h"
 #include "util/settings.h"
+#include "util/trace.h"
 #include <errno.h>
-#include <hwloc/glibc-sched.h>
+#include <netdb.h>
 #include <stdio.h>
+
+static void trace_left_out(const struct mep_network *network, uint32_t set, const char *reason)
+{
+    for (; set; set &= set - 1)
+        MEP_TRACE(MEP_TRACE_NIC, "%s is left out: %s", network->nics[mep_nics_first(set)].name,
+                  reason);
+}
+
+static void trace_found(const struct mep_network *network)
+{
+    for (unsigned n = 0; n < network->nic_count; n++) {
+        const struct mep_nic *nic = &network->nics[n];
+        char address[NI_MAXHOST] = "no IP address";
+        if (nic->ip.any.sa_family)
+            getnameinfo(&nic->ip.any, mep_ip_bytes(&nic->ip), address, sizeof address, NULL, 0,
+                        NI_NUMERICHOST);
+        mep_trace_write(MEP_TRACE_NIC, "%s has %s, with %s and %u Mb/s", network->title, nic->name,
+                        address, nic->mbps);
+        trace_left_out(network, mep_nic_bit(n) & ~network->rails.usable,
+                       nic->down              ? "its link is down"
+                       : network->rails.named ? "MEP_NIC does not name it"
+                                              : "it leads to no other host");
+    }
+}
 
 static void keep_nearest(struct mep_network *network)
 {
-    hwloc_topology_t topology = mep_near_load();
-    hwloc_cpuset_t cpus = hwloc_bitmap_alloc();
     cpu_set_t binding;
-    /* Not hwloc_get_cpubind, which gives all CPUs if the topology comes from a file. */
-    if (topology && cpus && !sched_getaffinity(0, sizeof binding, &binding)) {
-        hwloc_cpuset_from_glibc_sched_affinity(topology, cpus, &binding, sizeof binding);
-        for (unsigned plane = 0; plane < network->rails.plane_count; plane++)
-            network->rails.planes[plane] =
-                mep_near_cpus(topology, cpus, network->nics, network->rails.planes[plane]);
+    if (sched_getaffinity(0, sizeof binding, &binding))
+        return;
+    for (unsigned plane = 0; plane < network->rails.plane_count; plane++) {
+        uint32_t all = network->rails.planes[plane];
+        network->rails.planes[plane] = mep_near_cpus(&binding, network->nics, all);
+        trace_left_out(network, all & ~network->rails.planes[plane],
+                       "another is nearer to the rank's CPUs");
     }
-    hwloc_bitmap_free(cpus);
-    if (topology)
-        hwloc_topology_destroy(topology);
 }
 
 static uint32_t find_usable(struct mep_network *network, struct mep_problem *problem)
@@ -45,18 +66,31 @@ static uint32_t find_usable(struct mep_network *network, struct mep_problem *pro
 int mep_rails_find(struct mep_network *network, struct mep_problem *problem)
 {
     uint32_t usable = network->rails.usable = find_usable(network, problem);
+    if (mep_tracing(MEP_TRACE_NIC))
+        trace_found(network);
     if (!usable)
         return -ENODEV;
+    /* Only so many are tried, so the fastest go first; but a virtual interface claims any speed. */
+    bool by_speed = !network->rails.named && !network->uses_sockets;
     while (usable && network->rails.plane_count < MEP_MAX_SUBNETS) {
-        uint32_t subnet = mep_nics_first_subnet(network->nics, usable);
+        uint32_t subnet = mep_nics_subnet_of(
+            network->nics, usable,
+            mep_nics_first(by_speed ? mep_nics_fastest(network->nics, usable) : usable));
+        uint32_t plane = network->rails.named ? subnet : mep_nics_fastest(network->nics, subnet);
+        trace_left_out(network, subnet & ~plane, "another on its network is faster");
+        network->rails.planes[network->rails.plane_count++] = plane;
         usable &= ~subnet;
-        network->rails.planes[network->rails.plane_count++] =
-            network->rails.named ? subnet : mep_nics_fastest(network->nics, subnet);
     }
-    /* Loading the topology takes time, and is of use only if a plane leaves a choice. */
+    trace_left_out(network, usable, "the host has too many networks");
     if (!network->rails.named &&
         mep_nics_count(mep_rails_nics(&network->rails)) > network->rails.plane_count)
         keep_nearest(network);
+    for (unsigned plane = 0; mep_tracing(MEP_TRACE_NIC) && plane < network->rails.plane_count;
+         plane++) {
+        char names[MEP_MESSAGE_BYTES / 2];
+        mep_nics_names(network->nics, network->rails.planes[plane], names, sizeof names);
+        mep_trace_write(MEP_TRACE_NIC, "plane %u would have %s", plane, names);
+    }
     return 0;
 }
 
@@ -77,18 +111,13 @@ unsigned mep_rails_gpu_nic(const struct mep_network *network, unsigned endpoint,
     const struct mep_nic *nics = network->nics;
     unsigned home =
         mep_rail_nic(&network->rails, endpoint, mep_rail_home(&network->rails, endpoint));
-    uint32_t set = 0;
-    for (uint32_t rest = network->rails.usable; rest; rest &= rest - 1)
-        set |= mep_nic_shares_subnet(&nics[home], &nics[mep_nics_first(rest)]) ? rest & -rest : 0;
+    uint32_t set = mep_nics_subnet_of(nics, network->rails.usable, home);
     if (!network->rails.named)
         set = mep_nics_fastest(nics, set);
     char bus[32];
-    hwloc_topology_t topology =
-        mep_nics_count(set) > 1 && mep_gpu_bus(ordinal, bus, sizeof bus) ? mep_near_load() : NULL;
-    if (!topology)
+    if (mep_nics_count(set) < 2 || !mep_gpu_bus(ordinal, bus, sizeof bus))
         return home;
-    set = mep_near_device(topology, bus, nics, set);
-    hwloc_topology_destroy(topology);
+    set = mep_near_device(bus, nics, set);
     return set & mep_nic_bit(home) ? home : mep_nics_nth(set, network->rails.place + endpoint);
 }
 

@@ -1,8 +1,8 @@
 /* The NICs that a rank uses. They are settled at start, and any thread may then read them.
  *
- * NICs on one IP subnet form a plane, as do all that need no IP address. Only NICs of one plane are
- * sure to reach each other, so all ranks number the planes alike. An endpoint's number names its
- * plane, and its rails are the NICs over which it stripes a large message. */
+ * NICs on one IP subnet form a plane, as do those of one fabric that have no IP address. Only NICs
+ * of one plane are sure to reach each other, so all ranks number the planes alike. An endpoint's
+ * number names its plane, and its rails are the NICs over which it stripes a large message. */
 #ifndef MEP_NIC_RAILS_H
 #define MEP_NIC_RAILS_H
 
@@ -69,7 +69,7 @@ static inline unsigned mep_rail_nic(const struct mep_rails *rails, unsigned endp
 }
 
 /* The NIC of an endpoint's plane that is nearest to a CUDA device: that of its home, if none is
- * nearer. It may load the topology. */
+ * nearer. It reads files. */
 unsigned mep_rails_gpu_nic(const struct mep_network *network, unsigned endpoint, int ordinal);
 
 /* Lists an endpoint's rails, its home first. Returns how many there are. */

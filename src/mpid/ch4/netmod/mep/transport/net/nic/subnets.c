@@ -77,6 +77,10 @@ static struct probe_results probe_next_host(const struct mep_job *job,
         int result = probes[s] < 0 ? probes[s] : mep_probe_result(probes[s], 0);
         for (uint64_t now; result == -EINPROGRESS && (now = mep_now_ns()) < deadline;)
             result = mep_probe_result(probes[s], (int)((deadline - now) / 1000000) + 1);
+        /* One without IP addresses cannot be probed, and is left to the ring through all ranks. */
+        if (!entries->nics[s].ip.any.sa_family &&
+            counterpart(&entries[job->rank], &entries->nics[s]) >= 0)
+            result = 0;
         results.errors[s] = result == -EINPROGRESS ? ETIMEDOUT : -result;
         if (probes[s] >= 0)
             close(probes[s]);

@@ -105,10 +105,7 @@ static void *open_device(const struct mep_network *network, unsigned nic, void *
     if (!error)
         return device;
     mep_problem_set(problem, error, "cannot open an endpoint of %s (%s): %s%s", network->title,
-                    network->nics[nic].name, mep_fabric_strerror(error),
-                    network->uses_sockets ? ""
-                                          : "; each rank needs one of the NIC's contexts, and "
-                                            "room under ulimit -l");
+                    network->nics[nic].name, mep_fabric_strerror(error), mep_fabric_advice());
     close_device(device);
     return NULL;
 }

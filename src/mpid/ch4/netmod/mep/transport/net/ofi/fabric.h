@@ -9,10 +9,12 @@
 int mep_fabric_start(struct mep_network *network, const char *name, struct mep_problem *problem);
 void mep_fabric_stop(struct mep_network *network);
 const char *mep_fabric_strerror(int error);
+/* What to add to the message when an endpoint does not open. */
+const char *mep_fabric_advice(void);
 
 /* What the provider offers on a NIC. */
 struct fi_info *mep_fabric_offer(unsigned nic);
-/* Its fabric is opened at the first call, which one thread at a time may make. */
+/* Before each endpoint is opened, by one thread at a time. The first call opens the fabric. */
 int mep_fabric_open(unsigned nic, struct fid_fabric **fabric);
 
 #endif

@@ -8,15 +8,15 @@
 
 static const struct mep_provider providers[] = {
     {"cxi", MEP_OVER_HARDWARE, .has_rdma = true, .has_atomics = true},
-    {"efa", MEP_OVER_HARDWARE, .has_rdma = true},
+    {"efa", MEP_OVER_HARDWARE, .has_rdma = true, .registers_itself = true, .has_own_shm = true},
     {"psm2", MEP_OVER_HARDWARE, .has_rdma = false},
-    {"opx", MEP_OVER_HARDWARE, .has_rdma = false},
+    {"opx", MEP_OVER_HARDWARE, .has_own_shm = true},
     {"verbs;ofi_rxm", MEP_OVER_HARDWARE, .has_rdma = true, .wakes = true},
     {"psm3", MEP_OVER_HARDWARE, .has_rdma = false},
     /* A new provider is most likely for new hardware. */
     {UNKNOWN, MEP_OVER_HARDWARE, .has_rdma = true},
-    {"verbs;ofi_rxd", MEP_OVER_HARDWARE, .has_rdma = false},
-    {"efa;ofi_rxd", MEP_OVER_HARDWARE, .has_rdma = false},
+    {"verbs;ofi_rxd", MEP_OVER_HARDWARE, .by_datagrams = true},
+    {"efa;ofi_rxd", MEP_OVER_HARDWARE, .by_datagrams = true},
     {"net", MEP_OVER_TCP, .long_frames = true, .wakes = true},
     {"tcp", MEP_OVER_TCP, .long_frames = true, .wakes = true},
     {"tcp;ofi_rxm", MEP_OVER_TCP, .long_frames = false, .wakes = true},

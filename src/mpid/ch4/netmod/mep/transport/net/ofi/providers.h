@@ -13,6 +13,10 @@ struct mep_provider {
     bool long_frames; /* it has no buffers of its own that a frame should fit */
     /* Its wait object tells of all its work. Others signal only what a poll has already found. */
     bool wakes;
+    /* It needs no FI_MR_LOCAL, and turns its cache of registrations off if that is offered. */
+    bool registers_itself;
+    bool has_own_shm;  /* which it opens and polls unless it is asked for FI_REMOTE_COMM alone */
+    bool by_datagrams; /* made reliable in software */
 };
 
 /* Rows are in one array, and an earlier one is faster. */

@@ -6,7 +6,7 @@ static int refuse(struct mep_network *network, const char *name, struct mep_prob
 {
     (void)network, (void)name;
     return mep_problem_set(problem, -ENOENT,
-                           "MEP_FABRICS asks for UCX, but MEP was built without UCX's headers "
+                           "the network needs UCX, but MEP was built without UCX's headers "
                            "(Debian: libucx-dev)");
 }
 

@@ -1,8 +1,10 @@
 #include "transport/net/ucx/library.h"
 
 #include "transport/net/ucx/admission.h"
+#include "transport/net/variables.h"
 #include "util/settings.h"
 #include "util/thread.h"
+#include "util/trace.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
@@ -42,12 +44,12 @@ static void *find(void *library, const char *name, const char **missing)
 static int load(struct mep_problem *problem)
 {
     /* Else loading it takes over six signals. */
-    setenv("UCX_ERROR_SIGNALS", "", 0);
-    setenv("UCX_DEBUG_SIGNO", "0", 0);
+    mep_variable_prefer("UCX_ERROR_SIGNALS", "%s", "");
+    mep_variable_prefer("UCX_DEBUG_SIGNO", "0");
     mep_ucp_heed_aborts();
     void *library = mep_admission_load(LIBRARY);
     if (!library)
-        return mep_problem_set(problem, -ENOENT, "MEP_FABRICS asks for UCX: %s", dlerror());
+        return mep_problem_set(problem, -ENOENT, "the network needs UCX: %s", dlerror());
     mep_ucp_heed_log(library);
     const char *missing = NULL;
 #define FIND(name) mep_ucp.name = find(library, "ucp_" #name, &missing);
@@ -55,6 +57,10 @@ static int load(struct mep_problem *problem)
     status_string = find(library, "ucs_status_string", &missing);
     if (missing)
         return mep_problem_set(problem, -ENOENT, LIBRARY " lacks %s: it is too old", missing);
+    Dl_info file;
+    if (mep_tracing(MEP_TRACE_PROVIDER) && dladdr(mep_ucp.cleanup, &file))
+        mep_trace_write(MEP_TRACE_PROVIDER, "UCX %s is %s", mep_ucp.get_version_string(),
+                        file.dli_fname);
     return 0;
 }
 
@@ -77,6 +83,12 @@ static ucs_status_t open_context(const struct mep_network *network, const char *
                                UCP_PARAM_FIELD_FEATURES | UCP_PARAM_FIELD_MT_WORKERS_SHARED,
                            .features = UCP_FEATURE_TAG | UCP_FEATURE_WAKEUP | rma,
                            .mt_workers_shared = 1};
+    /* In a large job it then takes DC or UD, whose memory does not grow with the peers. */
+    if (network->peers) {
+        params.field_mask |= UCP_PARAM_FIELD_ESTIMATED_NUM_EPS | UCP_PARAM_FIELD_ESTIMATED_NUM_PPN;
+        params.estimated_num_eps = network->peers;
+        params.estimated_num_ppn = network->job->size - network->peers;
+    }
     ucp_config_t *config;
     ucs_status_t status = mep_ucp.config_read(NULL, NULL, &config);
     if (status != UCS_OK)
@@ -148,16 +160,16 @@ int mep_ucp_start(struct mep_network *network, const char *name, struct mep_prob
         return error;
     /* Each segment takes a system call, and by default has 8 KiB. These hold a frame, and two. */
     if (network->uses_sockets && !getenv("UCX_TCP_TX_SEG_SIZE") && !getenv("UCX_TCP_RX_SEG_SIZE")) {
-        setenv("UCX_TCP_TX_SEG_SIZE", "66k", 0);
-        setenv("UCX_TCP_RX_SEG_SIZE", "132k", 0);
+        mep_variable_prefer("UCX_TCP_TX_SEG_SIZE", "66k");
+        mep_variable_prefer("UCX_TCP_RX_SEG_SIZE", "132k");
     }
     /* UCX would drop an idle connection after some seconds without a link. */
     if (network->uses_sockets)
-        setenv("UCX_TCP_KEEPIDLE", "7200s", 0);
+        mep_variable_prefer("UCX_TCP_KEEPIDLE", "7200s");
     /* A context has one NIC. To rank it, UCX would read /proc/net again and again, and abort once
      * that has gone with the process's first thread. */
     if (network->uses_sockets)
-        setenv("UCX_TCP_PREFER_DEFAULT", "n", 0);
+        mep_variable_prefer("UCX_TCP_PREFER_DEFAULT", "n");
     network->frame_bytes = network->uses_sockets ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES;
     network->largest_transfer = MEP_MAX_TRANSFER_BYTES;
     /* For a long message, UCX chooses RMA by itself. Over TCP it would serve a read or write of any

@@ -3,6 +3,7 @@
  * errors that are none. */
 #include "transport/net/ucx/library.h"
 
+#include "transport/net/variables.h"
 #include "util/resources.h"
 #include <dlfcn.h>
 #include <errno.h>
@@ -78,7 +79,7 @@ void mep_ucp_heed_aborts(void)
         present.sa_handler != SIG_DFL)
         return;
     /* Its backtrace crashes without memory. */
-    setenv("UCX_HANDLE_ERRORS", "none", 0);
+    mep_variable_prefer("UCX_HANDLE_ERRORS", "none");
     sigaction(SIGABRT, &ours, NULL);
 }
 

@@ -2,52 +2,45 @@
  */
 #include "transport/net/ucx/library.h"
 
+#include "transport/net/nic/rdma.h"
+#include "util/trace.h"
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define PORTS "/sys/class/infiniband/"
-#define INTERFACES "/sys/class/net/"
-
-enum { FACT_BYTES = 32 };
-
 /* In falling order of speed. NICs of different kinds do not reach each other. */
 enum nic_kind { OTHER_RDMA, ETHERNET_RDMA, TCP, NO_NIC };
 
-/* The text is empty if the port has no such fact. */
-static void read_fact(const char *port, const char *fact, char text[static FACT_BYTES])
+/* These two return how many they have put in `found`, which the caller frees. */
+static size_t find_ports(bool of_ethernet, struct mep_nic **found)
 {
-    char path[256];
-    snprintf(path, sizeof path, "%s/%s", port, fact);
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(text, FACT_BYTES, file))
-        text[0] = '\0';
-    if (file)
-        fclose(file);
+    struct mep_rdma_port *ports;
+    size_t all = mep_rdma_ports(&ports), count = 0;
+    *found = mep_alloc((all + 1) * sizeof **found);
+    for (size_t i = 0; i < all; i++) {
+        if (ports[i].is_ethernet == of_ethernet)
+            (*found)[count++] = ports[i].nic;
+    }
+    free(ports);
+    return count;
 }
 
-/* Gives it UCX's name, such as mlx5_0:1. */
-static enum nic_kind inspect_port(const char *path, struct mep_nic *nic)
+static size_t find_interfaces(struct mep_nic **found)
 {
-    char state[FACT_BYTES], layer[FACT_BYTES], rate[FACT_BYTES];
-    const char *device = path + strlen(PORTS);
-    snprintf(nic->name, sizeof nic->name, "%.*s:%s", (int)strcspn(device, "/"), device,
-             basename(path));
-    read_fact(path, "state", state);
-    read_fact(path, "link_layer", layer);
-    read_fact(path, "rate", rate);
-    nic->mbps = 1000 * strtoul(rate, NULL, 10);
-    if (!strstr(state, "ACTIVE"))
-        return NO_NIC;
-    return strcmp(layer, "Ethernet\n") ? OTHER_RDMA : ETHERNET_RDMA;
-}
-
-static enum nic_kind inspect_interface(const char *path, struct mep_nic *nic)
-{
-    snprintf(nic->name, sizeof nic->name, "%s", basename(path));
-    mep_nic_inspect(nic);
-    return nic->ip.any.sa_family ? TCP : NO_NIC;
+    glob_t paths = {0};
+    size_t count = 0;
+    glob("/sys/class/net/*", 0, NULL, &paths);
+    *found = mep_alloc((paths.gl_pathc + 1) * sizeof **found);
+    for (size_t i = 0; i < paths.gl_pathc; i++) {
+        struct mep_nic nic = {0};
+        snprintf(nic.name, sizeof nic.name, "%s", basename(paths.gl_pathv[i]));
+        mep_nic_inspect(&nic);
+        if (nic.ip.any.sa_family)
+            (*found)[count++] = nic;
+    }
+    globfree(&paths);
+    return count;
 }
 
 /* A context for one NIC overrides this variable, so UCX cannot apply it. */
@@ -64,28 +57,22 @@ static bool is_allowed(const char *name)
 /* Adds the NICs of a kind that UCX can use, but none unless `wish` is NULL or names one. */
 static bool add_kind(struct mep_network *network, enum nic_kind kind, const char *wish)
 {
-    glob_t paths = {0};
+    struct mep_nic *found, *added;
+    size_t count =
+        kind == TCP ? find_interfaces(&found) : find_ports(kind == ETHERNET_RDMA, &found);
     bool wanted = !wish;
-    size_t count = 0;
-    glob(kind == TCP ? INTERFACES "*" : PORTS "*/ports/*", 0, NULL, &paths);
-    struct mep_nic *found = mep_alloc_lines((paths.gl_pathc + 1) * sizeof *found);
-    for (size_t i = 0; i < paths.gl_pathc; i++) {
-        struct mep_nic nic = {0};
-        if ((kind == TCP ? inspect_interface : inspect_port)(paths.gl_pathv[i], &nic) == kind &&
-            is_allowed(nic.name)) {
-            wanted = wanted || mep_nic_is_listed(nic.name, wish, false);
-            found[count++] = nic;
-        }
-    }
+    for (size_t i = 0; !wanted && i < count; i++)
+        wanted = is_allowed(found[i].name) && mep_nic_is_listed(found[i].name, wish, false);
     for (size_t i = 0; wanted && i < count; i++) {
-        struct mep_nic *added = mep_ucp_can_use(network, found[i].name)
-                                    ? mep_network_add_nic(network, found[i].name)
-                                    : NULL;
-        if (added)
+        const char *name = found[i].name;
+        if (!is_allowed(name))
+            MEP_TRACE(MEP_TRACE_NIC, "%s is left out by UCX_NET_DEVICES", name);
+        else if (!mep_ucp_can_use(network, name))
+            MEP_TRACE(MEP_TRACE_NIC, "%s is left out: UCX has no transport on it", name);
+        else if ((added = mep_network_add_nic(network, name)))
             *added = found[i];
     }
     free(found);
-    globfree(&paths);
     return network->nic_count;
 }
 
@@ -106,4 +93,7 @@ void mep_ucp_list_nics(struct mep_network *network)
         mep_network_add_nic(network, "none");
     mep_ucp.has_nic = kind != NO_NIC;
     network->uses_sockets = kind == TCP;
+    network->grade = kind == NO_NIC ? MEP_GRADE_HOST
+                     : kind == TCP  ? MEP_GRADE_SOCKETS
+                                    : MEP_GRADE_NATIVE;
 }
