@@ -55,4 +55,5 @@ include src/datatype/datatype.am
 include src/io/io.am
 include src/pm/pm.am
 include src/profile/profile.am
+include src/abi/abi.am
 include src/tools/tools.am

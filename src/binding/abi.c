@@ -41,11 +41,11 @@ static const struct property fortran_properties[] = {
     SUPPORTED("integer4", MPI_INTEGER4),
     SUPPORTED("integer8", MPI_INTEGER8),
     SUPPORTED("integer16", MPI_INTEGER16),
-    SUPPORTED("real2", MPI_DATATYPE_NULL), /* it can be sent, but not reduced */
+    SUPPORTED("real2", MPI_REAL2),
     SUPPORTED("real4", MPI_REAL4),
     SUPPORTED("real8", MPI_REAL8),
     SUPPORTED("real16", MPI_REAL16),
-    SUPPORTED("complex4", MPI_DATATYPE_NULL),
+    SUPPORTED("complex4", MPI_COMPLEX4),
     SUPPORTED("complex8", MPI_COMPLEX8),
     SUPPORTED("complex16", MPI_COMPLEX16),
     SUPPORTED("complex32", MPI_COMPLEX32),

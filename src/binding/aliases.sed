@@ -22,5 +22,6 @@ s/^(__mpi_f08_types_MOD_)mpi_comm_((f_|f08_)?n?eq.*)$/\1mpix_stream_\2 = &;/p
 s/^(__mpi_f08_types_MOD_)mpi_status_f2f08$/\1mpi_status_c2f08 = &; \1pmpi_status_c2f08 = &;/p
 s/^(__mpi_f08_types_MOD_)mpi_status_f082f$/\1mpi_status_f082c = &; \1pmpi_status_f082c = &;/p
 
-# MPI::Register_datarep where MPI_Offset is long long, not long
+# MPI::Register_datarep and the methods of MPI::File, where MPI_Offset is long long, not long
+s/^(_ZNK?3MPI4File[0-9]+[A-Z][a-z_]+ER?)l(.*)$/\1x\2 = &;/p
 s/^(_ZN3MPI16Register_datarep.*_)l(S[0-9]_E.*)$/\1x\2 = &;/p

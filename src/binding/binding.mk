@@ -14,6 +14,11 @@ mep_replaced += dataloop dataloop_debug looputil segment segment_count segment_f
 mep_replaced += mpidig_rma_callbacks mpidig_win
 lib_libmpi_la_OBJECTS := $(filter-out $(addprefix %-,$(mep_replaced:=.lo)),$(lib_libmpi_la_OBJECTS))
 
+# libmpi_abi has functions of the same names as libmpi's. It calls libmpi's by other names, and must
+# not get libmpi's calls of its own.
+lib_libmpi_la_LDFLAGS += -Wl,-Bsymbolic-functions -Wl,$(mep_generated)/abi.ld
+lib/libmpi.la: $(mep_generated)/abi.ld
+
 lib_libmpifort_la_LIBADD += ../../libmepfort.la -Wl,lib/libmpifort.ld
 lib/libmpifort.la: ../../libmepfort.la lib/libmpifort.ld
 lib_libmpicxx_la_LIBADD += -Wl,lib/libmpicxx.ld

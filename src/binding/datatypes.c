@@ -1,15 +1,27 @@
 /* The predefined datatypes that MPICH 4.0.2 lacks or cannot look up. */
 #include "binding/call.h"
 
+#include "mep_standard.h"
+
 static bool is_sized_logical(MPI_Datatype type)
 {
     return type == MPI_LOGICAL1 || type == MPI_LOGICAL2 || type == MPI_LOGICAL4 ||
            type == MPI_LOGICAL8 || type == MPI_LOGICAL16;
 }
 
+bool mep_hook_is_half_real(MPI_Datatype type)
+{
+    return type == MPI_REAL2 || type == MPIX_BFLOAT16 || type == MPIX_C_FLOAT16;
+}
+
+bool mep_hook_is_half(MPI_Datatype type)
+{
+    return mep_hook_is_half_real(type) || type == MPI_COMPLEX4;
+}
+
 int mep_hook_newer_alignment(MPI_Datatype type)
 {
-    if (type == MPI_REAL2 || type == MPI_COMPLEX4 || type == MPIX_BFLOAT16)
+    if (mep_hook_is_half(type))
         return 2;
     return is_sized_logical(type) || type == MPI_INTEGER16 ? MPIR_Datatype_get_basic_size(type) : 0;
 }

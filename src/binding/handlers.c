@@ -3,6 +3,7 @@
 
 #include "mep_guard.h"
 #include "mep_handlers.h"
+#include "mep_standard.h"
 
 /* MPICH's lock for its pools works only between its start and its end. */
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -23,6 +24,16 @@ void mep_hook_handler_free(MPIR_Errhandler *handler)
 {
     MEP_GUARD(&pool_lock);
     MPIR_Handle_obj_free_unsafe(&MPIR_Errhandler_mem, handler, false);
+}
+
+int mep_hook_check_handler_handle(MPI_Errhandler handle)
+{
+    if (handle >= MPI_ERRORS_ARE_FATAL && handle <= MPI_ERRORS_ABORT)
+        return MPI_SUCCESS;
+    MPIR_Errhandler *own = mep_object(handle, MPIR_ERRHANDLER, &MPIR_Errhandler_mem);
+    return own && MPIR_Object_get_ref(own) > 0
+               ? MPI_SUCCESS
+               : mep_error(MPI_ERR_ERRHANDLER, "%#x is not an error handler", handle);
 }
 
 static bool suits(const MPIR_Errhandler *handler, MPII_Object_kind kind)

@@ -17,7 +17,6 @@
 #define MPI_LOGICAL4 ((MPI_Datatype)0x4c000449)
 #define MPI_LOGICAL8 ((MPI_Datatype)0x4c00084a)
 #define MPI_LOGICAL16 ((MPI_Datatype)0x4c00104b)
-/* No built-in reduction takes these three. */
 #define MPI_REAL2 ((MPI_Datatype)0x4c000226)
 #define MPI_COMPLEX4 ((MPI_Datatype)0x4c00042e)
 #define MPIX_BFLOAT16 ((MPI_Datatype)0x4c00024c)

@@ -1,6 +1,7 @@
 #include "binding/session.h"
 
 #include "binding/bsend.h"
+#include "binding/memory_kinds.h"
 
 #include <pthread.h>
 
@@ -74,6 +75,7 @@ int mep_hook_session_close(MPIR_Session *session)
     int error = mep_hook_bsend_release(session->handle);
     if (error)
         return error;
+    mep_kinds_forget(session->handle);
 
     struct member *member, *next;
     pthread_mutex_lock(&lock);

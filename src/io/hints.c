@@ -1,6 +1,7 @@
 /* Hints, under the names that ROMIO made usual, and the choice of aggregators. */
 #include "io/file.h"
 
+#include "binding/memory_kinds.h"
 #include <inttypes.h>
 
 /* Places in an aggregator's window have 32 bits. */
@@ -126,9 +127,15 @@ static void choose_aggregators(MPI_File file)
     free(all);
 }
 
+static MPIR_Info *info_object(MPI_Info info)
+{
+    return mep_object(info, MPIR_INFO, &MPIR_Info_mem);
+}
+
 void mep_hints_start(MPI_File file, MPI_Info info, int64_t block_bytes)
 {
     struct mep_hints *hints = &file->hints;
+    mep_kinds_assert(file->comm, info_object(info));
     if (!file->rank) {
         hints->aggregators = file->size;
         hints->stripe_bytes = block_bytes > 0 ? block_bytes : 1;
@@ -147,6 +154,7 @@ void mep_hints_start(MPI_File file, MPI_Info info, int64_t block_bytes)
 
 void mep_hints_update(MPI_File file, MPI_Info info)
 {
+    mep_kinds_assert(file->comm, info_object(info));
     if (!file->rank)
         read_info(&file->hints, info, false);
     mep_must(PMPI_Bcast(&file->hints, sizeof file->hints, MPI_BYTE, 0, file->comm));
@@ -154,8 +162,7 @@ void mep_hints_update(MPI_File file, MPI_Info info)
 
 int mep_check_info(MPI_Info info)
 {
-    return info == MPI_INFO_NULL || info == MPI_INFO_ENV ||
-                   mep_object(info, MPIR_INFO, &MPIR_Info_mem)
+    return info == MPI_INFO_NULL || info == MPI_INFO_ENV || info_object(info)
                ? MPI_SUCCESS
                : mep_error(MPI_ERR_INFO, "%#x is not an info", info);
 }
@@ -192,5 +199,7 @@ int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used)
     int error = mep_check_file(fh) ?: mep_check_pointer(info_used) ?: PMPI_Info_create(info_used);
     for (const struct hint *hint = table; !error && info_used && hint < table_end; hint++)
         error = give(*info_used, hint, *value_of(&fh->hints, hint));
+    if (!error && info_used)
+        error = mep_hook_kinds_describe(fh->comm, info_object(*info_used));
     return mep_file_raise(fh, error);
 }

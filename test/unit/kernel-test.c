@@ -88,7 +88,7 @@ static void kernels_match_plain_c(void)
     struct random random = random_stream(0);
     for (unsigned vectors = 0; vectors <= mep_widest_vectors(); vectors++) {
         for (unsigned sign = 0; sign < MEP_OPERATORS; sign++) {
-            for (unsigned number = 0; number < MEP_NUMBERS; number++) {
+            for (unsigned number = 0; number <= MEP_DOUBLE; number++) {
                 mep_kernel_fn *kernel = mep_kernel_for(sign, number, vectors);
                 CHECK_EQ(kernel != NULL, number < MEP_FLOAT || sign <= MEP_MINIMUM);
                 for (int round = 0; kernel && round < 10; round++)
@@ -98,8 +98,62 @@ static void kernels_match_plain_c(void)
     }
 }
 
+/* By the format's definition. Infinity counts as the next power of two, which is how it rounds. */
+static double short_value(enum mep_number number, unsigned bits)
+{
+    int digits = number == MEP_HALF ? 10 : 7, bias = number == MEP_HALF ? 15 : 127;
+    int exponent = (bits & 0x7fff) >> digits, fraction = bits & ((1 << digits) - 1);
+    if (exponent == 2 * bias + 1 && fraction)
+        return NAN;
+    double value = ldexp(fraction + (exponent ? 1 << digits : 0), (exponent ?: 1) - bias - digits);
+    return bits & 0x8000 ? -value : value;
+}
+
+static void expect_short(enum mep_operator sign, enum mep_number number, unsigned left,
+                         unsigned right, unsigned found)
+{
+    unsigned infinity = number == MEP_HALF ? 0x7c00 : 0x7f80, magnitude = found & 0x7fff;
+    double a = short_value(number, left), b = short_value(number, right);
+    double exact = on_reals(sign, (left & 0x7fff) == infinity ? a * INFINITY : a,
+                            (right & 0x7fff) == infinity ? b * INFINITY : b);
+    bool is_right = magnitude > infinity;
+    if (!isnan(exact)) {
+        double own = short_value(number, magnitude), size = fabs(exact);
+        double low = magnitude ? (own + short_value(number, magnitude - 1)) / 2 : 0;
+        double high =
+            magnitude < infinity ? (own + short_value(number, magnitude + 1)) / 2 : INFINITY;
+        is_right = !is_right && !signbit(exact) == !(found >> 15) &&
+                   (found & 1 ? low < size && size < high : low <= size && size <= high);
+    }
+    if (!is_right)
+        fail(__FILE__, __LINE__, "operator %d on %#x and %#x gives %#x", sign, left, right, found);
+}
+
+/* Every value, with a partner that is random or, so that sums have to round, of like size. */
+static void short_floats_round_to_nearest(void)
+{
+    enum { VALUES = 1 << 16 };
+    static uint16_t left[VALUES], right[VALUES], out[VALUES];
+    struct random random = random_stream(1);
+    for (unsigned i = 0; i < VALUES; i++) {
+        left[i] = i;
+        right[i] =
+            i ^ (random_below(&random, VALUES) & (random_below(&random, 2) ? 0x8fff : 0xffff));
+    }
+    for (unsigned vectors = 0; vectors <= mep_widest_vectors(); vectors++) {
+        for (unsigned sign = 0; sign <= MEP_MINIMUM; sign++) {
+            for (unsigned number = MEP_HALF; number <= MEP_BFLOAT; number++) {
+                mep_kernel_for(sign, number, vectors)(out, left, right, sizeof out);
+                for (unsigned i = 0; i < VALUES; i++)
+                    expect_short(sign, number, left[i], right[i], out[i]);
+            }
+        }
+    }
+}
+
 int main(int argc, char **argv)
 {
-    const struct test_case cases[] = {CASE(kernels_match_plain_c)};
+    const struct test_case cases[] = {CASE(kernels_match_plain_c),
+                                      CASE(short_floats_round_to_nearest)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

@@ -98,6 +98,41 @@ static void refuses(MPI_Datatype type, MPI_Op op)
                   MPI_COMM_WORLD);
 }
 
+static void reduces_halves(void)
+{
+    /* 1.5 and -4, with their sum, product, maximum and minimum; and (1 + 2i) and (3 - 4i). */
+    const struct {
+        MPI_Datatype type;
+        MPI_Op op;
+        uint16_t terms[2][2], result[2];
+    } cases[] = {
+        {MPI_REAL2, MPI_SUM, {{0x3e00}, {0xc400}}, {0xc100}},
+        {MPI_REAL2, MPI_PROD, {{0x3e00}, {0xc400}}, {0xc600}},
+        {MPIX_C_FLOAT16, MPI_MAX, {{0x3e00}, {0xc400}}, {0x3e00}},
+        {MPIX_BFLOAT16, MPI_SUM, {{0x3fc0}, {0xc080}}, {0xc020}},
+        {MPIX_BFLOAT16, MPI_MIN, {{0x3fc0}, {0xc080}}, {0xc080}},
+        {MPI_COMPLEX4, MPI_SUM, {{0x3c00, 0x4000}, {0x4200, 0xc400}}, {0x4400, 0xc000}},
+        {MPI_COMPLEX4, MPI_PROD, {{0x3c00, 0x4000}, {0x4200, 0xc400}}, {0x4980, 0x4000}},
+    };
+    uint16_t *exposed;
+    MPI_Win win;
+    MPI_Win_allocate(4, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &exposed, &win);
+    for (int i = 0; i < LENGTH(cases); i++) {
+        uint16_t got[2] = {0};
+        MPI_Allreduce(cases[i].terms[rank], got, 1, cases[i].type, cases[i].op, MPI_COMM_WORLD);
+        expect(memcmp(got, cases[i].result, sizeof got), 0);
+
+        memcpy(exposed, cases[i].terms[rank], sizeof got);
+        MPI_Win_fence(0, win);
+        MPI_Accumulate(cases[i].terms[rank], 1, cases[i].type, !rank, 0, 1, cases[i].type,
+                       cases[i].op, win);
+        MPI_Win_fence(0, win);
+        expect(memcmp(exposed, cases[i].result, sizeof got), 0);
+    }
+    MPI_Win_free(&win);
+    refuses(MPI_COMPLEX4, MPI_MAX);
+}
+
 int main(void)
 {
     const MPI_Op mpix_equal = 0x5800000f;
@@ -109,8 +144,8 @@ int main(void)
         packs_externally(type);
         if (type->handle == MPI_INTEGER16) /* see fortran-kinds.f90 */
             continue;
-        refuses(type->handle, MPI_SUM);
         if (type < types + LOGICALS) {
+            refuses(type->handle, MPI_SUM);
             reduces(type, MPI_LAND, 0xa & 0xc);
             reduces(type, MPI_LOR, 0xa | 0xc);
             reduces(type, MPI_LXOR, 0xa ^ 0xc);
@@ -118,6 +153,7 @@ int main(void)
             refuses(type->handle, MPI_LOR);
         }
     }
+    reduces_halves();
     expect(MPI_INTEGER16, 0x4c001032);
     refuses(MPI_BYTE, mpix_equal);
     expect(raised_count, 0);

@@ -118,7 +118,7 @@ static void abi_answers(void)
     MPI_Info_free(&info);
     MPI_Abi_get_fortran_info(&info);
     expect(says(info, "mpi_integer_size", "4") && says(info, "mpi_real8_supported", "true") &&
-               says(info, "mpi_real2_supported", "false"),
+               says(info, "mpi_real2_supported", "true"),
            true);
     MPI_Info_free(&info);
     MPI_Abi_get_fortran_booleans(2, yes, no, &known);

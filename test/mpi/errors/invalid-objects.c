@@ -29,7 +29,7 @@ static void communicators(void)
     refused(MPI_ERR_COMM, MPI_Intercomm_merge(world, 0, &comm));
     refused(MPI_ERR_RANK, MPI_Intercomm_create(MPI_COMM_SELF, 1, world, 1 - rank, 0, &comm));
     refused(MPI_ERR_RANK, MPI_Intercomm_create(MPI_COMM_SELF, 0, world, size, 0, &comm));
-    refused(MPI_ERR_ARG, MPI_Comm_set_errhandler(world, MPI_ERRHANDLER_NULL));
+    refused(MPI_ERR_ERRHANDLER, MPI_Comm_set_errhandler(world, MPI_ERRHANDLER_NULL));
 }
 
 static void groups(void)

@@ -91,8 +91,8 @@ static void wrong_handlers(void)
     note_errors_of(MPI_COMM_SELF);
     MPI_Comm_get_errhandler(MPI_COMM_SELF, &for_comms);
     expect_raised(MPI_Session_init(MPI_INFO_NULL, for_comms, &session), MPI_ERR_ARG, MPI_COMM_SELF);
-    expect_raised(MPI_Session_init(MPI_INFO_NULL, MPI_ERRHANDLER_NULL, &session), MPI_ERR_ARG,
-                  MPI_COMM_SELF);
+    expect_raised(MPI_Session_init(MPI_INFO_NULL, MPI_ERRHANDLER_NULL, &session),
+                  MPI_ERR_ERRHANDLER, MPI_COMM_SELF);
     MPI_Errhandler_free(&for_comms);
     MPI_Finalize();
 }

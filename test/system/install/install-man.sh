@@ -24,7 +24,7 @@ expect_page() {
     [[ ! -s output ]] || fail "these words are missing"
 }
 
-for name in mpicc mpicxx mpic++ mpifort mpif77 mpif90; do
+for name in mpicc mpicxx mpic++ mpifort mpif77 mpif90 mpicc_abi mpicxx_abi; do
     expect_page $name < <("$prefix/bin/mpicc" -help && cat "$manual/compiling.md")
 done
 for name in mpirun mpiexec mpirun_rsh; do

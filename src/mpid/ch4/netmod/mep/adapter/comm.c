@@ -2,6 +2,7 @@
  * inside progress. */
 #include "adapter/route.h"
 
+#include "binding/memory_kinds.h"
 #include "engine/owner.h"
 #include "mep_topology.h"
 
@@ -44,6 +45,7 @@ int mep_comm_commit(MPIR_Comm *comm)
 
 int mep_comm_freed(MPIR_Comm *comm)
 {
+    mep_kinds_forget(comm->handle);
     mep_team_free(comm);
     mep_route_close(comm);
     return MPI_SUCCESS;

@@ -3,6 +3,7 @@
 #include "adapter/route.h"
 
 #include "adapter/coll/collectives.h"
+#include "binding/memory_kinds.h"
 #include "transport/net/net.h"
 #include "util/parse.h"
 
@@ -19,8 +20,10 @@ int mep_info_wish(MPIR_Info *info)
 /* MPICH's own hint for a VCI holds the wish until the ranks vote. */
 int mep_info_set_hints(MPIR_Comm *comm, MPIR_Info *info)
 {
-    if (comm)
+    if (comm) {
         comm->hints[MPIR_COMM_HINT_VCI] = mep_info_wish(info);
+        mep_kinds_assert(comm->handle, info);
+    }
     return MPI_SUCCESS;
 }
 
@@ -66,5 +69,5 @@ int mep_hook_comm_get_info(MPIR_Comm *comm, MPIR_Info *info)
         if (facts[i].value >= 0)
             error = MPIR_Info_set_impl(info, facts[i].key, text);
     }
-    return error;
+    return error ? error : mep_hook_kinds_describe(comm->handle, info);
 }

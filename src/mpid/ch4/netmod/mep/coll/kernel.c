@@ -1,5 +1,6 @@
 #include "coll/kernel.h"
 
+#include "coll/half.h"
 #include <stdint.h>
 
 typedef int8_t i8 __attribute__((may_alias));
@@ -35,9 +36,18 @@ typedef double f64 __attribute__((may_alias, aligned(1)));
 #define EVERY(...) SIGNED(__VA_ARGS__) UNSIGNED(__VA_ARGS__) REAL(__VA_ARGS__)
 #define KERNEL_FOR(type, isa, name, expression) KERNEL(isa, name, type, expression)
 
+#define SHORT_REAL(isa, format)                                                                    \
+    KERNEL(isa, sum_##format, u16,                                                                 \
+           mep_##format##_round(mep_##format##_widen(a) + mep_##format##_widen(b)))                \
+    KERNEL(isa, product_##format, u16,                                                             \
+           mep_##format##_round(mep_##format##_widen(a) * mep_##format##_widen(b)))                \
+    KERNEL(isa, maximum_##format, u16, mep_##format##_widen(b) > mep_##format##_widen(a) ? b : a)  \
+    KERNEL(isa, minimum_##format, u16, mep_##format##_widen(b) < mep_##format##_widen(a) ? b : a)
+
 #define WIDTHS(isa, name, s) name##_##s##8_##isa, name##_##s##16_##isa, name##_##s##32_##isa,      \
                              name##_##s##64_##isa
-#define REALS(isa, name) name##_f32_##isa, name##_f64_##isa
+#define REALS(isa, name) name##_f32_##isa, name##_f64_##isa, name##_half_u16_##isa,                \
+                         name##_bfloat_u16_##isa
 #define BYTEWISE(kernel) {kernel, kernel, kernel, kernel, kernel, kernel, kernel, kernel}
 
 /* Where the sign does not matter, signed numbers take the unsigned kernel, which may overflow. Of a
@@ -49,9 +59,13 @@ typedef double f64 __attribute__((may_alias, aligned(1)));
     UNSIGNED(isa, both, (a != 0) & (b != 0)) UNSIGNED(isa, either, (a | b) != 0)                   \
     UNSIGNED(isa, one, (a != 0) ^ (b != 0))                                                        \
     KERNEL(isa, bit_and, u8, a & b) KERNEL(isa, bit_or, u8, a | b) KERNEL(isa, bit_xor, u8, a ^ b) \
+    SHORT_REAL(isa, half) SHORT_REAL(isa, bfloat)                                                  \
+    KERNEL(isa, product_complex, u32, mep_half_complex_product(a, b))                              \
     static mep_kernel_fn *const kernels_##isa[MEP_OPERATORS][MEP_NUMBERS] = {                      \
-        [MEP_SUM] = {WIDTHS(isa, sum, u), WIDTHS(isa, sum, u), REALS(isa, sum)},                   \
-        [MEP_PRODUCT] = {WIDTHS(isa, product, u), WIDTHS(isa, product, u), REALS(isa, product)},   \
+        [MEP_SUM] = {WIDTHS(isa, sum, u), WIDTHS(isa, sum, u), REALS(isa, sum),                    \
+                     sum_half_u16_##isa},                                                          \
+        [MEP_PRODUCT] = {WIDTHS(isa, product, u), WIDTHS(isa, product, u), REALS(isa, product),    \
+                         product_complex_u32_##isa},                                               \
         [MEP_MAXIMUM] = {WIDTHS(isa, maximum, i), WIDTHS(isa, maximum, u), REALS(isa, maximum)},   \
         [MEP_MINIMUM] = {WIDTHS(isa, minimum, i), WIDTHS(isa, minimum, u), REALS(isa, minimum)},   \
         [MEP_AND] = {WIDTHS(isa, both, u), WIDTHS(isa, both, u)},                                  \

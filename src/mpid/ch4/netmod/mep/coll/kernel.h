@@ -30,6 +30,9 @@ enum mep_number {
     MEP_UINT64,
     MEP_FLOAT,
     MEP_DOUBLE,
+    MEP_HALF,
+    MEP_BFLOAT,
+    MEP_HALF_COMPLEX,
     MEP_NUMBERS
 };
 

@@ -1,6 +1,8 @@
 /* MPI's operations as the collectives see them: one of MEP's kernels, or a call of MPICH's. */
 #include "adapter/coll/collectives.h"
 
+#include "binding/mpi_mep.h"
+
 enum family { OTHER, C_INTEGER, INTEGER, REAL, COMPLEX };
 
 struct operand {
@@ -42,6 +44,12 @@ MEP_INLINE struct operand kind_of(MPI_Datatype type)
     case MPI_CXX_DOUBLE_COMPLEX: case MPI_COMPLEX: case MPI_DOUBLE_COMPLEX: case MPI_COMPLEX8:
     case MPI_COMPLEX16:
         return real(COMPLEX, type);
+    case MPI_REAL2: case MPIX_C_FLOAT16:
+        return (struct operand){REAL, MEP_HALF};
+    case MPIX_BFLOAT16:
+        return (struct operand){REAL, MEP_BFLOAT};
+    case MPI_COMPLEX4: /* unlike the wider ones, it has a kernel for products */
+        return (struct operand){REAL, MEP_HALF_COMPLEX};
     default:
         return (struct operand){OTHER, MEP_INT8};
     }

@@ -2,6 +2,7 @@
 
 #include "adapter/rma/calls.h"
 #include "adapter/rma/window.h"
+#include "binding/memory_kinds.h"
 
 enum { TEXT_BYTES = 128 };
 
@@ -108,6 +109,7 @@ int mep_win_set_info(MPIR_Win *window, MPIR_Info *info)
     mep_endpoint_enter(win->core.endpoint);
     update(&win->hints, info, MEP_HINT_OPERATIONS);
     mep_endpoint_leave(win->core.endpoint);
+    mep_kinds_assert(window->comm_ptr->handle, info);
     return MPI_SUCCESS;
 }
 
@@ -142,6 +144,8 @@ int mep_win_get_info(MPIR_Win *window, MPIR_Info **info)
     }
     if (!error)
         error = MPIR_Info_set_impl(*info, "mep_nic_atomics", truths[win->core.has_nic_atomics]);
+    if (!error)
+        error = mep_hook_kinds_describe(window->comm_ptr->handle, *info);
     if (error)
         MPIR_Info_free_impl(*info);
     return error;

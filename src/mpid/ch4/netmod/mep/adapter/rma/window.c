@@ -2,6 +2,7 @@
 #include "adapter/rma/window.h"
 
 #include "adapter/rma/calls.h"
+#include "binding/memory_kinds.h"
 #include "rma/remote.h"
 
 static struct mep_whereabouts locate(const struct mep_window *core, int rank)
@@ -118,6 +119,7 @@ static int make(int flavor, void *base, MPI_Aint bytes, int unit, MPIR_Info *inf
         return mep_win_error(MPI_ERR_NO_MEM, "there is no memory for a window");
     }
     win->hints = mep_hints_of(info, allocates);
+    mep_kinds_assert(comm->handle, info);
     error = mep_win_take_seats(win);
     if (!error && allocates)
         error = mep_win_take_memory(win, &has_memory);
