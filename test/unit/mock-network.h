@@ -18,7 +18,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOCK_RANKS = 3, MOCK_ENDPOINTS = 2, MOCK_ADDRESS_BYTES = 8, MOCK_MESSAGE_BYTES = 200 };
+#ifndef MOCK_RANKS
+#define MOCK_RANKS 3
+#endif
+enum { MOCK_ENDPOINTS = 2, MOCK_ADDRESS_BYTES = 8, MOCK_MESSAGE_BYTES = 200 };
 /* The handles of the sends. All but the last go to rank 1. */
 enum { PLAIN_SEND = 1, GAPPED_SEND, OTHERS_SEND };
 /* The tags of the receives, whose context is 0. The last has half the room. */
@@ -43,7 +46,8 @@ static struct {
     struct mep_layout gaps;
     struct mep_window window;
     unsigned completions, frames_sent;
-    struct mep_control last_sent; /* or as much of one as the packet had */
+    struct mep_control last_sent;                /* or as much of one as the packet had */
+    int (*send)(struct mep_net_transfer *frame); /* if set, it does the driver's part */
     bool settling;
     int descriptor; /* the wait object of all devices, or 0 */
     jmp_buf reported;
@@ -113,6 +117,8 @@ static int mock_send(void *handle, struct mep_net_transfer *frame, mep_route to)
 {
     (void)handle;
     CHECK(to == 1 && frame->bytes <= MEP_MIN_FRAME_BYTES);
+    if (mock.send)
+        return mock.send(frame);
     mock.frames_sent++;
     memcpy(&mock.last_sent, frame->frame + 1,
            mep_min(frame->bytes - sizeof(struct mep_frame), sizeof mock.last_sent));
@@ -136,7 +142,7 @@ static int mock_collect(void *handle, struct mep_net_transfer *ended[], int room
     if (!room || !(device->ended || (mock.settling && device->moving)))
         return 0;
     ended[0] = pop_transfer(device->ended ? &device->ended : &device->moving);
-    if (ended[0]->kind != MEP_POSTED_FRAME)
+    if (ended[0]->kind > MEP_SENT_FRAME)
         read_all(ended[0]->data, ended[0]->bytes);
     return 1;
 }

@@ -2,7 +2,6 @@
  * a burst. It waits for a file instead.
  * ranks: 2
  * configurations: shm ofi ofi-tcp
- * not on: psm3 strict; they refuse part of the burst, which then waits for an MPI call
  */
 #include "../../support/ring.h"
 #include <threads.h>

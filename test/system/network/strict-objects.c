@@ -314,13 +314,13 @@ static int open_endpoint(struct fid_domain *fid, struct fi_info *offer, struct f
 {
     static struct fi_ops operations = {
         .close = close_endpoint, .bind = bind_endpoint, .control = control_endpoint};
-    static struct fi_ops_ep options = {.getopt = get_option};
     static struct fi_ops_cm naming = {.getname = name_endpoint};
     struct domain *domain = DOMAIN_OF(fid, fid);
     require(!domain->real_ep && !strcmp(offer->domain_attr->name, domain->nic), "a wrong domain");
     int error = ++contexts > domain->rules->contexts ? -FI_EBUSY : 0;
+    domain->multi.least_bytes = 1 << 20;
     domain->ep = (struct fid_ep){.fid = {.context = context, .ops = &operations},
-                                 .ops = &options,
+                                 .ops = &strict_options,
                                  .cm = &naming,
                                  .msg = &strict_messages,
                                  .tagged = &strict_tagged,
@@ -362,7 +362,7 @@ static int open_queue(struct fid_domain *fid, struct fi_cq_attr *kind, struct fi
     static struct fi_ops operations = {.close = close_queue, .control = control_queue};
     struct domain *domain = DOMAIN_OF(fid, fid);
     struct fi_cq_attr real = *kind;
-    require(kind->format == FI_CQ_FORMAT_MSG, "a wrong queue");
+    require(kind->format == FI_CQ_FORMAT_DATA, "a wrong queue");
     if (kind->wait_obj != FI_WAIT_NONE) {
         require(kind->wait_obj == FI_WAIT_FD && !strcmp(domain->rules->name, "verbs;ofi_rxm"),
                 "the provider has no such wait object");

@@ -82,6 +82,21 @@ static ssize_t receive(struct fid_ep *ep, void *data, size_t bytes, void *region
                op ? fi_recv(domain->real_ep, data, bytes, NULL, from, op) : -FI_EAGAIN);
 }
 
+static ssize_t receive_many(struct fid_ep *ep, const struct fi_msg *message, uint64_t flags)
+{
+    struct domain *domain = DOMAIN_OF(ep, ep);
+    struct iovec range = *message->msg_iov;
+    require(flags & FI_MULTI_RECV && message->iov_count == 1, "an unexpected fi_recvmsg");
+    /* The limit is one of messages, and not of such a buffer. */
+    struct operation *op = begin(domain, (char *)range.iov_base + range.iov_len - 1, 1,
+                                 *message->desc, FI_RECV, message->context);
+    if (op)
+        multi_receive_add(domain, range, message->context);
+    ssize_t result = op ? 0 : -FI_EAGAIN;
+    free(op);
+    return end(domain, NULL, 0, result);
+}
+
 static ssize_t send_message(struct fid_ep *ep, const void *data, size_t bytes, void *region,
                             fi_addr_t to, void *context)
 {
@@ -170,19 +185,42 @@ static ssize_t write_remote(struct fid_ep *ep, const struct fi_msg_rma *message,
                op ? fi_writemsg(domain->real_ep, &real, flags) : -FI_EAGAIN);
 }
 
+/* A buffer's release comes after its messages. */
+static bool must_wait(const struct domain *domain, const struct fi_cq_data_entry *entry)
+{
+    for (unsigned i = 0; entry->flags & FI_MULTI_RECV && i < domain->held_count; i++) {
+        if (&domain->held[i] != entry && domain->held[i].op_context == entry->op_context)
+            return true;
+    }
+    return false;
+}
+
 static ssize_t read_completions(struct fid_cq *cq, void *buffer, size_t room)
 {
     struct domain *domain = DOMAIN_OF(cq, cq);
-    struct fi_cq_msg_entry *entries = buffer;
+    struct fi_cq_data_entry *entries = buffer, real;
     enter(domain);
-    ssize_t found = fi_cq_read(domain->real_cq, domain->held + domain->held_count,
-                               MAX_HELD - domain->held_count);
-    domain->held_count += found > 0 ? found : 0;
+    multi_receive_post(domain);
+    ssize_t found = 1;
+    while (domain->held_count + 2 <= MAX_HELD &&
+           (found = fi_cq_read(domain->real_cq, &real, 1)) == 1) {
+        if (real.op_context == &domain->multi) {
+            multi_receive_arrived(domain, real.len);
+        } else {
+            /* That tells it from those of multi-receive buffers. */
+            real.flags = 0;
+            domain->held[domain->held_count++] = real;
+        }
+    }
     size_t count = 0;
     while (count < room && domain->held_count && rand_r(&domain->seed) % 4) {
-        struct fi_cq_msg_entry *chosen = &domain->held[rand_r(&domain->seed) % domain->held_count];
+        struct fi_cq_data_entry *chosen = &domain->held[rand_r(&domain->seed) % domain->held_count];
+        if (must_wait(domain, chosen))
+            continue;
         entries[count] = *chosen;
-        entries[count++].op_context = finish(chosen->op_context);
+        if (!chosen->flags)
+            entries[count].op_context = finish(chosen->op_context);
+        count++;
         *chosen = domain->held[--domain->held_count];
     }
     leave(domain);
@@ -192,12 +230,15 @@ static ssize_t read_completions(struct fid_cq *cq, void *buffer, size_t room)
 static ssize_t read_error(struct fid_cq *cq, struct fi_cq_err_entry *entry, uint64_t flags)
 {
     ssize_t result = fi_cq_readerr(DOMAIN_OF(cq, cq)->real_cq, entry, flags);
+    if (result == 1 && entry->op_context == &DOMAIN_OF(cq, cq)->multi)
+        entry->op_context = NULL;
     if (result == 1 && entry->op_context)
         entry->op_context = finish(entry->op_context);
     return result;
 }
 
-struct fi_ops_msg strict_messages = {.recv = receive, .send = send_message, .inject = inject};
+struct fi_ops_msg strict_messages = {
+    .recv = receive, .recvmsg = receive_many, .send = send_message, .inject = inject};
 struct fi_ops_tagged strict_tagged = {.recv = receive_tagged, .send = send_tagged};
 struct fi_ops_rma strict_rma = {.read = read_remote, .writemsg = write_remote};
 struct fi_ops_cq strict_completions = {.read = read_completions, .readerr = read_error};

@@ -30,7 +30,19 @@ struct rules {
     unsigned tag_bits, contexts, address_bytes;
 };
 
-enum { MAX_HELD = 64 };
+enum { MAX_HELD = 64, MAX_MULTI_BUFFERS = 16 };
+
+/* Multi-receive buffers, which are filled in turn. The real provider has a plain receive for the
+ * rest of the first. */
+struct multi_receive {
+    size_t least_bytes; /* FI_OPT_MIN_MULTI_RECV */
+    struct {
+        void *context;
+        struct iovec rest;
+    } buffers[MAX_MULTI_BUFFERS];
+    unsigned first, count;
+    bool is_posted;
+};
 
 struct region {
     struct fid_mr fid;
@@ -57,7 +69,8 @@ struct domain {
     unsigned seed;
     size_t bytes_moved;
     unsigned held_count;
-    struct fi_cq_msg_entry held[MAX_HELD];
+    struct fi_cq_data_entry held[MAX_HELD];
+    struct multi_receive multi;
 };
 
 #define DOMAIN_OF(pointer, member)                                                                 \
@@ -85,6 +98,13 @@ void leave(struct domain *domain);
 /* Under FI_MR_VIRT_ADDR a key holds its region's start, so that the peer can make an offset. */
 #define KEY_START_MASK ((UINT64_C(1) << 48) - 1)
 
+/* strict-multi-receive.c. The caller has entered the domain. */
+void multi_receive_add(struct domain *domain, struct iovec range, void *context);
+void multi_receive_post(struct domain *domain);
+/* Holds the completions that stand for one of the real provider's. */
+void multi_receive_arrived(struct domain *domain, size_t bytes);
+
+extern struct fi_ops_ep strict_options;
 extern struct fi_ops_msg strict_messages;
 extern struct fi_ops_tagged strict_tagged;
 extern struct fi_ops_rma strict_rma;

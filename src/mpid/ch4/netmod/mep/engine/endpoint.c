@@ -27,7 +27,7 @@ void mep_endpoint_attach(struct mep_endpoint *endpoint, const struct mep_transpo
     link->transport = transport;
     link->endpoint = endpoint;
     endpoint->links[count] = link;
-    if (transport->poll_is_syscall)
+    if (transport->is_network)
         endpoint->has_network = true;
     atomic_store_explicit(&endpoint->link_count, count + 1, memory_order_release);
 }
@@ -46,6 +46,7 @@ struct mep_endpoint *mep_endpoint_create(struct mep_job *job, unsigned index)
     mep_list_init(&endpoint->tasks);
     mep_list_init(&endpoint->timers);
     mep_list_init(&endpoint->moved_rts);
+    mep_stalled_init(&endpoint->stalled);
     endpoint->deadline_ns = MEP_NEVER;
     mep_owner_init(endpoint);
     mep_owner_add_memory(endpoint, endpoint, sizeof *endpoint);
@@ -107,11 +108,11 @@ int mep_endpoint_poll(struct mep_endpoint *endpoint, bool thorough)
         struct mep_link *link = endpoint->links[t];
         const struct mep_transport *transport = link->transport;
         if (!transport->poll ||
-            (transport->poll_is_syscall && !thorough && endpoint->favours_cheap_links))
+            (link->poll_is_syscall && !thorough && endpoint->favours_cheap_links))
             continue;
         int found = transport->poll(link);
         if (found)
-            endpoint->favours_cheap_links = !link->transport->poll_is_syscall;
+            endpoint->favours_cheap_links = !link->poll_is_syscall;
         events += found;
     }
     if (MEP_UNLIKELY(atomic_load_explicit(&endpoint->handoffs, memory_order_relaxed)))
@@ -132,7 +133,7 @@ enum mep_work mep_endpoint_peek_links(struct mep_endpoint *endpoint, bool networ
     enum mep_work most = atomic_load(&endpoint->handoffs) ? MEP_WORK_WAITING : MEP_WORK_NONE;
     for (unsigned t = 0; t < link_count(endpoint) && most != MEP_WORK_WAITING; t++) {
         const struct mep_transport *transport = endpoint->links[t]->transport;
-        if (!transport->peek || (transport->poll_is_syscall && !network))
+        if (!transport->peek || (transport->is_network && !network))
             continue;
         enum mep_work work = transport->peek(endpoint->links[t], arm);
         most = work > most ? work : most;

@@ -9,6 +9,7 @@
 #include "engine/job.h"
 #include "engine/lock.h"
 #include "engine/task.h"
+#include "p2p/backlog.h"
 #include "p2p/contention.h"
 #include "p2p/handle.h"
 
@@ -48,6 +49,7 @@ struct mep_endpoint {
     atomic_uint retained, exposures;
     _Atomic enum mep_pace summons;
 
+    struct mep_stalled stalled;
     struct mep_handles handles;
     uint32_t last_chunk_tag;
     unsigned abandoned_receives; /* partition_receive.c */

@@ -23,7 +23,7 @@
 #include <stdint.h>
 
 /* Ranks compare this at start. Raise it with any change to what they exchange or share. */
-enum { MEP_PROTOCOL_VERSION = 11 };
+enum { MEP_PROTOCOL_VERSION = 12 };
 
 enum mep_packet_kind {
     MEP_PACKET_EAGER = 1,

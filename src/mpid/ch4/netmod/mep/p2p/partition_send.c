@@ -207,7 +207,7 @@ struct mep_psend *mep_psend_create(struct mep_partitions *partitions, struct mep
         return send;
 
     send->packed_bytes = mep_min(conn->eager_threshold, MAX_RUN_BYTES) *
-                         (conn->link->transport->poll_is_syscall ? 1 : NODE_EAGER_FACTOR);
+                         (conn->link->transport->is_network ? 1 : NODE_EAGER_FACTOR);
     send->batch = send->partition_bytes ? packet_room(conn) / send->partition_bytes : UINT32_MAX;
     send->handle = mep_handle_open(conn, MEP_HANDLE_PARTITIONED_SEND, send);
     struct {

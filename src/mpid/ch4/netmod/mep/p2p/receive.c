@@ -221,8 +221,8 @@ void mep_packet_dispatch(struct mep_conn *conn, struct mep_header *packet, size_
         mep_send_flush(conn);
         break;
     case MEP_PACKET_CREDIT:
-        /* Sends that wait for it have their task posted. */
         mep_credit_answered(conn, control);
+        mep_send_flush(conn);
         break;
     case MEP_PACKET_ALARM:
         mep_require(conn, conn->endpoint->index == 0, "an alarm belongs on endpoint 0");

@@ -282,16 +282,11 @@ int mep_send_flush(struct mep_conn *conn)
 
     if (!mep_list_empty(&conn->messages) || !mep_list_empty(&conn->streams) ||
         conn->credit.answer_due)
-        mep_task_post(conn->endpoint, &conn->backlog);
+        mep_backlog_keep(conn, packets);
     else
-        mep_task_cancel(conn->endpoint, &conn->backlog);
+        mep_backlog_end(conn);
     update_quick_bytes(conn);
     return packets;
-}
-
-static int send_backlog(struct mep_task *task)
-{
-    return mep_send_flush(MEP_CONTAINER(task, struct mep_conn, backlog));
 }
 
 static void enqueue(struct mep_conn *conn, struct mep_op *op, enum mep_op_state state)
@@ -319,7 +314,7 @@ void mep_send_init(struct mep_conn *conn)
     mep_list_init(&conn->streams);
     mep_list_init(&conn->copies);
     mep_list_init(&conn->uncopied);
-    conn->backlog.run = send_backlog;
+    mep_backlog_init(&conn->backlog);
     conn->send_eager = transport->send_eager;
     conn->send_soon = transport->send_soon ? transport->send_soon : conn->send_eager;
     mep_credit_init(conn);

@@ -140,8 +140,7 @@ static void append(struct mep_target *target, struct tail tail)
 static bool is_short(const struct mep_target *target, const struct mep_conn *conn,
                      const struct mep_piece *piece)
 {
-    size_t most =
-        conn->link->transport->poll_is_syscall ? SHORT_NETWORK_PIECE_BYTES : SHORT_PIECE_BYTES;
+    size_t most = conn->link->transport->is_network ? SHORT_NETWORK_PIECE_BYTES : SHORT_PIECE_BYTES;
     return target->window->batched_bytes < MOST_BATCHED_BYTES &&
            mep_piece_wire_bytes(piece) + mep_piece_result_bytes(piece) <= most;
 }

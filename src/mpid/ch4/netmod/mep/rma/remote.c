@@ -143,7 +143,7 @@ enum mep_way mep_remote_choose(struct mep_target *target, const struct mep_rma_a
         mep_action_is_atomic(access->action) || buffer_of(access)->context)
         return MEP_BY_PACKETS;
     const struct mep_conn *conn = mep_target_conn(target);
-    if (!conn->link->transport->poll_is_syscall)
+    if (!conn->link->transport->is_network)
         return MEP_BY_PACKETS;
     bool is_long = access->bytes > conn->packet_bytes;
     if ((!is_long && is_emulated(window)) || !has_long_blocks(access->layout, access->bytes) ||

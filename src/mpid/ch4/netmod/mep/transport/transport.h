@@ -8,6 +8,7 @@
 #define MEP_TRANSPORT_H
 
 #include "engine/task.h"
+#include "p2p/backlog.h"
 #include "p2p/op.h"
 #include "p2p/packet.h"
 
@@ -41,6 +42,7 @@ struct mep_stamps {
 struct mep_link {
     const struct mep_transport *transport;
     struct mep_endpoint *endpoint;
+    bool poll_is_syscall; /* and so worth skipping while other links are busy */
 };
 
 struct mep_conn {
@@ -73,9 +75,9 @@ struct mep_conn {
     uint64_t stuck_ns; /* since when a send has waited for room, and none was made; or 0 */
     bool counts_only_data;
 
-    struct mep_task backlog;  /* posted while either queue holds anything */
-    struct mep_list messages; /* sends that wait for room, in order */
-    struct mep_list streams;  /* pipelined sends, which others may overtake */
+    struct mep_backlog backlog; /* active while either queue holds anything */
+    struct mep_list messages;   /* sends that wait for room, in order */
+    struct mep_list streams;    /* pipelined sends, which others may overtake */
 
     bool sends_ahead; /* the peer wanted the last DATA ahead of its CTS: see packet.h */
 
@@ -94,8 +96,7 @@ struct mep_conn {
 enum { MEP_MIN_PACKET_BYTES = 2048 };
 
 struct mep_transport {
-    /* Whether a poll takes a system call, and is worth skipping while other links are busy. */
-    bool poll_is_syscall;
+    bool is_network;
 
     bool (*reaches)(const struct mep_job *job, uint32_t peer);
     /* Returns a link that holds next to nothing until it is used. */

@@ -11,53 +11,103 @@
 /* A rail without stripes may still owe the peer a word, but must not slow the frames. */
 enum { MIN_RAIL_PAUSE_NS = 2000, MAX_RAIL_PAUSE_NS = 16000000 };
 
-static struct mep_net_transfer *copy_of(const struct mep_net_transfer *frame)
+/* A frame of either form, which has passed its checks. */
+struct arrival {
+    void *frame;
+    size_t bytes;
+    bool is_short;
+    bool is_tagged;
+};
+
+static bool is_short(const struct mep_job *job, const void *frame)
 {
-    return memcpy(mep_alloc(sizeof *frame + frame->bytes), frame, sizeof *frame + frame->bytes);
+    struct mep_short_frame head;
+    memcpy(&head, frame, sizeof head);
+    return head.key == mep_short_key(job->key);
 }
 
-static void deliver(struct mep_net_conn *conn, struct mep_net_transfer *frame)
+static struct mep_net_transfer *copy_of(struct arrival arrival)
 {
-    size_t bytes = frame->bytes - sizeof(struct mep_frame);
-    struct mep_header *packet = (void *)(frame->frame + 1);
-    conn->next_expected++;
-    if (MEP_UNLIKELY(frame->kind == MEP_PREPOSTED_FRAME)) {
-        mep_prepost_filled(conn, frame);
-        return;
-    }
-    if (MEP_UNLIKELY(conn->prepost.frame))
-        mep_prepost_miss(conn);
-    if (frame->frame->kind == MEP_FRAME_PACKET) {
-        if (MEP_UNLIKELY(frame->tag) && conn->base.gathered_bytes)
+    struct mep_net_transfer *copy = mep_alloc(sizeof *copy + arrival.bytes);
+    *copy = (struct mep_net_transfer){.kind = MEP_POSTED_FRAME, .bytes = arrival.bytes};
+    memcpy(copy->frame, arrival.frame, arrival.bytes);
+    return copy;
+}
+
+static struct arrival arrival_of(const struct mep_job *job, struct mep_net_transfer *copy)
+{
+    return (struct arrival){copy->frame, copy->bytes, is_short(job, copy->frame), false};
+}
+
+MEP_INLINE void deliver_short(struct mep_net_conn *conn, const struct mep_short_frame *frame)
+{
+    mep_require(&conn->base, frame->entry < conn->headers_in.count,
+                "its frame names a header that was never cached");
+    struct mep_cached_header pair = conn->headers_in.pairs[frame->entry];
+    mep_eager_arrived(&conn->base, (struct mep_key){pair.context, pair.source, frame->tag}, 0,
+                      frame + 1, frame->bytes);
+}
+
+static void deliver_full(struct mep_net_conn *conn, struct mep_frame *frame, bool is_tagged)
+{
+    size_t bytes = frame->bytes - sizeof *frame;
+    struct mep_header *packet = (void *)(frame + 1);
+    if (MEP_UNLIKELY(frame->kind == MEP_FRAME_CACHED))
+        mep_header_cache_fill(&conn->headers_in, packet->context, packet->source);
+    if (frame->kind == MEP_FRAME_PACKET || frame->kind == MEP_FRAME_CACHED) {
+        if (MEP_UNLIKELY(is_tagged) && conn->base.gathered_bytes)
             mep_prepost_learn(conn, mep_key_of(packet));
         mep_packet_arrived(&conn->base, packet, bytes);
-    } else if (frame->frame->kind == MEP_FRAME_WIREUP) {
-        mep_wireup_arrived(conn, frame->frame);
+    } else if (frame->kind == MEP_FRAME_WIREUP) {
+        mep_wireup_arrived(conn, frame);
     } else {
-        mep_require(&conn->base, frame->frame->kind == MEP_FRAME_BURST,
-                    "its frame's kind is unknown");
-        mep_burst_arrived(conn, (char *)(frame->frame + 1), bytes);
+        mep_require(&conn->base, frame->kind == MEP_FRAME_BURST, "its frame's kind is unknown");
+        mep_burst_arrived(conn, (char *)packet, bytes);
     }
 }
 
-static void keep_early(struct mep_net_conn *conn, const struct mep_net_transfer *frame)
+MEP_INLINE void deliver(struct mep_net_conn *conn, struct arrival arrival)
 {
-    uint32_t sequence = frame->frame->sequence;
-    struct mep_net_transfer **place = &conn->early;
-    while (*place && (int32_t)((*place)->frame->sequence - sequence) < 0)
+    conn->next_expected++;
+    if (MEP_UNLIKELY(conn->prepost.frame))
+        mep_prepost_miss(conn);
+    if (arrival.is_short)
+        deliver_short(conn, arrival.frame);
+    else
+        deliver_full(conn, arrival.frame, arrival.is_tagged);
+}
+
+static void keep_early(struct mep_net_conn *conn, struct arrival arrival, uint32_t sequence)
+{
+    /* A long run of them mostly comes in order. */
+    bool is_last = conn->early && (int32_t)(conn->last_early->tag - sequence) < 0;
+    struct mep_net_transfer **place = is_last ? &conn->last_early->next : &conn->early;
+    while (*place && (int32_t)((*place)->tag - sequence) < 0)
         place = &(*place)->next;
     mep_require(&conn->base,
                 (int32_t)(sequence - conn->next_expected) > 0 &&
-                    !(*place && (*place)->frame->sequence == sequence),
+                    !(*place && (*place)->tag == sequence),
                 "its frame has come before");
-    struct mep_net_transfer *copy = copy_of(frame);
+    struct mep_net_transfer *copy = copy_of(arrival);
+    copy->tag = sequence;
     copy->next = *place;
     *place = copy;
+    if (!copy->next)
+        conn->last_early = copy;
 }
 
-static void frame_arrived(struct mep_endpoint *endpoint, struct mep_net_transfer *frame)
+static void deliver_early(struct mep_net_conn *conn)
 {
-    uint64_t sender = frame->frame->sender;
+    while (conn->early && conn->early->tag == conn->next_expected) {
+        struct mep_net_transfer *early = conn->early;
+        conn->early = early->next;
+        deliver(conn, arrival_of(conn->base.endpoint->job, early));
+        free(early);
+    }
+}
+
+MEP_INLINE struct mep_net_conn *conn_from(struct mep_endpoint *endpoint, uint64_t sender)
+{
     int64_t peer = sender & MEP_DYNAMIC_BIT ? mep_dynamic_peer(endpoint->job->network, sender)
                                             : (int64_t)sender;
     if (MEP_UNLIKELY(peer < 0))
@@ -69,17 +119,38 @@ static void frame_arrived(struct mep_endpoint *endpoint, struct mep_net_transfer
     struct mep_net_conn *conn = mep_net_conn_of(base);
     if (conn->borrows)
         mep_wireup_note_arrival(conn);
-    if (MEP_UNLIKELY(frame->frame->sequence != conn->next_expected)) {
-        keep_early(conn, frame);
+    return conn;
+}
+
+/* The number nearest to the expected one that has these low bits. */
+static uint32_t widen(uint32_t low_bits, uint32_t expected)
+{
+    enum { HIGH_BITS = 32 - MEP_SHORT_BITS };
+    return expected + (uint32_t)((int32_t)((low_bits - expected) << HIGH_BITS) >> HIGH_BITS);
+}
+
+MEP_INLINE void frame_arrived(struct mep_endpoint *endpoint, struct arrival arrival)
+{
+    const struct mep_short_frame *brief = arrival.frame;
+    const struct mep_frame *full = arrival.frame;
+    struct mep_net_conn *conn =
+        conn_from(endpoint, arrival.is_short ? brief->sender : full->sender);
+    uint32_t sequence =
+        arrival.is_short ? widen(brief->sequence, conn->next_expected) : full->sequence;
+    if (MEP_UNLIKELY(sequence != conn->next_expected)) {
+        keep_early(conn, arrival, sequence);
         return;
     }
-    deliver(conn, frame);
-    while (conn->early && conn->early->frame->sequence == conn->next_expected) {
-        struct mep_net_transfer *early = conn->early;
-        conn->early = early->next;
-        deliver(conn, early);
-        free(early);
-    }
+    deliver(conn, arrival);
+    if (MEP_UNLIKELY(conn->early))
+        deliver_early(conn);
+}
+
+static __attribute__((noinline)) void copy_arrived(struct mep_endpoint *endpoint,
+                                                   struct mep_net_transfer *copy)
+{
+    frame_arrived(endpoint, arrival_of(endpoint->job, copy));
+    free(copy);
 }
 
 static void forward(const struct mep_network *network, unsigned endpoint,
@@ -93,12 +164,11 @@ static void forward(const struct mep_network *network, unsigned endpoint,
     mep_doorbell_ring(network->job->doorbell, endpoint, MEP_BELL_WAITER | MEP_BELL_BACKGROUND);
 }
 
-static void check_length(const struct mep_net_transfer *transfer)
+static void check_length(size_t bytes, size_t stated, size_t least)
 {
-    if (MEP_UNLIKELY(transfer->bytes != transfer->frame->bytes ||
-                     transfer->bytes < MEP_EAGER_HEAD_BYTES))
-        mep_die("a damaged frame came from the network: it has %zu bytes, and states %u",
-                transfer->bytes, (unsigned)transfer->frame->bytes);
+    if (MEP_UNLIKELY(bytes - stated >= MEP_FRAME_ALIGNMENT || stated < least))
+        mep_die("a damaged frame came from the network: it has %zu bytes, and states %zu", bytes,
+                stated);
 }
 
 static void preposted_ended(struct mep_endpoint *endpoint, struct mep_net_transfer *transfer)
@@ -107,12 +177,14 @@ static void preposted_ended(struct mep_endpoint *endpoint, struct mep_net_transf
     if (transfer->error) {
         mep_prepost_cancelled(conn, transfer);
     } else {
-        check_length(transfer);
+        check_length(transfer->bytes, transfer->frame->bytes, MEP_EAGER_HEAD_BYTES);
         mep_require(&conn->base,
                     transfer->frame->sender == transfer->peer &&
                         transfer->frame->sequence == conn->next_expected,
                     "its frame is not the one that its tag names");
-        frame_arrived(endpoint, transfer);
+        conn_from(endpoint, transfer->peer)->next_expected++;
+        mep_prepost_filled(conn, transfer);
+        deliver_early(conn);
     }
     free(transfer);
 }
@@ -142,34 +214,51 @@ static int read_inbox(struct mep_net_link *link)
     int count = 0;
     for (; oldest; oldest = next, count++) {
         next = oldest->next;
-        if (oldest->kind == MEP_POSTED_FRAME) {
-            frame_arrived(link->base.endpoint, oldest);
-            free(oldest);
-        } else {
+        if (oldest->kind == MEP_POSTED_FRAME)
+            copy_arrived(link->base.endpoint, oldest);
+        else
             transfer_ended(link->base.endpoint, oldest);
-        }
     }
     return count;
 }
 
-static void route_frame(struct mep_net_link *link, struct mep_net_transfer *transfer)
+MEP_INLINE void route(struct mep_net_link *link, struct arrival arrival, uint64_t sender,
+                      unsigned index)
 {
     struct mep_endpoint *endpoint = link->base.endpoint;
     const struct mep_job *job = endpoint->job;
-    const struct mep_frame *frame = transfer->frame;
-    /* A process that has ended may have had this address. */
-    if (MEP_UNLIKELY(transfer->bytes < sizeof *frame || frame->key != job->key))
-        return;
-    bool known = frame->sender & MEP_DYNAMIC_BIT
-                     ? frame->endpoint == 0
-                     : frame->sender < job->size && frame->endpoint < job->endpoint_count;
-    if (MEP_UNLIKELY(!known || !link->network->links[frame->endpoint]))
+    bool known =
+        sender & MEP_DYNAMIC_BIT ? index == 0 : sender < job->size && index < job->endpoint_count;
+    if (MEP_UNLIKELY(!known || !link->network->links[index]))
         mep_die("a damaged frame came from the network: its sender or endpoint is unknown");
-    check_length(transfer);
-    if (MEP_LIKELY(frame->endpoint == endpoint->index))
-        frame_arrived(endpoint, transfer);
+    /* In a multi-receive buffer, a frame that was not padded displaces those behind it. */
+    bool is_aligned = (uintptr_t)arrival.frame % MEP_FRAME_ALIGNMENT == 0;
+    if (MEP_LIKELY(index == endpoint->index && is_aligned))
+        frame_arrived(endpoint, arrival);
     else
-        forward(link->network, frame->endpoint, copy_of(transfer));
+        forward(link->network, index, copy_of(arrival));
+}
+
+/* It drops what lacks the job's key: a process that has ended may have had this address. */
+static void route_frame(struct mep_net_link *link, struct mep_net_transfer *transfer)
+{
+    const struct mep_job *job = link->base.endpoint->job;
+    void *frame = transfer->data ? (void *)transfer->data : transfer->frame;
+    struct mep_short_frame brief;
+    struct mep_frame full;
+    if (transfer->bytes >= sizeof brief && is_short(job, frame)) {
+        memcpy(&brief, frame, sizeof brief);
+        size_t bytes = sizeof brief + brief.bytes;
+        check_length(transfer->bytes, bytes, 0);
+        route(link, (struct arrival){frame, bytes, true, false}, brief.sender, brief.endpoint);
+    } else if (transfer->bytes >= sizeof full) {
+        memcpy(&full, frame, sizeof full);
+        if (MEP_UNLIKELY(full.key != job->key))
+            return;
+        check_length(transfer->bytes, full.bytes, MEP_EAGER_HEAD_BYTES);
+        route(link, (struct arrival){frame, full.bytes, false, transfer->tag != 0}, full.sender,
+              full.endpoint);
+    }
 }
 
 static int poll_port(struct mep_net_link *link, struct mep_port *port)
@@ -236,7 +325,7 @@ int mep_net_poll(struct mep_link *base)
     if (mep_net_port(base) == first) {
         if (base->endpoint->job->endpoint_count > 1)
             mep_loan_note_poll(link);
-    } else if (MEP_UNLIKELY(!mep_list_empty(&link->unwired) || link->borrowed_uses)) {
+    } else if (MEP_UNLIKELY(link->unwired || link->borrowed_uses)) {
         events += poll_port(link, first);
     }
     if (MEP_UNLIKELY(atomic_load_explicit(&link->inbox, memory_order_relaxed)))

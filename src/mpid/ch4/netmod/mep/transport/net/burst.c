@@ -50,7 +50,7 @@ static bool open_burst(struct mep_net_conn *conn)
     struct mep_net_link *link = mep_net_link_of(conn->base.link);
     if (link->burst_count == MAX_BURSTS || !mep_wireup_admits(conn) || mep_net_is_choked(conn) ||
         !mep_task_hold(conn->base.endpoint, &link->burst_end) ||
-        !(conn->burst = mep_port_take_frame(mep_net_port(&link->base))))
+        !(conn->burst = mep_port_take_frame(mep_net_port(&link->base), &conn->bytes_in_flight)))
         return false;
     conn->burst->bytes = sizeof(struct mep_frame);
     mep_list_append(&link->bursts, &conn->bursting);

@@ -3,6 +3,7 @@
 #define MEP_NET_CONN_H
 
 #include "engine/endpoint.h"
+#include "transport/net/header_cache.h"
 #include "transport/net/nic/rails.h"
 #include "transport/net/port.h"
 #include "transport/net/sockets/liveness.h"
@@ -15,6 +16,7 @@ struct mep_refusal {
     struct mep_task timer;
     bool renewed; /* since the timer last ran */
     uint32_t pause_s;
+    unsigned count; /* for the trace */
     struct mep_liveness check;
 };
 
@@ -38,7 +40,9 @@ struct mep_net_conn {
     mep_route route; /* MEP_NO_ROUTE until the peer has told it */
     struct mep_frame next_frame;
     uint32_t next_expected;
-    struct mep_net_transfer *early; /* copies of frames that came out of turn */
+    struct mep_header_cache headers_out, headers_in;
+    /* Copies of frames that came out of turn, in order. Their tags are their numbers. */
+    struct mep_net_transfer *early, *last_early;
     struct mep_refusal refusal;
     atomic_uint bytes_in_flight; /* whoever polls the port counts them off */
 
@@ -50,10 +54,10 @@ struct mep_net_conn {
     struct mep_prepost prepost;
 
     /* wireup.c */
-    bool borrows;            /* the wire-up has not begun, and `route` is the next */
-    bool uses_first_port;    /* until our address has left */
-    mep_route first_route;   /* between the ports 0 */
-    struct mep_list unwired; /* in the link's list until both have the address */
+    bool borrows;          /* the wire-up has not begun, and `route` is the next */
+    bool uses_first_port;  /* until our address has left */
+    mep_route first_route; /* between the ports 0 */
+    struct mep_list owing; /* in the link's list while our address is due */
 
     /* bulk.c */
     /* Both have a second half for what a sender sends through its GPU's rail. */
@@ -75,7 +79,8 @@ struct mep_net_link {
     unsigned polled_visits;
     bool has_loop;
     mep_route loop; /* from its own port to itself */
-    struct mep_list unwired;
+    struct mep_list owing;
+    unsigned unwired; /* connections of which one end lacks the address of the other */
     struct mep_list bursts;
     unsigned burst_count;
     struct mep_list watched; /* prepost.c; the one with the oldest long message comes first */

@@ -48,6 +48,7 @@ struct mep_net_transfer {
     /* A send to another job, which must not end while our exit could still cut it off. */
     bool to_dynamic;
     bool is_borrowed; /* a bulk transfer between the ports 0, for another endpoint */
+    bool is_spare;    /* a sent frame that lies outside the port's memory */
     size_t bytes;     /* the driver sets those of a frame that arrives */
     struct mep_net_transfer *next;
     atomic_uint *pending; /* counts a sent frame while the driver holds it */
@@ -55,8 +56,8 @@ struct mep_net_transfer {
     void (*ended)(struct mep_net_transfer *transfer);
     void *owner;
     struct mep_op *op;
-    char *data;
-    size_t bytes_after;                  /* in its stripe */
+    char *data;         /* also where a posted frame has arrived, unless that is `frame` */
+    size_t bytes_after; /* in its stripe */
     struct mep_net_transfer *next_piece; /* of its round, until that has been posted */
     unsigned pieces_before;
     unsigned endpoint;
@@ -96,10 +97,13 @@ struct mep_driver {
     void (*stop)(struct mep_network *network);
     const char *(*strerror)(int error);
 
-    /* All the frames that the device will be given lie in `frames`. Returns NULL on failure. One
-     * thread at a time calls this. */
+    /* All the frames that the device will be given, but for spares, lie in `frames`. Returns NULL
+     * on failure. One thread at a time calls this. */
     void *(*open)(const struct mep_network *network, unsigned nic, void *frames, size_t bytes,
                   struct mep_address *address, struct mep_problem *problem);
+    /* Optional. Returns whether it makes multi-receive buffers of this part of `frames`. It is then
+     * given no frames to post, but `collect` lends its own, and `post` takes those back. */
+    bool (*receive_into)(void *device, void *memory, size_t bytes);
     void (*close)(void *device);
     int (*insert)(void *device, const struct mep_address *address, mep_route *route);
     /* Optional: whether a TCP socket listens for the peer, and where. */

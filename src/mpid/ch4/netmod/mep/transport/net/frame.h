@@ -7,8 +7,11 @@
 #include <stdint.h>
 
 enum {
-    /* With its frame a packet fills one of rxm's buffers, so it needs no rendezvous of rxm's. */
-    MEP_FRAME_BYTES = 16 << 10,
+    /* This holds 16 KiB with its headers. rxm's buffers are made as long, so that a frame is one
+     * message to the NIC. */
+    MEP_FRAME_BYTES = (16 << 10) + 256,
+    /* A driver may pad a frame to a multiple of this. */
+    MEP_FRAME_ALIGNMENT = 8,
     /* Straight over TCP each frame is a system call. This holds 64 KiB with its headers. */
     MEP_SOCKET_FRAME_BYTES = (64 << 10) + 256,
     /* There, an eager message of up to this length is one tagged frame: see tagged.h. */
@@ -26,6 +29,8 @@ enum mep_frame_kind {
     MEP_FRAME_WIREUP,
     /* Carries several packets, each after its length in a uint64_t and padded to 8 bytes. */
     MEP_FRAME_BURST,
+    /* Carries an EAGER packet, whose context and source the receiver caches: see header_cache.h. */
+    MEP_FRAME_CACHED,
 };
 
 /* The sender of a frame to another job is this bit, with the sum of its job's key and its rank. */
@@ -39,6 +44,31 @@ struct mep_frame {
     uint32_t endpoint : 8; /* several may share a port */
     uint32_t kind : 4;
 };
+
+enum {
+    MEP_CACHED_HEADERS = 4,
+    MEP_SHORT_BITS = 20,
+    MEP_SHORT_TAG_BITS = 24,
+    MEP_MAX_SHORT_BYTES = 255
+};
+
+/* All that goes before a short message, in place of a frame and an EAGER packet: see
+ * header_cache.h. */
+struct mep_short_frame {
+    uint64_t key : 48;  /* see mep_short_key */
+    uint64_t bytes : 8; /* of the data */
+    uint64_t endpoint : 6;
+    uint64_t entry : 2;
+    uint64_t sender : MEP_SHORT_BITS;
+    uint64_t sequence : MEP_SHORT_BITS; /* its low bits */
+    uint64_t tag : MEP_SHORT_TAG_BITS;
+};
+
+/* No other frame for the job begins with it. */
+static inline uint64_t mep_short_key(uint64_t key)
+{
+    return ~key & ((UINT64_C(1) << 48) - 1);
+}
 
 /* The tag of a tagged frame: this bit, which no bulk transfer has, the group of its connection, and
  * a digest of its headers. Providers keep the highest bit for themselves. */
@@ -85,6 +115,7 @@ struct mep_name {
 };
 
 _Static_assert(sizeof(struct mep_frame) == 24, "wire format");
+_Static_assert(sizeof(struct mep_short_frame) == 16, "wire format");
 _Static_assert(sizeof(struct mep_address) == 1048, "wire format");
 _Static_assert(sizeof(struct mep_net_card) == 152, "wire format");
 _Static_assert(offsetof(struct mep_net_card, address) == offsetof(struct mep_address, name),

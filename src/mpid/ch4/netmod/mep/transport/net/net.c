@@ -48,7 +48,8 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
 {
     struct mep_net_link *link = mep_alloc_lines(sizeof *link);
     link->network = endpoint->job->network;
-    mep_list_init(&link->unwired);
+    link->base.poll_is_syscall = link->network->uses_sockets;
+    mep_list_init(&link->owing);
     mep_list_init(&link->bursts);
     mep_list_init(&link->watched);
     link->retry.run = mep_bulk_retry;
@@ -151,17 +152,23 @@ mep_route mep_net_learn_address(struct mep_net_conn *conn, struct mep_port *port
     return mep_port_insert(port, conn->base.peer, &address);
 }
 
-int mep_net_send_frame(struct mep_net_conn *conn, struct mep_net_transfer **frame,
-                       enum mep_frame_kind kind)
+static int send_stamped(struct mep_net_conn *conn, struct mep_net_transfer **frame)
 {
-    (*frame)->frame[0] = conn->next_frame;
-    (*frame)->frame->kind = kind;
     struct mep_port *port = mep_net_conn_port(conn);
     mep_route to = conn->uses_first_port ? conn->first_route : conn->route;
     int error = mep_port_send_frame(port, frame, conn->base.peer, to, &conn->bytes_in_flight);
     mep_refusal_note(conn, error, port, to);
     conn->next_frame.sequence += !error;
     return error;
+}
+
+int mep_net_send_frame(struct mep_net_conn *conn, struct mep_net_transfer **frame,
+                       enum mep_frame_kind kind)
+{
+    (*frame)->frame[0] = conn->next_frame;
+    (*frame)->frame->kind = kind;
+    (*frame)->frame->bytes = (*frame)->bytes;
+    return send_stamped(conn, frame);
 }
 
 static bool has_room(struct mep_net_conn *conn)
@@ -177,7 +184,8 @@ static void *reserve(struct mep_conn *base, size_t bytes)
     if (MEP_UNLIKELY(!has_room(mep_net_conn_of(base))))
         return NULL;
     if (!link->frame)
-        link->frame = mep_port_take_frame(mep_net_port(base->link));
+        link->frame =
+            mep_port_take_frame(mep_net_port(base->link), &mep_net_conn_of(base)->bytes_in_flight);
     return link->frame ? link->frame->frame + 1 : NULL;
 }
 
@@ -230,19 +238,54 @@ void mep_net_gathered(struct mep_net_transfer *frame)
     mep_send_part_left(op);
 }
 
-/* The core would do the same, through pointers. */
-static __attribute__((flatten)) int send_eager(struct mep_conn *conn, uint32_t context,
+/* A negative source is a stamp, which never comes again. */
+static bool is_short(const struct mep_net_conn *conn, int32_t source, int32_t tag, size_t bytes)
+{
+    return bytes <= MEP_MAX_SHORT_BYTES && source >= 0 && !((uint32_t)tag >> MEP_SHORT_TAG_BITS) &&
+           !(conn->next_frame.sender >> MEP_SHORT_BITS);
+}
+
+static int send_short(struct mep_net_conn *conn, unsigned entry, int32_t tag, const void *data,
+                      size_t bytes)
+{
+    struct mep_net_link *link = mep_net_link_of(conn->base.link);
+    struct mep_short_frame head = {.key = mep_short_key(conn->next_frame.key),
+                                   .bytes = bytes,
+                                   .endpoint = conn->next_frame.endpoint,
+                                   .entry = entry,
+                                   .sender = conn->next_frame.sender,
+                                   .sequence = conn->next_frame.sequence,
+                                   .tag = (uint32_t)tag};
+    memcpy(link->frame->frame, &head, sizeof head);
+    mep_copy((char *)link->frame->frame + sizeof head, data, bytes);
+    link->frame->bytes = sizeof head + bytes;
+    return send_stamped(conn, &link->frame);
+}
+
+static __attribute__((flatten)) int send_eager(struct mep_conn *base, uint32_t context,
                                                int32_t source, int32_t tag, const void *data,
                                                size_t bytes)
 {
-    if (MEP_UNLIKELY(bytes >= MEP_GATHERED_BYTES && conn->gathered_bytes))
+    struct mep_net_conn *conn = mep_net_conn_of(base);
+    if (MEP_UNLIKELY(bytes >= MEP_GATHERED_BYTES && base->gathered_bytes))
         return -EAGAIN;
-    struct mep_header *packet = reserve(conn, sizeof *packet + bytes);
+    struct mep_header *packet = reserve(base, sizeof *packet + bytes);
     if (!packet)
         return -EAGAIN;
+    bool fills = is_short(conn, source, tag, bytes);
+    unsigned entry =
+        fills ? mep_header_cache_find(&conn->headers_out, context, source) : MEP_CACHED_HEADERS;
+    if (entry != MEP_CACHED_HEADERS)
+        return send_short(conn, entry, tag, data, bytes);
+
+    struct mep_net_link *link = mep_net_link_of(base->link);
     *packet = (struct mep_header){MEP_PACKET_EAGER, 0, context, source, tag};
     mep_copy(packet + 1, data, bytes);
-    return commit(conn, sizeof *packet + bytes);
+    link->frame->bytes = MEP_EAGER_HEAD_BYTES + bytes;
+    int error = mep_net_send_frame(conn, &link->frame, fills ? MEP_FRAME_CACHED : MEP_FRAME_PACKET);
+    if (fills && !error)
+        mep_header_cache_fill(&conn->headers_out, context, source);
+    return error;
 }
 
 static bool takes_gpu(struct mep_conn *conn, void *start, size_t bytes, int ordinal)
@@ -270,7 +313,7 @@ static bool takes_gpu(struct mep_conn *conn, void *start, size_t bytes, int ordi
 }
 
 const struct mep_transport mep_net_transport = {
-    .poll_is_syscall = true,
+    .is_network = true,
     .reaches = reaches,
     .attach = attach,
     .connect = connect_to,

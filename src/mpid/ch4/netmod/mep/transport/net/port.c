@@ -1,27 +1,20 @@
 #include "transport/net/port.h"
 
 #include "engine/endpoint.h"
+#include "transport/net/frames.h"
 #include "transport/net/keepalive.h"
 #include "transport/net/posted.h"
 #include "transport/net/tagged.h"
 #include "util/launcher.h"
 #include "util/notice.h"
 #include "util/thread.h"
+#include "util/trace.h"
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
-enum {
-    /* More than the endpoints that can share a port, since each may keep one in hand. */
-    SEND_FRAMES = MEP_MAX_ENDPOINTS + 32,
-    /* Long frames that queue behind peers that do not read would else touch them all. */
-    MAX_BYTES_IN_FLIGHT = 4 * MEP_PEER_BYTES_IN_FLIGHT,
-    /* What a frame counts for at least, so that one peer never has them all. */
-    LEAST_FRAME_BYTES = MEP_PEER_BYTES_IN_FLIGHT / 64,
-    INSPECTION_NS = 500000000,
-};
+enum { INSPECTION_NS = 500000000 };
 
 /* A provider that has work and never completes any is then polled, and no longer believed. */
 #define MAX_FUTILE_NS MEP_SECOND_NS
@@ -40,10 +33,7 @@ struct mep_port {
     const struct mep_network *network;
     const struct mep_driver *driver;
     void *device;
-    char *frames;
-    unsigned frames_used; /* the rest have never been touched */
-    unsigned bytes_in_flight;
-    struct mep_net_transfer *free_frames;
+    struct mep_frames frames;
     struct mep_posted posted;
     struct mep_tagged tagged;
     uint32_t last_tag;
@@ -140,36 +130,17 @@ static void leave_changed(struct mep_port *port)
         leave(port);
 }
 
-static size_t frame_stride(const struct mep_port *port)
-{
-    return mep_round_up(sizeof(struct mep_net_transfer) + port->network->frame_bytes,
-                        MEP_LINE_BYTES);
-}
-
-static size_t frames_bytes(const struct mep_port *port)
-{
-    return (MEP_RECEIVE_FRAMES + SEND_FRAMES) * frame_stride(port);
-}
-
-static struct mep_net_transfer *fresh_frame(struct mep_port *port, enum mep_net_transfer_kind kind)
-{
-    struct mep_net_transfer *frame =
-        (void *)(port->frames + port->frames_used++ * frame_stride(port));
-    frame->kind = kind;
-    return frame;
-}
-
 static void post_frames(struct mep_port *port, bool is_poll)
 {
     int failure = MEP_UNLIKELY(port->tagged.due) ? mep_tagged_post(&port->tagged, is_poll) : 0;
     if (failure && failure != -EAGAIN)
         fail(port, "a receive", failure);
     while (port->posted.due) {
-        struct mep_net_transfer *frame = port->posted.due;
+        struct mep_net_transfer *frame = port->posted.due, *next = frame->next;
         int error = port->driver->post(port->device, frame, MEP_NO_ROUTE);
         if (MEP_UNLIKELY(error && refusal(port, frame, error)))
             return;
-        port->posted.due = frame->next;
+        port->posted.due = next;
     }
 }
 
@@ -184,10 +155,10 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
     port->posted.least = network->is_stream ? MEP_FRAMES_PER_ROUTE : MEP_RECEIVE_FRAMES;
     /* Data that was meant for an earlier owner of the address must not find its tag here. */
     port->last_tag = (uint32_t)mep_random();
-    port->frames = mep_alloc_pages(frames_bytes(port));
+    mep_frames_start(&port->frames, network->frame_bytes);
     sigset_t signals = mep_signals_block();
-    port->device =
-        port->driver->open(network, nic, port->frames, frames_bytes(port), &port->address, problem);
+    port->device = port->driver->open(network, nic, port->frames.memory, port->frames.bytes,
+                                      &port->address, problem);
     mep_signals_restore(signals);
     if (!port->device) {
         mep_port_close(port);
@@ -195,8 +166,16 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
     }
     mep_keepalive_start(&port->keepalive, network, &port->network->nics[nic],
                         &port->address.probe_target);
-    for (int i = 0; i < MEP_RECEIVE_FRAMES; i++)
-        mep_frames_push(&port->posted.due, fresh_frame(port, MEP_POSTED_FRAME));
+    bool has_own = port->driver->receive_into &&
+                   port->driver->receive_into(port->device, port->frames.memory,
+                                              MEP_RECEIVE_FRAMES * port->frames.stride);
+    MEP_TRACE(MEP_TRACE_PORT, "port %u takes frames of up to %zu bytes in %s", index,
+              network->frame_bytes, has_own ? "multi-receive buffers" : "a receive each");
+    for (unsigned i = 0; !has_own && i < MEP_RECEIVE_FRAMES; i++) {
+        struct mep_net_transfer *frame = mep_frames_at(&port->frames, i);
+        frame->kind = MEP_POSTED_FRAME;
+        mep_frames_push(&port->posted.due, frame);
+    }
     if (network->is_stream)
         mep_tagged_start(&port->tagged, port->driver, port->device);
     post_frames(port, false);
@@ -209,7 +188,7 @@ void mep_port_close(struct mep_port *port)
         port->driver->close(port->device);
     mep_tagged_stop(&port->tagged);
     mep_keepalive_stop(&port->keepalive);
-    munmap(port->frames, frames_bytes(port));
+    mep_frames_stop(&port->frames);
     free(port);
 }
 
@@ -230,8 +209,8 @@ const struct mep_address *mep_port_address(const struct mep_port *port)
 
 void *mep_port_memory(const struct mep_port *port, size_t *bytes)
 {
-    *bytes = frames_bytes(port);
-    return port->frames;
+    *bytes = port->frames.bytes;
+    return port->frames.memory;
 }
 
 mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep_address *address)
@@ -243,6 +222,9 @@ mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep
     if (!mep_is_dynamic(port->network->job, peer))
         mep_keepalive_add(&port->keepalive, peer, &address->probe_target);
     leave(port);
+    MEP_TRACE(MEP_TRACE_WIREUP, "port %u on %s takes an address of rank %u, of %u bytes: %s",
+              port->index, port->network->nics[port->nic].name, peer, address->bytes,
+              error ? port->driver->strerror(error) : "accepted");
     if (error && !mep_is_dynamic(port->network->job, peer))
         fail_with(port, peer, error);
     return error ? MEP_NO_ROUTE : route;
@@ -256,15 +238,10 @@ bool mep_port_locate(struct mep_port *port, mep_route route, union mep_ip *ip)
     return found;
 }
 
-struct mep_net_transfer *mep_port_take_frame(struct mep_port *port)
+struct mep_net_transfer *mep_port_take_frame(struct mep_port *port, const atomic_uint *in_flight)
 {
     enter(port);
-    struct mep_net_transfer *frame = port->free_frames;
-    if (frame)
-        port->free_frames = frame->next;
-    else if (port->frames_used < MEP_RECEIVE_FRAMES + SEND_FRAMES &&
-             port->bytes_in_flight < MAX_BYTES_IN_FLIGHT)
-        frame = fresh_frame(port, MEP_SENT_FRAME);
+    struct mep_net_transfer *frame = mep_frames_take(&port->frames, mep_count_of(in_flight));
     leave(port);
     return frame;
 }
@@ -272,27 +249,20 @@ struct mep_net_transfer *mep_port_take_frame(struct mep_port *port)
 void mep_port_return_frame(struct mep_port *port, struct mep_net_transfer *frame)
 {
     enter(port);
-    mep_frames_push(&port->free_frames, frame);
+    mep_frames_return(&port->frames, frame);
     leave(port);
-}
-
-static unsigned weight_of(const struct mep_net_transfer *frame)
-{
-    return frame->frame->bytes > LEAST_FRAME_BYTES ? frame->frame->bytes : LEAST_FRAME_BYTES;
 }
 
 int mep_port_send_frame(struct mep_port *port, struct mep_net_transfer **frame, uint32_t peer,
                         mep_route to, atomic_uint *in_flight)
 {
     struct mep_net_transfer *sent = *frame;
-    sent->frame->bytes = sent->bytes;
     sent->peer = peer;
     sent->to_dynamic = mep_is_dynamic(port->network->job, peer);
     enter(port);
     int result = port->driver->send(port->device, sent, to);
     if (result == MEP_FRAME_KEPT) {
-        port->bytes_in_flight += weight_of(sent);
-        atomic_fetch_add_explicit(sent->pending = in_flight, weight_of(sent), memory_order_relaxed);
+        mep_frames_note_sent(&port->frames, sent, in_flight);
         *frame = NULL;
     }
     leave_changed(port);
@@ -302,7 +272,7 @@ int mep_port_send_frame(struct mep_port *port, struct mep_net_transfer **frame, 
 bool mep_port_is_sending(struct mep_port *port)
 {
     enter(port);
-    bool sending = port->bytes_in_flight != 0;
+    bool sending = port->frames.bytes_in_flight != 0;
     leave(port);
     return sending;
 }
@@ -422,14 +392,14 @@ int mep_port_poll(struct mep_port *port, struct mep_net_transfer *done[MEP_MAX_C
         if (MEP_UNLIKELY(transfer->error) && !excuse(port, transfer))
             continue;
         if (transfer->kind == MEP_SENT_FRAME) {
-            mep_frames_push(&port->free_frames, transfer);
-            port->bytes_in_flight -= weight_of(transfer);
-            atomic_fetch_sub_explicit(transfer->pending, weight_of(transfer), memory_order_relaxed);
+            mep_frames_note_ended(&port->frames, transfer);
             ++*sent;
             continue;
         }
         done[count++] = transfer;
     }
+    if (MEP_UNLIKELY(port->frames.drained_ns))
+        mep_frames_note_poll(&port->frames);
     if (found > 0) {
         mep_posted_unpark(&port->posted, 2 * (unsigned)count);
         mep_keepalive_note_traffic(&port->keepalive);

@@ -24,13 +24,13 @@ void *mep_port_memory(const struct mep_port *port, size_t *bytes);
 mep_route mep_port_insert(struct mep_port *port, uint32_t peer, const struct mep_address *address);
 bool mep_port_locate(struct mep_port *port, mep_route route, union mep_ip *ip);
 
-/* A peer that does not read must leave frames for the others. */
+/* The most that the driver holds for one peer. */
 enum { MEP_PEER_BYTES_IN_FLIGHT = 1 << 20 };
 
 /* Sending: take a frame, fill it in, and send it. The functions that return int give 0 or -EAGAIN.
  * A send that keeps the frame sets *frame to NULL, and counts its bytes in `in_flight` until it
  * ends; otherwise the frame can be used again. */
-struct mep_net_transfer *mep_port_take_frame(struct mep_port *port);
+struct mep_net_transfer *mep_port_take_frame(struct mep_port *port, const atomic_uint *in_flight);
 int mep_port_send_frame(struct mep_port *port, struct mep_net_transfer **frame, uint32_t peer,
                         mep_route to, atomic_uint *in_flight);
 void mep_port_return_frame(struct mep_port *port, struct mep_net_transfer *frame);

@@ -176,7 +176,7 @@ void mep_prepost_filled(struct mep_net_conn *conn, const struct mep_net_transfer
                 "its frame is not the one that its tag names");
     detach(conn);
     struct mep_op *op = mep_receive_match(&conn->base, key, packet->error_bits,
-                                          frame->bytes - MEP_EAGER_HEAD_BYTES);
+                                          frame->frame->bytes - MEP_EAGER_HEAD_BYTES);
     MEP_ASSERT(op == conn->prepost.op);
     mep_prepost_learn(conn, key);
     op->done(op);

@@ -3,6 +3,7 @@
 #include "transport/net/conn.h"
 #include "transport/net/pool.h"
 #include "transport/net/sockets/probe.h"
+#include "util/trace.h"
 #include <errno.h>
 
 /* Silence may be a peer with too many connections waiting, but an error that lasts this long is no
@@ -83,11 +84,16 @@ void mep_refusal_update(struct mep_net_conn *conn, bool refused, struct mep_port
         return;
     bool same = refusal->port == port && refusal->route == route;
     if (same && !refused) {
+        MEP_TRACE(MEP_TRACE_RETRY, "port %u sends to rank %u again, after %u refusals",
+                  mep_port_index(port), conn->base.peer, refusal->count);
         mep_task_cancel(endpoint, &refusal->timer);
         mep_liveness_reset(&refusal->check);
         refusal->port = NULL;
     } else if (refused && !mep_task_is_posted(&refusal->timer)) {
         if (!same) {
+            MEP_TRACE(MEP_TRACE_RETRY,
+                      "port %u refuses a send to rank %u: it is connecting, or has no room",
+                      mep_port_index(port), conn->base.peer);
             mep_liveness_reset(&refusal->check);
             *refusal = (struct mep_refusal){
                 .port = port, .route = route, .timer.run = examine, .pause_s = 1};
@@ -97,4 +103,5 @@ void mep_refusal_update(struct mep_net_conn *conn, bool refused, struct mep_port
     } else if (same) {
         refusal->renewed = true;
     }
+    refusal->count += refused && refusal->port == port && refusal->route == route;
 }

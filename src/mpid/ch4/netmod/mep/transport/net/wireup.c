@@ -6,6 +6,7 @@
 #include "transport/net/conn.h"
 #include "transport/net/net.h"
 #include "transport/net/pool.h"
+#include "util/trace.h"
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -81,7 +82,8 @@ void mep_wireup_begin(struct mep_net_conn *conn)
     mep_net_open_port(conn->base.endpoint);
     conn->borrows = false;
     conn->route = MEP_NO_ROUTE;
-    mep_list_append(&link->unwired, &conn->unwired);
+    link->unwired++;
+    mep_list_append(&link->owing, &conn->owing);
     mep_task_post(conn->base.endpoint, &link->wireup);
 }
 
@@ -105,7 +107,9 @@ void mep_wireup_arrived(struct mep_net_conn *conn, const struct mep_frame *frame
                 "no wire-up was due");
     conn->route = mep_net_learn_address(conn, mep_net_port(conn->base.link), frame + 1,
                                         frame->bytes - sizeof *frame);
-    mep_task_post(conn->base.endpoint, &mep_net_link_of(conn->base.link)->wireup);
+    MEP_TRACE(MEP_TRACE_WIREUP, "endpoint %u has the address of rank %u's port",
+              conn->base.endpoint->index, conn->base.peer);
+    mep_net_link_of(conn->base.link)->unwired -= !conn->uses_first_port;
 }
 
 static bool send_address(struct mep_net_conn *conn)
@@ -114,7 +118,7 @@ static bool send_address(struct mep_net_conn *conn)
     struct mep_port *first = mep_net_of(&conn->base)->first_port;
     if (conn->first_route == MEP_NO_ROUTE || (conn->burst && mep_burst_close(conn)))
         return false;
-    struct mep_net_transfer *frame = mep_port_take_frame(first);
+    struct mep_net_transfer *frame = mep_port_take_frame(first, &conn->bytes_in_flight);
     if (!frame)
         return false;
     memcpy(frame->frame + 1, address, mep_address_bytes(address));
@@ -129,18 +133,26 @@ int mep_wireup_send(struct mep_task *task)
 {
     struct mep_net_link *link = MEP_CONTAINER(task, struct mep_net_link, wireup);
     int sent = 0;
-    for (struct mep_list *node = link->unwired.next, *next; node != &link->unwired; node = next) {
-        struct mep_net_conn *conn = MEP_CONTAINER(node, struct mep_net_conn, unwired);
-        next = node->next;
-        if (conn->uses_first_port && send_address(conn)) {
+    /* Peers that refuse take turns, as stalled backlogs do. */
+    struct mep_list *last = link->owing.prev, *tried = NULL;
+    for (int refused = 0;
+         refused < MEP_STALLED_PER_POLL && tried != last && !mep_list_empty(&link->owing);) {
+        struct mep_net_conn *conn =
+            MEP_CONTAINER(tried = link->owing.next, struct mep_net_conn, owing);
+        mep_list_remove(tried);
+        if (send_address(conn)) {
             conn->uses_first_port = false;
+            link->unwired -= conn->route != MEP_NO_ROUTE;
+            MEP_TRACE(MEP_TRACE_WIREUP, "endpoint %u has told rank %u its port's address",
+                      link->base.endpoint->index, conn->base.peer);
             sent++;
+        } else {
+            mep_list_append(&link->owing, tried);
+            refused++;
         }
-        /* Only a send that waits for the answer is a reason to poll for it. */
-        if (conn->uses_first_port)
-            mep_task_post(link->base.endpoint, task);
-        else if (conn->route != MEP_NO_ROUTE)
-            mep_list_remove(node);
     }
+    /* Only a send that waits for the answer is a reason to poll for it. */
+    if (!mep_list_empty(&link->owing))
+        mep_task_post(link->base.endpoint, task);
     return sent;
 }

@@ -22,7 +22,7 @@ static int open_queue(struct ofi_device *device)
     /* These can hide what arrives from the descriptor. */
     bool waits = provider->wakes && !getenv("FI_OFI_RXM_DEF_WAIT_OBJ") &&
                  !getenv("FI_OFI_RXM_DEF_TCP_WAIT_OBJ");
-    struct fi_cq_attr kind = {.format = FI_CQ_FORMAT_MSG,
+    struct fi_cq_attr kind = {.format = FI_CQ_FORMAT_DATA,
                               .wait_obj = waits ? FI_WAIT_FD : FI_WAIT_NONE};
     int error = 0;
     if (waits && needs_wait_set(device->offer)) {
@@ -54,8 +54,11 @@ static int open_objects(struct ofi_device *device, unsigned nic, struct mep_addr
         error = fi_ep_bind(device->ep, &device->av->fid, 0);
     if (!error)
         error = fi_ep_bind(device->ep, &device->cq->fid, FI_TRANSMIT | FI_RECV);
-    if (!error)
+    if (!error) {
+        device->has_multi_receive =
+            mep_multi_receive_prepare(device->ep, device->offer, device->network);
         error = fi_enable(device->ep);
+    }
     if (!error)
         error = fi_getname(&device->ep->fid, address->name, &name_bytes);
     address->bytes = name_bytes;
@@ -84,6 +87,7 @@ static void close_device(void *handle)
     if (device->domain)
         fi_close(&device->domain->fid);
     mep_backlog_close(&device->backlog);
+    mep_multi_receive_stop(&device->multi);
     free(device->overflow);
     free(device);
 }
@@ -110,6 +114,18 @@ static void *open_device(const struct mep_network *network, unsigned nic, void *
     return NULL;
 }
 
+static bool receive_into(void *handle, void *memory, size_t bytes)
+{
+    struct ofi_device *device = handle;
+    if (device->has_multi_receive) {
+        mep_multi_receive_start(&device->multi, device->ep, device->frames_descriptor, memory,
+                                bytes);
+        /* `collect` tries again, and reports a failure. */
+        mep_multi_receive_post(&device->multi);
+    }
+    return device->has_multi_receive;
+}
+
 static int insert(void *handle, const struct mep_address *address, mep_route *route)
 {
     struct ofi_device *device = handle;
@@ -124,13 +140,36 @@ static bool locate(void *handle, mep_route route, union mep_ip *ip)
            !fi_av_lookup(device->av, route, ip, &(size_t){sizeof *ip});
 }
 
+static int send_spare(struct ofi_device *device, struct mep_net_transfer *frame, size_t bytes,
+                      mep_route to)
+{
+    struct fid_mr *registration;
+    /* It can wait for one of the port's own frames. */
+    if (mep_ofi_register(device, frame->frame, bytes, NO_GPU, FI_SEND, &registration))
+        return -EAGAIN;
+    int error = (int)fi_send(device->ep, frame->frame, bytes, fi_mr_desc(registration), to, frame);
+    if (error)
+        fi_close(&registration->fid);
+    else
+        frame->owner = registration;
+    return error;
+}
+
 static int send_frame(void *handle, struct mep_net_transfer *frame, mep_route to)
 {
     struct ofi_device *device = handle;
-    if (frame->bytes <= device->inject_bytes && !frame->to_dynamic)
-        return (int)fi_inject(device->ep, frame->frame, frame->bytes, to);
+    size_t bytes = frame->bytes;
+    /* That keeps the next frame in the peer's buffer aligned. */
+    if (device->has_multi_receive) {
+        bytes = mep_round_up(bytes, MEP_FRAME_ALIGNMENT);
+        memset((char *)frame->frame + frame->bytes, 0, bytes - frame->bytes);
+    }
+    if (bytes <= device->inject_bytes && !frame->to_dynamic)
+        return (int)fi_inject(device->ep, frame->frame, bytes, to);
     int error =
-        (int)fi_send(device->ep, frame->frame, frame->bytes, device->frames_descriptor, to, frame);
+        MEP_UNLIKELY(frame->is_spare) && device->registers_locally
+            ? send_spare(device, frame, bytes, to)
+            : (int)fi_send(device->ep, frame->frame, bytes, device->frames_descriptor, to, frame);
     return error ? error : MEP_FRAME_KEPT;
 }
 
@@ -150,6 +189,10 @@ static ssize_t post_parts(struct ofi_device *device, struct mep_net_transfer *fr
 static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
 {
     struct ofi_device *device = handle;
+    if (transfer->kind == MEP_POSTED_FRAME && device->has_multi_receive) {
+        mep_multi_receive_return(&device->multi, transfer);
+        return 0;
+    }
     if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME && !transfer->tag))
         return (int)fi_recv(device->ep, transfer->frame, device->network->frame_bytes,
                             device->frames_descriptor, FI_ADDR_UNSPEC, transfer);
@@ -167,6 +210,13 @@ static void cancel(void *handle, struct mep_net_transfer *frame)
     fi_cancel(&device->ep->fid, frame);
 }
 
+static void release(struct mep_net_transfer *transfer)
+{
+    if (MEP_UNLIKELY(transfer->is_spare) && transfer->owner)
+        fi_close(&((struct fid_mr *)transfer->owner)->fid);
+    mep_ofi_release(transfer);
+}
+
 static int collect_error(struct ofi_device *device, ssize_t result, struct mep_net_transfer **ended)
 {
     struct fi_cq_err_entry entry = {.err = (int)-result};
@@ -175,32 +225,54 @@ static int collect_error(struct ofi_device *device, ssize_t result, struct mep_n
     int error = entry.err == FI_ENOTCONN ? -ECONNRESET
                 : entry.err == FI_ETRUNC ? -EMSGSIZE
                                          : -entry.err;
+    if (mep_multi_receive_owns(&device->multi, entry.op_context)) {
+        /* No rank of ours sends a frame that is too long. */
+        mep_multi_receive_complete(
+            &device->multi,
+            &(struct fi_cq_data_entry){.op_context = entry.op_context, .flags = entry.flags});
+        return error == -EMSGSIZE ? 0 : error;
+    }
     if (!(*ended = entry.op_context))
         return error;
     (*ended)->error = error;
-    mep_ofi_release(*ended);
+    release(*ended);
     return 1;
+}
+
+static struct mep_net_transfer *complete(const struct fi_cq_data_entry *entry)
+{
+    struct mep_net_transfer *transfer = entry->op_context;
+    transfer->error = 0;
+    if (transfer->kind == MEP_POSTED_FRAME || transfer->kind == MEP_PREPOSTED_FRAME) {
+        transfer->bytes = entry->len;
+        return transfer;
+    }
+    if (transfer->kind == MEP_BULK_RECEIVE && entry->len != transfer->bytes)
+        transfer->error = -EMSGSIZE;
+    release(transfer);
+    return transfer;
 }
 
 static int collect(void *handle, struct mep_net_transfer *ended[], int room)
 {
     struct ofi_device *device = handle;
-    struct fi_cq_msg_entry entries[MEP_MAX_COLLECTED];
+    struct fi_cq_data_entry entries[MEP_MAX_COLLECTED];
+    int count = 0,
+        error = MEP_UNLIKELY(device->multi.due) ? mep_multi_receive_post(&device->multi) : 0;
+    if (error && error != -FI_EAGAIN)
+        return error;
     ssize_t found = fi_cq_read(device->cq, room ? entries : NULL, room);
     if (found == -FI_EAGAIN || !room)
         return 0;
     if (MEP_UNLIKELY(found < 0))
         return collect_error(device, found, ended);
     for (ssize_t i = 0; i < found; i++) {
-        ended[i] = entries[i].op_context;
-        ended[i]->error = 0;
-        if (ended[i]->kind == MEP_POSTED_FRAME || ended[i]->kind == MEP_PREPOSTED_FRAME)
-            ended[i]->bytes = entries[i].len;
-        else if (ended[i]->kind == MEP_BULK_RECEIVE && entries[i].len != ended[i]->bytes)
-            ended[i]->error = -EMSGSIZE;
-        mep_ofi_release(ended[i]);
+        ended[count] = mep_multi_receive_owns(&device->multi, entries[i].op_context)
+                           ? mep_multi_receive_complete(&device->multi, &entries[i])
+                           : complete(&entries[i]);
+        count += ended[count] != NULL;
     }
-    return (int)found;
+    return count;
 }
 
 static int arm(void *handle)
@@ -208,6 +280,8 @@ static int arm(void *handle)
     struct ofi_device *device = handle;
     if (device->descriptor < 0)
         return device->descriptor;
+    if (device->multi.due && mep_multi_receive_post(&device->multi))
+        return -ENOBUFS;
     if (device->wait_set) {
         int result = fi_wait(device->wait_set, 0);
         return result == -FI_ETIMEDOUT ? device->descriptor : result ? result : -EAGAIN;
@@ -227,6 +301,7 @@ const struct mep_driver mep_ofi_driver = {
     .stop = mep_fabric_stop,
     .strerror = mep_fabric_strerror,
     .open = open_device,
+    .receive_into = receive_into,
     .close = close_device,
     .insert = insert,
     .locate = locate,

@@ -5,6 +5,7 @@
 
 #include "transport/net/ofi/backlog.h"
 #include "transport/net/ofi/fabric.h"
+#include "transport/net/ofi/multi_receive.h"
 #include <rdma/fi_domain.h>
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
@@ -28,6 +29,8 @@ struct ofi_device {
     void *frames_descriptor;
     char *overflow; /* for the end of a message that is too long for a preposted frame */
     struct mep_accept_backlog backlog;
+    bool has_multi_receive;
+    struct mep_multi_receive multi;
 };
 
 /* What must stay put until a transfer ends. */

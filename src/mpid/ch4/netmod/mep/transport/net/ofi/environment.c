@@ -1,5 +1,6 @@
 #include "transport/net/ofi/environment.h"
 
+#include "transport/net/frame.h"
 #include "transport/net/nic/rdma.h"
 #include "transport/net/variables.h"
 #include "util/settings.h"
@@ -69,6 +70,7 @@ void mep_ofi_prepare(const struct mep_network *network, const char *job)
      * each connection, and would starve a queue that all of them share. */
     if (!getenv("FI_OFI_RXM_USE_SRX"))
         mep_variable_prefer("FI_OFI_RXM_MSG_RX_SIZE", "128");
+    mep_variable_prefer("FI_OFI_RXM_BUFFER_SIZE", "%d", MEP_FRAME_BYTES);
     /* net is the successor of tcp, and the user need not know which one is in use. */
     const char *interface = getenv("FI_TCP_IFACE");
     if (interface)
