@@ -287,8 +287,9 @@ const struct mep_setting mep_setting_table[] = {
      .type = MEP_TYPE_CHOICE,
      .choices = MEP_OFF_ON ",keep",
      .initial = "1",
-     .help = "Whether devices on a node copy from each other by CUDA IPC. With keep, memory stays "
-             "mapped between messages.",
+     .help =
+         "Whether devices on a node copy from each other by CUDA IPC. With keep, a receiver maps "
+         "the program's own buffer, which must then not be freed.",
      .field = FIELD(cuda_ipc)},
     {.name = "MEP_GDRCOPY",
      .aliases = {"PSM2_GDRCOPY", "PSM2_GDRCPY"},
@@ -319,8 +320,10 @@ const struct mep_setting mep_setting_table[] = {
     {.name = "MEP_GPUDIRECT_SEND_THRESH",
      .aliases = {"PSM2_GPUDIRECT_SEND_THRESH"},
      .type = MEP_TYPE_BYTES,
-     .initial = "30000",
-     .help = "The longest send that the NIC reads from a device.",
+     .choices = "auto",
+     .initial = "auto",
+     .help = "The longest send that the NIC reads from a device. With auto, 30000 on Omni-Path and "
+             "any length elsewhere.",
      .field = FIELD(gpudirect_send_thresh)},
     {.name = "MEP_GPUDIRECT_RECV_THRESH",
      .aliases = {"PSM2_GPUDIRECT_RECV_THRESH"},

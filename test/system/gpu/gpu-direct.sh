@@ -12,11 +12,26 @@ export STRICT_PROVIDERS=cxi STRICT_HMEM=1
 path "$mapped" "$mapped" 32
 path "$nothing" "$mapped" 33
 path "$nothing" "$nothing" MEP_GDRCOPY=0 30000
-path "$copied" "$copied" MEP_GDRCOPY=0 30001
-path 'copies=6 pinned=6 .*' "$nothing" 5000000
+path "$nothing" "$nothing" 5000000
+path 'copies=6 pinned=6 .*' "$nothing" MEP_GPUDIRECT_SEND_THRESH=1M 5000000
+# Only Omni-Path has a limit of its own.
+path "$nothing" "$nothing" STRICT_PROVIDERS=opx MEP_GDRCOPY=0 30000
+path "$copied" "$copied" STRICT_PROVIDERS=opx MEP_GDRCOPY=0 30001
 path "$nothing" "$one_segment" PSM2_GPUDIRECT_SEND_THRESH=1M PSM2_GPUDIRECT_RECV_THRESH=99999 100000
 path "$one_segment" "$one_segment" PSM2_GPUDIRECT=0 100000
 path "$one_segment" "$one_segment" STRICT_HMEM=refuse 100000
+
+# The network is open before the driver is loaded. A program that cannot load it is spared FI_HMEM.
+build_on_device late
+job "$stand_in" MEP_TRACE=provider TEST_DIRECT=1 ./late
+expect_lines '.*the program may use libcuda.so.1'
+job "$stand_in" MEP_TRACE=provider python3 -c "import ctypes
+mpi = ctypes.CDLL('$prefix/lib/libmpi.so')
+exit(mpi.MPI_Init(None, None) or mpi.MPI_Finalize())"
+expect_lines '.*the program may use libcuda.so.1'
+build on-host system/gpu/on-host.c
+job "$stand_in" MEP_TRACE=provider ./on-host
+expect_lines '.*the program gets no GPUDirect .*'
 
 build_on_device messages
 job "$stand_in" STRICT_PROVIDERS='verbs;ofi_rxm' MEP_GDRCOPY=0 ./messages
@@ -29,4 +44,5 @@ cc -shared -x c /dev/null -Wl,-soname,"$(realpath "$(cc -print-file-name=libucp.
 cc "${cuda_flags[@]}" -shared -fPIC "$tests/system/gpu/stand-in-ucx.c" -Wl,--no-as-needed real-ucp.so \
     -o stand-in/libucp.so.0
 path "$nothing" "$nothing" MEP_GDRCOPY=0 30000
-path 'copies=6 pinned=6 .*' "$nothing" 5000000
+path "$nothing" "$nothing" 5000000
+path 'copies=6 pinned=6 .*' "$nothing" MEP_GPUDIRECT_SEND_THRESH=1M 5000000

@@ -1,9 +1,10 @@
 /* late [ask | threads]: a program that is not linked with CUDA. Rank 0 loads the driver in the
  * middle of its traffic, as the CUDA runtime does, and rank 1 never does. With "ask", it only
  * prints MPI's answer. With "threads", two threads have sent from the host's memory by then. The
- * variable TEST_LOADER has another thread do the loading.
+ * variable TEST_LOADER has another thread do the loading, and TEST_DIRECT expects GPUDirect.
  */
 #include "../../support/check.h"
+#include "stand-in.h"
 #include <cuda.h>
 #include <dlfcn.h>
 #include <pthread.h>
@@ -53,7 +54,7 @@ static void *bounce_mapped(void *address)
 
 static void *load(void *unused)
 {
-    driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    driver = dlopen("libcuda.so.1", RTLD_LAZY | (getenv("TEST_DIRECT") ? RTLD_GLOBAL : 0));
     return unused;
 }
 
@@ -114,6 +115,8 @@ int main(int argc, char **argv)
         run(allocate, loader);
     bounce((void *)on_device, 8);
     bounce((void *)on_device, BYTES);
+    if (rank == 0 && getenv("TEST_DIRECT"))
+        expect(((struct stand_in_counts *)dlsym(driver, "stand_in_counts"))->copies, 0);
     bounce(host, sizeof host);
     bounce_mapped(NULL);
     expect(threads || is_loaded() == (rank == 0), true);

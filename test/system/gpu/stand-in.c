@@ -397,6 +397,7 @@ void *stand_in_map(uintptr_t start, size_t bytes)
 char *stand_in_reach(const void *start, size_t bytes)
 {
     const struct slot *slot = slot_of((uintptr_t)start);
+    need_context();
     if (!slot || slot->kind == MANAGED || !slot->synchronous)
         stand_in_fail("a NIC is given memory that is the host's, managed or without SYNC_MEMOPS");
     return slot->kind == PLAIN ? resolve((uintptr_t)start, bytes) : NULL;

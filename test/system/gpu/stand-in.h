@@ -30,7 +30,7 @@ void need_context(void);
 /* The CPU's view of whole pages of one allocation, or NULL. Release it with munmap. */
 void *stand_in_map(uintptr_t start, size_t bytes);
 
-/* A NIC's view of device memory, or NULL if it cannot be pinned. */
+/* A NIC's view of device memory, or NULL if it cannot be pinned. It needs a context. */
 char *stand_in_reach(const void *start, size_t bytes);
 
 #endif

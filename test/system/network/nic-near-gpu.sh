@@ -23,7 +23,7 @@ run() {
 run MEP_GDRCOPY=0 ./path 30000
 expect_lines '0 cxi mlx5_3 60000' '1 cxi mlx5_3 0' 'receiver copies=0 .*'
 # These are sent from the host's memory, and only received by the NIC.
-run ./path 1000000
+run MEP_GPUDIRECT_SEND_THRESH=30000 ./path 1000000
 expect_lines '1 cxi mlx5_3 0' 'receiver copies=0 .*'
 grep -q '^0 cxi mlx5_3' counts && fail "the sender has opened the NIC of its GPU"
 run MEP_NIC=mlx5_0 ./path 30000

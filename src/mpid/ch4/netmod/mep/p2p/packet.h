@@ -7,7 +7,7 @@
  *                  CTS, DATA ..., FIN   a pipelined copy
  *                  SHARE, SHARED, FIN   both sides copy
  *                  BULK ...             the data moves outside of packets
- *                  CHUNK ..., FIN       a device, or gaps to be striped: memory/cuda/pipeline.c
+ *                  CHUNK ..., FIN       a device, or gaps to be striped: memory/gpu/pipeline.c
  *                  LOCATE, FIN          both ends are devices, on one node
  *   cancel       WITHDRAW, and WITHDRAWN if the RTS was still unmatched
  *   credit       CREDIT_REQUEST, CREDIT: see credit.h

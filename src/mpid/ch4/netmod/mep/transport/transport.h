@@ -86,7 +86,7 @@ struct mep_conn {
     struct mep_op *taking_ahead; /* the one of them that wants the DATA after the last RTS */
     uint64_t last_ticket;
     bool opening_chunks;
-    struct mep_list chunked; /* memory/cuda/pipeline.c: receives with chunks yet to ask for */
+    struct mep_list chunked; /* memory/gpu/pipeline.c: receives with chunks yet to ask for */
     unsigned open_chunks;
     /* Where the data of the next MORE goes: one or the other. */
     struct mep_op *filling_op;

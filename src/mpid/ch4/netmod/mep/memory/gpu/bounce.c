@@ -2,6 +2,7 @@
 
 #include "memory/gpu/ipc.h"
 #include "util/system.h"
+#include "util/trace.h"
 #include <pthread.h>
 
 /* One allocation, and so one mapping, holds all that a peer asks for at a time. */
@@ -37,6 +38,8 @@ static void grow(struct mep_bounce_pool *pool, struct mep_gpu_context *context)
     mep_gpu_runtime.enter(context);
     buffer.start = mep_gpu_runtime.allocate((size_t)PER_ALLOCATION * MEP_BOUNCE_BYTES);
     mep_gpu_runtime.leave();
+    MEP_TRACE(MEP_TRACE_MEMORY, "the device has %s for more bounce buffers",
+              buffer.start ? "room" : "no room");
     if (!buffer.start)
         return;
     struct mep_ipc_handle handle = {0};

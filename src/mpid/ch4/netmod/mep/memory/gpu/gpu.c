@@ -3,6 +3,8 @@
 #include "memory/gpu/gpu.h"
 
 #include "engine/endpoint.h"
+#include "memory/gpu/program.h"
+#include "util/trace.h"
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
@@ -111,13 +113,23 @@ void mep_gpu_stop(void)
     mep_gpu_ruled_out = false;
 }
 
-/* The program may not load the driver until the network is open, and it is too late by then. */
+/* Many programs load the driver only once the network is open. But for device memory a provider
+ * pins its buffers with the driver, which costs each rank a context on a GPU. So a program that has
+ * no use for that is spared it. */
 bool mep_gpu_wants_nic(void)
 {
+    const char *driver = mep_gpu_runtime.library;
     if (mep_settings.cuda == MEP_SWITCH_OFF || mep_settings.gpudirect == MEP_SWITCH_OFF)
         return false;
-    return mep_settings.cuda == MEP_SWITCH_ON || mep_settings.gpudirect == MEP_SWITCH_ON ||
-           is_installed();
+    if (mep_settings.cuda == MEP_SWITCH_ON || mep_settings.gpudirect == MEP_SWITCH_ON)
+        return true;
+    if (!is_installed())
+        return false;
+    bool wants = mep_program_may_load(driver);
+    MEP_TRACE(MEP_TRACE_PROVIDER, "the program %s %s",
+              wants ? "may use" : "gets no GPUDirect without MEP_GPUDIRECT=1: nothing in it names",
+              driver);
+    return wants;
 }
 
 bool mep_gpu_bus(int ordinal, char *text, int room)

@@ -2,6 +2,7 @@
 
 #include "engine/endpoint.h"
 #include "transport/shm/segment.h"
+#include "util/trace.h"
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -105,6 +106,10 @@ struct mep_ipc_mapping *mep_ipc_map(uint32_t peer, const struct mep_ipc_handle *
     pthread_mutex_lock(&lock);
     struct mep_ipc_mapping *mapping = find(peer, exported, context_id);
     char *base = mapping ? NULL : mep_gpu_runtime.map(exported);
+    if (!mapping)
+        MEP_TRACE(MEP_TRACE_MEMORY, "%llu bytes of rank %u's device memory %s",
+                  (unsigned long long)exported->bytes, peer,
+                  base ? "are mapped" : "cannot be mapped");
     if (mapping) {
         mep_list_remove(&mapping->link);
     } else if (base) {

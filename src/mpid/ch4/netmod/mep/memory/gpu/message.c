@@ -3,6 +3,7 @@
 #include "memory/gpu/copy.h"
 #include "memory/gpu/pinned.h"
 #include "p2p/send.h"
+#include "transport/net/network.h"
 #include <stdlib.h>
 
 struct adopted {
@@ -85,17 +86,32 @@ struct mep_gpu_buffer mep_gpu_buffer_of(const struct mep_op *op)
                   : (struct mep_gpu_buffer){.start = op->data, .layout = op->layout};
 }
 
+/* Omni-Path's is PSM2's own threshold for staging. For other NICs, MEP_AUTO is no limit. */
+static int64_t longest_direct_send(const struct mep_network *network)
+{
+    enum { OMNI_PATH_BYTES = 30000 };
+    if (mep_settings.gpudirect_send_thresh != MEP_AUTO)
+        return mep_settings.gpudirect_send_thresh;
+    bool is_omni_path = !strcmp(network->provider, "psm2") || !strcmp(network->provider, "opx");
+    return is_omni_path ? OMNI_PATH_BYTES : MEP_AUTO;
+}
+
 static bool suits_nic(struct mep_conn *conn, const struct mep_gpu_buffer *buffer,
                       enum mep_direction direction, size_t bytes)
 {
     const struct mep_transport *transport = conn->link->transport;
+    if (mep_settings.gpudirect == MEP_SWITCH_OFF || !transport->takes_device)
+        return false;
     int64_t most = direction == MEP_TO_BUFFER ? mep_settings.gpudirect_recv_thresh
-                                              : mep_settings.gpudirect_send_thresh;
-    return mep_settings.gpudirect != MEP_SWITCH_OFF && transport->takes_device &&
-           (most == MEP_AUTO || bytes <= (size_t)most) &&
-           !mep_gpu_runtime.suits_cpu(direction, bytes) && !buffer->layout &&
-           !buffer->driver_only &&
-           transport->takes_device(conn, buffer->start, bytes, buffer->ordinal);
+                                              : longest_direct_send(conn->endpoint->job->network);
+    if ((most != MEP_AUTO && bytes > (size_t)most) || mep_gpu_runtime.suits_cpu(direction, bytes) ||
+        buffer->layout || buffer->driver_only)
+        return false;
+    /* The network's library calls the driver too. */
+    mep_gpu_runtime.enter(buffer->context);
+    bool takes = transport->takes_device(conn, buffer->start, bytes, buffer->ordinal);
+    mep_gpu_runtime.leave();
+    return takes;
 }
 
 bool mep_gpu_is_direct(struct mep_conn *conn, const struct mep_op *op, enum mep_direction direction,

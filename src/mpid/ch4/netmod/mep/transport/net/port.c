@@ -1,6 +1,7 @@
 #include "transport/net/port.h"
 
 #include "engine/endpoint.h"
+#include "memory/gpu/message.h"
 #include "transport/net/frames.h"
 #include "transport/net/keepalive.h"
 #include "transport/net/posted.h"
@@ -286,11 +287,22 @@ uint64_t mep_port_take_tags(struct mep_port *port, unsigned count)
     return tag;
 }
 
+/* A network's library calls the GPU's driver, in the thread's current context. */
+static int post_bulk(struct mep_port *port, struct mep_net_transfer *bulk, mep_route to)
+{
+    if (MEP_LIKELY(!mep_net_transfer_gpu(bulk)))
+        return port->driver->post(port->device, bulk, to);
+    mep_gpu_runtime.enter(mep_gpu_buffer_of(bulk->op).context);
+    int error = port->driver->post(port->device, bulk, to);
+    mep_gpu_runtime.leave();
+    return error;
+}
+
 int mep_port_post_bulk(struct mep_port *port, struct mep_net_transfer *bulk, mep_route to)
 {
     enter(port);
     int error = bulk->kind == MEP_PREPOSTED_FRAME ? mep_tagged_prepost(&port->tagged, bulk)
-                                                  : port->driver->post(port->device, bulk, to);
+                                                  : post_bulk(port, bulk, to);
     leave_changed(port);
     return error ? refusal(port, bulk, error) : 0;
 }

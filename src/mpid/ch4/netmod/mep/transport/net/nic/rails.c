@@ -1,6 +1,6 @@
 #include "transport/net/nic/rails.h"
 
-#include "memory/cuda/driver.h"
+#include "memory/gpu/gpu.h"
 #include "transport/net/driver.h"
 #include "transport/net/nic/near.h"
 #include "util/settings.h"

@@ -1,6 +1,6 @@
 #include "transport/net/ofi/fabric.h"
 
-#include "memory/cuda/driver.h"
+#include "memory/gpu/gpu.h"
 #include "transport/net/ofi/environment.h"
 #include "transport/net/ofi/offers.h"
 #include "util/settings.h"

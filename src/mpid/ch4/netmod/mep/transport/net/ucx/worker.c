@@ -1,6 +1,7 @@
 /* A worker of UCX: its peers, its frames and its completions. */
 #include "transport/net/ucx/worker.h"
 
+#include "memory/gpu/message.h"
 #include "transport/net/ucx/admission.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -11,6 +12,10 @@
 void mep_ucx_hold(struct ucx_device *device, struct mep_net_transfer *transfer, unsigned steps)
 {
     *scratch_of(transfer) = (struct scratch){.device = device, .unfinished = steps};
+    if (transfer->kind > MEP_SENT_FRAME && mep_net_transfer_gpu(transfer)) {
+        scratch_of(transfer)->gpu = mep_gpu_buffer_of(transfer->op).context;
+        device->held_on_gpus++;
+    }
     transfer->error = 0;
     mep_list_append(&device->held, &scratch_of(transfer)->link);
 }
@@ -23,6 +28,7 @@ static void step_ended(void *request, ucs_status_t status, void *argument)
     if (MEP_UNLIKELY(status != UCS_OK && !transfer->error))
         transfer->error = mep_ucp_result(status);
     if (--scratch->unfinished == 0) {
+        scratch->device->held_on_gpus -= scratch->gpu != NULL;
         mep_list_remove(&scratch->link);
         mep_list_append(&scratch->device->ended, &scratch->link);
     }
@@ -68,12 +74,27 @@ static void free_requests(struct scratch *scratch)
     }
 }
 
+/* UCX copies and registers a GPU's memory in the context of whichever thread polls, and that may
+ * have none. The oldest transfer lends its own. */
+static unsigned progress(struct ucx_device *device)
+{
+    if (MEP_LIKELY(!device->held_on_gpus))
+        return mep_ucp.worker_progress(device->worker);
+    struct mep_list *link = device->held.next;
+    while (!MEP_CONTAINER(link, struct scratch, link)->gpu)
+        link = link->next;
+    mep_gpu_runtime.enter(MEP_CONTAINER(link, struct scratch, link)->gpu);
+    unsigned events = mep_ucp.worker_progress(device->worker);
+    mep_gpu_runtime.leave();
+    return events;
+}
+
 static int collect(void *handle, struct mep_net_transfer *ended[], int room)
 {
     struct ucx_device *device = handle;
     /* What UCX has read and we have not is held in memory without a limit. */
     if (!room || mep_list_empty(&device->ended))
-        mep_ucp.worker_progress(device->worker);
+        progress(device);
     int count = 0;
     for (; count < room && !mep_list_empty(&device->ended); count++) {
         struct scratch *scratch = MEP_CONTAINER(device->ended.next, struct scratch, link);
@@ -94,7 +115,7 @@ static int arm(void *handle)
     /* UCX announces only what comes after a round that found nothing. Events of its own are no
      * reason to disturb the endpoint's owner. */
     for (int round = 0; round < ARMING_ROUNDS && mep_list_empty(&device->ended); round++) {
-        if (mep_ucp.worker_progress(device->worker) || !mep_list_empty(&device->ended))
+        if (progress(device) || !mep_list_empty(&device->ended))
             continue;
         ucs_status_t status = mep_ucp.worker_arm(device->worker);
         if (status != UCS_ERR_BUSY)

@@ -24,6 +24,7 @@ struct ucx_device {
     struct preamble preamble;
     struct peer *peers;
     struct mep_list held, ended; /* of transfers */
+    unsigned held_on_gpus;
 };
 
 struct scratch {
@@ -31,6 +32,7 @@ struct scratch {
     struct ucx_device *device;
     void *requests[2]; /* the operation, and perhaps a flush behind it */
     unsigned unfinished;
+    struct mep_gpu_context *gpu; /* NULL if the data is on the host */
 };
 
 _Static_assert(sizeof(struct scratch) <= offsetof(struct mep_net_transfer, kind),
