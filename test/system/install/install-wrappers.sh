@@ -6,7 +6,7 @@ PATH=$prefix/bin:$PATH
 include=-I$at/include
 link="-Wl,-rpath,$at/lib -Wl,--enable-new-dtags"
 
-for show in -show -compile-info -compile_info -link-info -link_info; do
+for show in -show -showme --showme -compile-info -compile_info -link-info -link_info; do
     run mpicc -cc=cc $show
     expect_lines "cc $include -L$at/lib $link -lmpi"
 done
@@ -20,6 +20,26 @@ run mpicc -show-compile-info
 expect_lines "$include"
 run mpicc -show-link-info
 expect_lines "-L$at/lib $link -lmpi"
+for row in 'command c[+][+]' "incdirs $at/include" "libdirs $at/lib" 'libs mpicxx mpi' 'version mpicxx: MEP .*'; do
+    run mpicxx -cxx=c++ "-showme:${row%% *}"
+    expect_lines "${row#* }"
+done
+refuse mpicc --showme:all
+expect_lines 'mpicc: --showme:all is not valid: .*'
+
+# Other libraries' variables, as WRAPPER WINNER LOSER.
+for row in 'mpicc MPICH_CC I_MPI_CC' 'mpicc I_MPI_CC OMPI_CC' 'mpicc OMPI_CC OMPI_CXX' 'mpic++ I_MPI_CXX I_MPI_CC' \
+    'mpicxx OMPI_CXX CXX' 'mpifort OMPI_FC I_MPI_F90' 'mpif90 I_MPI_F90 I_MPI_FC' 'mpif77 I_MPI_FC I_MPI_F90'; do
+    read -r name winner loser <<<"$row"
+    run env "$winner=true" "$loser=false" "$name" --showme:command
+    expect_lines true
+done
+run env I_MPI_F90=false mpif90 -f90=true --showme:command
+expect_lines true
+run env OMPI_CC=cc OMPI_CPPFLAGS=-DA OMPI_CFLAGS=-g OMPI_CXXFLAGS=-w I_MPI_CFLAGS=-O1 OMPI_LDFLAGS=-L/z OMPI_LIBS=-lz \
+    I_MPI_CC_PROFILE=mpicxx mpicc -show
+expect_lines "cc $include -O1 -DA -g -L$at/lib -lmpicxx $link -lmpi -L/z -lz"
+
 for option in -c -S -E -M -MM -nativelinking; do
     run env MPICH_CC='ccache cc' mpicc -show $option
     expect_lines "ccache cc (-[A-Zc]+ )?$include"
