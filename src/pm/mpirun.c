@@ -163,8 +163,8 @@ int main(int argc, char **argv)
     if (read_config_file(&command) || mep_command_finish(&command, &inherited, &problem) ||
         mep_plan_make(&plan, &command, &inherited, &problem))
         return refuse(1);
-    if (command.idle.count)
-        mep_say("note: no effect in MEP: %s", mep_words_join(&command.idle, ", "));
+    if (plan.idle.count)
+        mep_say("note: no effect in MEP: %s", mep_words_join(&plan.idle, ", "));
     if (command.launcher_note)
         mep_say("note: %s", command.launcher_note);
     return command.options.dry_run ? preview(&plan) : run(&plan);

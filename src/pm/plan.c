@@ -12,9 +12,10 @@ const struct mep_machine *mep_plan_machine(const struct mep_command *command,
                                            struct mep_problem *problem)
 {
     struct mep_machine *machine = mep_keep(sizeof *machine);
-    const char *within = command->options.cpu_set;
+    const char *within = command->options.cpu_set, *excluded = command->options.excluded;
     if (mep_machine_load(machine, true, problem) ||
-        (within && mep_machine_restrict(machine, within, problem)))
+        (within && mep_machine_restrict(machine, within, problem)) ||
+        (excluded && mep_machine_exclude(machine, excluded, problem)))
         return NULL;
     return machine;
 }
@@ -44,7 +45,7 @@ static int read_settings(const struct mep_command *command, const struct mep_pro
 
 /* `each` ranks for every part of that level. */
 static int count_per_host(const struct mep_command *command, int each, enum mep_level level,
-                          struct mep_dealing *dealing, struct mep_problem *problem)
+                          int *ranks, struct mep_problem *problem)
 {
     int64_t parts = 1;
     if (level != MEP_LEVEL_HOST) {
@@ -53,7 +54,7 @@ static int count_per_host(const struct mep_command *command, int each, enum mep_
             return -EINVAL;
         parts = mep_machine_parts(machine, level);
     }
-    dealing->per_host = (int)mep_min(each * parts, MEP_MAX_RANKS);
+    *ranks = (int)mep_min(each * parts, MEP_MAX_RANKS);
     return 0;
 }
 
@@ -64,13 +65,35 @@ static int choose_per_host(const struct mep_command *command, const char *settin
     const char *text = command->options.per_host;
     const struct mep_pinning *pinning = &mapping->pinning;
     if (!text && pinning->per_region)
-        return count_per_host(command, pinning->per_region, pinning->region, dealing, problem);
+        return count_per_host(command, pinning->per_region, pinning->region, &dealing->per_host,
+                              problem);
     if (!text && !(text = setting))
         return 0;
     int level = mep_level_parse_all(text);
     if (level >= 0)
-        return count_per_host(command, 1, level, dealing, problem);
+        return count_per_host(command, 1, level, &dealing->per_host, problem);
     return mep_ranks_parse("the ranks per host", text, &dealing->per_host, problem);
+}
+
+/* As Intel MPI does, the ranks move up into the entries that remain. */
+static int exclude_from_list(const char **list, const char *excluded, struct mep_problem *problem)
+{
+    struct mep_words kept = {0};
+    struct mep_mask barred = {0};
+    mep_pin_list_parse(excluded, -1, &barred);
+    int64_t entries = mep_pin_list_parse(*list, -1, &(struct mep_mask){0});
+    for (int64_t entry = 0; entry < entries && entry < MEP_MAX_CPUS; entry++) {
+        struct mep_mask cpus = {0};
+        mep_pin_list_parse(*list, entry, &cpus);
+        for (size_t w = 0; w < MEP_MAX_CPUS / MEP_WORD_BITS; w++)
+            cpus.words[w] &= ~barred.words[w];
+        if (mep_mask_count(&cpus))
+            mep_words_add(&kept, mep_keep_text("%s:", mep_mask_text(&cpus)));
+    }
+    if (!kept.count)
+        return mep_problem_set(problem, -EINVAL, "all of the CPUs %.200s are excluded", *list);
+    *list = mep_words_join(&kept, "");
+    return 0;
 }
 
 static int describe_programs(struct mep_plan *plan, const struct mep_words *inherited,
@@ -88,10 +111,19 @@ static int describe_programs(struct mep_plan *plan, const struct mep_words *inhe
         planned->by_default = !mep_pinning_of(&settings, &planned->pinning) && !mapping->pins;
         if (mapping->pins)
             planned->pinning = mapping->pinning;
+        struct mep_pinning *pinning = &planned->pinning;
+        pinning->one_thread = mapping->pinning.one_thread;
+        pinning->renumbers = mapping->pinning.renumbers, pinning->cycle = mapping->pinning.cycle;
+        if (pinning->kind == MEP_PIN_LIST && command->options.excluded &&
+            exclude_from_list(&pinning->list, command->options.excluded, problem))
+            return -EINVAL;
 
         planned->threads = mep_openmp_parse_threads(
             mep_command_variable(command, planned->program, inherited, "OMP_NUM_THREADS"));
     }
+    if (mapping->spans &&
+        count_per_host(command, 1, mapping->pinning.cycle, &mapping->dealing.run, problem))
+        return -EINVAL;
     return choose_per_host(command, per_host, mapping, problem);
 }
 
@@ -130,6 +162,9 @@ static int place(struct mep_plan *plan, const struct mep_hosts own[],
         int *host_of = plan->host_of + plan->programs[p].first, ranks = plan->programs[p].ranks;
         if (own[p].count && mep_placement_deal(&own[p], dealing, ranks, host_of, problem))
             return -EINVAL;
+        if (dealing->run)
+            mep_placement_renumber(own[p].count ? own[p].count : plan->hosts.count, dealing->run,
+                                   ranks, own[p].count ? host_of : shared);
         for (int r = 0; r < ranks; r++) {
             const struct mep_host *host =
                 own[p].count ? &own[p].at[host_of[r]] : &plan->hosts.at[*shared++];
@@ -177,6 +212,8 @@ int mep_plan_make(struct mep_plan *plan, const struct mep_command *command,
     error = error ? error : place(plan, own, &mapping.dealing, problem);
     if (error)
         return error;
+    mep_words_add_all(&plan->idle, &command->idle);
+    mep_words_add_all(&plan->idle, &mapping.idle);
     plan->hydra_pins = mapping.hydra_pins;
     plan->hosts_unsaid &= !mapping.dealing.per_host;
     seat_ranks(plan);

@@ -22,6 +22,7 @@ struct mep_plan {
     bool hosts_from_user; /* or in another order than the batch system's */
     bool hosts_unsaid;    /* nobody has named or counted them, so the job runs here */
     bool hydra_pins;
+    struct mep_words idle; /* what the user has asked for in vain */
     int ranks;
     int *host_of;
     struct mep_seat *seats;

@@ -10,7 +10,9 @@
 #define BLANKS " \t"
 #define OFF "off|none|0|no|false|disable"
 #define ON "on|1|yes|true|enable"
-#define ORDERS "compact|bunch|platform|range,scatter|spread"
+#define ORDERS "compact,scatter,bunch|platform|range,spread"
+/* In Intel MPI's lists and for MVAPICH, a bunch fills one socket first. */
+#define PLAIN_ORDERS "compact|bunch|platform|range,scatter|spread"
 
 enum { WORD_BYTES = 64 };
 
@@ -119,7 +121,7 @@ static bool parse_processor_list(const char *text, struct mep_pinning *pinning)
     int level = mep_level_parse_all(word);
     if (level < 0)
         return parse_cpu_list(text, pinning);
-    int order = strncasecmp(map, "map=", 4) ? -1 : mep_parse_choice(map + 4, ORDERS);
+    int order = strncasecmp(map, "map=", 4) ? -1 : mep_parse_choice(map + 4, PLAIN_ORDERS);
     *pinning =
         (struct mep_pinning){.kind = MEP_PIN_UNITS, .unit = level, .width = 1, .order = order};
     return order >= 0;
@@ -167,11 +169,28 @@ int mep_pin_list_check(const char *text, struct mep_problem *problem)
     return parse_processor_list(text, &(struct mep_pinning){0}) ? 0 : -EINVAL;
 }
 
-/* The other libraries keep the order in a variable of its own. */
-static const char *with_order(const char *domain, const char *variable)
+static bool is_given(const char *text)
 {
-    const char *order = getenv(variable);
-    bool scatter = order && mep_parse_choice(order, ORDERS) == MEP_ORDER_SCATTER;
+    return text && text[strspn(text, BLANKS "\r\n")];
+}
+
+/* What follows Intel MPI's colon lays out a domain's own CPUs, which are always adjacent here. It
+ * orders the domains only if nothing else does. */
+const char *mep_pin_intel_domain(const char *domain, const char *order)
+{
+    char size[WORD_BYTES];
+    struct mep_pinning pinning;
+    if (*domain == '[' || !parse_domain(domain, &pinning) || pinning.kind == MEP_PIN_OFF)
+        return domain;
+    const char *layout = split(domain, size, "bunch");
+    return mep_setting_text("%s:%s", size, is_given(order) ? order : layout);
+}
+
+/* MVAPICH keeps the order in a variable of its own. */
+static const char *with_policy(const char *domain)
+{
+    const char *order = getenv("MV2_CPU_BINDING_POLICY");
+    bool scatter = order && mep_parse_choice(order, PLAIN_ORDERS) == MEP_ORDER_SCATTER;
     return scatter && !strpbrk(domain, ":[") ? mep_setting_text("%s:scatter", domain) : domain;
 }
 
@@ -181,19 +200,28 @@ const char *mep_pin_translate(const char *alias, const char *text, struct mep_pr
         return text;
     if (!strcmp(alias, "MV2_CPU_MAPPING"))
         return strchr(text, ':') ? text : mep_setting_text("%s:", text);
-    if (!strcmp(alias, "I_MPI_PIN_DOMAIN"))
-        return with_order(text, "I_MPI_PIN_ORDER");
     if (!strcmp(alias, "MV2_CPU_BINDING_LEVEL"))
-        return with_order(text, "MV2_CPU_BINDING_POLICY");
-    bool intel = !strcmp(alias, "I_MPI_PIN_ORDER");
-    if (intel || !strcmp(alias, "MV2_CPU_BINDING_POLICY")) {
-        if (!intel && mep_parse_choice(text, "hybrid") == 0)
+        return with_policy(text);
+    if (!strcmp(alias, "MV2_CPU_BINDING_POLICY")) {
+        if (mep_parse_choice(text, "hybrid") == 0)
             return "auto";
-        if (mep_parse_choice(text, ORDERS) >= 0)
-            return with_order(intel ? "auto" : "core", alias);
-        mep_problem_set(problem, 0, "use %s",
-                        intel ? "compact or scatter" : "bunch, scatter or hybrid");
+        if (mep_parse_choice(text, PLAIN_ORDERS) >= 0)
+            return with_policy("core");
+        mep_problem_set(problem, 0, "use bunch, scatter or hybrid");
         return NULL;
+    }
+    bool is_order = !strcmp(alias, "I_MPI_PIN_ORDER");
+    if (is_order && mep_parse_choice(text, ORDERS) < 0) {
+        mep_problem_set(problem, 0, "use bunch, compact, scatter or spread");
+        return NULL;
+    }
+    if (is_order)
+        return mep_pin_intel_domain("auto", text);
+    /* A wrong order is left for its own variable to be blamed. */
+    if (!strcmp(alias, "I_MPI_PIN_DOMAIN")) {
+        const char *order = getenv("I_MPI_PIN_ORDER");
+        bool wrong = is_given(order) && mep_parse_choice(order, ORDERS) < 0;
+        return wrong ? NULL : mep_pin_intel_domain(text, order);
     }
     int on = mep_parse_choice(text, OFF "," ON);
     if (on < 0)

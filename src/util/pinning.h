@@ -25,9 +25,15 @@ enum mep_pin_kind {
     MEP_PIN_LIST,
 };
 
-/* Which domain a rank gets. With more ranks than domains, neighbours share one under COMPACT, and
- * the other two start again. */
-enum mep_pin_order { MEP_ORDER_COMPACT, MEP_ORDER_SCATTER, MEP_ORDER_CYCLIC };
+/* Which domain a rank gets. With more ranks than domains, SCATTER and CYCLIC start again, and under
+ * the others neighbours share one. */
+enum mep_pin_order {
+    MEP_ORDER_COMPACT,
+    MEP_ORDER_SCATTER,
+    MEP_ORDER_BUNCH,  /* blocks of ranks go to each socket or NUMA node, and are compact there */
+    MEP_ORDER_SPREAD, /* the same, with even gaps */
+    MEP_ORDER_CYCLIC
+};
 
 /* A host's ranks are dealt to its regions, `per_region` at a time, and each gets a domain there. */
 struct mep_pinning {
@@ -38,6 +44,10 @@ struct mep_pinning {
     int width;
     enum mep_pin_order order;
     const char *list;
+    bool one_thread; /* of each core, if that leaves enough */
+    /* The same domains, but in turns of the parts of the level `cycle`, and else in their order. */
+    bool renumbers;
+    enum mep_level cycle;
 };
 
 /* CPUs by the kernel's numbers, in the layout of its masks. */
@@ -70,6 +80,9 @@ int64_t mep_pin_list_parse(const char *list, int64_t wanted, struct mep_mask *cp
 
 /* Weighs the settings against each other. Returns the variable that decided, or NULL for none. */
 const char *mep_pinning_of(const struct mep_settings *settings, struct mep_pinning *pinning);
+
+/* MEP_PIN_DOMAIN's value for Intel MPI's domain and order. The second may be NULL. */
+const char *mep_pin_intel_domain(const char *domain, const char *order);
 
 /* For the table of settings. */
 int mep_perhost_check(const char *text, struct mep_problem *problem);

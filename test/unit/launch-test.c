@@ -145,7 +145,10 @@ static void every_domain_has_cpus_that_the_job_may_use(void)
                                       .per_region = between(&random, 0, 3),
                                       .unit = random_below(&random, MEP_LEVELS),
                                       .width = between(&random, 1, 5),
-                                      .order = between(&random, 0, MEP_ORDER_CYCLIC)};
+                                      .order = between(&random, 0, MEP_ORDER_CYCLIC),
+                                      .one_thread = random_below(&random, 2),
+                                      .renumbers = !random_below(&random, 8),
+                                      .cycle = random_below(&random, MEP_LEVELS)};
         int count = between(&random, 1, 2 * machine.count);
         struct mep_seat seat = {between(&random, 0, count - 1), count, between(&random, 0, 4)};
         struct mep_mask domain, again = {0};

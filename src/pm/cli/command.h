@@ -8,6 +8,7 @@
 struct mep_job_options {
     const char *per_host, *map_by, *rank_by, *oversubscribe, *order_nodes, *skip_local;
     const char *bind_to, *membind, *cpus_per_rank, *hwthreads, *cpu_set, *report_bindings;
+    const char *excluded, *cell; /* Intel MPI's */
     const char *rmk, *launcher, *default_hostfile, *config_file, *stdin_to, *umask, *directory;
     const char *ssh, *ssh_args, *srun_args; /* Open MPI's, each for one launcher only */
     const char *gdb, *dry_run, *help, *version;

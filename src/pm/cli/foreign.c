@@ -103,8 +103,14 @@ int mep_foreign_binding(struct mep_command *command, struct mep_problem *problem
         domain = cell, order = given[MAP];
     else if (given[MAP])
         list = given[MAP];
-    if (order && !strpbrk(domain, ":["))
-        domain = mep_keep_text("%s:%s", domain, order);
+    /* As with the variables, a domain's bunch is on every socket, and a list's on the first. */
+    if (given[DOMAIN]) {
+        domain = mep_pin_intel_domain(domain, order);
+        command->options.cell = given[CELL];
+    } else if (order && mep_parse_choice(order, "bunch") && !strpbrk(domain, ":[")) {
+        domain =
+            mep_keep_text("%s:%s", domain, mep_parse_choice(order, "spread") ? order : "scatter");
+    }
     /* Both, since an option wins over either variable. */
     mep_words_set(&command->environment, "MEP_PIN_DOMAIN", domain);
     mep_words_set(&command->environment, "MEP_PIN_PROCESSOR_LIST", list);
@@ -129,6 +135,19 @@ static void fill(struct mep_command *command, const char **option,
     }
 }
 
+/* A variable that holds for the whole job, and that scripts also set by -genv or -env. */
+static void fill_for_job(struct mep_command *command, const char **option,
+                         const struct mep_words *inherited, const char *name)
+{
+    struct mep_program none = {0}, *only = command->program_count == 1 ? command->programs : &none;
+    const char *value = mep_command_variable(command, only, inherited, name);
+    if (!*option && value && value[strspn(value, " ")])
+        *option = value;
+    mep_words_unset(&only->environment, name);
+    mep_words_unset(&command->environment, name);
+    mep_words_add(&command->consumed, name);
+}
+
 /* Returns what OMPI_MCA_ and PRTE_MCA_ variables would say as options. */
 static struct mep_command read_mca_variables(struct mep_command *command,
                                              const struct mep_words *inherited)
@@ -137,6 +156,8 @@ static struct mep_command read_mca_variables(struct mep_command *command,
     struct mep_words variables = {0};
     mep_words_add_all(&variables, inherited);
     mep_words_add_all(&variables, &command->environment);
+    if (command->program_count == 1)
+        mep_words_add_all(&variables, &command->programs->environment);
     for (size_t i = 0; i < variables.count; i++) {
         const char *variable = variables.at[i];
         if (!is(variable, "OMPI_MCA_*=?*") && !is(variable, "PRTE_MCA_*=?*"))
@@ -147,6 +168,8 @@ static struct mep_command read_mca_variables(struct mep_command *command,
             mep_foreign_mca(&said, name + strlen("OMPI_MCA_"), variable + strlen(name) + 1)) {
             mep_words_add(&command->consumed, name);
             mep_words_unset(&command->environment, name);
+            if (command->program_count == 1)
+                mep_words_unset(&command->programs->environment, name);
         }
     }
     return said;
@@ -218,6 +241,8 @@ void mep_foreign_variables(struct mep_command *command, const struct mep_words *
         mep_words_set(&command->for_hydra, "usize", universe);
     fill(command, &options->default_hostfile, inherited, "HYDRA_HOST_FILE I_MPI_HYDRA_HOST_FILE");
     fill(command, &options->rmk, inherited, "HYDRA_RMK I_MPI_HYDRA_RMK");
+    fill_for_job(command, &options->excluded, inherited, "I_MPI_PIN_PROCESSOR_EXCLUDE_LIST");
+    fill_for_job(command, &options->cell, inherited, "I_MPI_PIN_CELL");
     for (size_t i = 0; i < 2; i++) {
         const char *ours = i ? "MEP_PIN_PROCESSOR_LIST" : "MEP_PIN_DOMAIN";
         if (value_of(inherited, ours) || value_of(&command->environment, ours))

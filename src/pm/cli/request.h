@@ -11,7 +11,7 @@
 /* "WRITER,READER": a pipe that each shim holds until it becomes its program. */
 #define MEP_EXEC_PIPE_VARIABLE "HYDI_MEP_EXEC_PIPE"
 
-enum { MEP_PIN_REQUEST_WORDS = 4 };
+enum { MEP_PIN_REQUEST_WORDS = 5 };
 
 struct mep_pin_request {
     struct mep_pinning pinning;
@@ -19,8 +19,8 @@ struct mep_pin_request {
     bool reports;
     int most_threads, own_threads;
     int ranks, busiest;
-    int umask;          /* or -1 */
-    const char *within; /* a list of CPUs, or "" */
+    int umask;                     /* or -1 */
+    const char *within, *excluded; /* lists of CPUs, or "" */
     /* For hosts with several proxies: "RANK:INDEX:COUNT," gives the seat of each one's
      * first rank. */
     const char *seats;

@@ -183,7 +183,8 @@ static void add_program(struct mep_words *arguments, const struct mep_plan *plan
     const struct mep_job_options *options = &plan->command->options;
     const struct mep_program *program = planned->program;
     struct mep_pin_request request = {.pinning = planned->pinning,
-                                      .gives_way = planned->by_default && !options->cpu_set,
+                                      .gives_way = planned->by_default && !options->cpu_set &&
+                                                   !options->excluded && !options->cell,
                                       .reports = options->report_bindings,
                                       .most_threads = plan->seats[0].threads,
                                       .own_threads = planned->threads,
@@ -192,6 +193,7 @@ static void add_program(struct mep_words *arguments, const struct mep_plan *plan
                                       .umask =
                                           options->umask ? strtol(options->umask, NULL, 8) : -1,
                                       .within = options->cpu_set ? options->cpu_set : "",
+                                      .excluded = options->excluded ? options->excluded : "",
                                       .seats = seats};
     if (planned != plan->programs)
         mep_words_add(arguments, ":");

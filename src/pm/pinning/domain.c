@@ -126,7 +126,8 @@ static void add_units(const struct mep_machine *machine, struct span region, str
     int64_t chosen = seat.index;
     if (pinning->order == MEP_ORDER_SCATTER)
         chosen = scattered(&units, domains * width, domains, seat.index);
-    else if (pinning->order == MEP_ORDER_COMPACT && seat.count > domains)
+    else if (pinning->order == MEP_ORDER_SPREAD ||
+             (pinning->order != MEP_ORDER_CYCLIC && seat.count > domains))
         chosen = scale(seat.index, domains, seat.count);
 
     /* A unit may be larger than the region, so its CPUs are looked for in the whole machine. */
@@ -155,6 +156,99 @@ static struct span enter_region(const struct mep_machine *machine,
     return span_of(&regions, region, region + 1);
 }
 
+/* The first of `ranks` whose even share of the region starts at `cpu` or later. */
+static int first_rank_from(int cpu, struct span region, int ranks)
+{
+    return (int)(((int64_t)cpu * ranks + region.count - 1) / region.count);
+}
+
+/* Divides the ranks in blocks among the parts of a level, unless a block would not fit its part.
+ * Makes the seat one among its block. */
+static struct span enter_block(struct span region, const struct mep_pinning *pinning,
+                               struct mep_seat *seat)
+{
+    struct parts parts, units;
+    struct span home = region;
+    struct mep_seat inner = *seat;
+    cut(region, MEP_LEVEL_NUMA, &parts);
+    if (parts.count == 1 || seat->count % parts.count)
+        cut(region, MEP_LEVEL_SOCKET, &parts);
+    for (int p = 0; p < parts.count; p++) {
+        int first = first_rank_from(parts.starts[p], region, seat->count);
+        int ranks = first_rank_from(parts.starts[p + 1], region, seat->count) - first;
+        cut(span_of(&parts, p, p + 1), pinning->unit, &units);
+        if ((int64_t)ranks * pinning->width > units.count)
+            return region;
+        if (seat->index >= first && seat->index < first + ranks) {
+            home = span_of(&parts, p, p + 1);
+            inner.index = seat->index - first, inner.count = ranks;
+        }
+    }
+    *seat = inner;
+    return home;
+}
+
+static void find_domain(const struct mep_machine *machine, const struct mep_pinning *pinning,
+                        struct mep_seat seat, struct mep_mask *domain)
+{
+    struct span region = enter_region(machine, pinning, &seat);
+    struct mep_pinning units = *pinning;
+    if (units.kind == MEP_PIN_THREADS && seat.threads &&
+        seat.threads <= region.count / seat.count) {
+        units.kind = MEP_PIN_UNITS;
+        units.width = seat.threads;
+    }
+    if (units.kind != MEP_PIN_UNITS) {
+        add_span(domain, share_of(region, seat, pinning->order));
+        return;
+    }
+    if (units.order == MEP_ORDER_BUNCH || units.order == MEP_ORDER_SPREAD)
+        region = enter_block(region, &units, &seat);
+    add_units(machine, region, seat, &units, domain);
+}
+
+/* The seat that has the nth domain in the order of `cycle`. */
+static int renumbered(const struct mep_machine *machine, const struct mep_pinning *pinning,
+                      struct mep_seat seat, int nth)
+{
+    struct position *positions = mep_alloc(seat.count * sizeof *positions);
+    int turns[MEP_MAX_CPUS] = {0}; /* by part */
+    for (seat.index = 0; seat.index < seat.count; seat.index++) {
+        struct mep_mask domain = {0};
+        int first = 0, last = machine->count - 1;
+        find_domain(machine, pinning, seat, &domain);
+        while (!mep_mask_has(&domain, machine->cpus[first].ids[MEP_LEVEL_CPU]))
+            first++;
+        while (!mep_mask_has(&domain, machine->cpus[last].ids[MEP_LEVEL_CPU]))
+            last--;
+        int part = machine->cpus[first].ids[pinning->cycle];
+        bool takes_turns =
+            pinning->cycle != MEP_LEVEL_HOST && part == machine->cpus[last].ids[pinning->cycle];
+        positions[seat.index] =
+            (struct position){{seat.index, first, takes_turns ? turns[part]++ : 0}, seat.index};
+    }
+    qsort(positions, seat.count, sizeof *positions, innermost_first);
+    int index = positions[nth].domain;
+    free(positions);
+    return index;
+}
+
+/* Returns a copy with the first CPU of each core, or the machine if that copy has too few. */
+static const struct mep_machine *without_siblings(const struct mep_machine *machine,
+                                                  const struct mep_pinning *pinning,
+                                                  struct mep_seat seat)
+{
+    static struct mep_machine narrow;
+    struct parts cores;
+    cut(whole(machine), MEP_LEVEL_CORE, &cores);
+    int each = pinning->kind == MEP_PIN_THREADS && seat.threads ? seat.threads : pinning->width;
+    if ((int64_t)each * seat.count > cores.count)
+        return machine;
+    for (narrow.count = 0; narrow.count < cores.count; narrow.count++)
+        narrow.cpus[narrow.count] = machine->cpus[cores.starts[narrow.count]];
+    return &narrow;
+}
+
 static int check_allowed(const struct mep_machine *machine, const struct mep_mask *listed,
                          struct mep_problem *problem)
 {
@@ -169,19 +263,35 @@ static int check_allowed(const struct mep_machine *machine, const struct mep_mas
     return 0;
 }
 
+static void keep_cpus(struct mep_machine *machine, const struct mep_mask *cpus, bool members)
+{
+    int kept = 0;
+    for (int i = 0; i < machine->count; i++) {
+        if (mep_mask_has(cpus, machine->cpus[i].ids[MEP_LEVEL_CPU]) == members)
+            machine->cpus[kept++] = machine->cpus[i];
+    }
+    machine->count = kept;
+}
+
 int mep_machine_restrict(struct mep_machine *machine, const char *list, struct mep_problem *problem)
 {
     struct mep_mask listed = {0};
     mep_pin_list_parse(list, -1, &listed);
     if (check_allowed(machine, &listed, problem))
         return -EINVAL;
-    int kept = 0;
-    for (int i = 0; i < machine->count; i++) {
-        if (mep_mask_has(&listed, machine->cpus[i].ids[MEP_LEVEL_CPU]))
-            machine->cpus[kept++] = machine->cpus[i];
-    }
-    machine->count = kept;
+    keep_cpus(machine, &listed, true);
     return 0;
+}
+
+int mep_machine_exclude(struct mep_machine *machine, const char *list, struct mep_problem *problem)
+{
+    struct mep_mask listed = {0};
+    mep_pin_list_parse(list, -1, &listed);
+    keep_cpus(machine, &listed, false);
+    return machine->count
+               ? 0
+               : mep_problem_set(problem, -EINVAL,
+                                 "the job has no CPU but %.400s, which it excludes", list);
 }
 
 int mep_domain_find(const struct mep_machine *machine, const struct mep_pinning *pinning,
@@ -197,17 +307,11 @@ int mep_domain_find(const struct mep_machine *machine, const struct mep_pinning 
         mep_pin_list_parse(pinning->list, seat.index % entries, domain);
         return check_allowed(machine, domain, problem);
     }
-    struct span region = enter_region(machine, pinning, &seat);
-    struct mep_pinning units = *pinning;
-    if (units.kind == MEP_PIN_THREADS && seat.threads &&
-        seat.threads <= region.count / seat.count) {
-        units.kind = MEP_PIN_UNITS;
-        units.width = seat.threads;
-    }
-    if (units.kind == MEP_PIN_UNITS)
-        add_units(machine, region, seat, &units, domain);
-    else
-        add_span(domain, share_of(region, seat, pinning->order));
+    if (pinning->one_thread)
+        machine = without_siblings(machine, pinning, seat);
+    if (pinning->renumbers && seat.count <= machine->count)
+        seat.index = renumbered(machine, pinning, seat, seat.index);
+    find_domain(machine, pinning, seat, domain);
     return 0;
 }
 
@@ -218,9 +322,11 @@ bool mep_domains_are_crowded(const struct mep_machine *machine, const struct mep
     if (threads < 2)
         return false;
     struct mep_mask all = {0}, domain;
+    struct mep_pinning any_order = *pinning;
+    any_order.renumbers = false;
     int fewest = machine->count;
     for (seat.index = 0; seat.index < (int)mep_min(seat.count, machine->count); seat.index++) {
-        if (mep_domain_find(machine, pinning, seat, &domain, warning))
+        if (mep_domain_find(machine, &any_order, seat, &domain, warning))
             return false;
         fewest = (int)mep_min(fewest, mep_mask_count(&domain));
         for (size_t w = 0; w < MEP_MAX_CPUS / MEP_WORD_BITS; w++)

@@ -13,6 +13,10 @@ struct mep_seat {
 /* How many parts of that level have a CPU in the machine. */
 int mep_machine_parts(const struct mep_machine *machine, enum mep_level level);
 
+/* Takes out the CPUs in a valid `list`, which the machine need not have. Returns 0, or -EINVAL if
+ * none is left. */
+int mep_machine_exclude(struct mep_machine *machine, const char *list, struct mep_problem *problem);
+
 /* These two return 0, or -EINVAL if a list names a CPU that the job may not use. */
 
 /* Leaves only the CPUs in a valid `list`. */

@@ -38,9 +38,11 @@ static int parse_map_modifier(const char *word, struct mep_mapping *mapping, str
         mapping->dealing.oversubscribe = true;
     else if (mep_words_match("hwtcpus", word))
         wishes->hwthreads = true;
+    else if (mep_words_match("span", word))
+        mapping->dealing.evenly = true;
     else if (mep_parse_count(word) > 0)
         mapping->hydra_pins = true;
-    else if (!mep_words_match("corecpus nooversubscribe span inherit noinherit", word))
+    else if (!mep_words_match("corecpus nooversubscribe inherit noinherit", word))
         return mep_problem_set(
             problem, -EINVAL, "--map-by does not know '%.100s': use PE=N, HWTCPUS or OVERSUBSCRIBE",
             word);
@@ -92,6 +94,72 @@ static int parse_bind_to(const char *text, struct wishes *wishes, struct mep_pro
     return 0;
 }
 
+/* Open MPI 5 has slot, node, fill and span. Earlier ones had PART, PART:fill and PART:span. */
+static int parse_rank_by(const char *text, const struct wishes *wishes, struct mep_mapping *mapping,
+                         struct mep_problem *problem)
+{
+    struct mep_words words = mep_words_split(text, ":,");
+    const char *policy = words.count ? words.at[0] : "",
+               *last = words.count ? words.at[words.count - 1] : "";
+    bool fills = mep_words_match("fill", last), spans = mep_words_match("span", last);
+    int level = mep_level_parse(policy);
+    if (words.count > 1u + (fills || spans) ||
+        (level < 0 && !mep_words_match("slot fill span", policy)))
+        return mep_problem_set(
+            problem, -EINVAL,
+            "--rank-by %.100s is not valid: use slot, node, fill, span, or a part "
+            "of a host such as socket or core",
+            text);
+    if (mep_words_match("span", policy))
+        level = wishes->map > MEP_LEVEL_HOST ? wishes->map : MEP_LEVEL_CORE;
+    mapping->dealing.run = mep_words_match("node", policy) ? 1 : MEP_MAX_RANKS;
+    mapping->pinning.renumbers = !mep_words_match("slot node", policy);
+    mapping->pinning.cycle = fills || level < 0 ? MEP_LEVEL_HOST : level;
+    mapping->spans = spans && mapping->pinning.renumbers;
+    return 0;
+}
+
+static int parse_intel(const struct mep_job_options *options, struct mep_mapping *mapping,
+                       struct mep_problem *problem)
+{
+    int cell = options->cell ? mep_parse_choice(options->cell, "unit,core") : 0;
+    mapping->pinning.one_thread = cell == 1;
+    if (cell < 0)
+        return mep_problem_set(problem, -EINVAL,
+                               "I_MPI_PIN_CELL=%.100s is not valid: use unit or core",
+                               options->cell);
+    if (options->excluded && mep_pin_list_parse(options->excluded, -1, &(struct mep_mask){0}) < 0)
+        return mep_problem_set(problem, -EINVAL,
+                               "I_MPI_PIN_PROCESSOR_EXCLUDE_LIST=%.100s is not valid: use a list "
+                               "such as 0,2,4-7",
+                               options->excluded);
+    return 0;
+}
+
+/* Hydra knows nothing of the shim's options, and ignores some of its own unless it pins. */
+static void list_idle(const struct mep_job_options *options, bool needs_hydra,
+                      struct mep_mapping *mapping)
+{
+    const struct {
+        bool given, for_hydra;
+        const char *name;
+    } rows[] = {
+        {options->membind, true, "-membind"},
+        {needs_hydra, true, mep_keep_text("-map-by %s", options->map_by ? options->map_by : "")},
+        {mapping->pinning.renumbers, false, "--rank-by"},
+        {options->cpu_set, false, "--cpu-set"},
+        {options->cpus_per_rank, false, "--cpus-per-proc"},
+        {options->excluded, false, "I_MPI_PIN_PROCESSOR_EXCLUDE_LIST"},
+        {options->cell, false, "I_MPI_PIN_CELL"},
+    };
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++) {
+        if (rows[i].given && rows[i].for_hydra != mapping->hydra_pins)
+            mep_words_add(&mapping->idle, mep_keep_text("%s %s", rows[i].name,
+                                                        rows[i].for_hydra ? "without -bind-to"
+                                                                          : "when Hydra pins"));
+    }
+}
+
 static void combine(const struct wishes *wishes, struct mep_mapping *mapping)
 {
     struct mep_pinning *pinning = &mapping->pinning;
@@ -109,6 +177,7 @@ static void combine(const struct wishes *wishes, struct mep_mapping *mapping)
         pinning->width = wishes->bind_width;
     } else {
         pinning->kind = MEP_PIN_SHARE;
+        pinning->width = 1;
     }
     /* With core:PE=4, the next rank starts after the four cores. */
     if (pinning->width > 1 && pinning->region >= MEP_LEVEL_CORE && !pinning->per_region)
@@ -133,6 +202,7 @@ int mep_mapping_parse(const struct mep_job_options *options, struct mep_mapping 
         mapping->hydra_pins = true;
     else if (options->map_by && parse_map_by(options->map_by, mapping, &wishes, problem))
         return -EINVAL;
+    bool map_needs_hydra = mapping->hydra_pins;
     if (only_hydra_knows(options->bind_to))
         mapping->hydra_pins = true;
     else if (options->bind_to && parse_bind_to(options->bind_to, &wishes, problem))
@@ -140,7 +210,10 @@ int mep_mapping_parse(const struct mep_job_options *options, struct mep_mapping 
     /* Hydra binds memory only together with CPUs, and looks at -map-by only then. */
     mapping->hydra_pins =
         options->bind_to && !wishes.none && (mapping->hydra_pins || options->membind);
-    mapping->dealing.by_node |= options->rank_by && mep_words_match("node", options->rank_by);
+    if ((options->rank_by && parse_rank_by(options->rank_by, &wishes, mapping, problem)) ||
+        parse_intel(options, mapping, problem))
+        return -EINVAL;
+    list_idle(options, map_needs_hydra, mapping);
     combine(&wishes, mapping);
     return 0;
 }

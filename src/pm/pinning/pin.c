@@ -95,6 +95,7 @@ static int pin(const struct mep_pin_request *request, struct mep_seat seat, int 
     struct mep_mask domain;
     int allowed = machine.count;
     if ((*request->within && mep_machine_restrict(&machine, request->within, &problem)) ||
+        (*request->excluded && mep_machine_exclude(&machine, request->excluded, &problem)) ||
         mep_domain_find(&machine, &request->pinning, seat, &domain, &problem))
         return -EINVAL;
     if (rank == request->busiest &&

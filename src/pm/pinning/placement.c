@@ -16,15 +16,16 @@ int64_t mep_placement_slots(const struct mep_hosts *hosts, const struct mep_deal
     return slots;
 }
 
-/* Goes round the turns, one rank or a whole turn at a time, until they or the ranks are used up.
- * Returns how many it has placed. */
-static int deal_turns(struct mep_turn turns[], size_t count, bool singly, int ranks, int host_of[])
+/* Goes round the turns, at most `run` ranks at a time, until they or the ranks are used up. Returns
+ * how many it has placed. */
+static int deal_turns(struct mep_turn turns[], size_t count, int run, int ranks, int host_of[])
 {
     int placed = 0;
     for (size_t left; count && placed < ranks; count = left) {
         left = 0;
         for (size_t t = 0; t < count; t++) {
-            for (int n = singly ? 1 : turns[t].ranks; n && placed < ranks; n--, turns[t].ranks--)
+            for (int n = (int)mep_min(run, turns[t].ranks); n && placed < ranks;
+                 n--, turns[t].ranks--)
                 host_of[placed++] = turns[t].host;
             if (turns[t].ranks)
                 turns[left++] = turns[t];
@@ -33,23 +34,18 @@ static int deal_turns(struct mep_turn turns[], size_t count, bool singly, int ra
     return placed;
 }
 
-/* Keeps the number of ranks on each host, and makes them consecutive. */
-static void gather(size_t hosts, int ranks, int host_of[])
+void mep_placement_renumber(size_t hosts, int run, int ranks, int host_of[])
 {
-    int *counts = mep_keep(hosts * sizeof *counts);
+    struct mep_turn *turns = mep_keep(hosts * sizeof *turns);
     for (int rank = 0; rank < ranks; rank++)
-        counts[host_of[rank]]++;
-    for (int rank = 0, host = 0; rank < ranks; rank++) {
-        while (!counts[host]--)
-            host++;
-        host_of[rank] = host;
-    }
+        turns[host_of[rank]] = (struct mep_turn){host_of[rank], turns[host_of[rank]].ranks + 1};
+    deal_turns(turns, hosts, run, ranks, host_of);
 }
 
 int mep_placement_deal(const struct mep_hosts *hosts, const struct mep_dealing *dealing, int ranks,
                        int host_of[], struct mep_problem *problem)
 {
-    bool spread = !hosts->counted && !dealing->per_host && !dealing->by_node;
+    bool spread = (!hosts->counted || dealing->evenly) && !dealing->per_host && !dealing->by_node;
     /* Each host that has room, and how much. */
     struct mep_turn *open = mep_keep(hosts->count * sizeof *open);
     struct mep_turn *turns = mep_keep(hosts->count * sizeof *turns);
@@ -71,12 +67,12 @@ int mep_placement_deal(const struct mep_hosts *hosts, const struct mep_dealing *
             if ((open[t].ranks -= turns[t].ranks))
                 open[left++] = open[t];
         }
-        placed +=
-            deal_turns(turns, count, spread || dealing->by_node, ranks - placed, host_of + placed);
+        placed += deal_turns(turns, count, spread || dealing->by_node ? 1 : ranks, ranks - placed,
+                             host_of + placed);
         count = left;
     }
     if (spread)
-        gather(hosts->count, ranks, host_of);
+        mep_placement_renumber(hosts->count, ranks, ranks, host_of);
     return 0;
 }
 

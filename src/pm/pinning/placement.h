@@ -7,7 +7,9 @@
 struct mep_dealing {
     int per_host;       /* in place of the hosts' slots, or 0 */
     bool by_node;       /* consecutive ranks go to different hosts */
+    bool evenly;        /* whatever counts the user has given */
     bool oversubscribe; /* max_slots does not hold */
+    int run;            /* for mep_placement_renumber, or 0 */
 };
 
 /* How many ranks the hosts take before the first gets more. */
@@ -17,6 +19,9 @@ int64_t mep_placement_slots(const struct mep_hosts *hosts, const struct mep_deal
  * no room. */
 int mep_placement_deal(const struct mep_hosts *hosts, const struct mep_dealing *dealing, int ranks,
                        int host_of[], struct mep_problem *problem);
+
+/* Keeps the number of ranks on each host, and has the hosts take `run` consecutive ones in turn. */
+void mep_placement_renumber(size_t hosts, int run, int ranks, int host_of[]);
 
 /* Consecutive ranks on a host. */
 struct mep_turn {
