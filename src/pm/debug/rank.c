@@ -36,7 +36,7 @@ static void tell(enum mep_gdb_news news, const char *text)
 static _Noreturn void become_gdb(char **argv)
 {
     static const char *const settings[] = {
-        "set prompt " PROMPT "\\n", "set confirm off", "set pagination off", "set width 0",
+        ("set prompt " PROMPT "\\n"), "set confirm off", "set pagination off", "set width 0",
         /* Most of MPI is in a library that is loaded later. */
         "set breakpoint pending on",
         /* These differ between ranks that have nothing else to tell apart. */

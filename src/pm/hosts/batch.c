@@ -14,13 +14,16 @@ static int add_counted(struct mep_hosts *hosts, const char *name, const char *co
     return mep_hosts_parse_list(hosts, mep_keep_text("%s:%s", name, count ? count : ""), problem);
 }
 
-struct mep_words mep_slurm_components(const char *size)
+struct mep_words mep_slurm_components(const struct mep_words *environment)
 {
-    enum { SLURMS_LIMIT = 128 };
     struct mep_words suffixes = {0};
-    int64_t count = size ? mep_parse_count(size) : 0;
-    for (int c = 0; count > 1 && c < count && c < SLURMS_LIMIT; c++)
-        mep_words_add(&suffixes, mep_keep_text("_HET_GROUP_%d", c));
+    const char *size = mep_words_get(environment, "SLURM_HET_SIZE");
+    for (int c = 0; size && c < mep_parse_count(size); c++) {
+        const char *suffix = mep_keep_text("_HET_GROUP_%d", c);
+        if (!mep_words_get(environment, mep_keep_text("SLURM_JOB_NODELIST%s", suffix)))
+            break;
+        mep_words_add(&suffixes, suffix);
+    }
     if (!suffixes.count)
         mep_words_add(&suffixes, "");
     return suffixes;
@@ -53,13 +56,12 @@ static int read_component(const char *list, const char *tasks, struct mep_hosts 
 static int read_slurm(const char *list, const struct mep_words *environment,
                       struct mep_hosts *hosts, struct mep_problem *problem)
 {
-    struct mep_words suffixes = mep_slurm_components(mep_words_get(environment, "SLURM_HET_SIZE"));
+    struct mep_words suffixes = mep_slurm_components(environment);
     for (size_t c = 0; c < suffixes.count; c++) {
-        const char *name = mep_keep_text("SLURM_JOB_NODELIST%s", suffixes.at[c]);
         const char *tasks = mep_keep_text("SLURM_TASKS_PER_NODE%s", suffixes.at[c]);
-        if (suffixes.count > 1 && !(list = mep_words_get(environment, name)))
-            return mep_problem_set(problem, -EINVAL, "the job is heterogeneous, but lacks %s",
-                                   name);
+        if (*suffixes.at[c])
+            list =
+                mep_words_get(environment, mep_keep_text("SLURM_JOB_NODELIST%s", suffixes.at[c]));
         if (read_component(list, mep_words_get(environment, tasks), hosts, problem))
             return -EINVAL;
     }

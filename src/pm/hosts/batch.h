@@ -13,8 +13,7 @@ const char *mep_batch_system(const struct mep_words *environment, const char *wa
 int mep_batch_hosts(const char *system, const struct mep_words *environment,
                     struct mep_hosts *hosts, struct mep_problem *problem);
 
-/* What Slurm appends to the variables of each component of a job: "" unless it is heterogeneous.
- * `size` is the value of SLURM_HET_SIZE, or NULL. */
-struct mep_words mep_slurm_components(const char *size);
+/* What Slurm appends to the variables of each component of a job: "" unless it is heterogeneous. */
+struct mep_words mep_slurm_components(const struct mep_words *environment);
 
 #endif

@@ -117,13 +117,13 @@ static void add_options(struct mep_words *argv, const struct component *componen
 }
 
 /* Through env, since a later spawn needs Hydra's own variables as they are. */
-static struct mep_words begin_command(const char *srun)
+static struct mep_words begin_command(const char *srun, const struct mep_words *variables)
 {
     struct mep_words argv = {0};
     mep_words_add(&argv, "/usr/bin/env");
-    for (char **variable = environ; *variable; variable++) {
-        if (mep_words_match(PER_TASK, name_of(*variable)))
-            mep_words_add(&argv, mep_keep_text("--unset=%s", name_of(*variable)));
+    for (size_t i = 0; i < variables->count; i++) {
+        if (mep_words_match(PER_TASK, name_of(variables->at[i])))
+            mep_words_add(&argv, mep_keep_text("--unset=%s", name_of(variables->at[i])));
     }
     /* For spawns, and jobs side by side. Before 20.11, Slurm would refuse the option. */
     mep_words_add(&argv, "SLURM_OVERLAP=1");
@@ -134,8 +134,11 @@ static struct mep_words begin_command(const char *srun)
 char **mep_srun_command(const char *srun, const char *const hosts[], int host_count,
                         char *const proxy[])
 {
-    struct mep_words suffixes = mep_slurm_components(getenv("SLURM_HET_SIZE")), ids = {0};
-    struct mep_words argv = begin_command(srun);
+    struct mep_words variables = {0}, ids = {0};
+    for (char **variable = environ; *variable; variable++)
+        mep_words_add(&variables, *variable);
+    struct mep_words suffixes = mep_slurm_components(&variables);
+    struct mep_words argv = begin_command(srun, &variables);
     int count = (int)suffixes.count;
     struct component *components = mep_keep(count * sizeof *components);
     for (int c = 0; c < count; c++) {
