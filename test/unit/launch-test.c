@@ -71,7 +71,8 @@ static void going_round_the_turns_gives_the_placement(void)
     struct random random = random_stream(2);
     for (int round = 0; round < ROUNDS; round++, mep_keep_release()) {
         struct mep_hosts hosts = random_hosts(&random, false);
-        struct mep_dealing dealing = {between(&random, 0, 3), random_below(&random, 2), false};
+        struct mep_dealing dealing = {.per_host = between(&random, 0, 3),
+                                      .by_node = random_below(&random, 2)};
         int ranks = between(&random, 1, MAX_RANKS), host_of[MAX_RANKS];
         CHECK(!mep_placement_deal(&hosts, &dealing, ranks, host_of, &problem));
         bool irregular = random_below(&random, 2);
@@ -157,6 +158,33 @@ static void every_domain_has_cpus_that_the_job_may_use(void)
         CHECK(!memcmp(&domain, &again, sizeof domain));
         CHECK(!mep_machine_restrict(&machine, mep_mask_text(&domain), &problem));
         CHECK(machine.count > 0);
+    }
+}
+
+static void domains_that_fit_never_overlap_in_any_order(void)
+{
+    struct random random = random_stream(9);
+    for (int round = 0; round < ROUNDS; round++) {
+        make_random_machine(&random);
+        int cores = mep_machine_parts(&machine, MEP_LEVEL_CORE), covered = 0;
+        struct mep_pinning pinning = {.kind = MEP_PIN_UNITS,
+                                      .unit = MEP_LEVEL_CORE,
+                                      .width = between(&random, 1, (int)mep_min(cores, 3)),
+                                      .order = between(&random, 0, MEP_ORDER_CYCLIC),
+                                      .one_thread = random_below(&random, 2),
+                                      .renumbers = random_below(&random, 2),
+                                      .cycle = random_below(&random, MEP_LEVELS)};
+        struct mep_seat seat = {.count =
+                                    between(&random, 1, (int)mep_min(cores / pinning.width, 12))};
+        struct mep_mask taken = {0}, domain;
+        for (; seat.index < seat.count; seat.index++) {
+            CHECK(!mep_domain_find(&machine, &pinning, seat, &domain, &problem));
+            CHECK(mep_mask_count(&domain) >= pinning.width);
+            covered += mep_mask_count(&domain);
+            for (size_t w = 0; w < MEP_MAX_CPUS / MEP_WORD_BITS; w++)
+                taken.words[w] |= domain.words[w];
+        }
+        CHECK_EQ(mep_mask_count(&taken), covered);
     }
 }
 
@@ -283,6 +311,7 @@ int main(int argc, char **argv)
         CASE(going_round_the_turns_gives_the_placement),
         CASE(shares_are_equal_contiguous_and_cover_the_host),
         CASE(every_domain_has_cpus_that_the_job_may_use),
+        CASE(domains_that_fit_never_overlap_in_any_order),
         CASE(every_spelling_names_its_own_option),
         CASE(any_text_gives_clean_hosts_or_a_message),
         CASE(any_command_gives_programs_or_a_message),
