@@ -6,6 +6,7 @@
 #include "pm/hydra/hydra.h"
 #include "pm/hydra/mep_hydra.h"
 #include "util/pmi.h"
+#include "util/site.h"
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -154,6 +155,7 @@ int main(int argc, char **argv)
     struct mep_plan plan;
     if (getenv(MEP_PARENT_VARIABLE))
         closefrom(MEP_PARENT_CONNECTION + 1);
+    mep_site_export("HYDRA_");
     for (char **variable = environ; *variable; variable++)
         mep_words_add(&inherited, *variable);
     if (mep_command_parse(&command, (const char **)argv + (argc > 0), false, &inherited, &problem))

@@ -5,6 +5,7 @@
 #include "transport/shm/segment.h"
 #include "util/cpus.h"
 #include "util/settings.h"
+#include "util/site.h"
 #include "util/tuning.h"
 #include "util/unknown_variables.h"
 #include <ctype.h>
@@ -51,6 +52,16 @@ static void list_aliases(const struct mep_setting *setting, const char *quote, c
     }
 }
 
+static void print_origin(const char *origin)
+{
+    const struct mep_site_line *line = mep_site_line_of(origin);
+    fputs(origin ? "  (from " : "  (default", stdout);
+    print_safely(line ? mep_site.path : origin ? origin : "");
+    if (line)
+        printf(", line %u", line->number);
+    puts(")");
+}
+
 static void show_setting(const struct mep_setting *setting)
 {
     char buffer[MEP_NAME_BYTES], allowed[MEP_MESSAGE_BYTES], aliases[MEP_MESSAGE_BYTES];
@@ -58,7 +69,7 @@ static void show_setting(const struct mep_setting *setting)
     const char *origin = mep_setting_origin(&mep_settings, setting->name);
     printf("  %s=", setting->name);
     print_safely(mep_setting_value(&mep_settings, setting, buffer));
-    printf("  (%s%s)\n", origin ? "from " : "default", origin ? origin : "");
+    print_origin(origin);
     mep_setting_allowed(setting, allowed, sizeof allowed);
     list_aliases(setting, "", aliases, sizeof aliases);
     snprintf(text, sizeof text, "%s Use %s%s.%s%s%s", setting->help, allowed,
@@ -71,6 +82,19 @@ static void show_settings(void)
 {
     for (const struct mep_setting *setting = mep_setting_table; setting->name; setting++)
         show_setting(setting);
+}
+
+static void show_site(void)
+{
+    printf("  file: ");
+    print_safely(mep_site.path);
+    puts(mep_site.exists ? "" : "  (absent)");
+    for (unsigned i = 0; i < mep_site.count; i++) {
+        const struct mep_site_line *line = &mep_site.lines[i];
+        printf("  line %u: %s=", line->number, line->name);
+        print_safely(line->value);
+        puts(!*line->value || mep_site_default(line->name) ? "" : "  (overruled by a variable)");
+    }
 }
 
 static void show_host(void)
@@ -205,8 +229,13 @@ static const struct section {
     const char *name;
     void (*show)(void);
 } sections[] = {
-    {"host", show_host}, {"settings", show_settings},     {"algorithms", show_algorithms},
-    {"cma", show_cma},   {"transports", show_transports}, {0},
+    {"host", show_host},
+    {"site", show_site},
+    {"settings", show_settings},
+    {"algorithms", show_algorithms},
+    {"cma", show_cma},
+    {"transports", show_transports},
+    {0},
 };
 
 static void show_section(const struct section *section)
@@ -280,6 +309,7 @@ int main(int argc, char **argv)
 
     struct mep_problem problem;
     int error = mep_settings_read(&mep_settings, &problem);
+    mep_site_export("");
     error = error ? error : mep_tuning_load(&mep_tuning, &mep_settings, &problem);
     for (const struct section *section = sections; argc == 1 && section->name; section++)
         show_section(section);

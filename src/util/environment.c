@@ -1,6 +1,7 @@
-/* Reads the settings from the environment, and puts their values back into words. */
+/* Reads the settings from the environment and the site's file, and puts their values into words. */
 #include "util/parse.h"
 #include "util/settings.h"
+#include "util/site.h"
 #include "util/system.h"
 #include <errno.h>
 #include <inttypes.h>
@@ -159,6 +160,9 @@ static int read_text(const struct mep_setting *setting, const char *variable, co
 {
     const char *typed = trim(raw), *text = typed;
     struct mep_problem reason = {""};
+    /* It says nothing, but has set the site's value aside. */
+    if (typed && mep_parse_choice(typed, "default") == 0)
+        return 0;
     if (typed && setting->translate && strcmp(variable, setting->name) != 0)
         text = setting->translate(variable, typed, &reason);
     if (!text && !reason.text[0])
@@ -174,9 +178,36 @@ static int read_text(const struct mep_setting *setting, const char *variable, co
                            reason.text, reason.text[0] ? "; " : "", allowed);
 }
 
+/* Also the values that this user overrules, so that a mistake shows to the first who looks. */
+static int check_site(struct mep_problem *problem)
+{
+    int error = mep_site_read(problem);
+    for (unsigned i = 0; i < mep_site.count && !error; i++) {
+        const struct mep_site_line *line = &mep_site.lines[i];
+        const struct mep_setting *setting = mep_setting_find(line->name);
+        struct mep_settings scratch;
+        struct mep_problem cause;
+        if (setting && read_text(setting, line->name, line->value,
+                                 (char *)&scratch + setting->field, &cause) < 0)
+            error = mep_site_blame(line->number, cause.text, problem);
+    }
+    return error;
+}
+
+/* A tuning file that the site names lies beside the defaults, wherever the installation is. */
+static void anchor_tuning_file(struct mep_settings *settings)
+{
+    if (!mep_site_line_of(mep_setting_origin(settings, "MEP_TUNING_FILE")) ||
+        settings->tuning_file[0] == '/')
+        return;
+    int length = (int)(strrchr(mep_site.path, '/') - mep_site.path);
+    settings->tuning_file =
+        mep_setting_text("%.*s/%s", length, mep_site.path, settings->tuning_file);
+}
+
 int mep_settings_read(struct mep_settings *settings, struct mep_problem *problem)
 {
-    int error = 0;
+    int error = check_site(problem);
     struct mep_problem unreported;
     for (const struct mep_setting *setting = mep_setting_table; setting->name; setting++) {
         void *field = (char *)settings + setting->field;
@@ -189,6 +220,9 @@ int mep_settings_read(struct mep_settings *settings, struct mep_problem *problem
                 result = read_text(setting, variable, getenv(variable), field,
                                    error ? &unreported : problem);
         }
+        const struct mep_site_line *line = result ? NULL : mep_site_default(setting->name);
+        if (line)
+            result = read_text(setting, variable = line->name, line->value, field, &unreported);
         settings->origins[setting - mep_setting_table] = result > 0 ? variable : NULL;
         if (result <= 0)
             parse(setting, setting->initial, field, &unreported);
@@ -197,6 +231,7 @@ int mep_settings_read(struct mep_settings *settings, struct mep_problem *problem
     }
     if (settings->shm_eager_threshold == MEP_AUTO)
         settings->shm_eager_threshold = settings->eager_threshold;
+    anchor_tuning_file(settings);
     return error;
 }
 

@@ -1,6 +1,7 @@
 #include "util/tuning.h"
 
 #include "util/parse.h"
+#include "util/site.h"
 #include "util/system.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -160,19 +161,28 @@ static int read_and_close(struct mep_tuning *tuning, FILE *file, const char *nam
     return error;
 }
 
-static int add_forced(struct mep_tuning *tuning, const struct mep_settings *settings,
-                      struct mep_problem *problem)
+/* Adds what the site has set, or else what the user has. */
+static int add_settings(struct mep_tuning *tuning, const struct mep_settings *settings, bool sites,
+                        struct mep_problem *problem)
 {
     for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++) {
         const char *text = settings->adjust[collective];
+        const char *origin = mep_setting_origin(settings, mep_collective_table[collective].setting);
+        const struct mep_site_line *line = mep_site_line_of(origin);
         struct mep_problem cause;
-        if (text && mep_rules_parse(&tuning->rules[collective], collective, text, &cause))
-            return mep_problem_set(
-                problem, -EINVAL, "%s=%.60s is not valid: %.380s",
-                mep_setting_origin(settings, mep_collective_table[collective].setting), text,
-                cause.text);
+        if (!text || (line != NULL) != sites ||
+            !mep_rules_parse(&tuning->rules[collective], collective, text, &cause))
+            continue;
+        mep_problem_set(problem, 0, "%s=%.60s is not valid: %.380s", origin, text, cause.text);
+        cause = *problem;
+        return line ? mep_site_blame(line->number, cause.text, problem) : -EINVAL;
     }
-    return 0;
+    if (!settings->tuning_file ||
+        (mep_site_line_of(mep_setting_origin(settings, "MEP_TUNING_FILE")) != NULL) != sites)
+        return 0;
+    char name[MEP_MESSAGE_BYTES];
+    snprintf(name, sizeof name, "MEP_TUNING_FILE=%s", settings->tuning_file);
+    return read_and_close(tuning, fopen(settings->tuning_file, "re"), name, problem);
 }
 
 static void take_threshold(struct mep_settings *settings, const char *name, int64_t *field,
@@ -223,21 +233,15 @@ int mep_tuning_load(struct mep_tuning *tuning, struct mep_settings *settings,
 {
     mep_tuning_destroy(tuning);
     tuning->eager_threshold = tuning->shm_eager_threshold = MEP_AUTO;
-    int error = add_forced(tuning, settings, problem);
-    if (!error && settings->tuning_file) {
-        char name[MEP_MESSAGE_BYTES];
-        snprintf(name, sizeof name, "MEP_TUNING_FILE=%s", settings->tuning_file);
-        error = read_and_close(tuning, fopen(settings->tuning_file, "re"), name, problem);
-    }
+    int error = add_settings(tuning, settings, false, problem);
+    for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++)
+        add_mpich_variable(tuning, collective);
+    error = error ? error : add_settings(tuning, settings, true, problem);
     take_threshold(settings, "MEP_EAGER_THRESHOLD", &settings->eager_threshold,
                    tuning->eager_threshold);
     take_threshold(settings, "MEP_SHM_EAGER_THRESHOLD", &settings->shm_eager_threshold,
                    tuning->shm_eager_threshold);
-    if (error)
-        return error;
-    for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++)
-        add_mpich_variable(tuning, collective);
-    return add_builtin(tuning, problem);
+    return error ? error : add_builtin(tuning, problem);
 }
 
 void mep_tuning_destroy(struct mep_tuning *tuning)

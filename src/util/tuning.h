@@ -1,5 +1,5 @@
-/* The rules of this process: those of MEP_ADJUST_, then the tuning file's, MPICH's variables, and
- * MEP's own. They are read once at start. doc/tuning.md gives the file's format. */
+/* The rules of this process: those of MEP_ADJUST_, then the tuning file's, MPICH's variables, the
+ * site's, and MEP's own. They are read once at start. doc/tuning.md gives the file's format. */
 #ifndef MEP_TUNING_H
 #define MEP_TUNING_H
 

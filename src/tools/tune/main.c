@@ -185,14 +185,14 @@ static int run(const struct options *options)
     return saved ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/* The baseline is MEP's own table, whatever the job script says. */
+/* The baseline is MEP's own table, whatever the job script or the site says. */
 static void forget_tuning(void)
 {
-    unsetenv("MEP_TUNING_FILE");
+    setenv("MEP_TUNING_FILE", "default", 1);
     for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++) {
         const struct mep_setting *setting =
             mep_setting_find(mep_collective_table[collective].setting);
-        unsetenv(setting->name);
+        setenv(setting->name, "default", 1);
         unsetenv(setting->aliases[0]);
     }
 }

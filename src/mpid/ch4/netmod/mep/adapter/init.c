@@ -20,6 +20,7 @@
 #include "util/notice.h"
 #include "util/openmp.h"
 #include "util/resources.h"
+#include "util/site.h"
 #include "util/trace.h"
 #include "util/tuning.h"
 #include "util/unknown_variables.h"
@@ -60,6 +61,7 @@ void mep_hook_configure(void)
     problem.text[0] = '\0';
     if (!mep_settings_read(&mep_settings, &problem))
         mep_tuning_load(&mep_tuning, &mep_settings, &problem);
+    mep_site_export("");
     mep_cvars_freeze();
     /* MEP_PROGRESS has read it. */
     MPIR_CVAR_ASYNC_PROGRESS = 0;

@@ -1,6 +1,7 @@
 #include "diag/report.h"
 
 #include "util/settings.h"
+#include "util/site.h"
 #include "util/system.h"
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,6 +74,7 @@ static void say_settings(void)
         const char *origin = mep_setting_origin(&mep_settings, setting->name);
         if (!origin)
             continue;
+        origin = mep_site_line_of(origin) ? mep_site.path : origin;
         bool own = !strcmp(origin, setting->name);
         mep_say("setting: %s=%s%s%s", setting->name,
                 mep_setting_value(&mep_settings, setting, buffer), own ? "" : ", from ",
