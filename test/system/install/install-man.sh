@@ -30,6 +30,7 @@ done
 for name in mpirun mpiexec mpirun_rsh; do
     expect_page $name < <("$prefix/bin/mpirun" --help && cat "$manual/running.md")
 done
+expect_page mepcheck < <("$prefix/bin/mepcheck" --help && cat "$manual/acceptance.md")
 expect_page mepinfo < <("$prefix/bin/mepinfo" --help && cat "$manual/diagnosing.md")
 expect_page meptune < <("$prefix/bin/meptune" --help && cat "$manual/tuning.md")
 expect_page mep <"$manual/settings.md"
