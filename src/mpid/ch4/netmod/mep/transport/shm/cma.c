@@ -2,8 +2,12 @@
 
 #include "memory/arena.h"
 #include "util/notice.h"
+#include "util/parse.h"
 #include "util/stall.h"
+#include "util/trace.h"
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
@@ -12,11 +16,54 @@
 typedef ssize_t transfer_fn(pid_t, const struct iovec *, unsigned long, const struct iovec *,
                             unsigned long, unsigned long);
 
+/* What follows `key` in one of a process's files under /proc, or NULL. The caller frees it. */
+static char *look_up(pid_t pid, const char *what, char separator, const char *key)
+{
+    char path[48], *entry = NULL, *value = NULL;
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, what);
+    FILE *file = fopen(path, "re");
+    for (size_t room = 0; file && !value && getdelim(&entry, &room, separator, file) > 0;) {
+        if (!strncmp(entry, key, strlen(key)))
+            value = strdup(entry + strlen(key));
+    }
+    free(entry);
+    if (file)
+        fclose(file);
+    return value;
+}
+
+/* A script or a tool that was started as this rank, and has forked rather than become it. */
+static bool is_wrapper(pid_t pid)
+{
+    bool by_port = !getenv("PMI_FD");
+    const char *own = getenv(by_port ? "PMI_PORT" : "PMI_FD");
+    char *theirs = own ? look_up(pid, "environ", '\0', by_port ? "PMI_PORT=" : "PMI_FD=") : NULL;
+    bool same = theirs && !strcmp(theirs, own);
+    free(theirs);
+    return same;
+}
+
+static pid_t find_launcher(void)
+{
+    pid_t pid = getppid();
+    while (is_wrapper(pid)) {
+        char *text = look_up(pid, "status", '\n', "PPid:");
+        pid_t parent = text ? (pid_t)mep_parse_count(text) : 0;
+        free(text);
+        if (parent <= 0)
+            break;
+        pid = parent;
+    }
+    return pid;
+}
+
 void mep_cma_publish(struct mep_segment *segment)
 {
     struct mep_member *self = mep_segment_self(segment);
     /* Yama denies siblings by default. Naming the launcher admits its descendants and no others. */
-    prctl(PR_SET_PTRACER, getppid(), 0, 0, 0);
+    pid_t launcher = find_launcher();
+    if (!prctl(PR_SET_PTRACER, launcher, 0, 0, 0))
+        MEP_TRACE(MEP_TRACE_CMA, "Yama admits the descendants of process %d", launcher);
     self->secret = segment->secret = mep_random() | 1;
     self->secret_address = (uintptr_t)&segment->secret;
 }
@@ -97,8 +144,10 @@ static int probe(const struct mep_segment *segment, unsigned member)
 {
     const struct mep_member *theirs = &segment->directory->members[member];
     pid_t pid = mep_segment_pid(segment, member);
-    if (!pid)
+    if (!pid) {
+        MEP_TRACE(MEP_TRACE_CMA, "rank %u is in another PID namespace", segment->peers[member]);
         return -EPERM;
+    }
     /* The member has ended, unless it lives in this process: the secret tells which. */
     bool ended_or_here = pid == MEP_PID_NONE;
     if (ended_or_here)
@@ -106,6 +155,10 @@ static int probe(const struct mep_segment *segment, unsigned member)
     uint64_t found = 0;
     int error =
         transfer(process_vm_readv, pid, (char *)&found, theirs->secret_address, sizeof found);
+    MEP_TRACE(MEP_TRACE_CMA, "reading rank %u, process %d: %s", segment->peers[member], pid,
+              found == theirs->secret ? "it works"
+              : error                 ? strerror(-error)
+                                      : "that is another process");
     if (found != theirs->secret)
         return error == -ESRCH || ended_or_here ? -ESRCH : -EPERM;
     atomic_store_explicit(&segment->neighbours[member].pid, pid, memory_order_relaxed);
