@@ -1,6 +1,7 @@
 #include "util/cpus.h"
 
 #include "util/openmp.h"
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -33,6 +34,21 @@ void mep_cpus_of_process(cpu_set_t *cpus)
     if (sched_getaffinity(0, sizeof *cpus, cpus))
         CPU_ZERO(cpus);
     mep_openmp_add_places(cpus);
+}
+
+uint64_t mep_cpus_numa_nodes(const cpu_set_t *cpus)
+{
+    uint64_t nodes = 0;
+    glob_t links = {0};
+    glob("/sys/devices/system/node/node*/cpu[0-9]*", GLOB_NOSORT, NULL, &links);
+    for (size_t i = 0; i < links.gl_pathc; i++) {
+        unsigned node, cpu;
+        if (sscanf(links.gl_pathv[i], "/sys/devices/system/node/node%u/cpu%u", &node, &cpu) == 2 &&
+            node < 64 && CPU_ISSET(cpu, cpus))
+            nodes |= (uint64_t)1 << node;
+    }
+    globfree(&links);
+    return nodes;
 }
 
 void mep_cpus_list(const cpu_set_t *cpus, char *text, size_t room)

@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Writes those of the `count` numbers from 0 on that are members, as in "0,2,4-7". A list that
  * does not fit ends in "...". Returns how many members there are. */
@@ -12,6 +13,9 @@ size_t mep_list_ranges(const bool members[], size_t count, char *text, size_t ro
 
 /* Those of all its threads, even if the OpenMP runtime has bound the calling one already. */
 void mep_cpus_of_process(cpu_set_t *cpus);
+
+/* A bit for each of the first 64 NUMA nodes that has one of these CPUs. */
+uint64_t mep_cpus_numa_nodes(const cpu_set_t *cpus);
 
 void mep_cpus_list(const cpu_set_t *cpus, char *text, size_t room);
 

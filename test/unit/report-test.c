@@ -59,6 +59,16 @@ static void ranks_that_are_not_pinned_apart(void)
     check_advice(report(ranks, 3), "advice for ranks 0-1: ranks may run on each other's CPUs;");
 }
 
+static void rank_across_numa_nodes(void)
+{
+    struct mep_start_facts ranks[] = {on("a", 0, 2, 1), on("a", 3, 5, 1), on("a", 6, 7, 1),
+                                      on("b", 0, 7, 1)};
+    ranks[0].numa_nodes = 1;
+    ranks[1].numa_nodes = ranks[3].numa_nodes = 3;
+    ranks[2].numa_nodes = 2;
+    check_advice(report(ranks, 4), "advice for rank 1: a rank's CPUs lie on NUMA nodes 0-1,");
+}
+
 static void long_lists_are_cut(void)
 {
     static struct mep_start_facts ranks[200];
@@ -95,6 +105,7 @@ int main(int argc, char **argv)
         CASE(well_placed_job_gets_only_the_table),
         CASE(threads_on_too_few_cpus),
         CASE(ranks_that_are_not_pinned_apart),
+        CASE(rank_across_numa_nodes),
         CASE(long_lists_are_cut),
         CASE(remedy_for_shared_endpoints_fits_the_cause),
     };

@@ -40,6 +40,17 @@ static bool close_audience(struct audience *audience)
     return count > 0;
 }
 
+/* Such as "endpoints 1-2,4". */
+static const char *list_set(const char *noun, uint64_t set, char text[LIST_BYTES])
+{
+    bool members[64];
+    for (int i = 0; i < 64; i++)
+        members[i] = set >> i & 1;
+    int used = snprintf(text, LIST_BYTES, "%s%s ", noun, set & (set - 1) ? "s" : "");
+    mep_list_ranges(members, 64, text + used, LIST_BYTES - used);
+    return text;
+}
+
 static int wider(int width, const char *text)
 {
     return (int)strlen(text) > width ? (int)strlen(text) : width;
@@ -86,6 +97,7 @@ static void say_settings(void)
 struct host {
     const struct mep_start_facts *first;
     cpu_set_t cpus, contested;
+    uint64_t numa_nodes, shared_numa_nodes;
     uint32_t threads;
     bool several_nodes;
 };
@@ -108,6 +120,8 @@ static struct host *sum_up_hosts(const struct mep_start_facts ranks[], uint32_t 
         CPU_AND(&again, &host->cpus, &ranks[i].cpus);
         CPU_OR(&host->contested, &host->contested, &again);
         CPU_OR(&host->cpus, &host->cpus, &ranks[i].cpus);
+        host->shared_numa_nodes |= host->numa_nodes & ranks[i].numa_nodes;
+        host->numa_nodes |= ranks[i].numa_nodes;
         host->threads += ranks[i].threads;
         host->several_nodes |= host->first->node != ranks[i].node;
     }
@@ -126,7 +140,8 @@ static void advise_on_hosts(const struct mep_start_facts ranks[], uint32_t count
     bool ucx = mep_settings.fabrics == MEP_FABRICS_UCX;
     bool without_shm = ucx || mep_settings.fabrics == MEP_FABRICS_OFI;
     struct audience cramped = new_audience(count), crowded = new_audience(count),
-                    loose = new_audience(count), split = new_audience(count);
+                    loose = new_audience(count), split = new_audience(count),
+                    astride = new_audience(count);
     for (uint32_t i = 0; i < count; i++) {
         const struct host *host = &hosts[host_of[i]];
         cpu_set_t contested;
@@ -135,6 +150,9 @@ static void advise_on_hosts(const struct mep_start_facts ranks[], uint32_t count
         add_if(&crowded, i, shares && exceeds(host->threads, &host->cpus));
         add_if(&cramped, i, !crowded.members[i] && exceeds(ranks[i].threads, &ranks[i].cpus));
         add_if(&loose, i, shares && !crowded.members[i]);
+        /* A rank that has whole nodes to itself was meant to. */
+        uint64_t nodes = ranks[i].numa_nodes;
+        add_if(&astride, i, !shares && (nodes & (nodes - 1)) && (nodes & host->shared_numa_nodes));
         add_if(&split, i, host->several_nodes && without_shm);
     }
     if (close_audience(&cramped))
@@ -151,6 +169,12 @@ static void advise_on_hosts(const struct mep_start_facts ranks[], uint32_t count
         mep_say("advice for %s: ranks may run on each other's CPUs; pin them apart, as mpirun "
                 "does by default",
                 loose.list);
+    char text[LIST_BYTES];
+    if (close_audience(&astride))
+        mep_say("advice for %s: a rank's CPUs lie on %s, so part of its memory is remote; start "
+                "as many ranks on each host as it has NUMA nodes or a multiple, or set "
+                "MEP_PIN_DOMAIN=numa",
+                astride.list, list_set("NUMA node", ranks[astride.first].numa_nodes, text));
     if (close_audience(&split))
         mep_say("advice for %s: ranks of one host talk through the network; MEP_FABRICS=shm:%s "
                 "gives them shared memory",
@@ -169,19 +193,10 @@ void mep_report_start(const struct mep_start_facts ranks[], uint32_t count)
         add_if(&denied, i, ranks[i].cma_denied);
     if (close_audience(&denied))
         mep_say("advice for %s: CMA is denied, so large messages are copied twice; it needs "
-                "kernel.yama.ptrace_scope below 2 and, in a container, process_vm_readv allowed "
-                "and one PID namespace for the ranks",
+                "kernel.yama.ptrace_scope of 0, or of 1 and ranks that descend from their "
+                "launcher, and in a container process_vm_readv allowed and one PID namespace for "
+                "the ranks; MEP_TRACE=cma shows the error",
                 denied.list);
-}
-
-static const char *list_endpoints(uint64_t set, char text[LIST_BYTES])
-{
-    bool members[MEP_MAX_ENDPOINTS];
-    for (int i = 0; i < MEP_MAX_ENDPOINTS; i++)
-        members[i] = set >> i & 1;
-    int used = snprintf(text, LIST_BYTES, "%s ", set & (set - 1) ? "endpoints" : "endpoint");
-    mep_list_ranges(members, MEP_MAX_ENDPOINTS, text + used, LIST_BYTES - used);
-    return text;
 }
 
 void mep_report_end(const struct mep_end_facts ranks[], uint32_t count)
@@ -202,16 +217,16 @@ void mep_report_end(const struct mep_end_facts ranks[], uint32_t count)
             snprintf(remedy, sizeof remedy, "set MEP_ENDPOINTS=%u", rank->most_comms);
         mep_say("advice for %s: threads shared %s, which served several communicators (%u on %u "
                 "in all); %s",
-                by_comms.list, list_endpoints(rank->shared_by_comms, text), rank->most_comms,
+                by_comms.list, list_set("endpoint", rank->shared_by_comms, text), rank->most_comms,
                 rank->endpoints, remedy);
     }
     if (close_audience(&comm))
         mep_say("advice for %s: threads shared a communicator, and so %s; give each thread a "
                 "duplicate of its own",
-                comm.list, list_endpoints(ranks[comm.first].shared_comm, text));
+                comm.list, list_set("endpoint", ranks[comm.first].shared_comm, text));
     if (close_audience(&broken))
         mep_say("advice for %s: the promise of thread split was broken: threads used the "
                 "communicator on %s at the same time, which cost speed but no results; give each "
                 "thread a duplicate of its own",
-                broken.list, list_endpoints(ranks[broken.first].broken_promise, text));
+                broken.list, list_set("endpoint", ranks[broken.first].broken_promise, text));
 }

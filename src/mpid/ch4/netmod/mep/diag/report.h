@@ -9,6 +9,7 @@
 /* One rank at the start. */
 struct mep_start_facts {
     cpu_set_t cpus;
+    uint64_t numa_nodes; /* a bit for each that has some of those CPUs */
     char host[64];
     char nic[48]; /* empty if the rank uses no network */
     char transport[48];
@@ -30,7 +31,7 @@ struct mep_end_facts {
     uint32_t most_comms; /* on all endpoints together */
 };
 
-_Static_assert(sizeof(struct mep_start_facts) == 304 && sizeof(struct mep_end_facts) == 32,
+_Static_assert(sizeof(struct mep_start_facts) == 312 && sizeof(struct mep_end_facts) == 32,
                "wire format");
 
 /* The table, the settings that are not at their default, and advice. */

@@ -43,6 +43,7 @@ void mep_survey_start(void)
                                   .endpoints = mep_job.endpoint_count};
     gethostname(own.host, sizeof own.host - 1);
     mep_cpus_of_process(&own.cpus);
+    own.numa_nodes = mep_cpus_numa_nodes(&own.cpus);
     own.threads = mep_openmp_expected_threads(CPU_COUNT(&own.cpus));
     find_transports(&own);
     struct mep_start_facts *all = mep_gather(&own, sizeof own);
