@@ -1,6 +1,7 @@
 #include "engine/owner.h"
 
 #include "util/openmp.h"
+#include "util/trace.h"
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@ struct mep_owned_memory {
     struct mep_owned_memory *next;
     void *start;
     size_t bytes;
+    void (*follow)(struct mep_link *link); /* if set, `start` is its link */
 };
 
 void mep_owner_init(struct mep_endpoint *endpoint)
@@ -32,20 +34,18 @@ void mep_owner_add_memory(struct mep_endpoint *endpoint, void *start, size_t byt
 {
     struct mep_owned_memory *memory = mep_alloc(sizeof *memory);
     *memory = (struct mep_owned_memory){endpoint->memories, start,
-                                        mep_round_up(bytes, (size_t)sysconf(_SC_PAGESIZE))};
+                                        mep_round_up(bytes, (size_t)sysconf(_SC_PAGESIZE)), NULL};
     endpoint->memories = memory;
     if (endpoint->numa_node >= 0)
         mep_numa_move(memory->start, memory->bytes, endpoint->numa_node);
 }
 
-void mep_owner_drop_memory(struct mep_endpoint *endpoint, const void *start)
+void mep_owner_add_follower(struct mep_link *link, struct mep_endpoint *endpoint,
+                            void (*follow)(struct mep_link *link))
 {
-    struct mep_owned_memory **link = &endpoint->memories;
-    while ((*link)->start != start)
-        link = &(*link)->next;
-    struct mep_owned_memory *memory = *link;
-    *link = memory->next;
-    free(memory);
+    struct mep_owned_memory *memory = mep_alloc(sizeof *memory);
+    *memory = (struct mep_owned_memory){endpoint->memories, link, 0, follow};
+    endpoint->memories = memory;
 }
 
 static void place_memory(struct mep_endpoint *endpoint)
@@ -54,8 +54,14 @@ static void place_memory(struct mep_endpoint *endpoint)
     if (node == endpoint->numa_node)
         return;
     endpoint->numa_node = node;
-    for (const struct mep_owned_memory *memory = endpoint->memories; memory; memory = memory->next)
-        mep_numa_move(memory->start, memory->bytes, node);
+    MEP_TRACE(MEP_TRACE_MEMORY, "endpoint %u moves to NUMA node %d", endpoint->index, node);
+    for (const struct mep_owned_memory *memory = endpoint->memories; memory;
+         memory = memory->next) {
+        if (memory->follow)
+            memory->follow(memory->start);
+        else
+            mep_numa_move(memory->start, memory->bytes, node);
+    }
 }
 
 /* The first OpenMP thread to use an endpoint is tied to it by its number, and is believed at once

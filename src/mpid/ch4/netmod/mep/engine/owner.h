@@ -19,6 +19,8 @@ void mep_owner_reset(struct mep_endpoint *endpoint);
 /* Has the pages from `start` on follow the owner to its NUMA node. They stay mapped until the
  * endpoint is destroyed. The caller holds the lock. */
 void mep_owner_add_memory(struct mep_endpoint *endpoint, void *start, size_t bytes);
-void mep_owner_drop_memory(struct mep_endpoint *endpoint, const void *start);
+/* For memory that takes more than that: `follow` is called, under the lock, after each move. */
+void mep_owner_add_follower(struct mep_link *link, struct mep_endpoint *endpoint,
+                            void (*follow)(struct mep_link *link));
 
 #endif

@@ -5,6 +5,7 @@
 #include "engine/owner.h"
 #include "transport/net/conn.h"
 #include "transport/net/pool.h"
+#include "util/openmp.h"
 
 /* All relaxed: whoever sees it late only borrows for a little longer. */
 static bool has_seen_threads(const struct mep_net_link *link)
@@ -21,6 +22,19 @@ static bool has_seen_threads(const struct mep_net_link *link)
         return false;
     atomic_store_explicit(&network->has_threads, true, memory_order_relaxed);
     return true;
+}
+
+/* A NIC pins a port's buffers where they are first touched, so the port must wait for the thread.
+ */
+static bool is_in_serial_code(const struct mep_net_link *link)
+{
+    if (!mep_settings.thread_split || mep_settings.thread_runtime != MEP_RUNTIME_OPENMP)
+        return false;
+    struct mep_thread *user =
+        atomic_load_explicit(&link->base.endpoint->lock.claimant, memory_order_relaxed);
+    return !user ||
+           (user == atomic_load_explicit(&link->network->first_user, memory_order_relaxed) &&
+            mep_openmp_thread() < 0);
 }
 
 static void end_loan(struct mep_net_link *link)
@@ -62,7 +76,7 @@ bool mep_loan_renew(struct mep_net_link *link)
         link->borrows = true;
         atomic_store_explicit(&link->port, link->network->first_port, memory_order_release);
     }
-    if (has_seen_threads(link))
+    if (has_seen_threads(link) && !is_in_serial_code(link))
         mep_net_open_port(link->base.endpoint);
     return link->borrows;
 }

@@ -95,6 +95,9 @@ void mep_cell_keep_or_return(struct mep_shm_conn *conn, uint32_t cell);
 void mep_lane_earn(struct mep_shm_conn *conn, size_t bytes);
 /* Comes before long data is sent in any way, and has the peer measure its distance if due. */
 void mep_lane_gauge(struct mep_shm_conn *conn, size_t bytes);
+/* Bring the inbox, and it and the lanes that the link writes, to the endpoint's NUMA node. */
+void mep_lane_place_inbox(const struct mep_shm_link *link);
+void mep_lane_follow_owner(struct mep_link *link);
 void mep_lane_count_inbox_packet(struct mep_shm_link *link, struct mep_shm_conn *conn);
 /* Handles and frees the record at the reader's position, which is a notice of no packet. */
 void mep_lane_take_notice(struct mep_shm_conn *conn, struct mep_reader *reader,

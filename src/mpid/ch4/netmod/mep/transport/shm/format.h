@@ -77,6 +77,7 @@ enum mep_shm_notice {
     MEP_LANE_GAUGE_SET, /* the lane's gauge can be read */
     MEP_CELL_FILLED,    /* with a packet, whose length is the source */
     MEP_CELL_RETURNED,
+    MEP_INBOX_UNMAPPED, /* by its sender, so its pages can move */
 };
 
 enum { MEP_PLACE_HAS_CPUS = 1, MEP_PLACE_KNOWN };

@@ -7,10 +7,11 @@
  * A sender's last packet in either ring says that it goes on in the other. The receiver reads a
  * lane only after that packet, and empties it before anything more of that sender's in the inbox.
  * test/model/lane.pml is the model of this. */
-#include "engine/owner.h"
 #include "p2p/damage.h"
 #include "p2p/send.h"
 #include "transport/shm/conn.h"
+#include "util/settings.h"
+#include <sys/mman.h>
 
 enum {
     /* A sender earns a lane with 64 short messages, or with fewer long ones. */
@@ -22,6 +23,32 @@ enum {
     BUSY_PACKETS = REVIEW_PACKETS / 2,
     QUIET_PACKETS = REVIEW_PACKETS / 16,
 };
+
+/* ---- NUMA nodes ----
+ *
+ * Under thread split, an endpoint's inbox and the lanes that it writes follow its owner. The kernel
+ * moves only pages that the caller has mapped and no other process has. So a process unmaps a ring
+ * that it has done with, and an endpoint that moves leaves its lanes, to earn them again. */
+
+static void place(struct mep_ring *ring, const struct mep_endpoint *endpoint)
+{
+    size_t bytes = endpoint->job->segment->ring_bytes;
+    if (!ring || endpoint->numa_node < 0)
+        return;
+    madvise(ring, bytes, MADV_POPULATE_READ);
+    mep_numa_move(ring, bytes, endpoint->numa_node);
+}
+
+static void unmap_pages(struct mep_ring *ring, const struct mep_shm_conn *conn)
+{
+    if (mep_settings.thread_split)
+        madvise(ring, mep_shm_segment_of(conn)->ring_bytes, MADV_DONTNEED);
+}
+
+void mep_lane_place_inbox(const struct mep_shm_link *link)
+{
+    place(link->inbox.ring, link->base.endpoint);
+}
 
 /* ---- The sender ---- */
 
@@ -46,11 +73,15 @@ void mep_lane_earn(struct mep_shm_conn *conn, size_t bytes)
     if (conn->lane < 0 && conn->lane_merit >= LANE_MERIT) {
         conn->lane_merit = 0;
         conn->lane = mep_segment_claim_lane(segment, conn->writer.ring);
+        if (conn->lane >= 0)
+            place(mep_segment_lane(segment, conn->writer.ring, conn->lane), conn->base.endpoint);
     }
     if (conn->lane < 0 || !tell(conn, MEP_LANE_ENTERED))
         return;
+    unmap_pages(conn->writer.ring, conn);
     conn->writer = mep_lane_writer(mep_segment_lane(segment, conn->writer.ring, conn->lane));
-    mep_owner_add_memory(conn->base.endpoint, conn->writer.ring, sizeof(struct mep_ring));
+    if (mep_settings.thread_split)
+        tell(conn, MEP_INBOX_UNMAPPED);
 }
 
 /* A lane that is full has become busy since the recall, and stays. */
@@ -59,11 +90,20 @@ static void leave(struct mep_shm_conn *conn)
     const struct mep_segment *segment = mep_shm_segment_of(conn);
     if (!conn->writer.in_lane || !tell(conn, MEP_LANE_LEFT))
         return;
-    mep_owner_drop_memory(conn->base.endpoint, conn->writer.ring);
+    unmap_pages(conn->writer.ring, conn);
     conn->writer = (struct mep_writer){
         .ring = mep_segment_inbox(segment, conn->member, conn->base.endpoint->index)};
     conn->lane = -1;
     conn->lane_merit = 0;
+}
+
+void mep_lane_follow_owner(struct mep_link *link)
+{
+    mep_lane_place_inbox(mep_shm_link_of(link));
+    for (struct mep_conn *conn = link->endpoint->first_conn; conn; conn = conn->next) {
+        if (conn->link == link)
+            leave(mep_shm_conn_of(conn));
+    }
 }
 
 void mep_lane_gauge(struct mep_shm_conn *conn, size_t bytes)
@@ -136,6 +176,7 @@ static void open_lane(struct mep_shm_link *link, struct mep_shm_conn *conn, unsi
 static void close_lane(struct mep_shm_link *link, struct mep_shm_conn *conn)
 {
     unsigned number = (unsigned)(conn->incoming - link->lanes);
+    unmap_pages(conn->incoming->reader.ring, conn);
     conn->incoming->conn = NULL;
     conn->incoming = NULL;
     atomic_store_explicit(&link->open_lanes, open_lanes(link) & ~(1U << number),
@@ -169,6 +210,8 @@ void mep_lane_take_notice(struct mep_shm_conn *conn, struct mep_reader *reader,
         read_gauge(conn, &reader->ring->gauge);
     else if (notice.context == MEP_CELL_RETURNED)
         mep_cell_keep(conn, (uint32_t)notice.tag);
+    else if (notice.context == MEP_INBOX_UNMAPPED)
+        mep_lane_place_inbox(link);
     else
         mep_damage_report(&conn->base, "its notice is wrong");
 }

@@ -7,6 +7,7 @@
 #include "p2p/receive.h"
 #include "transport/shm/cma.h"
 #include "transport/shm/conn.h"
+#include "util/trace.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -40,6 +41,7 @@ static struct mep_link *attach(struct mep_endpoint *endpoint)
 {
     struct mep_shm_link *link = mep_alloc_lines(sizeof *link);
     link->mailbox = &mep_segment_self(endpoint->job->segment)->mailbox;
+    mep_owner_add_follower(&link->base, endpoint, mep_lane_follow_owner);
     return &link->base;
 }
 
@@ -72,6 +74,8 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     conn->armed = &segment->directory->members[conn->member].doorbell.armed[link->endpoint->index];
     conn->own_member = segment->self;
     conn->lane = -1;
+    MEP_TRACE(MEP_TRACE_PEER, "endpoint %u reaches rank %u through shared memory",
+              link->endpoint->index, peer);
     return &conn->base;
 }
 
@@ -330,7 +334,7 @@ MEP_INLINE int poll_rings(struct mep_shm_link *link)
         if (!mep_segment_inbox_is_open(segment, segment->self, base->endpoint->index))
             return 0;
         link->inbox.ring = mep_segment_inbox(segment, segment->self, base->endpoint->index);
-        mep_owner_add_memory(base->endpoint, link->inbox.ring, sizeof(struct mep_ring));
+        mep_lane_place_inbox(link);
     }
     int events = mep_ring_record(link->inbox.ring, link->inbox.position) ? drain_inbox(link) : 0;
     for (uint32_t open = atomic_load_explicit(&link->open_lanes, memory_order_relaxed); open;
