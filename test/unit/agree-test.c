@@ -15,12 +15,17 @@ static int agree(struct mep_card a, struct mep_card b, struct mep_card c)
 {
     reporter = UINT32_MAX;
     problem.text[0] = '\0';
-    return mep_cards_agree((struct mep_card[]){a, b, c}, 3, &reporter, &problem);
+    struct mep_summary all = mep_summary_of(&c, 2), first = mep_summary_of(&a, 0),
+                       second = mep_summary_of(&b, 1);
+    mep_summary_merge(&all, &second);
+    mep_summary_merge(&all, &first);
+    return mep_summary_agree(&all, &reporter, &problem);
 }
 
 static int alone(struct mep_card own)
 {
-    return mep_cards_agree(&own, 1, &reporter, &problem);
+    struct mep_summary all = mep_summary_of(&own, 0);
+    return mep_summary_agree(&all, &reporter, &problem);
 }
 
 static void pool_follows_the_threads(void)

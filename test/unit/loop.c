@@ -6,6 +6,7 @@
 #include "transport/net/conn.h"
 #include "transport/net/net.h"
 #include "transport/net/pool.h"
+#include "transport/net/routes.h"
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -185,6 +186,13 @@ static void deregister_remote(void *handle, struct mep_registration *memory)
     (void)handle, (void)memory;
 }
 
+static void own_address(const struct mep_network *network, uint32_t peer,
+                        struct mep_address *address)
+{
+    (void)peer;
+    *address = *mep_port_address(network->first_port);
+}
+
 void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
 {
     static const struct mep_driver driver = {.start = start,
@@ -212,9 +220,7 @@ void loop_run(unsigned devices, bool rma, void (*body)(uint32_t rank))
     network->rma_for_messages = rma;
     mep_pool_start(network, 1);
     CHECK(!mep_pool_open_first(network, &problem));
-    struct mep_address *first = mep_alloc(sizeof *first);
-    *first = *mep_port_address(network->first_port);
-    mep_wireup_start(network, first, sizeof *first);
+    mep_routes_start(network, own_address);
     mep_job_start(&process_job);
     CHECK_EQ(mep_background_start(&process_job), 0);
     body(0);

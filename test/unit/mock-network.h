@@ -12,6 +12,7 @@
 #include "transport/net/conn.h"
 #include "transport/net/net.h"
 #include "transport/net/pool.h"
+#include "transport/net/routes.h"
 #include <errno.h>
 #include <sanitizer/asan_interface.h>
 #include <setjmp.h>
@@ -243,6 +244,13 @@ static void mock_receive(int source, int tag, size_t room, bool gapped)
     mep_receive(process_job.endpoints[0], new_op(room, gapped), (struct mep_key){0, source, tag});
 }
 
+static void mock_address(const struct mep_network *network, uint32_t peer,
+                         struct mep_address *address)
+{
+    (void)network, (void)peer;
+    *address = (struct mep_address){0};
+}
+
 static void mock_start(void)
 {
     static const struct mep_driver driver = {.start = mock_load,
@@ -280,8 +288,7 @@ static void mock_start(void)
     process_job.network = network;
     mep_pool_start(network, MOCK_RANKS - 1);
     CHECK(!mep_pool_open_first(network, &problem));
-    mep_wireup_start(network, mep_alloc_lines(MOCK_RANKS * sizeof(struct mep_address)),
-                     sizeof(struct mep_address));
+    mep_routes_start(network, mock_address);
     mep_job_start(&process_job);
     /* For good, since a report may come in the middle of a poll. */
     for (unsigned i = 0; i < MOCK_ENDPOINTS; i++)

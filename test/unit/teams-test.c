@@ -160,11 +160,16 @@ static void work(unsigned thread)
     }
 }
 
+static uint32_t host_of(uint32_t peer)
+{
+    return hosts[peer];
+}
+
 static void be_rank(uint32_t rank)
 {
     struct mep_job *job = this_job();
     job->threaded = true;
-    mep_collectives_start(job, (struct mep_machine){job->size, hosts, RANKS, &tuning, place_of});
+    mep_collectives_start(job, (struct mep_machine){job->size, host_of, RANKS, &tuning, place_of});
     if (rank % 2)
         CHECK_EQ(mep_background_start(job), 0);
     if (job_endpoint_count > 1)

@@ -6,6 +6,7 @@
 
 #include <mpidimpl.h>
 
+#include "boot/bootstrap.h"
 #include "engine/endpoint.h"
 #include "mep_hooks.h"
 
@@ -169,14 +170,15 @@ int mep_finalize(void);
 
 /* exchange.c: ends the job if a call on the process manager has failed. */
 void mep_exchange_check(int error);
-/* The rest are collective over the job, through the process manager, and make no progress. */
+/* Its mapping is that of the job's nodes. */
+extern struct mep_bootstrap mep_bootstrap;
+/* These two are collective over the job, through the process manager, and make no progress. */
 void mep_exchange_barrier(void);
-/* Gives each rank the words of `root`, which is a rank of its choice that has chosen itself. */
-void mep_exchange_pass(uint64_t words[2], uint32_t root);
-/* Rank 0 gets the word of each rank, and frees them. The others get NULL. */
-uint32_t *mep_exchange_collect(uint32_t own);
-/* Each rank gets the bytes of all, and frees them. */
+/* Rank 0 gets the bytes of all, and frees them. The others get NULL. */
 void *mep_gather(const void *own, size_t bytes);
+
+/* placement.c: makes these the job's nodes, for MPICH too. */
+void mep_placement_adopt(const struct mep_mapping *mapping);
 
 struct mep_machine;
 /* nodes.c: collective. Attaches the node's segment, or else makes each of its ranks a node. If any

@@ -5,6 +5,7 @@
 #include "coll/places.h"
 #include "transport/net/net.h"
 #include "transport/net/pool.h"
+#include "transport/net/routes.h"
 #include "transport/shm/segment.h"
 #include "transport/shm/shm.h"
 #include "util/thread.h"
@@ -72,14 +73,15 @@ static int open_segment(void)
     return is_first ? -mep_thread_start(&server, serve, NULL) : 0;
 }
 
-static void fetch_address(uint32_t peer, struct mep_address *address)
+static void fetch_address(const struct mep_network *network, uint32_t peer,
+                          struct mep_address *address)
 {
     struct late_card card = {0};
     mep_meeting_card(peer, &card, sizeof card);
-    if (strncmp(card.provider, mep_job.network->provider, sizeof card.provider) != 0)
+    if (strncmp(card.provider, network->provider, sizeof card.provider) != 0)
         mep_die("this rank uses the provider %s and rank %u uses %.24s; set FI_PROVIDER to one "
                 "that all hosts have",
-                mep_job.network->provider, peer, card.provider);
+                network->provider, peer, card.provider);
     *address = card.address;
 }
 
@@ -92,7 +94,8 @@ static void open_network(bool here, struct late_card *card)
     if (mep_net_start_alone(&mep_job, MPIR_pmi_job_id(),
                             MPIR_Process.size - MPIR_Process.local_size, here, &problem))
         mep_die("%s", problem.text);
-    mep_net_meet_on_demand(mep_job.network, fetch_address);
+    mep_job.network->ranks_are_apart = true;
+    mep_routes_start(mep_job.network, fetch_address);
     memcpy(card->provider, mep_job.network->provider, sizeof card->provider);
     card->address = *mep_port_address(mep_job.network->first_port);
 }

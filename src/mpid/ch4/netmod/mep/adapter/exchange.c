@@ -1,18 +1,11 @@
-/* What ranks tell each other through the process manager.
- *
- * Each value that is read costs a round trip to it. So one rank reads what only one needs, and the
- * ranks of a node share out the reading of what all need. */
+/* Gives boot/bootstrap.h the process manager and the node's shared memory. */
 #include "adapter/adapter.h"
 
+#include "boot/table.h"
 #include "transport/shm/region.h"
 #include "transport/shm/segment.h"
-#include <inttypes.h>
-#include <sys/mman.h>
 
-enum { TEXT_BYTES = 40 };
-
-/* Of those so far, which all ranks count alike. A key can be written only once. */
-static unsigned rounds;
+_Static_assert(sizeof mep_job.segment->directory->members->note == MEP_NOTE_BYTES, "a note fits");
 
 void mep_exchange_check(int error)
 {
@@ -20,25 +13,14 @@ void mep_exchange_check(int error)
         mep_die("the ranks cannot reach each other through the process manager");
 }
 
-static const char *key_of(uint32_t rank, char key[TEXT_BYTES])
+static void put(const char *key, const char *value)
 {
-    snprintf(key, TEXT_BYTES, "mep-%u-%u", rounds, rank);
-    return key;
+    mep_exchange_check(MPIR_pmi_kvs_put(key, value));
 }
 
-static void put(const uint64_t words[2])
+static void get(uint32_t writer, const char *key, char *value, size_t room)
 {
-    char key[TEXT_BYTES], value[TEXT_BYTES];
-    snprintf(value, sizeof value, "%" PRIx64 ".%" PRIx64, words[0], words[1]);
-    mep_exchange_check(MPIR_pmi_kvs_put(key_of(mep_job.rank, key), value));
-}
-
-static void get(uint32_t rank, uint64_t words[2])
-{
-    char key[TEXT_BYTES], value[TEXT_BYTES], *rest;
-    mep_exchange_check(MPIR_pmi_kvs_get((int)rank, key_of(rank, key), value, sizeof value));
-    words[0] = strtoull(value, &rest, 16);
-    words[1] = *rest ? strtoull(rest + 1, NULL, 16) : 0;
+    mep_exchange_check(MPIR_pmi_kvs_get((int)writer, key, value, (int)room));
 }
 
 void mep_exchange_barrier(void)
@@ -46,60 +28,41 @@ void mep_exchange_barrier(void)
     mep_exchange_check(MPIR_pmi_barrier());
 }
 
-void mep_exchange_pass(uint64_t words[2], uint32_t root)
+static void node_barrier(void)
 {
-    rounds++;
-    if (root == mep_job.rank)
-        put(words);
-    mep_exchange_barrier();
-    if (root != mep_job.rank)
-        get(root, words);
+    mep_segment_barrier(mep_job.segment);
 }
 
-uint32_t *mep_exchange_collect(uint32_t own)
+static void *note(uint32_t member)
 {
-    uint64_t words[2] = {own};
-    rounds++;
-    put(words);
-    mep_exchange_barrier();
-    if (mep_job.rank)
-        return NULL;
-    uint32_t *all = mep_alloc(mep_job.size * sizeof *all);
-    for (uint32_t rank = 0; rank < mep_job.size; rank++) {
-        get(rank, words);
-        all[rank] = (uint32_t)words[0];
-    }
-    return all;
+    return mep_job.segment->directory->members[member].note;
 }
 
-/* Fills in this rank's share of `all`. */
-static void read_share(const void *own, size_t bytes, char *all)
+static void *share(size_t bytes, uint64_t *region)
 {
-    if (MPIR_Process.num_nodes == 1)
-        memcpy(all + mep_job.rank * bytes, own, bytes);
-    else
-        mep_exchange_check(
-            MPIR_pmi_allgather_shm(own, (int)bytes, all, (int)bytes, MPIR_PMI_DOMAIN_ALL));
+    void *shared = mep_segment_share(mep_job.segment, bytes, region);
+    if (!mep_region_reserve(mep_job.segment, *region, bytes))
+        mep_die("out of memory: %zu more bytes are needed", bytes);
+    return shared;
 }
+
+static const struct mep_store store = {put, get, mep_exchange_barrier};
+static const struct mep_node_memory memory = {node_barrier, note, share};
+
+struct mep_bootstrap mep_bootstrap = {.store = &store, .memory = &memory};
 
 void *mep_gather(const void *own, size_t bytes)
 {
-    char *all = mep_alloc(mep_job.size * bytes);
-    if (MPIR_Process.local_size == 1) {
-        read_share(own, bytes, all);
-        return all;
-    }
-    uint64_t region;
-    size_t shared_bytes = mep_round_up(mep_job.size * bytes, (size_t)sysconf(_SC_PAGESIZE));
-    char *shared = mep_segment_share(mep_job.segment, shared_bytes, &region);
-    if (!mep_region_reserve(mep_job.segment, region, shared_bytes))
-        mep_die("out of memory: %zu more bytes are needed", shared_bytes);
-    read_share(own, bytes, shared);
-    mep_segment_barrier(mep_job.segment);
-    memcpy(all, shared, mep_job.size * bytes);
-    munmap(shared, shared_bytes);
-    mep_segment_barrier(mep_job.segment);
-    if (mep_job.segment->self == 0)
-        mep_region_give_back(mep_job.segment, region, shared_bytes);
+    struct mep_table table = mep_table_open(&mep_bootstrap, own, bytes);
+    mep_table_read(&table, &mep_bootstrap,
+                   mep_bootstrap.node == mep_mapping_node(mep_bootstrap.mapping, 0));
+    char *all = mep_job.rank ? NULL : mep_alloc(mep_job.size * bytes);
+    for (uint32_t rank = 0; all && rank < mep_job.size; rank++)
+        memcpy(all + rank * bytes, mep_table_entry(&table, rank), bytes);
+    mep_table_close(&table);
+    if (table.memory)
+        node_barrier();
+    if (table.memory && mep_bootstrap.is_leader)
+        mep_region_give_back(mep_job.segment, table.region, table.bytes);
     return all;
 }

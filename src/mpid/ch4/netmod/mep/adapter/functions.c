@@ -58,7 +58,9 @@ static int process_id(MPIR_Comm *comm, int rank, uint64_t *id, bool remote)
 
 static int is_on_node(int rank, MPIR_Comm *comm)
 {
-    return MPIDIU_av_is_local(MPIDIU_comm_rank_to_av(comm, rank));
+    int node;
+    MPID_Get_node_id(comm, rank, &node);
+    return node == (int)mep_bootstrap.node;
 }
 
 /* What is left out serves only ch4's active messages, which MEP does not use. */

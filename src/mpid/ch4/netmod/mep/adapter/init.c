@@ -4,7 +4,7 @@
 #include "adapter/pmi.h"
 #include "adapter/request.h"
 #include "adapter/rma/window.h"
-#include "boot/agree.h"
+#include "boot/addresses.h"
 #include "coll/team.h"
 #include "memory/cuda/driver.h"
 #include "memory/cuda/pipeline.h"
@@ -27,16 +27,11 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
-struct introduction {
-    struct mep_card card;
-    struct mep_net_card network;
-};
-
 struct mep_job mep_job;
 
 static struct mep_problem problem;
 static struct mep_watch watch;
-static bool reporting, checks_connectivity;
+static bool reporting, checks_connectivity, has_address_table;
 
 const char *mep_hook_version(void)
 {
@@ -101,15 +96,10 @@ static void heed_limits(struct mep_card *card)
         allow(card, mep_pool_afford(mep_job.network), MEP_NOTICE_DESCRIPTORS);
 }
 
-static void explain_endpoints(const struct mep_card cards[])
+static void explain_endpoints(const struct mep_summary *all)
 {
-    bool too_few = false;
-    for (uint32_t rank = 0; rank < mep_job.size; rank++)
-        too_few |= cards[rank].endpoints_wanted > mep_job.endpoint_count;
-    for (uint32_t rank = 0; too_few && rank < mep_job.size; rank++) {
-        if (cards[rank].shortage && cards[rank].endpoints_allowed == mep_job.endpoint_count)
-            mep_notices_tell(1U << (cards[rank].shortage - 1), rank);
-    }
+    if (all->endpoints_wanted > mep_job.endpoint_count && all->shortage)
+        mep_notices_tell(1U << (all->shortage - 1), all->short_rank);
 }
 
 static struct mep_first_terms own_terms(void)
@@ -127,25 +117,28 @@ static struct mep_first_terms own_terms(void)
 }
 
 /* `here` says that all ranks reach each other through loopback. */
-static struct introduction introduce_self(struct mep_card card, bool here)
+static struct mep_summary introduce_self(struct mep_card card, bool here,
+                                         struct mep_net_card *network)
 {
-    struct introduction own = {card, {0}};
     if (MPIR_Process.num_nodes > 1 && mep_settings.fabrics != MEP_FABRICS_SHM && !problem.text[0]) {
         size_t remote_peers = MPIR_Process.size - MPIR_Process.local_size;
-        if (!mep_net_start(&mep_job, MPIR_pmi_job_id(), remote_peers, here, &own.network, &problem))
-            snprintf(own.card.provider, sizeof own.card.provider, "%s", mep_job.network->provider);
+        if (!mep_net_start(&mep_job, MPIR_pmi_job_id(), remote_peers, here, network, &problem))
+            snprintf(card.provider, sizeof card.provider, "%s", mep_job.network->provider);
     }
-    heed_limits(&own.card);
-    own.card.failed = problem.text[0] != '\0';
-    return own;
+    heed_limits(&card);
+    card.failed = problem.text[0] != '\0';
+    card.subnets = network->subnets;
+    card.address_bytes = network->address_bytes;
+    struct mep_summary all = mep_summary_of(&card, mep_job.rank);
+    mep_bootstrap_reduce(&mep_bootstrap, &all, sizeof all, mep_summary_merge);
+    return all;
 }
 
 static void find_differing_setting(uint32_t reporter)
 {
     struct mep_terms first;
     mep_terms_for(&mep_settings, &first);
-    if (MPIR_pmi_bcast(&first, sizeof first, MPIR_PMI_DOMAIN_ALL))
-        mep_die("the settings of ranks 0 and %u differ", reporter);
+    mep_bootstrap_broadcast(&mep_bootstrap, &first, sizeof first, 0);
     mep_terms_explain(&first, &mep_settings, reporter, &problem);
 }
 
@@ -157,16 +150,16 @@ static _Noreturn void refuse_to_start(uint32_t reporter)
     }
     /* No rank may leave before that is out, or the launcher would end the reporter. */
     if (mep_job.size > 1)
-        MPIR_pmi_barrier();
+        mep_exchange_barrier();
     MPIR_pmi_finalize();
     exit(1);
 }
 
 /* Returns the number of endpoints, if the job can start. */
-static unsigned agree(const struct mep_card cards[])
+static unsigned agree(const struct mep_summary *all)
 {
     uint32_t reporter;
-    int endpoints = mep_cards_agree(cards, mep_job.size, &reporter, &problem);
+    int endpoints = mep_summary_agree(all, &reporter, &problem);
     if (endpoints == MEP_SETTINGS_DIFFER)
         find_differing_setting(reporter);
     if (endpoints > 0 && MPIR_Process.num_nodes > 1 && mep_settings.fabrics == MEP_FABRICS_SHM)
@@ -182,60 +175,58 @@ static void start_notices(void)
 {
     static _Atomic uint32_t told_alone;
     _Atomic uint32_t *told = mep_job.segment ? &mep_job.segment->directory->notices : &told_alone;
-    bool with_first = MPIR_Process.node_map[mep_job.rank] == MPIR_Process.node_map[0];
+    bool with_first = mep_bootstrap.node == mep_mapping_node(mep_bootstrap.mapping, 0);
     /* Rank 0 collects nothing from ranks that have started apart. */
     mep_notice_setup(mep_job.rank, with_first || mep_meeting_is_apart() ? told : NULL);
 }
 
-static void collect_notices(void)
+static void keep_first_holders(void *into, const void *other)
 {
-    uint32_t *held = mep_exchange_collect(mep_notices_held());
-    for (uint32_t rank = 0; held && rank < mep_job.size; rank++)
-        mep_notices_tell(held[rank], rank);
-    free(held);
+    for (unsigned notice = 0; notice < MEP_NOTICES; notice++)
+        ((uint32_t *)into)[notice] =
+            mep_min(((uint32_t *)into)[notice], ((const uint32_t *)other)[notice]);
 }
 
-static void exchange(struct introduction own, struct mep_card cards[],
-                     struct mep_net_card network[])
+/* Between nodes it is a barrier too. */
+static void collect_notices(void)
 {
-    struct introduction *all = mep_gather(&own, sizeof own);
-    for (uint32_t rank = 0; rank < mep_job.size; rank++) {
-        cards[rank] = all[rank].card;
-        network[rank] = all[rank].network;
+    uint32_t holders[MEP_NOTICES];
+    for (unsigned notice = 0; notice < MEP_NOTICES; notice++)
+        holders[notice] = mep_notices_held() >> notice & 1 ? mep_job.rank : MEP_NOBODY;
+    mep_bootstrap_reduce(&mep_bootstrap, holders, sizeof holders, keep_first_holders);
+    for (unsigned notice = 0; mep_job.rank == 0 && notice < MEP_NOTICES; notice++) {
+        if (holders[notice] != MEP_NOBODY)
+            mep_notices_tell(1U << notice, holders[notice]);
     }
-    free(all);
 }
 
 static void join_together(const struct mep_first_terms *own)
 {
-    struct mep_card *cards = mep_alloc(mep_job.size * sizeof *cards);
-    struct mep_net_card *network = mep_alloc(mep_job.size * sizeof *network);
+    struct mep_net_card network = {0};
     /* UCX does not reach a parent's NIC from loopback. */
     bool here = MPIR_Process.num_nodes == 1 && !mep_meeting_parent_is_outward();
     mep_nodes_form(own->shuns_shm);
     here = here && MPIR_Process.num_nodes > 1 && mep_nodes_share_place();
     start_notices();
-    exchange(introduce_self(own->card, here), cards, network);
-    mep_unknown_variables_warn(mep_cards_unknown_variables(cards, mep_job.rank));
-    mep_job.endpoint_count = agree(cards);
+    struct mep_summary all = introduce_self(own->card, here, &network);
+    mep_unknown_variables_warn(mep_summary_unknown_variables(&all, mep_job.rank));
+    mep_job.endpoint_count = agree(&all);
     if (mep_job.rank == 0)
-        explain_endpoints(cards);
-    mep_job.key = cards[0].key;
-    reporting = mep_cards_want_report(cards, mep_job.size);
-    checks_connectivity = MPIR_Process.num_nodes > 1 && mep_cards_want_check(cards, mep_job.size);
-    mep_watch_start(&mep_job, &watch, mep_awaited_describe,
-                    mep_cards_want_watch(cards, mep_job.size));
+        explain_endpoints(&all);
+    mep_job.key = all.first.card.key;
+    reporting = all.wants_report;
+    has_address_table = MPIR_Process.num_nodes > 1;
+    checks_connectivity = has_address_table && !all.skips_check;
+    mep_watch_start(&mep_job, &watch, mep_awaited_describe, all.wants_report || all.has_timeout);
 
     if (MPIR_Process.local_size > 1) {
         mep_shm_start(&mep_job);
         mep_job.transports[mep_job.transport_count++] = &mep_shm_transport;
     }
-    if (MPIR_Process.num_nodes > 1) {
-        mep_net_meet(mep_job.network, network, mep_gather);
+    if (has_address_table) {
+        mep_addresses_exchange(mep_job.network, &mep_bootstrap, &network, &all);
         mep_job.transports[mep_job.transport_count++] = &mep_net_transport;
     }
-    free(network);
-    free(cards);
 }
 
 static void join_apart(const struct mep_first_terms *own, const struct mep_first_terms *terms)
@@ -247,7 +238,7 @@ static void join_apart(const struct mep_first_terms *own, const struct mep_first
         if (mep_settings.report)
             mep_say("warning: MEP_REPORT is left out, since the ranks have not started together");
     }
-    reporting = checks_connectivity = false;
+    reporting = checks_connectivity = has_address_table = false;
     mep_watch_start(&mep_job, &watch, mep_awaited_describe, false);
     mep_apart_join(own, terms);
     start_notices();
@@ -332,7 +323,12 @@ static void serve_during(void (*barrier)(void), struct mep_wait *wait)
 int mep_init_done(void)
 {
     mep_context_post_init();
-    if (checks_connectivity && mep_net_check_connectivity(&mep_job, MPIR_Process.node_map))
+    if (has_address_table) {
+        if (mep_addresses_spread(mep_job.network, &mep_bootstrap))
+            serve_during(mep_exchange_barrier, &(struct mep_wait){0});
+        mep_addresses_seal(mep_job.network);
+    }
+    if (checks_connectivity && mep_net_check_connectivity(&mep_job, mep_bootstrap.mapping))
         serve_during(mep_exchange_barrier, &(struct mep_wait){0});
     if (reporting)
         mep_survey_start();

@@ -7,6 +7,7 @@
 #include "mep_restart.h"
 #include "util/pmi.h"
 #include <poll.h>
+#include <sys/mman.h>
 
 /* Ranks that are launched together nearly always come within this time. */
 enum { PATIENCE_MS = 1000 };
@@ -123,14 +124,14 @@ bool mep_meeting_parent_is_outward(void)
 
 void mep_meeting_claim(void *data, size_t bytes)
 {
-    char *reply = ask("claim", MPIR_Process.node_map[mep_job.rank], data, bytes);
+    char *reply = ask("claim", mep_bootstrap.node, data, bytes);
     mep_exchange_check(!bytes_in(reply, "value", data, bytes));
     free(reply);
 }
 
 void mep_meeting_ready(const void *card, size_t bytes)
 {
-    was_ready = mep_alloc_lines(mep_job.size * sizeof *was_ready);
+    was_ready = mep_alloc_pages(mep_job.size * sizeof *was_ready);
     free(ask("ready", mep_job.rank, card, bytes));
 }
 
@@ -222,6 +223,6 @@ void mep_meeting_leave(void)
         if (over)
             break;
     }
-    free(was_ready);
+    munmap(was_ready, mep_job.size * sizeof *was_ready);
     was_ready = NULL;
 }

@@ -12,44 +12,46 @@
 /* In place of an errno, which it outweighs. */
 enum { WANTS_TO_BE_APART = 1 << 16 };
 
-/* If ranks have become nodes against their wish: how it was before. */
-static struct {
-    int *nodes, node_count;
-    struct fate {
-        struct mep_place place;
-        bool is_alone;
-    } * fates; /* by rank */
-} meant;
+/* The nodes before any failure, and as they are if some have been split. */
+static const struct mep_mapping *meant;
+static struct mep_mapping split;
+static bool has_failed;
+/* By member, if this rank's own node has failed. */
+static struct mep_place *places;
 
 bool mep_nodes_are_split(void)
 {
-    return meant.nodes != NULL;
+    return has_failed;
+}
+
+static uint32_t host_of(uint32_t peer)
+{
+    return mep_mapping_node(meant, peer);
 }
 
 static struct mep_place place_of(uint32_t peer)
 {
     return mep_job.segment
                ? mep_place_of(mep_job.segment, mep_segment_member(mep_job.segment, peer))
-               : meant.fates[peer].place;
+               : places[mep_mapping_member(meant, peer)];
 }
 
 struct mep_machine mep_nodes_machine(void)
 {
-    return (struct mep_machine){mep_job.size, meant.nodes ? meant.nodes : MPIR_Process.node_map,
-                                meant.nodes ? meant.node_count : MPIR_Process.num_nodes,
-                                &mep_tuning, place_of};
+    if (!has_failed)
+        meant = mep_bootstrap.mapping;
+    return (struct mep_machine){mep_job.size, host_of, meant->node_count, &mep_tuning, place_of};
 }
 
 /* A member that finds its door shut fails by itself. */
 static int give_file(enum mep_venue venue, bool need)
 {
-    uint64_t words[2] = {mep_random(), mep_random()};
-    struct mep_invitation invitation = {words[0], words[1]};
+    struct mep_invitation invitation = {mep_random(), mep_random()};
     unsigned doors = need ? (MPIR_Process.local_size - 1) / MEP_MEMBERS_PER_DOOR + 1 : 0;
     int *listeners = mep_alloc((doors + 1) * sizeof *listeners), file = -ENOENT;
     for (unsigned door = 0; door < doors; door++)
         listeners[door] = mep_handover_invite(venue, invitation, door);
-    mep_exchange_pass(words, mep_job.rank);
+    mep_bootstrap_publish(&mep_bootstrap, &invitation, sizeof invitation);
     mep_exchange_barrier();
     for (unsigned door = 0; door < doors; door++) {
         if (listeners[door] >= 0)
@@ -63,11 +65,12 @@ static int give_file(enum mep_venue venue, bool need)
 
 static int take_file(enum mep_venue venue, bool need)
 {
-    uint64_t words[2] = {0};
-    mep_exchange_pass(words, MPIR_Process.node_local_map[0]);
-    int end = need ? mep_handover_ask(venue, (struct mep_invitation){words[0], words[1]},
-                                      MPIR_Process.local_rank / MEP_MEMBERS_PER_DOOR)
-                   : -ENOENT;
+    struct mep_invitation invitation = {0};
+    mep_bootstrap_broadcast(&mep_bootstrap, &invitation, sizeof invitation,
+                            MPIR_Process.node_local_map[0]);
+    int end =
+        need ? mep_handover_ask(venue, invitation, MPIR_Process.local_rank / MEP_MEMBERS_PER_DOOR)
+             : -ENOENT;
     mep_exchange_barrier();
     return end < 0 ? end : mep_handover_take(end);
 }
@@ -95,19 +98,53 @@ struct failure {
     int error; /* 0 if no rank has one */
 };
 
+static unsigned weight_of(const struct failure *failure)
+{
+    return (failure->error != 0) + (failure->error == WANTS_TO_BE_APART);
+}
+
+static void keep_first(void *into_failure, const void *other_failure)
+{
+    struct failure *into = into_failure;
+    const struct failure *other = other_failure;
+    if (weight_of(other) > weight_of(into) ||
+        (weight_of(other) == weight_of(into) && other->rank < into->rank))
+        *into = *other;
+}
+
+/* After a barrier, all members know this alike. */
+static bool node_shares_memory(void)
+{
+    return MPIR_Process.local_size == 1 ||
+           (mep_job.segment &&
+            mep_job.segment->directory->attached == mep_job.segment->member_count);
+}
+
+static struct mep_mapping each_alone(void)
+{
+    struct mep_mapping mapping = {0};
+    mep_mapping_add(&mapping, 0, mep_job.size, 1);
+    mep_mapping_finish(&mapping, mep_job.size);
+    return mapping;
+}
+
+/* A leader can tell only that its node has failed. If one has, all ranks are asked why. */
 static struct failure first_failure(int own_error)
 {
-    uint32_t *errors = mep_exchange_collect(own_error);
-    uint64_t words[2] = {0};
-    for (uint32_t rank = 0; errors && rank < mep_job.size; rank++) {
-        if (!words[1] || errors[rank] == WANTS_TO_BE_APART) {
-            words[0] = rank;
-            words[1] = errors[rank];
-        }
+    mep_exchange_barrier();
+    bool shares = node_shares_memory();
+    struct failure first = {mep_job.rank, shares ? own_error : ENOENT};
+    mep_bootstrap_arrange(&mep_bootstrap, meant, shares);
+    mep_bootstrap_reduce(&mep_bootstrap, &first, sizeof first, keep_first);
+    if (first.error) {
+        struct mep_mapping ranks = each_alone();
+        first = (struct failure){mep_job.rank, own_error};
+        mep_bootstrap_arrange(&mep_bootstrap, &ranks, false);
+        mep_bootstrap_reduce(&mep_bootstrap, &first, sizeof first, keep_first);
+        mep_mapping_destroy(&ranks);
     }
-    free(errors);
-    mep_exchange_pass(words, 0);
-    return (struct failure){(uint32_t)words[0], (int)words[1]};
+    mep_bootstrap_arrange(&mep_bootstrap, meant, true);
+    return first;
 }
 
 static const char *remedy_for(int error)
@@ -128,31 +165,13 @@ static const char *remedy_for(int error)
     }
 }
 
-/* `fates` is NULL if all are to be alone. Nodes are numbered in the order of their first ranks. */
-static void split_nodes(const struct fate fates[])
-{
-    int size = MPIR_Process.size, *nodes = MPIR_Process.node_map, count = 0;
-    int *firsts = mep_alloc(size * sizeof *firsts);
-    for (int rank = 0; rank < size; rank++) {
-        int first = !fates || fates[rank].is_alone ? rank : MPIR_Process.node_root_map[nodes[rank]];
-        if (first == rank)
-            firsts[count++] = rank;
-        nodes[rank] = first == rank ? count - 1 : nodes[first];
-    }
-    free(MPIR_Process.node_root_map);
-    MPIR_Process.node_root_map = firsts;
-    MPIR_Process.num_nodes = count;
-    if (!fates || fates[mep_job.rank].is_alone) {
-        mep_segment_close(&mep_job);
-        MPIR_Process.node_local_map[0] = MPIR_Process.rank;
-        MPIR_Process.local_size = 1;
-        MPIR_Process.local_rank = 0;
-    }
-}
-
 void mep_nodes_split_all(void)
 {
-    split_nodes(NULL);
+    mep_mapping_destroy(&split);
+    split = each_alone();
+    has_failed = false;
+    mep_segment_close(&mep_job);
+    mep_placement_adopt(&split);
 }
 
 /* A rank that names a NIC will not use loopback. */
@@ -163,15 +182,45 @@ uint64_t mep_nodes_place(void)
     return mep_network_wish() ? 0 : namespace.st_ino;
 }
 
+/* The bits that any place has, and those that any lacks. */
+static void merge_places(void *into, const void *other)
+{
+    for (unsigned i = 0; i < 2; i++)
+        ((uint64_t *)into)[i] |= ((const uint64_t *)other)[i];
+}
+
 bool mep_nodes_share_place(void)
 {
-    uint32_t *places = mep_exchange_collect((uint32_t)mep_nodes_place());
-    uint64_t words[2] = {true};
-    for (uint32_t rank = 0; places && rank < mep_job.size; rank++)
-        words[0] &= places[rank] == places[0];
-    free(places);
-    mep_exchange_pass(words, 0);
-    return words[0];
+    uint64_t bits[2] = {mep_nodes_place(), ~mep_nodes_place()};
+    mep_bootstrap_reduce(&mep_bootstrap, bits, sizeof bits, merge_places);
+    return !(bits[0] & bits[1]);
+}
+
+struct fate {
+    struct mep_place place;
+    uint32_t is_alone;
+};
+
+static struct fate fate_of(uint32_t node, uint32_t member)
+{
+    struct fate fate;
+    mep_bootstrap_read(&mep_bootstrap, mep_mapping_rank(meant, node, member), &fate, sizeof fate);
+    return fate;
+}
+
+static void split_failed_nodes(void)
+{
+    bool *is_alone = mep_alloc(meant->node_count * sizeof *is_alone);
+    for (uint32_t node = 0; node < meant->node_count; node++)
+        is_alone[node] = fate_of(node, 0).is_alone;
+    mep_mapping_destroy(&split);
+    for (uint32_t rank = 0; rank < mep_job.size; rank++) {
+        uint32_t node = mep_mapping_node(meant, rank);
+        uint32_t member = is_alone[node] ? mep_mapping_member(meant, rank) : 0;
+        mep_mapping_add(&split, mep_mapping_start(meant, node) + member, 1, 1);
+    }
+    mep_mapping_finish(&split, mep_job.size);
+    free(is_alone);
 }
 
 static void give_up(struct failure failure, bool own_node_has_failed)
@@ -183,21 +232,22 @@ static void give_up(struct failure failure, bool own_node_has_failed)
     struct fate own = {.is_alone = own_node_has_failed};
     if (own_node_has_failed && MPIR_Process.local_size > MEP_GROUP_MEMBERS)
         own.place = mep_place_of_self();
-    size_t bytes = mep_job.size * sizeof *meant.nodes;
-    meant.nodes = memcpy(mep_alloc(bytes), MPIR_Process.node_map, bytes);
-    meant.node_count = MPIR_Process.num_nodes;
-    meant.fates = mep_alloc(mep_job.size * sizeof own);
-    mep_exchange_check(
-        MPIR_pmi_allgather(&own, sizeof own, meant.fates, sizeof own, MPIR_PMI_DOMAIN_ALL));
-    split_nodes(meant.fates);
+    mep_bootstrap_publish(&mep_bootstrap, &own, sizeof own);
+    if (own_node_has_failed) {
+        places = mep_realloc(places, mep_bootstrap.member_count * sizeof *places);
+        for (uint32_t member = 0; member < mep_bootstrap.member_count; member++)
+            places[member] = fate_of(mep_bootstrap.node, member).place;
+    }
+    split_failed_nodes();
+    mep_placement_adopt(&split);
+    has_failed = true;
 }
 
 void mep_nodes_form(bool apart)
 {
     /* MPI may have run before. */
-    free(meant.nodes);
-    free(meant.fates);
-    memset(&meant, 0, sizeof meant);
+    has_failed = false;
+    meant = mep_bootstrap.mapping;
     if (MPIR_Process.num_nodes == MPIR_Process.size)
         return;
     bool need = MPIR_Process.local_size > 1 && !apart;
@@ -206,13 +256,12 @@ void mep_nodes_form(bool apart)
         int file = hand_over(venue, need);
         struct failure failure = first_failure(apart ? WANTS_TO_BE_APART : need ? attach(file) : 0);
         if (failure.error == WANTS_TO_BE_APART)
-            split_nodes(NULL);
+            mep_nodes_split_all();
         if (failure.error == WANTS_TO_BE_APART || !failure.error)
             return;
         if (!first.error)
             first = failure;
-        need = need && (!mep_job.segment ||
-                        mep_job.segment->directory->attached != mep_job.segment->member_count);
+        need = !node_shares_memory();
         if (need)
             mep_segment_close(&mep_job);
     }

@@ -80,52 +80,85 @@ static int compare(const struct mep_card *first, const struct mep_card *card, ui
     return 0;
 }
 
-int mep_cards_agree(const struct mep_card cards[], uint32_t count, uint32_t *reporter,
-                    struct mep_problem *problem)
+struct mep_summary mep_summary_of(const struct mep_card *card, uint32_t rank)
 {
-    for (*reporter = 0; *reporter < count; ++*reporter) {
-        if (cards[*reporter].failed)
-            return -1;
+    struct mep_summary own = {.first = {.rank = rank, .card = *card},
+                              .odd.rank = MEP_NOBODY,
+                              .failed = card->failed ? rank : MEP_NOBODY,
+                              .short_rank = card->shortage ? rank : MEP_NOBODY,
+                              .shortage = card->shortage,
+                              .endpoints_allowed = card->endpoints_allowed,
+                              .endpoints_wanted = card->endpoints_wanted,
+                              .subnets = card->subnets,
+                              .address_bytes = card->address_bytes,
+                              .wants_report = card->wants_report,
+                              .has_timeout = card->has_timeout,
+                              .skips_check = card->skips_check};
+    for (unsigned kind = 0; kind < MEP_UNKNOWN_KINDS; kind++)
+        own.unknowns[kind] = card->unknowns >> kind & 1 ? rank : MEP_NOBODY;
+    return own;
+}
+
+/* The first rank that differs from the first of all is one of these four. */
+static void merge_cards(struct mep_summary *into, const struct mep_summary *other)
+{
+    const struct mep_ranked_card cards[] = {into->first, into->odd, other->first, other->odd};
+    struct mep_problem ignored;
+    if (other->first.rank < into->first.rank)
+        into->first = other->first;
+    into->odd = (struct mep_ranked_card){.rank = MEP_NOBODY};
+    for (size_t i = 0; i < sizeof cards / sizeof *cards; i++) {
+        if (cards[i].rank < into->odd.rank &&
+            compare(&into->first.card, &cards[i].card, cards[i].rank, &ignored))
+            into->odd = cards[i];
     }
-    *reporter = 0;
-    size_t wanted = 1, allowed = MEP_MAX_ENDPOINTS;
-    for (uint32_t rank = 0; rank < count; rank++) {
-        int error = compare(&cards[0], &cards[rank], rank, problem);
-        if (error == MEP_SETTINGS_DIFFER)
-            *reporter = rank;
-        if (error)
-            return error;
-        wanted = cards[rank].endpoints_wanted > wanted ? cards[rank].endpoints_wanted : wanted;
-        allowed = mep_min(allowed, cards[rank].endpoints_allowed);
+}
+
+static size_t larger(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+void mep_summary_merge(void *into_summary, const void *other_summary)
+{
+    struct mep_summary *into = into_summary;
+    const struct mep_summary *other = other_summary;
+    merge_cards(into, other);
+    into->failed = mep_min(into->failed, other->failed);
+    for (unsigned kind = 0; kind < MEP_UNKNOWN_KINDS; kind++)
+        into->unknowns[kind] = mep_min(into->unknowns[kind], other->unknowns[kind]);
+    if (other->endpoints_allowed < into->endpoints_allowed ||
+        (other->endpoints_allowed == into->endpoints_allowed &&
+         other->short_rank < into->short_rank)) {
+        into->endpoints_allowed = other->endpoints_allowed;
+        into->short_rank = other->short_rank;
+        into->shortage = other->shortage;
     }
-    return (int)mep_min(wanted, allowed);
+    into->endpoints_wanted = larger(into->endpoints_wanted, other->endpoints_wanted);
+    into->subnets = larger(into->subnets, other->subnets);
+    into->address_bytes = larger(into->address_bytes, other->address_bytes);
+    into->wants_report |= other->wants_report;
+    into->has_timeout |= other->has_timeout;
+    into->skips_check |= other->skips_check;
 }
 
-bool mep_cards_want_report(const struct mep_card cards[], uint32_t count)
+int mep_summary_agree(const struct mep_summary *all, uint32_t *reporter,
+                      struct mep_problem *problem)
 {
-    while (count && !cards[count - 1].wants_report)
-        count--;
-    return count > 0;
+    *reporter = all->failed;
+    if (all->failed != MEP_NOBODY)
+        return -1;
+    int error = all->odd.rank == MEP_NOBODY
+                    ? 0
+                    : compare(&all->first.card, &all->odd.card, all->odd.rank, problem);
+    *reporter = error == MEP_SETTINGS_DIFFER ? all->odd.rank : 0;
+    return error ? error : (int)mep_min(all->endpoints_wanted, all->endpoints_allowed);
 }
 
-bool mep_cards_want_watch(const struct mep_card cards[], uint32_t count)
+unsigned mep_summary_unknown_variables(const struct mep_summary *all, uint32_t rank)
 {
-    while (count && !cards[count - 1].wants_report && !cards[count - 1].has_timeout)
-        count--;
-    return count > 0;
-}
-
-bool mep_cards_want_check(const struct mep_card cards[], uint32_t count)
-{
-    while (count && !cards[count - 1].skips_check)
-        count--;
-    return count == 0;
-}
-
-unsigned mep_cards_unknown_variables(const struct mep_card cards[], uint32_t rank)
-{
-    unsigned kinds = cards[rank].unknowns;
-    for (uint32_t earlier = 0; kinds && earlier < rank; earlier++)
-        kinds &= ~(unsigned)cards[earlier].unknowns;
+    unsigned kinds = 0;
+    for (unsigned kind = 0; kind < MEP_UNKNOWN_KINDS; kind++)
+        kinds |= (unsigned)(all->unknowns[kind] == rank) << kind;
     return kinds;
 }

@@ -1,12 +1,12 @@
 /* Later on, a peer that is out of reach looks like one that computes, unless it has a TCP socket to
  * probe. Only at start are all ranks known to be inside MPI, so each then sends the next one a
  * message. One ring through all ranks shows that their NICs are on one network. */
+#include "boot/mapping.h"
 #include "engine/wait.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
 #include "transport/net/net.h"
 #include "transport/net/nic/rails.h"
-#include <stdlib.h>
 #include <sys/mman.h>
 
 enum { ROOM_BYTES = MEP_MAX_RAILS * MEP_MIN_STRIPE_BYTES };
@@ -16,25 +16,6 @@ struct call {
     uint32_t peer;
     atomic_bool ended;
 };
-
-/* The ring passes the first rank of every node, then the second, and so on. */
-static void find_neighbours(const struct mep_job *job, const int nodes[], uint32_t *before,
-                            uint32_t *after)
-{
-    uint32_t size = job->size, *seen = mep_alloc_lines(2 * (size_t)size * sizeof *seen);
-    uint32_t *turn = seen + size;
-    for (uint32_t rank = 0; rank < size; rank++)
-        turn[rank] = seen[nodes[rank]]++;
-    uint64_t own = (uint64_t)turn[job->rank] << 32 | job->rank, least = UINT64_MAX, most = 0;
-    for (uint32_t rank = 0; rank < size; rank++) {
-        uint64_t ahead = ((uint64_t)turn[rank] << 32 | rank) - own;
-        least = ahead && ahead < least ? ahead : least;
-        most = ahead > most ? ahead : most;
-    }
-    *before = (uint32_t)(own + most);
-    *after = (uint32_t)(own + least);
-    free(seen);
-}
 
 static void note_end(struct mep_op *op)
 {
@@ -65,7 +46,7 @@ static int time_out(struct mep_task *task)
             exchange->network->title, (int)mep_settings.connect_timeout);
 }
 
-bool mep_net_check_connectivity(struct mep_job *job, const int nodes[])
+bool mep_net_check_connectivity(struct mep_job *job, const struct mep_mapping *nodes)
 {
     if (job->network->uses_sockets)
         return false;
@@ -82,7 +63,8 @@ bool mep_net_check_connectivity(struct mep_job *job, const int nodes[])
                    .synchronous = true},
         .timeout.run = time_out,
         .network = job->network};
-    find_neighbours(job, nodes, &exchange.in.peer, &exchange.out.peer);
+    exchange.in.peer = mep_mapping_neighbour(nodes, job->rank, false);
+    exchange.out.peer = mep_mapping_neighbour(nodes, job->rank, true);
 
     struct mep_endpoint *endpoint = job->endpoints[0];
     mep_endpoint_enter(endpoint);

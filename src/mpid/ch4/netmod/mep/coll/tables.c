@@ -37,7 +37,7 @@ static void map_ranks(struct mep_tables *tables, const struct mep_machine *machi
 {
     unsigned count = tables->members.local_count, *hosts = mep_alloc(count * sizeof *hosts);
     for (unsigned rank = 0; rank < count; rank++)
-        hosts[rank] = machine->hosts[tables->members.peers[rank]];
+        hosts[rank] = machine->host_of(tables->members.peers[rank]);
     mep_node_map_build(&tables->map, hosts, count, machine->host_count);
     free(hosts);
 }

@@ -29,7 +29,7 @@ struct mep_tables {
 /* What the job knows of its ranks. */
 struct mep_machine {
     uint32_t size;
-    const int *hosts; /* by rank */
+    uint32_t (*host_of)(uint32_t peer);
     unsigned host_count;
     const struct mep_tuning *tuning;
     /* Only asked of ranks on this host. */

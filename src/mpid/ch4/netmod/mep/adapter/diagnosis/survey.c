@@ -39,8 +39,7 @@ static void find_transports(struct mep_start_facts *own)
 
 void mep_survey_start(void)
 {
-    struct mep_start_facts own = {.node = MPIR_Process.node_map[mep_job.rank],
-                                  .endpoints = mep_job.endpoint_count};
+    struct mep_start_facts own = {.node = mep_bootstrap.node, .endpoints = mep_job.endpoint_count};
     gethostname(own.host, sizeof own.host - 1);
     mep_cpus_of_process(&own.cpus);
     own.numa_nodes = mep_cpus_numa_nodes(&own.cpus);

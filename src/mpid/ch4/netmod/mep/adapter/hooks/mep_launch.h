@@ -21,6 +21,11 @@ int mep_hook_pmi_kept(void);
 void mep_hook_pmi_lock(void);
 void mep_hook_pmi_unlock(void);
 
+/* placement.c: fills in what MPIR_Process says of nodes, but for its maps of all ranks and of all
+ * leaders. The second function takes their place. */
+void mep_hook_placement_find(void);
+int mep_hook_node_of(int rank);
+
 /* pmi.c: each returns 0 on success. */
 int mep_hook_name_publish(const char *service, const char *port);
 int mep_hook_name_lookup(const char *service, char *port);

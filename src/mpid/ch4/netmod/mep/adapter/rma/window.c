@@ -15,7 +15,10 @@ static struct mep_whereabouts locate(const struct mep_window *core, int rank)
 
 static int check_one_node(const MPIR_Comm *comm)
 {
-    if (comm->local_size == (comm->node_comm ? comm->node_comm->local_size : 1))
+    /* MPI_COMM_WORLD has no node_comm. */
+    if (comm == MPIR_Process.comm_world
+            ? MPIR_Process.num_nodes == 1
+            : comm->local_size == (comm->node_comm ? comm->node_comm->local_size : 1))
         return MPI_SUCCESS;
     return mep_win_error(MPI_ERR_RMA_SHARED,
                          mep_nodes_are_split()

@@ -199,9 +199,6 @@ int mep_burst_close_all(struct mep_task *task);
 void mep_burst_arrived(struct mep_net_conn *conn, char *packets, size_t bytes);
 
 /* wireup.c: how two endpoints learn each other's address. */
-/* Takes over the addresses of all ranks' ports 0, which came from malloc and lie `stride` apart. */
-void mep_wireup_start(struct mep_network *network, void *addresses, size_t stride);
-void mep_wireup_stop(struct mep_network *network);
 /* For a new connection, which goes between the ports 0. */
 void mep_wireup_init(struct mep_net_conn *conn);
 /* Begins to move it to the two endpoints' own ports, if it has not yet. */

@@ -88,17 +88,11 @@ static inline size_t mep_address_bytes(const struct mep_address *address)
     return offsetof(struct mep_address, name) + address->bytes;
 }
 
-/* What a rank tells all others at start. A longer address takes a second round. */
+/* What a rank knows of its network before the ranks have met. */
 struct mep_net_card {
     uint32_t address_bytes; /* 0 if the rank has several NICs, and opens its port later */
-    union mep_ip probe_target;
-    union {
-        char address[120];
-        struct {
-            uint64_t nics; /* a digest */
-            uint32_t subnets;
-        };
-    };
+    uint32_t subnets;       /* these two are 0 otherwise */
+    uint64_t nics;          /* a digest */
 };
 
 /* What a driver makes a key from, if a number is not enough. */
@@ -117,9 +111,6 @@ struct mep_name {
 _Static_assert(sizeof(struct mep_frame) == 24, "wire format");
 _Static_assert(sizeof(struct mep_short_frame) == 16, "wire format");
 _Static_assert(sizeof(struct mep_address) == 1048, "wire format");
-_Static_assert(sizeof(struct mep_net_card) == 152, "wire format");
-_Static_assert(offsetof(struct mep_net_card, address) == offsetof(struct mep_address, name),
-               "a card is read as an address");
 _Static_assert(sizeof(struct mep_name) == 16, "wire format");
 
 #endif

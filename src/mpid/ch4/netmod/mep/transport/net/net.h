@@ -5,8 +5,7 @@
 #include "engine/endpoint.h"
 #include "transport/net/driver.h"
 
-/* Returns the `bytes` of every rank, one after the other, in memory from malloc. */
-typedef void *mep_gather_fn(const void *own, size_t bytes);
+struct mep_mapping;
 
 /* Starts a driver and finds the NICs, as mepinfo does. Returns NULL on failure. */
 struct mep_network *mep_net_load(struct mep_job *job, const struct mep_driver *driver,
@@ -19,20 +18,15 @@ void mep_net_unload(struct mep_network *network);
  * 0 or a negative number. */
 int mep_net_start(struct mep_job *job, const char *name, size_t peers, bool here,
                   struct mep_net_card *card, struct mep_problem *problem);
-/* All ranks call this next, with all their cards. */
-void mep_net_meet(struct mep_network *network, const struct mep_net_card cards[],
-                  mep_gather_fn *gather);
-/* And this once messages can be sent, with the node of each rank. It ends the job if the NICs do
+/* All ranks call this once boot/addresses.h has completed its table. It ends the job if the NICs do
  * not reach each other. If it returns true, others need this rank's polls until all
  * have returned. */
-bool mep_net_check_connectivity(struct mep_job *job, const int nodes[]);
+bool mep_net_check_connectivity(struct mep_job *job, const struct mep_mapping *nodes);
 
-/* In the place of those three, without the other ranks. It reaches only other jobs, unless the
- * second call follows, with a way to get a rank's address when that is first needed. */
+/* In the place of all that, without the other ranks. It reaches only other jobs, unless
+ * mep_routes_start follows. */
 int mep_net_start_alone(struct mep_job *job, const char *name, size_t peers, bool here,
                         struct mep_problem *problem);
-void mep_net_meet_on_demand(struct mep_network *network,
-                            void (*fetch)(uint32_t peer, struct mep_address *address));
 
 bool mep_net_is_started(const struct mep_job *job);
 /* The NICs in use, with commas between them, and that of port 0 first. */

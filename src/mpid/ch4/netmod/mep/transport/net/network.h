@@ -41,7 +41,9 @@ struct mep_network {
     /* By endpoint; NULL for one that has no link to the network. */
     struct mep_net_link *links[MEP_MAX_ENDPOINTS];
     struct mep_pool *pool;
-    struct mep_wireup *wireup;
+    struct mep_routes *routes;
+    struct mep_table *addresses; /* boot/addresses.c */
+    bool ranks_are_apart;        /* they have not started together, and have no such table */
     struct mep_lookup *lookup;
     void *dynamic_peers; /* a tree, under the lock of endpoint 0 */
     _Atomic uint32_t dynamic_count;

@@ -6,71 +6,14 @@
 #include "transport/net/conn.h"
 #include "transport/net/net.h"
 #include "transport/net/pool.h"
+#include "transport/net/routes.h"
 #include "util/trace.h"
-#include <pthread.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-
-struct mep_wireup {
-    char *addresses; /* of all ranks' ports 0 */
-    size_t stride;
-    void (*fetch)(uint32_t peer, struct mep_address *address); /* in place of that table */
-    pthread_mutex_t mutex;
-    /* From our port 0 to each of them, plus one, so that 0 means not inserted yet. */
-    mep_route *routes;
-};
-
-void mep_wireup_start(struct mep_network *network, void *addresses, size_t stride)
-{
-    network->wireup = mep_alloc(sizeof *network->wireup);
-    *network->wireup =
-        (struct mep_wireup){.addresses = addresses,
-                            .stride = stride,
-                            .mutex = PTHREAD_MUTEX_INITIALIZER,
-                            .routes = mep_alloc_pages(network->job->size * sizeof(mep_route))};
-}
-
-void mep_net_meet_on_demand(struct mep_network *network,
-                            void (*fetch)(uint32_t peer, struct mep_address *address))
-{
-    mep_wireup_start(network, NULL, 0);
-    network->wireup->fetch = fetch;
-}
-
-void mep_wireup_stop(struct mep_network *network)
-{
-    struct mep_wireup *wireup = network->wireup;
-    if (!wireup)
-        return;
-    munmap(wireup->routes, network->job->size * sizeof(mep_route));
-    free(wireup->addresses);
-    free(wireup);
-}
-
-static mep_route first_port_of(const struct mep_net_conn *conn)
-{
-    const struct mep_network *network = mep_net_of(&conn->base);
-    struct mep_wireup *wireup = network->wireup;
-    uint32_t peer = conn->base.peer;
-    pthread_mutex_lock(&wireup->mutex);
-    if (!wireup->routes[peer]) {
-        struct mep_address fetched;
-        const void *address = &fetched;
-        if (wireup->fetch)
-            wireup->fetch(peer, &fetched);
-        else
-            address = wireup->addresses + peer * wireup->stride;
-        wireup->routes[peer] = mep_port_insert(network->first_port, peer, address) + 1;
-    }
-    mep_route route = wireup->routes[peer] - 1;
-    pthread_mutex_unlock(&wireup->mutex);
-    return route;
-}
 
 void mep_wireup_init(struct mep_net_conn *conn)
 {
-    conn->route = conn->first_route =
-        mep_conn_is_dynamic(&conn->base) ? MEP_NO_ROUTE : first_port_of(conn);
+    conn->route = conn->first_route = mep_conn_is_dynamic(&conn->base)
+                                          ? MEP_NO_ROUTE
+                                          : mep_routes_to(mep_net_of(&conn->base), conn->base.peer);
     conn->borrows = conn->uses_first_port = conn->base.endpoint->index != 0;
 }
 
@@ -96,7 +39,7 @@ void mep_wireup_begin_if_due(struct mep_net_conn *conn)
 void mep_wireup_note_arrival(struct mep_net_conn *conn)
 {
     /* A rank that did not start with us may have left, having sent all that it had. */
-    if (!mep_net_of(&conn->base)->wireup->fetch)
+    if (!mep_net_of(&conn->base)->ranks_are_apart)
         mep_wireup_begin_if_due(conn);
 }
 

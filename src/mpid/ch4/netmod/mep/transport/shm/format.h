@@ -122,6 +122,7 @@ struct mep_member {
     _Atomic uint32_t place_stage;
     uint16_t cpus[2];
     int32_t place[3];
+    alignas(MEP_APART_BYTES) char note[256]; /* see boot/bootstrap.h */
     alignas(MEP_APART_BYTES) struct mep_doorbell doorbell;
     struct mep_mailbox mailbox;
 };
@@ -147,7 +148,7 @@ struct mep_directory {
 };
 
 _Static_assert(sizeof(struct mep_ring_record) == 8, "shared format");
-_Static_assert(sizeof(struct mep_member) == 259 * (size_t)MEP_APART_BYTES, "shared format");
+_Static_assert(sizeof(struct mep_member) == 261 * (size_t)MEP_APART_BYTES, "shared format");
 _Static_assert(MEP_CELLS * sizeof(struct mep_cell) <= sizeof(struct mep_ring), "shared format");
 _Static_assert(MEP_MAX_LANES < 32, "a word has a bit for each lane");
 _Static_assert(MEP_RECORD_BYTES <= UINT16_MAX, "a record's length has 16 bits");
