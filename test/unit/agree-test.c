@@ -85,8 +85,8 @@ static void differences_are_named(void)
     snprintf(usual.provider, sizeof usual.provider, "psm2");
     snprintf(other.provider, sizeof other.provider, "tcp");
     CHECK_EQ(agree(usual, usual, other), -1);
-    CHECK_TEXT(problem.text, "rank 0 uses libfabric's provider psm2 and rank 2 uses tcp; "
-                             "set FI_PROVIDER to one that all hosts have");
+    CHECK_TEXT(problem.text, "rank 0 uses the provider psm2 and rank 2 uses tcp; "
+                             "set FI_PROVIDER or MEP_FABRICS to one that all hosts have");
 }
 
 static void exactly_the_marked_settings_must_agree(void)

@@ -26,6 +26,10 @@ SLINGSHOT_VNIS is not set, .*"
 done
 try_job "$strict" STRICT_PROVIDERS=cxi STRICT_REFUSES=cxi MEP_FABRICS=ofi ./describe && fail "it ran"
 expect_lines 'MEP: cannot open an endpoint of .* cxi .*; SLINGSHOT_VNIS is not set, .*'
+try_job "$strict" STRICT_PROVIDERS=psm2,sockets ./describe : \
+    -np 1 -env STRICT_REFUSES psm2 ./describe && fail "it ran"
+expect_lines 'MEP: rank 0 uses the provider psm2 and rank 2 uses sockets; .*' \
+    'MEP: rank 2: cannot open an endpoint of .* psm2 .*'
 
 # UCX cannot drive these ports, which exist only on paper.
 "$tests/system/network/make-sysfs" host

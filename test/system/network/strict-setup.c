@@ -17,7 +17,8 @@ static bool is(const struct fi_info *offer, const char *provider)
 
 static bool holds(const char *variable, const char *value)
 {
-    return getenv(variable) && !strcmp(getenv(variable), value);
+    const char *present = getenv(variable);
+    return present && !strcmp(present, value);
 }
 
 void place_offer(struct fi_info *offer)

@@ -5,6 +5,7 @@
 #include "adapter/request.h"
 #include "adapter/rma/window.h"
 #include "boot/addresses.h"
+#include "boot/choice.h"
 #include "coll/team.h"
 #include "memory/cuda/driver.h"
 #include "memory/cuda/pipeline.h"
@@ -166,6 +167,8 @@ static unsigned agree(const struct mep_summary *all)
         endpoints = mep_problem_set(
             &problem, -1, "MEP_FABRICS=shm serves one node, but the job has %d: use shm:ofi",
             MPIR_Process.num_nodes);
+    if (endpoints < 0 && all->odd.rank == mep_job.rank)
+        mep_net_explain_choice(mep_job.rank);
     if (endpoints < 0)
         refuse_to_start(reporter);
     return endpoints;

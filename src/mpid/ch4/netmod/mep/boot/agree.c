@@ -74,8 +74,8 @@ static int compare(const struct mep_card *first, const struct mep_card *card, ui
             "MEP_TUNING_FILE must say the same on all ranks, but differs on ranks 0 and %u", rank);
     if (strncmp(card->provider, first->provider, sizeof card->provider) != 0)
         return mep_problem_set(problem, -1,
-                               "rank 0 uses libfabric's provider %.24s and rank %u uses %.24s; "
-                               "set FI_PROVIDER to one that all hosts have",
+                               "rank 0 uses the provider %.24s and rank %u uses %.24s; "
+                               "set FI_PROVIDER or MEP_FABRICS to one that all hosts have",
                                first->provider, rank, card->provider);
     return 0;
 }

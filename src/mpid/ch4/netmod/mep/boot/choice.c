@@ -17,6 +17,9 @@ struct search {
     size_t port_count;
 };
 
+/* Why this rank has passed over a faster network, if it has. */
+static struct mep_problem passed_over;
+
 static void note(struct mep_problem *first, const struct mep_problem *problem)
 {
     MEP_TRACE(MEP_TRACE_PROVIDER, "%s", problem->text);
@@ -173,9 +176,16 @@ struct mep_network *mep_net_choose(const struct mep_net_request *request,
         *problem = search.refusal.text[0] ? search.refusal : search.absence;
     } else {
         MEP_TRACE(MEP_TRACE_PROVIDER, "%s is chosen", network->title);
+        passed_over = search.refusal;
         if (request->job->rank == 0)
             warn(&search, network);
     }
     free(search.ports);
     return network;
+}
+
+void mep_net_explain_choice(uint32_t rank)
+{
+    if (rank && passed_over.text[0])
+        mep_say("rank %u: %s", rank, passed_over.text);
 }

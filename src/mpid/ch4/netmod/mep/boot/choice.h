@@ -17,5 +17,7 @@ struct mep_net_request {
  * its NICs. */
 struct mep_network *mep_net_choose(const struct mep_net_request *request,
                                    struct mep_problem *problem);
+/* For a rank whose choice is not that of rank 0: says what did not open, if that is the cause. */
+void mep_net_explain_choice(uint32_t rank);
 
 #endif

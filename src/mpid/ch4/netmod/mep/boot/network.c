@@ -36,10 +36,11 @@ static uint64_t digest_of_nics(const struct mep_network *network)
 int mep_net_start(struct mep_job *job, const char *name, size_t peers, bool here,
                   struct mep_net_card *card, struct mep_problem *problem)
 {
-    struct mep_network *network = job->network =
+    struct mep_network *network =
         mep_net_choose(&(struct mep_net_request){job, name, peers, here, .alone = false}, problem);
     if (!network)
         return -ENODEV;
+    job->network = network;
     if (network->first_port)
         card->address_bytes = mep_port_address(network->first_port)->bytes;
     else

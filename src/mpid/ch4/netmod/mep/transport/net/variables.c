@@ -19,7 +19,8 @@ static void publish(const char *name, const char *format, va_list arguments)
     char *value, *entry;
     if (vasprintf(&value, format, arguments) < 0 || asprintf(&entry, "%s=%s", name, value) < 0)
         mep_die("out of memory");
-    bool is_there = getenv(name) && !strcmp(getenv(name), value);
+    const char *present = getenv(name);
+    bool is_there = present && !strcmp(present, value);
     free(value);
     if (is_there) {
         free(entry);

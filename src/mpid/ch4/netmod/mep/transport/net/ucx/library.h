@@ -24,6 +24,7 @@
 struct mep_ucp {
     MEP_UCP_FUNCTIONS(MEP_UCP_POINTER)
     bool has_nic; /* if not, it can only reach this host */
+    uint32_t job; /* on RDMA, a digest of the job's name; else 0 */
 };
 
 extern struct mep_ucp mep_ucp;

@@ -138,12 +138,15 @@ static int insert(void *handle, const struct mep_address *address, mep_route *ro
     if (preamble.password && !device->preamble.password)
         return -EACCES;
     struct peer *peer = mep_alloc_lines(sizeof *peer);
-    ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS |
-                                            UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
-                                            UCP_EP_PARAM_FIELD_ERR_HANDLER,
-                              .address = (const void *)(address->name + sizeof preamble),
-                              .err_mode = UCP_ERR_HANDLING_MODE_PEER,
-                              .err_handler = {peer_failed, peer}};
+    /* On RDMA that costs keepalives and rules out some protocols, and a rank of this job cannot go
+     * without the job ending. Errors are reported either way. Both sides must decide alike. */
+    peer->may_fail = !preamble.job || preamble.job != device->preamble.job;
+    ucp_ep_params_t params = {
+        .field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
+                      UCP_EP_PARAM_FIELD_ERR_HANDLER,
+        .address = (const void *)(address->name + sizeof preamble),
+        .err_mode = peer->may_fail ? UCP_ERR_HANDLING_MODE_PEER : UCP_ERR_HANDLING_MODE_NONE,
+        .err_handler = {peer_failed, peer}};
     int error = mep_ucp_result(
         mep_admission_create_ep(device->worker, &params, preamble.password, &peer->ep));
     if (error) {
@@ -221,10 +224,11 @@ static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
 
 static void disconnect(struct ucx_device *device, struct peer *peer)
 {
-    /* By force, since the peer may have left. */
+    /* By force, since the peer may have left. Where UCX allows no force, the worker's end does it.
+     */
     ucp_request_param_t params = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                   .flags = UCP_EP_CLOSE_FLAG_FORCE};
-    ucs_status_ptr_t closing = mep_ucp.ep_close_nbx(peer->ep, &params);
+    ucs_status_ptr_t closing = peer->may_fail ? mep_ucp.ep_close_nbx(peer->ep, &params) : NULL;
     if (UCS_PTR_IS_PTR(closing)) {
         while (mep_ucp.request_check_status(closing) == UCS_INPROGRESS)
             mep_ucp.worker_progress(device->worker);
@@ -232,16 +236,13 @@ static void disconnect(struct ucx_device *device, struct peer *peer)
     }
     if (peer->connecting)
         mep_ucp.request_free(peer->connecting);
-    free(peer);
 }
 
 static void close_device(void *handle)
 {
     struct ucx_device *device = handle;
-    for (struct peer *peer = device->peers, *next; peer; peer = next) {
-        next = peer->next;
+    for (struct peer *peer = device->peers; peer; peer = peer->next)
         disconnect(device, peer);
-    }
     /* UCX warns of each request that has not come back. */
     for (struct mep_list *node = device->held.next, *next; node != &device->held; node = next) {
         struct mep_net_transfer *transfer = (struct mep_net_transfer *)(void *)node;
@@ -254,6 +255,10 @@ static void close_device(void *handle)
     for (struct mep_list *node = device->held.next; node != &device->held; node = node->next)
         free_requests(MEP_CONTAINER(node, struct scratch, link));
     mep_ucp.worker_destroy(device->worker);
+    for (struct peer *peer = device->peers, *next; peer; peer = next) {
+        next = peer->next;
+        free(peer);
+    }
     free(device);
 }
 
@@ -294,19 +299,19 @@ static void *open_device(const struct mep_network *network, unsigned nic, void *
     (void)bytes;
     ucp_context_h context;
     ucp_worker_h worker;
-    struct preamble preamble;
+    uint64_t password = 0;
     ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                   .thread_mode = UCS_THREAD_MODE_SERIALIZED};
     int error = mep_ucp_open(network, nic, &context);
     if (!error)
-        error = mep_ucp_result(
-            mep_admission_create_worker(context, &params, &worker, &preamble.password));
+        error = mep_ucp_result(mep_admission_create_worker(context, &params, &worker, &password));
     if (error) {
         mep_problem_set(problem, error, "cannot open a worker of %s (%s): %s", network->title,
                         network->nics[nic].name, mep_ucp_strerror(error));
         return NULL;
     }
-    if ((network->uses_sockets && mep_admission_check(preamble.password, problem)) ||
+    struct preamble preamble = {password, mep_ucp.job};
+    if ((network->uses_sockets && mep_admission_check(password, problem)) ||
         describe(network, worker, preamble, address, problem)) {
         mep_ucp.worker_destroy(worker);
         return NULL;

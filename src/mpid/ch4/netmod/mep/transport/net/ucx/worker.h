@@ -5,8 +5,9 @@
 #include "transport/net/ucx/library.h"
 
 /* An address of ours is this, and then UCX's. */
-struct preamble {
+struct __attribute__((packed, aligned(4))) preamble {
     uint64_t password; /* see admission.h */
+    uint32_t job;      /* see mep_ucp */
 };
 
 /* A route is the address of one of these. */
@@ -14,6 +15,7 @@ struct peer {
     ucp_ep_h ep;
     void *connecting; /* a flush that ends once it is connected, and then NULL */
     int error;
+    bool may_fail; /* UCX handles its failure */
     struct peer *next;
 };
 
