@@ -31,7 +31,7 @@ static const char *const rivals[][2] = {
     {"MEP_SHM_EAGER_THRESHOLD", "MEP_EAGER_THRESHOLD"},
     {"MEP_SHM_EAGER_THRESHOLD", "MEP_TUNING_FILE"},
     {"MEP_EAGER_THRESHOLD", "MEP_TUNING_FILE"},
-    {"MEP_NIC", "FI_PROVIDER"},
+    {"MEP_NIC", "MEP_PROVIDER"},
     {"MEP_NIC", "FI_TCP_IFACE"},
     {"MEP_NIC", "UCX_NET_DEVICES"},
     {"FI_TCP_IFACE", "MEP_NIC"},
@@ -61,10 +61,16 @@ __attribute__((constructor)) static void locate(void)
              way);
 }
 
+static const char *own_name(const char *name)
+{
+    const struct mep_setting *setting = mep_setting_find(name);
+    return setting ? setting->name : name;
+}
+
 static struct mep_site_line *find(const char *name)
 {
     for (unsigned i = 0; i < mep_site.count; i++) {
-        if (!strcmp(mep_site.lines[i].name, name))
+        if (!strcmp(own_name(mep_site.lines[i].name), own_name(name)))
             return &mep_site.lines[i];
     }
     return NULL;
@@ -73,7 +79,8 @@ static struct mep_site_line *find(const char *name)
 static int check_name(const char *name, struct mep_problem *problem)
 {
     const struct mep_setting *setting = mep_setting_find(name);
-    if (setting && strcmp(name, setting->name) != 0)
+    /* A translation may look for other variables, and only in the environment. */
+    if (setting && setting->translate && strcmp(name, setting->name) != 0)
         return mep_problem_set(problem, -EINVAL, "write %s in place of %s", setting->name, name);
     bool known = setting;
     for (size_t i = 0; i < sizeof foreign_prefixes / sizeof *foreign_prefixes; i++)
@@ -130,7 +137,7 @@ static int parse_line(char *text, unsigned number, struct mep_problem *problem)
     for (const char *c = value; *c; c++) {
         if (*c == '$' || *c == '`')
             return mep_problem_set(problem, -EINVAL, "%c is not expanded: write the value out", *c);
-        if (*c & 0x80 && !mep_setting_find(text) && !strchr(value, '/'))
+        if (*c & 0x80 && strncmp(text, "MEP_", 4) != 0 && !strchr(value, '/'))
             return mep_problem_set(problem, -EINVAL, "the value of %s is not ASCII", text);
     }
     struct mep_site_line *line = find(text);
@@ -181,11 +188,12 @@ int mep_site_read(struct mep_problem *problem)
     return -EINVAL;
 }
 
-/* What mep_site_export has set, here or in a parent, is not the user's. */
+/* What MEP has set for a network library, here or in a parent, is not the user's. */
 static bool is_users(const char *variable)
 {
     const char *text = getenv(variable);
-    const struct mep_site_line *line = mep_setting_find(variable) ? NULL : find(variable);
+    const struct mep_site_line *line =
+        mep_setting_find(variable) && strncmp(variable, "FI_", 3) != 0 ? NULL : find(variable);
     return text && text[strspn(text, " \t\r\n")] && !(line && !strcmp(text, line->value));
 }
 
@@ -204,7 +212,7 @@ const struct mep_site_line *mep_site_default(const char *name)
     if (!line || !*line->value || is_users_by_any_name(name))
         return NULL;
     for (size_t i = 0; i < sizeof rivals / sizeof *rivals; i++) {
-        if (!strcmp(rivals[i][0], name) && is_users_by_any_name(rivals[i][1]))
+        if (!strcmp(rivals[i][0], own_name(name)) && is_users_by_any_name(rivals[i][1]))
             return NULL;
     }
     return line;

@@ -19,7 +19,7 @@ extern struct mep_site_file {
     bool is_read, exists;
     struct mep_problem problem;
     unsigned count;
-    struct mep_site_line lines[MEP_SITE_LINES]; /* one for each name */
+    struct mep_site_line lines[MEP_SITE_LINES]; /* one for each setting or variable */
     char text[MEP_SITE_BYTES + 1];
 } mep_site;
 

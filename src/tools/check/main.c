@@ -56,8 +56,8 @@ static void write_comment(const char *text, FILE *file)
 /* Only variables that bear on speed and name nothing private. */
 static void write_head(FILE *file)
 {
-    static const char *const variables[] = {"FI_PROVIDER", "FI_TCP_IFACE", "UCX_TLS",
-                                            "UCX_NET_DEVICES", "OMP_NUM_THREADS"};
+    static const char *const variables[] = {"FI_TCP_IFACE", "UCX_TLS", "UCX_NET_DEVICES",
+                                            "OMP_NUM_THREADS"};
     char buffer[MEP_NAME_BYTES];
     struct utsname system;
     uname(&system);
@@ -193,16 +193,20 @@ static bool names_interface(const char *list)
 /* The coordinating job must outlive a dead NIC, and leave the CPUs to the trials. */
 static void choose_settings(bool over_tcp)
 {
-    bool ucx =
-        mep_settings.fabrics == MEP_FABRICS_UCX || mep_settings.fabrics == MEP_FABRICS_SHM_UCX;
-    setenv("MEP_FABRICS", ucx ? "shm:ucx" : "shm:ofi", 1);
+    int64_t fabrics = mep_settings.fabrics;
+    if (fabrics != MEP_FABRICS_AUTO)
+        setenv("MEP_FABRICS",
+               fabrics == MEP_FABRICS_UCX || fabrics == MEP_FABRICS_SHM_UCX ? "shm:ucx" : "shm:ofi",
+               1);
     setenv("MEP_WAIT", "sleep", 1);
     setenv("MEP_CUDA", "0", 1);
     setenv("MEP_TIMEOUT", "none", 1);
     setenv("MEP_STATS", "off", 1);
+    /* They would start CUDA and open displays. */
+    setenv("HWLOC_PLUGINS_PATH", "", 1);
     if (!over_tcp)
         return;
-    setenv("FI_PROVIDER", "tcp", 1);
+    setenv("MEP_PROVIDER", "tcp", 1);
     setenv("UCX_TLS", "tcp,self", 1);
     setenv("MEP_NIC", names_interface(mep_settings.nic) ? mep_settings.nic : "auto", 1);
     if (getenv("UCX_NET_DEVICES") && !names_interface(getenv("UCX_NET_DEVICES")))

@@ -1,7 +1,6 @@
 /* Finds the job's hosts, where their ranks run, and what devices they have. */
 #include "check.h"
 
-#include "transport/net/nic/near.h"
 #include "util/cpus.h"
 #include "util/openmp.h"
 #include "util/system.h"
@@ -47,6 +46,17 @@ void find_place(struct place *place)
     MPI_Bcast(place->name, sizeof place->name, MPI_CHAR, 0, place->local);
 }
 
+static hwloc_topology_t load_topology(void)
+{
+    hwloc_topology_t topology;
+    if (hwloc_topology_init(&topology))
+        return NULL;
+    if (!hwloc_topology_load(topology))
+        return topology;
+    hwloc_topology_destroy(topology);
+    return NULL;
+}
+
 /* The cores or NUMA nodes that these CPUs are in. Of the nodes of one CPU only the first counts:
  * the others are further kinds of memory. */
 static hwloc_bitmap_t parts_of(hwloc_topology_t topology, hwloc_obj_type_t type,
@@ -90,7 +100,7 @@ void survey_ranks(struct place *place, FILE *lines)
     own.threads = mep_openmp_parse_threads(getenv("OMP_NUM_THREADS")) ?: CPU_COUNT(&own.cpus);
     MPI_Gather(&own, sizeof own, MPI_BYTE, all, sizeof own, MPI_BYTE, 0, place->local);
 
-    hwloc_topology_t topology = place->member ? NULL : mep_near_load();
+    hwloc_topology_t topology = place->member ? NULL : load_topology();
     hwloc_bitmap_t whole = hwloc_bitmap_alloc_full();
     if (!place->member)
         fprintf(lines, "host %s %d %d\n", place->name,

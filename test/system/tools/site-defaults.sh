@@ -23,7 +23,7 @@ expect_lines "  file: $at  \(absent\)"
 
 printf '\xef\xbb\xbf# Ours\r\nMEP_ENDPOINTS=9\r\n\r\n export MEP_ENDPOINTS = "3" # later\r\n' >"$conf"
 printf 'MEP_SHM_EAGER_THRESHOLD=1K\t# small\rMEP_REPORT=on\nMEP_NIC=\nFI_PROVIDER=absent' >>"$conf"
-try 0 mepinfo site settings transports
+try 0 UCX_NET_DEVICES=lo mepinfo site settings transports
 expect_lines "  MEP_ENDPOINTS=3  \(from $at, line 4\)" '  MEP_NIC=auto  \(default\)' \
     "  MEP_SHM_EAGER_THRESHOLD=1024  \(from $at, line 5\)" '  line 8: FI_PROVIDER=absent' \
     '  ofi: not available: .*FI_PROVIDER=absent.*'
@@ -37,6 +37,10 @@ expect_lines "MEP: setting: MEP_ENDPOINTS=3, from $at"
 ! try_job MEP_FABRICS=ofi ./algorithms 8 || fail "the provider is not the site's"
 expect_lines '.*FI_PROVIDER=absent.*'
 job MEP_FABRICS=ofi FI_PROVIDER=tcp ./algorithms 8
+
+printf '%s\n' FI_TCP_IFACE=absent >"$conf"
+try 0 -u FI_TCP_IFACE -u FI_NET_IFACE UCX_NET_DEVICES=lo FI_PROVIDER=tcp mepinfo transports
+expect_lines '  ofi: not available: .*FI_TCP_IFACE=absent.*'
 
 printf '%s\n' MEP_PIN_DOMAIN=socket MEP_PERHOST=1 >"$conf"
 preview=(HWLOC_SYNTHETIC='pack:2 core:2 pu:1' mpirun --dry-run -hosts 'a,b' -np 2 true)
