@@ -11,4 +11,6 @@ job "$stand_in" MEP_FABRICS=ofi MPIR_CVAR_NUM_CLIQUES=2 ./overlap
 build_on_device collectives
 job "$driver" ./collectives long : -np 1 ./collectives long
 job "$driver" MPIR_CVAR_NUM_CLIQUES=2 ./collectives long : -np 1 ./collectives long
-job "$driver" MPIR_CVAR_NUM_CLIQUES=2 STAND_IN_PROMPT=1 ./collectives long : -np 1 ./collectives long
+job "$driver" MPIR_CVAR_NUM_CLIQUES=2 STAND_IN_PROMPT=1 MEP_ADJUST_ALLTOALL=brucks \
+    MEP_ADJUST_ALLGATHER=ring MEP_ADJUST_ALLREDUCE=recursive_halving MEP_ADJUST_GATHER=leader \
+    ./collectives long : -np 1 ./collectives long

@@ -50,6 +50,22 @@ static void short_way_on_host(void)
     free(data);
 }
 
+/* A request that is never started holds its pinned memory, and touches hardly any of it. */
+static void idle_memory_is_bounded(const struct twins *data)
+{
+    /* Each takes twice BYTES, since the buffer does not begin with a cache line. */
+    enum { KEPT = 1024 * MIB / (2 * BYTES), REQUESTS = KEPT + 8 };
+    MPI_Request requests[REQUESTS];
+    for (int i = 0; i < REQUESTS; i++)
+        MPI_Bcast_init(data->buffer, COUNT, MPI_INT, 0, MPI_COMM_SELF, MPI_INFO_NULL, &requests[i]);
+    for (int i = 0; i < REQUESTS; i++)
+        MPI_Request_free(&requests[i]);
+    expect(counts->unpins, 0);
+    /* What stays, with this new size, is within 1 GiB. */
+    MPI_Allreduce(MPI_IN_PLACE, data->buffer, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    expect(counts->unpins, REQUESTS - (KEPT - 1));
+}
+
 int main(int argc, char **argv)
 {
     start(MPI_THREAD_SINGLE);
@@ -64,6 +80,7 @@ int main(int argc, char **argv)
     for (enum call call = 0; call < CALLS; call++)
         count_copies(call, &out, &in);
     expect(counts->pins, 2);
+    idle_memory_is_bounded(&in);
     free_twins(&out);
     discard_twins(&in);
     return MPI_Finalize();

@@ -34,7 +34,9 @@ static struct mep_bounce_pool *pool_of(uint64_t context_id)
 
 static void grow(struct mep_bounce_pool *pool, struct mep_gpu_context *context)
 {
-    struct mep_gpu_buffer buffer = {0};
+    /* To ask the runtime for an id would wait for the program's kernels. Its ids count up. */
+    static uint64_t last_id = UINT64_MAX;
+    struct mep_gpu_buffer buffer = {.context = context, .id = last_id--, .shareable = true};
     mep_gpu_runtime.enter(context);
     buffer.start = mep_gpu_runtime.allocate((size_t)PER_ALLOCATION * MEP_BOUNCE_BYTES);
     mep_gpu_runtime.leave();
@@ -42,9 +44,7 @@ static void grow(struct mep_bounce_pool *pool, struct mep_gpu_context *context)
               buffer.start ? "room" : "no room");
     if (!buffer.start)
         return;
-    struct mep_ipc_handle handle = {0};
-    if (mep_gpu_runtime.describe(buffer.start, &buffer))
-        handle = mep_ipc_export(&buffer);
+    struct mep_ipc_handle handle = mep_ipc_export(&buffer);
     /* If this one cannot be shared, no other will. */
     pool->allocations_left = handle.address ? pool->allocations_left - 1 : 0;
     for (unsigned i = 0; handle.address && i < PER_ALLOCATION; i++) {
