@@ -1,1 +1,0 @@
-#include "memory/gpu/gpu.h"
