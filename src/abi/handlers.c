@@ -22,13 +22,14 @@ static mep_abi_handle_t object_of(int native)
     return predefined ? (mep_abi_handle_t)*predefined : mep_abi_handle(&mep_abi_Win, native);
 }
 
-static __attribute__((noinline)) void call_handler(void *native, int *code, const struct slot *slot)
+/* As in the standard, the handler has no say in the code that the call returns. */
+static __attribute__((noinline)) void call_handler(void *native, const int *code,
+                                                   const struct slot *slot)
 {
     mep_abi_handle_t object =
         slot->is_for_files ? mep_abi_file(*(MPI_File *)native) : object_of(*(int *)native);
     int standard = mep_abi_out(&mep_abi_error, *code);
     slot->function(&object, &standard);
-    *code = mep_abi_in(&mep_abi_error, standard);
 }
 
 // clang-format off

@@ -64,7 +64,11 @@ mep_abi_handle_t mep_abi_handle(const struct mep_abi_set *set, int native);
 
 static inline int mep_abi_native(mep_abi_handle_t handle)
 {
-    return handle < MEP_ABI_PREDEFINED ? mep_abi_predefined[handle] : (int)handle;
+    if (handle < MEP_ABI_PREDEFINED)
+        handle = (uint32_t)mep_abi_predefined[handle];
+    /* Or gcc narrows the two cases apart, in a second register. */
+    __asm__("" : "+r"(handle));
+    return (int)handle;
 }
 
 static inline MPI_File mep_abi_native_file(mep_abi_handle_t file)

@@ -138,7 +138,8 @@ int mep_hook_kinds_describe(int handle, MPIR_Info *info)
     char text[TEXT_BYTES];
     MPI_Session session = mep_session_of(handle);
     if (!recall(session, text))
-        grant("", text);
+        grant(mep_settings.cuda == MEP_SWITCH_ON ? "cuda,cuda:device,cuda:host,cuda:managed" : "",
+              text);
     int error = MPIR_Info_set_impl(info, SUPPORTED_KEY, text);
     if (!error && handle != session && recall(handle, text))
         error = MPIR_Info_set_impl(info, ASSERTED_KEY, text);

@@ -131,6 +131,11 @@ static void reduces_halves(void)
     }
     MPI_Win_free(&win);
     refuses(MPI_COMPLEX4, MPI_MAX);
+
+    MPI_Datatype real, pair;
+    MPI_Type_match_size(MPI_TYPECLASS_REAL, 2, &real);
+    MPI_Type_match_size(MPI_TYPECLASS_COMPLEX, 4, &pair);
+    expect(real == MPI_REAL2 && pair == MPI_COMPLEX4, true);
 }
 
 int main(void)

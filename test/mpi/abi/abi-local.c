@@ -181,7 +181,7 @@ int main(void)
     start(MPI_THREAD_SINGLE);
     note_errors_of(SELF);
     MPI_Get_version(&version, &subversion);
-    expect(version == 4 && subversion == 0, true);
+    expect(version == 5 && subversion == 0 && MPI_VERSION == 5 && MPI_SUBVERSION == 0, true);
     handles();
     statuses();
     pairs();

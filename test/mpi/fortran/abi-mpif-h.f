@@ -9,6 +9,8 @@
       logical flag
 
       call MPI_Init(ierr)
+      call MPI_Get_version(major, minor, ierr)
+      if (major .ne. 5 .or. MPI_VERSION .ne. 5) error stop 'version'
       sent = 42
       call MPI_Buffer_attach(MPI_BUFFER_AUTOMATIC, 0, ierr)
       call MPI_Bsend(sent, 1, MPI_INTEGER, 0, 3, MPI_COMM_SELF, ierr)

@@ -30,6 +30,7 @@ program abi_use_mpi_f08
     integer :: i
 
     call MPI_Init()
+    if (MPI_VERSION /= 5 .or. MPI_SUBVERSION /= 0) error stop 'version'
     sent = [(i, i = 1, n)]
     call buffers()
     call requests()

@@ -13,6 +13,7 @@ program abi_use_mpi
     logical :: flag
 
     call MPI_Init(ierror)
+    if (MPI_VERSION /= 5 .or. MPI_SUBVERSION /= 0) error stop 'version'
     call MPI_Alloc_mem_cptr(12_MPI_ADDRESS_KIND, MPI_INFO_NULL, memory, ierror)
     call c_f_pointer(memory, got, [3])
 

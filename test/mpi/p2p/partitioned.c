@@ -83,6 +83,22 @@ static bool has_arrived(MPI_Request request, int partition)
     return arrived;
 }
 
+static void empty_ones_wait_for_their_sender(void)
+{
+    MPI_Request requests[2];
+    char none;
+    MPI_Precv_init(&none, 2, 0, MPI_BYTE, 0, TAG, MPI_COMM_SELF, MPI_INFO_NULL, &requests[0]);
+    MPI_Psend_init(&none, 2, 0, MPI_BYTE, 0, TAG, MPI_COMM_SELF, MPI_INFO_NULL, &requests[1]);
+    MPI_Startall(2, requests);
+    expect(has_arrived(requests[0], 0), false);
+    MPI_Pready_range(0, 1, requests[1]);
+    while (!has_arrived(requests[0], 0))
+        continue;
+    MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+}
+
 /* A partition that is marked twice is refused, and does not stand in for one that is not ready. */
 static void marked_twice(struct ring ring)
 {
@@ -147,6 +163,7 @@ int main(void)
     start(MPI_THREAD_MULTIPLE);
     on_each_ring(small_and_large);
     with_nobody();
+    empty_ones_wait_for_their_sender();
     unused_send();
     between_groups();
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);

@@ -311,6 +311,8 @@ static void errors(void)
     int got, state = MPI_SUCCESS;
     refused(MPI_ERR_RANK, MPI_Irecv(&got, 1, MPI_INT, -2, 0, SELF, requests));
     refused(MPI_ERR_TAG, MPI_Irecv(&got, 1, MPI_INT, 0, -1, SELF, requests));
+    refused(MPI_ERR_REQUEST, MPI_Wait(&(MPI_Request){MPI_Request_fromint(0x181)}, statuses));
+    refused(MPI_ERR_ARG, MPI_Isend(&got, 1, MPI_INT, 0, 0, SELF, NULL));
     refused(MPI_ERR_RANK, MPI_Send(&got, 1, MPI_INT, MPI_ANY_SOURCE, 0, SELF));
     refused(MPI_ERR_TYPE, MPI_Send(&got, 1, MPI_DATATYPE_NULL, 0, 0, SELF));
     refused(MPI_ERR_COMM, MPI_Barrier(MPI_Comm_fromint(0x107)));

@@ -113,8 +113,9 @@ void mep_precv_sweep(struct mep_endpoint *endpoint, bool (*is_past)(uint32_t con
 bool mep_precv_has_arrived(const struct mep_precv *receive, uint32_t partition)
 {
     /* Acquire, paired with the release in count_run, for the data. */
-    return atomic_load_explicit(&receive->filled[partition], memory_order_acquire) ==
-           receive->partition_bytes;
+    return receive->partition_bytes &&
+           atomic_load_explicit(&receive->filled[partition], memory_order_acquire) ==
+               receive->partition_bytes;
 }
 
 /* How much of a run lies within the buffer. */
