@@ -20,6 +20,12 @@ lib_libmpifort_la_LDFLAGS += $(mep_resident)
 lib_libmpicxx_la_LDFLAGS += $(mep_resident)
 lib/libmpi.la: GNUmakefile
 
+# So that an installation can be moved. mpich-install takes out the directory that libtool adds.
+mep_bin_to_lib := $(shell realpath -m -s --relative-to='$(bindir)' '$(libdir)')
+lib_libmpifort_la_LDFLAGS += -Wl,-rpath,'$$ORIGIN'
+lib_libmpicxx_la_LDFLAGS += -Wl,-rpath,'$$ORIGIN'
+src/env/mpichversion src/env/mpivars: private AM_LDFLAGS += -Wl,-rpath,'$$ORIGIN/$(mep_bin_to_lib)'
+
 # Prints the flags with which the adapter can include MPICH's headers, as system headers so that
 # MEP's warnings do not apply to them.
 mep_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS)

@@ -38,9 +38,9 @@ expect_lines "MEP: setting: MEP_ENDPOINTS=3, from $at"
 expect_lines '.*FI_PROVIDER=absent.*'
 job MEP_FABRICS=ofi FI_PROVIDER=tcp ./algorithms 8
 
-printf '%s\n' FI_TCP_IFACE=absent >"$conf"
+printf '%s\n' FI_TCP_IFACE=lo >"$conf"
 try 0 -u FI_TCP_IFACE -u FI_NET_IFACE UCX_NET_DEVICES=lo FI_PROVIDER=tcp mepinfo transports
-expect_lines '  ofi: not available: .*FI_TCP_IFACE=absent.*'
+[[ $(sed -n '/ofi:/,/ucx:/{/NIC/p}' output) == '    NIC lo: a candidate, 127.0.0.1/8' ]] || fail "other NICs"
 
 printf '%s\n' MEP_PIN_DOMAIN=socket MEP_PERHOST=1 >"$conf"
 preview=(HWLOC_SYNTHETIC='pack:2 core:2 pu:1' mpirun --dry-run -hosts 'a,b' -np 2 true)
