@@ -5,7 +5,7 @@
  * configurations: mixed ucx-mixed
  * env: MPIR_CVAR_NUM_CLIQUES=9 MEP_EAGER_THRESHOLD=256
  */
-#include "check.h"
+#include "../../support/check.h"
 
 static int sealed_mappings(void)
 {
