@@ -23,8 +23,8 @@ static const struct launcher {
     {"PALS_RANKID", "PALS_LOCAL_SIZE", "PALS", USE_MPIRUN},
     {"ALPS_APP_PE", "PMI_SIZE", "aprun", USE_MPIRUN},
     {"MP_CHILD", "MP_PROCS", "poe", USE_MPIRUN},
-    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "srun", "srun --mpi=pmi2, or mpirun"},
-    {"PMIX_RANK", "PMIX_SIZE", "a launcher that speaks only PMIx", USE_MPIRUN},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", "srun", "srun --mpi=pmix or --mpi=pmi2, or mpirun"},
+    {"PMIX_RANK", "PMIX_SIZE", "a launcher that sets PMIX_RANK but not PMIX_NAMESPACE", USE_MPIRUN},
     {"PMI_RANK", "PMI_SIZE", "a launcher that sets neither PMI_FD nor PMI_PORT", USE_MPIRUN},
 };
 
@@ -36,9 +36,20 @@ static int64_t number_in(const char *variable)
     return text ? mep_parse_count(text) : -1;
 }
 
-bool mep_launcher_speaks_pmi(void)
+static bool offers_pmi1(void)
 {
     return getenv("PMI_FD") || getenv("PMI_PORT");
+}
+
+/* An mpirun that such a launcher has started passes its variables on. */
+bool mep_launcher_offers_pmix(void)
+{
+    return getenv("PMIX_NAMESPACE") && getenv("PMIX_RANK") && !offers_pmi1();
+}
+
+bool mep_launcher_speaks_pmi(void)
+{
+    return offers_pmi1() || mep_launcher_offers_pmix();
 }
 
 void mep_launcher_adopt(void)
@@ -117,6 +128,11 @@ static const struct launcher *find_company(void)
         is_alone |= tasks == 1;
     }
     return is_alone ? NULL : silent;
+}
+
+bool mep_launcher_has_one_task(void)
+{
+    return !find_company();
 }
 
 void mep_launcher_check(void)

@@ -4,7 +4,11 @@
 
 #include <stdbool.h>
 
+/* PMI-1 or PMIx. The second is true if it has only the latter. */
 bool mep_launcher_speaks_pmi(void);
+bool mep_launcher_offers_pmix(void);
+/* Whether its variables rule out that it has started other tasks. */
+bool mep_launcher_has_one_task(void);
 
 /* Ends the process if it is one of several tasks that cannot find each other: each would otherwise
  * be a job of size 1, and do all the work into the same files. */

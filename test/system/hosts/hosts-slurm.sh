@@ -11,7 +11,7 @@ build program system/launch/where.c
 build victim system/faults/victim.c
 build restart support/programs/restart.c
 
-mkdir state munge
+mkdir state munge tmp-node{1,2}
 cat >slurm.conf <<END
 ClusterName=test
 SlurmctldHost=node1
@@ -21,6 +21,7 @@ StateSaveLocation=$scratch/state
 SlurmdSpoolDir=$scratch/spool-%n
 SlurmctldLogFile=$scratch/slurmctld.log
 SlurmdLogFile=$scratch/slurmd-%n.log
+TmpFS=$scratch/tmp-%n
 MailProg=/bin/true
 MpiDefault=none
 ProctrackType=proctrack/linuxproc
@@ -66,15 +67,13 @@ for job in '-N 1 -O -n 3 ./victim end KILL' '-N 2 -n 3 -m cyclic ./victim rts-se
     expect "srun -Q --mpi=pmi2 $job 2>/dev/null; echo \$?" 137
 done
 
+# shellcheck source=pmix.bash
+source "$tests/system/hosts/pmix.bash"
+
 # Tasks that cannot find each other end, but a lone program runs.
-kinds=('none -N 2 -n 3')
-# Slurm's plugin needs libpmix.
-on_node1 'srun --mpi=pmix -n 1 true' && kinds+=('pmix -N 1 -n 2')
-for kind in "${kinds[@]}"; do
-    expect "srun -Q --mpi=$kind ./program 2>errors; echo \$?; grep ^MEP errors | uniq" 1 \
-        'MEP: MEP cannot join the tasks of srun into one job: use srun --mpi=pmi2, or mpirun; .*'
-    expect "srun -Q --mpi=${kind%% *} -n 1 ./program" '0/1 .*'
-done
+expect 'srun -Q --mpi=none -N 2 -n 3 ./program 2>errors; echo $?; grep ^MEP errors | uniq' 1 \
+    'MEP: MEP cannot join the tasks of srun into one job: use srun --mpi=pmix or --mpi=pmi2, or mpirun; .*'
+expect 'srun -Q --mpi=none -n 1 ./program' '0/1 .*'
 expect 'srun -Q -N 2 mpirun -launcher fork -n 1 ./program | sort' '0/1 node1 .*' '0/1 node2 .*'
 expect 'salloc -Q -N 2 -n 4 ./program spawn 3 | sort' \
     '0/1 node1 .*' 'child 0/3 .*' 'child 1/3 .*' 'child 2/3 .*'

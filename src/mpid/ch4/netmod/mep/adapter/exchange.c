@@ -4,6 +4,7 @@
 #include "boot/table.h"
 #include "transport/shm/region.h"
 #include "transport/shm/segment.h"
+#include "util/pmix.h"
 
 _Static_assert(sizeof mep_job.segment->directory->members->note == MEP_NOTE_BYTES, "a note fits");
 
@@ -15,17 +16,26 @@ void mep_exchange_check(int error)
 
 static void put(const char *key, const char *value)
 {
-    mep_exchange_check(MPIR_pmi_kvs_put(key, value));
+    if (mep_pmix_job())
+        mep_pmix_put(key, value);
+    else
+        mep_exchange_check(MPIR_pmi_kvs_put(key, value));
 }
 
 static void get(uint32_t writer, const char *key, char *value, size_t room)
 {
-    mep_exchange_check(MPIR_pmi_kvs_get((int)writer, key, value, (int)room));
+    if (mep_pmix_job())
+        mep_pmix_get(writer, key, value, room);
+    else
+        mep_exchange_check(MPIR_pmi_kvs_get((int)writer, key, value, (int)room));
 }
 
 void mep_exchange_barrier(void)
 {
-    mep_exchange_check(MPIR_pmi_barrier());
+    if (mep_pmix_job())
+        mep_pmix_fence(-1);
+    else
+        mep_exchange_check(MPIR_pmi_barrier());
 }
 
 static void node_barrier(void)

@@ -6,6 +6,7 @@
 #include "mep_groups.h"
 #include "mep_restart.h"
 #include "util/pmi.h"
+#include "util/pmix.h"
 #include <poll.h>
 #include <sys/mman.h>
 
@@ -75,27 +76,39 @@ static bool answer_comes_within(uint64_t ms)
     return false;
 }
 
+/* Returns false if it has lasted `limit_s`, unless that is negative. */
+static bool pass_barrier(int64_t limit_s)
+{
+    if (mep_pmix_job())
+        return mep_pmix_fence(limit_s);
+    mep_exchange_check(!mep_pmi_send(mep_launcher_connection(), "cmd=barrier_in\n"));
+    if (limit_s >= 0 && !answer_comes_within(limit_s * 1000))
+        return false;
+    char *reply = mep_pmi_receive(mep_launcher_connection());
+    mep_exchange_check(!reply || number_in(reply, "rc") > 0);
+    free(reply);
+    return true;
+}
+
 /* Other launchers show a rank what another has put only after a barrier of all. */
 static void attend_foreign(bool is_session)
 {
     int64_t limit_s = mep_settings.connect_timeout;
-    mep_exchange_check(!mep_pmi_send(mep_launcher_connection(), "cmd=barrier_in\n"));
-    if (is_session && limit_s != MEP_AUTO && !answer_comes_within(limit_s * 1000))
+    if (!pass_barrier(is_session && limit_s != MEP_AUTO ? limit_s : -1))
         mep_die("under this launcher MPI_Session_init needs all ranks of the job, and some have "
                 "not started MPI in %d s; use MEP's mpirun, or raise MEP_CONNECT_TIMEOUT",
                 (int)limit_s);
-    char *reply = mep_pmi_receive(mep_launcher_connection());
-    mep_exchange_check(!reply || number_in(reply, "rc") > 0);
-    free(reply);
+    if (mep_launcher_joins_by_pmix())
+        mep_launcher_watch_by_pmix();
 }
 
 bool mep_meeting_attend(struct mep_first_terms *terms)
 {
     is_apart = parent_is_outward = false;
-    if (mep_launcher_connection() < 0)
+    if (mep_launcher_connection() < 0 && !mep_launcher_joins_by_pmix())
         return true;
     bool is_session = mep_sessions_are_open();
-    if (mep_launcher_is_foreign()) {
+    if (mep_launcher_is_foreign() || mep_launcher_joins_by_pmix()) {
         attend_foreign(is_session);
         return true;
     }

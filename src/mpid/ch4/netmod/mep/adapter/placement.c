@@ -4,24 +4,27 @@
 #include "adapter/pmi.h"
 #include "mep_launch.h"
 #include "util/pmi.h"
+#include "util/pmix.h"
 #include <search.h>
 
 static struct mep_mapping hosts, pretended;
 /* What MPICH knows, which is what any thread may ask for. */
 static const struct mep_mapping *nodes;
 
-static bool ask_launcher(uint32_t size)
+/* Returns PMI_process_mapping, of any length, for the caller to free; or NULL. */
+static char *ask_launcher(void)
 {
     char *request;
+    if (mep_pmix_job())
+        return mep_pmix_mapping();
     if (asprintf(&request, "cmd=get kvsname=%s key=PMI_process_mapping\n", MPIR_pmi_job_id()) < 0)
-        return false;
+        return NULL;
     char *reply = mep_launcher_ask(mep_launcher_connection(), request);
     mep_exchange_check(!reply);
-    bool has_told = mep_pmi_value(reply, "value", reply, strlen(reply)) &&
-                    mep_mapping_parse(&hosts, reply, size);
-    free(reply);
+    if (!mep_pmi_value(reply, "value", reply, strlen(reply)))
+        reply[0] = '\0';
     free(request);
-    return has_told;
+    return reply;
 }
 
 struct host {
@@ -102,8 +105,11 @@ void mep_hook_placement_find(void)
     if (size == 1) {
         mep_mapping_add(&hosts, 0, 1, 1);
         mep_mapping_finish(&hosts, size);
-    } else if (!ask_launcher(size)) {
-        compare_names(size);
+    } else {
+        char *text = ask_launcher();
+        if (!text || !mep_mapping_parse(&hosts, text, size))
+            compare_names(size);
+        free(text);
     }
     mep_placement_adopt(pretend(size) ? &pretended : &hosts);
 }

@@ -111,7 +111,7 @@ int mep_hook_is_first_program(void)
 
 bool mep_pmi_can_restart(void)
 {
-    return inherited < 0 || is_taken_back;
+    return inherited < 0 ? !mep_launcher_joins_by_pmix() : is_taken_back;
 }
 
 void mep_path_from_library(const char *relative, char path[PATH_MAX])
@@ -156,6 +156,12 @@ char *mep_launcher_ask(int connection, const char *request)
 static char *ask(const char *request)
 {
     struct mep_problem problem;
+    /* Slurm's server of PMIx has no name service. */
+    if (mep_launcher_joins_by_pmix()) {
+        mep_say(
+            "the names of services are not kept under PMIx; use MEP's mpirun, or srun --mpi=pmi2");
+        return NULL;
+    }
     if (mep_launcher_is_foreign() && strlen(request) >= MAX_FOREIGN_LINE_BYTES) {
         mep_say("the name of this service is too long for the launcher; use MEP's mpirun");
         return NULL;

@@ -16,10 +16,16 @@ int mep_launcher_connection(void);
 /* Whether there is one, and it is not MEP's mpirun. */
 bool mep_launcher_is_foreign(void);
 
+/* pmix.c: whether the job has several ranks, which have met by PMIx. */
+bool mep_launcher_joins_by_pmix(void);
+/* Once they all have. */
+void mep_launcher_watch_by_pmix(void);
+
 /* pmi.c: a file of this installation, wherever that has been moved. */
 void mep_path_from_library(const char *relative, char path[PATH_MAX]);
 
-/* watchdog.c: if the process ends between these, the job is aborted through that connection. */
+/* watchdog.c: if the process ends between these, the job is aborted through that connection, or by
+ * PMIx if it is -1. */
 void mep_watchdog_start(int launcher);
 void mep_watchdog_stop(void);
 
@@ -31,7 +37,7 @@ int mep_mpirun_connection(bool *is_own, struct mep_problem *problem);
  * Any thread may call it. */
 char *mep_launcher_ask(int connection, const char *request);
 
-/* pmi.c: whether MPI can start again after MPI_Finalize. Only MEP's mpirun and Slurm take a
+/* pmi.c: whether MPI can start again after MPI_Finalize. Only MEP's mpirun and Slurm's PMI take a
  * rank back. */
 bool mep_pmi_can_restart(void);
 

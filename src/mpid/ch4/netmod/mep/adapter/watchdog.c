@@ -1,8 +1,10 @@
 /* Gives a rank of srun the process that src/pm/watchdog.c describes. */
 #include "adapter/pmi.h"
 #include "util/pmi.h"
+#include "util/pmix.h"
 #include <errno.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -22,13 +24,18 @@ void mep_watchdog_start(int launcher)
         posix_spawn_file_actions_t files;
         posix_spawn_file_actions_init(&files);
         posix_spawn_file_actions_adddup2(&files, ends[1], STDIN_FILENO);
-        posix_spawn_file_actions_adddup2(&files, launcher, STDOUT_FILENO);
-        error = posix_spawn(&starter, path, &files, NULL, (char *[]){path, NULL}, environ);
+        if (launcher >= 0)
+            posix_spawn_file_actions_adddup2(&files, launcher, STDOUT_FILENO);
+        error = posix_spawn(&starter, path, &files, NULL,
+                            (char *[]){path, launcher < 0 ? "pmix" : NULL, NULL}, environ);
         posix_spawn_file_actions_destroy(&files);
         close(ends[1]);
         watchdog = ends[0];
         if (!error)
             TEMP_FAILURE_RETRY(waitpid(starter, NULL, 0));
+        /* It tells when it has connected. */
+        if (!error && launcher < 0 && TEMP_FAILURE_RETRY(read(watchdog, &(char){0}, 1)) != 1)
+            error = ENOTCONN;
     }
     if (error)
         mep_say("warning: the job will not end if this rank dies: cannot run %.300s: %s", path,
@@ -40,6 +47,9 @@ void mep_watchdog_stop(void)
     if (watchdog < 0)
         return;
     mep_pmi_send(watchdog, "\n");
+    /* Slurm would take its end for a rank's death, if it had not left PMIx by the step's end. */
+    if (mep_pmix_job())
+        free(mep_pmi_receive(watchdog));
     close(watchdog);
     watchdog = -1;
 }

@@ -21,6 +21,12 @@ int mep_hook_pmi_kept(void);
 void mep_hook_pmi_lock(void);
 void mep_hook_pmi_unlock(void);
 
+/* pmix.c: each follows or precedes the like call of PMI's, and does nothing without PMIx. */
+void mep_hook_pmix_begins(char *job_name, int room);
+void mep_hook_pmix_universe(int *size);
+void mep_hook_pmix_ends(void);
+void mep_hook_pmix_aborts(int status, const char *message);
+
 /* placement.c: fills in what MPIR_Process says of nodes, but for its maps of all ranks and of all
  * leaders. The second function takes their place. */
 void mep_hook_placement_find(void);
