@@ -89,7 +89,7 @@ static void random_blocks(void)
     struct random random = random_stream(0);
     for (unsigned trial = 0; trial < 500; trial++) {
         struct mep_mapping mapping = {0};
-        uint32_t nodes[MOST_RANKS + MOST_BLOCKS * 16], count = 0, cycle = UINT32_MAX;
+        uint32_t nodes[MOST_RANKS + MOST_BLOCKS * 16] = {0}, count = 0, cycle = UINT32_MAX;
         for (unsigned blocks = 1 + random_below(&random, MOST_BLOCKS); blocks--;) {
             uint32_t first = random_below(&random, 3) ? random_below(&random, NODE_IDS - 4) : 0;
             uint32_t span = 1 + random_below(&random, 4), each = 1 + random_below(&random, 4);

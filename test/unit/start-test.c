@@ -224,7 +224,7 @@ static struct costs start_job(const char *mapping, uint32_t rank_count)
             if (!self->has_ended && (!self->awaited || *self->awaited >= self->target))
                 has_run |= !swapcontext(&scheduler, &self->context);
         }
-        keep_most(&most.heap_bytes, (mallinfo2().uordblks - heap_before) / size);
+        keep_most(&most.heap_bytes, (mallinfo2().uordblks - heap_before) / rank_count);
     }
     for (const struct rank *rank = ranks; rank < ranks + size; rank++) {
         CHECK(rank->has_ended);

@@ -21,7 +21,7 @@ static char *ask_launcher(void)
         return NULL;
     char *reply = mep_launcher_ask(mep_launcher_connection(), request);
     mep_exchange_check(!reply);
-    if (!mep_pmi_value(reply, "value", reply, strlen(reply)))
+    if (reply && !mep_pmi_value(reply, "value", reply, strlen(reply)))
         reply[0] = '\0';
     free(request);
     return reply;
@@ -68,7 +68,7 @@ static bool pretend(uint32_t size)
                                                     : 1;
     if (MPIR_CVAR_NOLOCAL)
         cliques = size;
-    else if (cliques == 1 || hosts.node_count > 1)
+    if (cliques <= 1 || (hosts.node_count > 1 && !MPIR_CVAR_NOLOCAL))
         return false;
     uint32_t larger = MPIR_CVAR_CLIQUES_BY_BLOCK ? size % cliques : 0;
     uint32_t each = MPIR_CVAR_CLIQUES_BY_BLOCK ? size / cliques : 1;
