@@ -26,7 +26,7 @@ check broken LD_PRELOAD="$PWD/faulty.so" TEST_FAULT=crash "${mepcheck[@]}" ofi m
 expect_rows 'memory 1 1'
 expect_lines 'broken: ofi on .*: failure: .*'
 check broken LD_PRELOAD="$PWD/faulty.so" TEST_FAULT=stop "${mepcheck[@]}" --timeout 3 ofi
-expect_lines 'broken: (probe/)?ofi on .*: no end in time.*'
+expect_lines 'broken: (probe/)?ofi on .*: (no end in time|failure: .*TIMEOUT).*'
 
 for arguments in '-o missing/file' nic '-t 0' '-t 9000'; do
     status=0
