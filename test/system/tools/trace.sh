@@ -25,4 +25,7 @@ expect_lines 'MEP: MEP_TRACE=nic,peers is not valid: use 0, 1 or some of provide
 for fabrics in shm ofi ucx; do
     job MEP_TRACE=1 MEP_FABRICS=$fabrics ./transfer 8 1000
     (($(wc -l <output) < 200)) || fail "short messages are logged"
+    [[ $fabrics == shm ]] ||
+        expect_lines "$(from 0) provider: .* is chosen" "$(from 0) port: port 0 on lo is open" \
+            "$(from 1) peer: endpoint 0 reaches rank 0 through .*" "$(from 1) wireup: .*"
 done

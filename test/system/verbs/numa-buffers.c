@@ -1,6 +1,6 @@
 /* Buffers that serial code has used on NUMA node 0 follow a thread on node 1 that takes over.
  * ranks: 2
- * configurations: shm
+ * configurations: shm ofi
  * env: MEP_THREAD_SPLIT=1 MEP_THREAD_RUNTIME=openmp MEP_PIN_DOMAIN=off MEP_ENDPOINTS=4
  */
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for sched_setaffinity

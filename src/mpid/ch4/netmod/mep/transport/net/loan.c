@@ -6,6 +6,7 @@
 #include "transport/net/conn.h"
 #include "transport/net/pool.h"
 #include "util/openmp.h"
+#include "util/trace.h"
 
 /* All relaxed: whoever sees it late only borrows for a little longer. */
 static bool has_seen_threads(const struct mep_net_link *link)
@@ -24,15 +25,14 @@ static bool has_seen_threads(const struct mep_net_link *link)
     return true;
 }
 
-/* A NIC pins a port's buffers where they are first touched, so the port must wait for the thread.
- */
-static bool is_in_serial_code(const struct mep_net_link *link)
+/* A NIC pins a port's buffers where they are first touched, so the port waits for its thread. */
+static bool awaits_its_thread(const struct mep_net_link *link)
 {
     if (!mep_settings.thread_split || mep_settings.thread_runtime != MEP_RUNTIME_OPENMP)
         return false;
     struct mep_thread *user =
         atomic_load_explicit(&link->base.endpoint->lock.claimant, memory_order_relaxed);
-    return !user ||
+    return !user || mep_is_background_thread ||
            (user == atomic_load_explicit(&link->network->first_user, memory_order_relaxed) &&
             mep_openmp_thread() < 0);
 }
@@ -60,6 +60,8 @@ struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
                         mep_rail_nic(&link->network->rails, endpoint->index, home));
     /* Release, paired with the acquire in mep_net_peek, for its contents. */
     atomic_store_explicit(&link->port, port, memory_order_release);
+    MEP_TRACE(MEP_TRACE_PORT, "endpoint %u %s port %u", endpoint->index,
+              mep_port_index(port) == endpoint->index ? "has" : "shares", mep_port_index(port));
     if (mep_port_index(port) == endpoint->index) {
         size_t bytes;
         void *frames = mep_port_memory(port, &bytes);
@@ -73,10 +75,11 @@ struct mep_port *mep_net_open_port(struct mep_endpoint *endpoint)
 bool mep_loan_renew(struct mep_net_link *link)
 {
     if (!mep_net_port(&link->base)) {
+        MEP_TRACE(MEP_TRACE_PORT, "endpoint %u borrows port 0", link->base.endpoint->index);
         link->borrows = true;
         atomic_store_explicit(&link->port, link->network->first_port, memory_order_release);
     }
-    if (has_seen_threads(link) && !is_in_serial_code(link))
+    if (has_seen_threads(link) && !awaits_its_thread(link))
         mep_net_open_port(link->base.endpoint);
     return link->borrows;
 }

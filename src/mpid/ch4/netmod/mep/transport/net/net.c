@@ -7,6 +7,7 @@
 #include "transport/net/conn.h"
 #include "transport/net/pool.h"
 #include "transport/net/tagged.h"
+#include "util/trace.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -135,6 +136,10 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
         conn->base.striped_bytes = (size_t)2 * MEP_MIN_STRIPE_BYTES;
     conn->next_frame =
         (struct mep_frame){.key = job->key, .sender = job->rank, .endpoint = link->endpoint->index};
+    MEP_TRACE(MEP_TRACE_PEER, "endpoint %u reaches %s %u through %s, eagerly up to %zu bytes%s",
+              link->endpoint->index, mep_is_dynamic(job, peer) ? "another job's process" : "rank",
+              peer, network->title, conn->base.eager_threshold,
+              conn->base.striped_bytes ? ", over several NICs" : "");
     mep_wireup_init(conn);
     return &conn->base;
 }

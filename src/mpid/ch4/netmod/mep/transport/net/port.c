@@ -161,6 +161,8 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
     port->device = port->driver->open(network, nic, port->frames.memory, port->frames.bytes,
                                       &port->address, problem);
     mep_signals_restore(signals);
+    MEP_TRACE(MEP_TRACE_PORT, "port %u on %s %s%s", index, network->nics[nic].name,
+              port->device ? "is open" : "is refused: ", port->device ? "" : problem->text);
     if (!port->device) {
         mep_port_close(port);
         return NULL;
