@@ -182,9 +182,7 @@ static void show_driver(const char *name, const struct mep_driver *driver)
         return;
     }
     printf("%s, %s\n", network->title,
-           network->rma_for_messages  ? "RMA for windows and large messages"
-           : network->rma_for_windows ? "RMA for windows"
-                                      : "no RMA");
+           network->rma_for_windows ? "RMA for windows and large messages" : "no RMA");
     for (unsigned n = 0; n < network->nic_count; n++)
         show_nic(&network->nics[n], mep_rails_nics(&network->rails) & mep_nic_bit(n));
     mep_net_unload(network);

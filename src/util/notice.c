@@ -23,6 +23,8 @@ static const char *const texts[MEP_NOTICES] = {
                                 "under ulimit -l",
     [MEP_NOTICE_LOCKED_MEMORY] = "cannot register memory with the network, so some transfers take "
                                  "a slower path; raise ulimit -l",
+    [MEP_NOTICE_LOCKED_PORTS] = "is short of locked memory, so it opens fewer of the network's "
+                                "endpoints; raise ulimit -l",
 };
 
 static uint32_t own_rank;

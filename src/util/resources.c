@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -93,6 +94,25 @@ uint64_t mep_address_space_left(void)
         return limit;
     uint64_t used = first_number("/proc/thread-self/statm") * (uint64_t)sysconf(_SC_PAGESIZE);
     return used < limit ? limit - used : 0;
+}
+
+uint64_t mep_locked_memory_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_MEMLOCK, &limit))
+        return UINT64_MAX;
+    limit.rlim_cur = limit.rlim_max;
+    setrlimit(RLIMIT_MEMLOCK, &limit);
+    if (limit.rlim_max == RLIM_INFINITY)
+        return UINT64_MAX;
+    /* CAP_IPC_LOCK lifts it, but not within a user namespace, so a trial decides. It takes no
+     * pages. */
+    size_t bytes = limit.rlim_max + (size_t)sysconf(_SC_PAGESIZE);
+    void *trial = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+    if (trial == MAP_FAILED)
+        return limit.rlim_max;
+    munmap(trial, bytes);
+    return UINT64_MAX;
 }
 
 bool mep_memory_is_strict(void)

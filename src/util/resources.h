@@ -19,6 +19,9 @@ bool mep_descriptors_are_exhausted(void);
 /* The bytes that can still be mapped, or UINT64_MAX. */
 uint64_t mep_address_space_left(void);
 
+/* How much memory may be pinned, or UINT64_MAX. The soft limit is raised to the hard one. */
+uint64_t mep_locked_memory_limit(void);
+
 /* Whether the kernel may refuse a page of a sparse file when it is first touched, by SIGBUS. */
 bool mep_memory_is_strict(void);
 

@@ -200,8 +200,8 @@ const struct mep_setting mep_setting_table[] = {
      .type = MEP_TYPE_CHOICE,
      .choices = "auto," MEP_OFF_ON,
      .initial = "auto",
-     .help = "Whether to use the network's RMA, if it has any. With auto, windows do unless it "
-             "goes over sockets, and large messages only if it is done in hardware.",
+     .help = "Whether to use the network's RMA, if it has any. With auto, windows and long "
+             "messages do unless it goes over sockets.",
      .field = FIELD(ofi_rma)},
     {.name = "MEP_NIC",
      .aliases = {"HFI_UNIT"},

@@ -3,6 +3,7 @@
 #include "job.h"
 #include "mock-network.h"
 #include "p2p/partition.h"
+#include "transport/net/read.h"
 #include "transport/shm/conn.h"
 #include "transport/shm/segment.h"
 #include <errno.h>
@@ -161,24 +162,49 @@ static void credit_out_of_turn(void)
     REPORTED("no credit was asked for", CONTROL(CREDIT, 0, .bytes = 0));
 }
 
-static int never_makes_key(mep_route to, const struct mep_rkey *rkey, uint64_t *key)
+/* An RTS with one stripe and `extra` bytes more. */
+static struct packet with_stripe(struct mep_stripe stripe, int extra)
+{
+    struct packet rts = CONTROL(RTS, sizeof stripe + extra, .header.tag = UNEXPECTED_TAG,
+                                .header.source = 1, .sender_op = 7, .bytes = WHOLE, .address = 1);
+    memcpy(&rts.control + 1, &stripe, sizeof stripe);
+    return rts;
+}
+
+#define STRIPE(extra, ...) with_stripe((struct mep_stripe){__VA_ARGS__}, extra)
+
+static void keys_of_an_rts(void)
+{
+    REPORTED("it is cut short", STRIPE(-8, .bytes = WHOLE));
+    REPORTED("it is cut short", STRIPE(0, .bytes = WHOLE, .rkey_bytes = 1));
+    REPORTED("it is cut short", STRIPE(8, .bytes = WHOLE, .address_bytes = UINT32_MAX));
+    REPORTED("its stripes are not its message", STRIPE(0, .bytes = WHOLE + 1));
+    REPORTED("its stripes are not its message", STRIPE(0, .bytes = WHOLE - 1));
+    REPORTED("its stripes are not its message", STRIPE(32, .bytes = WHOLE));
+    REPORTED("it has a key that cannot be", STRIPE(136, .bytes = WHOLE, .rkey_bytes = 136));
+    REPORTED("it names no rail", STRIPE(0, .bytes = WHOLE, .rail = MEP_PLANE_RAILS));
+    REPORTED("a port that is not in use", STRIPE(0, .bytes = WHOLE, .rail = UINT16_MAX));
+    REPORTED("without its address", STRIPE(0, .bytes = WHOLE, .rail = 1));
+    REPORTED("its RTS has come before", STRIPE(0, .bytes = WHOLE), STRIPE(0, .bytes = WHOLE));
+}
+
+static int refuse_key(mep_route to, const struct mep_rkey *rkey, uint64_t *key)
 {
     (void)to, (void)rkey;
     *key = 0;
-    abort();
+    return -EAGAIN;
 }
 
 /* UCX would follow the key as an address. */
 static void rts_with_a_key(void)
 {
-    struct packet rts = CONTROL(RTS, 0, .header.tag = PLAIN_TAG, .header.source = 1, .sender_op = 7,
-                                .bytes = WHOLE, .address = 4096, .ticket = 9);
+    struct packet rts = STRIPE(0, .bytes = WHOLE, .key = 9);
+    rts.header.tag = PLAIN_TAG;
     mock_start();
-    struct mep_driver with_permits = *process_job.network->driver;
-    with_permits.make_key = never_makes_key;
-    process_job.network->driver = &with_permits;
-    capture_errors();
-    expect_text(__LINE__, mock_packet(&rts.header, rts.bytes), "it has a key that cannot be");
+    ((struct mep_driver *)process_job.network->driver)->make_key = refuse_key;
+    process_job.network->rma_for_messages = true;
+    CHECK(mock_packet(&rts.header, rts.bytes));
+    CHECK(!mock.first->moving && process_job.network->links[0]->refused);
     mock_stop();
 }
 
@@ -387,6 +413,7 @@ int main(int argc, char **argv)
                                       CASE(requests_to_send),
                                       CASE(credit_out_of_turn),
                                       CASE(partitions),
+                                      CASE(keys_of_an_rts),
                                       CASE(rts_with_a_key),
                                       CASE(handles),
                                       CASE(reads_of_a_send),

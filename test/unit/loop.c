@@ -173,10 +173,10 @@ static int arm(void *handle)
     return has_work ? -EAGAIN : device->descriptor;
 }
 
-static int register_remote(void *handle, void *start, size_t bytes, bool writable,
+static int register_remote(void *handle, void *start, size_t bytes, unsigned access,
                            struct mep_registration *memory)
 {
-    (void)handle, (void)bytes, (void)writable;
+    (void)handle, (void)bytes, (void)access;
     *memory = (struct mep_registration){.address = (uintptr_t)start};
     return 0;
 }

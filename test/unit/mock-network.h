@@ -253,15 +253,15 @@ static void mock_address(const struct mep_network *network, uint32_t peer,
 
 static void mock_start(void)
 {
-    static const struct mep_driver driver = {.start = mock_load,
-                                             .stop = mock_unload,
-                                             .open = mock_open,
-                                             .close = mock_close,
-                                             .insert = mock_insert,
-                                             .send = mock_send,
-                                             .post = mock_post,
-                                             .collect = mock_collect,
-                                             .arm = mock_arm};
+    static struct mep_driver driver = {.start = mock_load,
+                                       .stop = mock_unload,
+                                       .open = mock_open,
+                                       .close = mock_close,
+                                       .insert = mock_insert,
+                                       .send = mock_send,
+                                       .post = mock_post,
+                                       .collect = mock_collect,
+                                       .arm = mock_arm};
     static const struct mep_arithmetic arithmetic = {mock_element_bytes, mock_apply};
     struct mep_problem problem = {{0}};
     if (!mock.gaps.bytes) {

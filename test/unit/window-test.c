@@ -173,6 +173,55 @@ static void a_silent_target_holds_up_only_its_own_operations(void)
     mock_stop();
 }
 
+static int refusals;
+
+static int post_unless_refused(void *device, struct mep_net_transfer *transfer, mep_route to)
+{
+    return transfer->kind == MEP_BULK_WRITE && refusals-- > 0 ? -EAGAIN
+                                                              : mock_post(device, transfer, to);
+}
+
+static int make_key_unless_refused(mep_route to, const struct mep_rkey *rkey, uint64_t *key)
+{
+    (void)to, (void)rkey;
+    *key = 1;
+    return refusals-- > 0 ? -EAGAIN : 0;
+}
+
+static void drop_key(uint64_t key)
+{
+    CHECK_EQ(key, 1);
+}
+
+static void a_refusal_keeps_later_puts_on_the_nic(void)
+{
+    mock_start();
+    struct mep_driver *driver = (struct mep_driver *)process_job.network->driver;
+    driver->post = post_unless_refused;
+    driver->make_key = make_key_unless_refused;
+    driver->drop_key = drop_key;
+    process_job.network->rma_for_windows = process_job.network->rma_for_messages = true;
+    mock.window.is_exposed = true;
+    struct mep_target *target = mep_window_target(&mock.window, 1);
+    target->card = calloc(1, sizeof *target->card);
+    target->was_inquired = true;
+    target->is_known = true;
+
+    /* A short put does not wait for its key. */
+    refusals = 1;
+    add_put(target);
+    CHECK(!mock.first->moving);
+    for (int refused = 0; refused < 3; refused++) {
+        refusals = refused;
+        add_put(target);
+        for (int polls = 0; polls < refused; polls++)
+            CHECK(mock_poll(false));
+        CHECK(mock.first->moving && mock.first->moving->kind == MEP_BULK_WRITE);
+        CHECK(mock_poll(true));
+    }
+    mock_stop();
+}
+
 static long resident_kib(void)
 {
     struct rusage usage;
@@ -204,6 +253,7 @@ int main(int argc, char **argv)
                                       CASE(a_packet_is_checked_whole),
                                       CASE(operations_wait_for_their_lock),
                                       CASE(a_lock_a_put_and_an_unlock_are_one_round_trip),
+                                      CASE(a_refusal_keeps_later_puts_on_the_nic),
                                       CASE(a_silent_target_holds_up_only_its_own_operations)};
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

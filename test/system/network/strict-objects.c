@@ -217,7 +217,9 @@ static int register_region(struct fid *fid, const void *start, size_t bytes, uin
         .close = close_region, .bind = bind_region, .control = control_region};
     struct domain *domain = DOMAIN_OF(fid, fid);
     const struct rules *rules = domain->rules;
-    require(bytes && !offset && !flags, "an empty or unusual registration");
+    /* The flag of verbs for a registration that is not to be cached. */
+    uint64_t known_flags = strcmp(rules->name, "verbs;ofi_rxm") ? 0 : UINT64_C(1) << 60;
+    require(bytes && !offset && !(flags & ~known_flags), "an empty or unusual registration");
     require(rules->key_bytes == 8 || key >> 8 * rules->key_bytes == 0, "a key is too long");
     if (rules->mr_mode & FI_MR_PROV_KEY)
         key = (uint64_t)(++last_key % 0x7fff) << 48 | (uintptr_t)start;

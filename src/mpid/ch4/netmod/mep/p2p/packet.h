@@ -2,7 +2,8 @@
  *
  *   eager        EAGER, or FIRST and then MORE ... if it needs several packets
  *   windows      RMA: see rma/format.h
- *   rendezvous   RTS, then as the receiver chooses once it has matched:
+ *   rendezvous   RTS, followed by its data or, if it has an address, by the transport's keys.
+ *                Then, as the receiver chooses once it has matched:
  *                  FIN                  the RTS carried the data, or it was read
  *                  CTS, DATA ..., FIN   a pipelined copy
  *                  SHARE, SHARED, FIN   both sides copy

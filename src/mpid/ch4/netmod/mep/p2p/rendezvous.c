@@ -13,9 +13,17 @@ struct advance {
     struct mep_op *taker;
 };
 
+/* Sends the last word on an RTS. */
+static void answer(struct mep_conn *conn, enum mep_packet_kind kind, uint64_t sender_op)
+{
+    if (conn->link->transport->forget_keys)
+        conn->link->transport->forget_keys(conn, sender_op);
+    mep_send_control(conn, kind, (struct mep_control){.sender_op = sender_op});
+}
+
 static void release_sender(struct mep_op *op)
 {
-    mep_send_control(op->conn, MEP_PACKET_FIN, (struct mep_control){.sender_op = op->peer_op});
+    answer(op->conn, MEP_PACKET_FIN, op->peer_op);
 }
 
 static void begin(struct mep_conn *conn, struct mep_op *op, struct mep_rts rts, const void *data,
@@ -78,6 +86,10 @@ static void fetch_in_advance(struct mep_message *message)
 void mep_rendezvous_rts(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
 {
     mep_require(conn, packet->sender_op, "its RTS has no handle");
+    if (bytes && packet->address && conn->link->transport->keep_keys) {
+        conn->link->transport->keep_keys(conn, packet, bytes);
+        bytes = 0;
+    }
     mep_require(conn, packet->bytes <= MEP_MAX_MESSAGE_BYTES && (!bytes || bytes == packet->bytes),
                 "the length of its message is wrong");
     conn->taking_ahead = NULL;
@@ -101,8 +113,7 @@ void mep_rendezvous_rts(struct mep_conn *conn, const struct mep_control *packet,
 
 void mep_rendezvous_give_back(struct mep_message *message)
 {
-    mep_send_control(message->conn, MEP_PACKET_WITHDRAWN,
-                     (struct mep_control){.sender_op = message->rts.sender_op});
+    answer(message->conn, MEP_PACKET_WITHDRAWN, message->rts.sender_op);
     mep_message_free(message);
 }
 

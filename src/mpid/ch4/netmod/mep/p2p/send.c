@@ -152,7 +152,10 @@ static int put_rts(struct mep_op *op, bool credited)
         rts.ticket = MEP_TICKET_DEVICE;
     if (device && device->eager)
         rts.eager = credited;
-    return put_from(op, &rts, sizeof rts, 0);
+    size_t key_bytes = 0;
+    const void *keys = op->registration ? conn->link->transport->keys(op, &key_bytes) : NULL;
+    return key_bytes ? put(conn, &rts, sizeof rts, keys, key_bytes)
+                     : put_from(op, &rts, sizeof rts, 0);
 }
 
 static void close_handle(struct mep_op *op)

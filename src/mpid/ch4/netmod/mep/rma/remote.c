@@ -3,6 +3,8 @@
 #include "memory/gpu/copy.h"
 #include "p2p/runs.h"
 #include "transport/net/conn.h"
+#include "transport/net/memory/registry.h"
+#include "util/trace.h"
 #include <errno.h>
 #include <stdlib.h>
 
@@ -13,7 +15,7 @@ enum {
     MOST_TRANSFERS = 256, /* to one target */
 };
 
-static const struct mep_network *network_of(const struct mep_window *window)
+static struct mep_network *network_of(const struct mep_window *window)
 {
     return window->endpoint->job->network;
 }
@@ -27,18 +29,18 @@ static bool is_emulated(const struct mep_window *window)
 
 void mep_remote_register(struct mep_window *window)
 {
-    if (network_of(window)->rma_for_windows &&
-        mep_port_register(mep_net_open_port(window->endpoint), window->base, window->bytes, true,
-                          &window->registration))
-        window->endpoint->needs_polling += is_emulated(window);
+    if (!network_of(window)->rma_for_windows ||
+        !mep_mr_acquire(network_of(window), mep_net_open_port(window->endpoint), window->base,
+                        window->bytes, MEP_MR_REMOTE_READ | MEP_MR_REMOTE_WRITE, &window->mr))
+        return;
+    window->endpoint->needs_polling += is_emulated(window);
 }
 
 void mep_remote_deregister(struct mep_window *window)
 {
-    if (!window->registration.handle)
-        return;
-    window->endpoint->needs_polling -= is_emulated(window);
-    mep_port_deregister(mep_net_open_port(window->endpoint), &window->registration);
+    if (window->mr)
+        window->endpoint->needs_polling -= is_emulated(window);
+    mep_mr_release(window->mr);
 }
 
 void mep_remote_forget(struct mep_target *target)
@@ -51,8 +53,7 @@ void mep_remote_forget(struct mep_target *target)
 bool mep_remote_has_atomics(struct mep_window *window)
 {
     return window->is_exposed && network_of(window)->rma_for_windows && !window->is_dynamic &&
-           (window->registration.handle || !window->bytes) &&
-           (uintptr_t)window->base % sizeof(uint64_t) == 0 &&
+           (window->mr || !window->bytes) && (uintptr_t)window->base % sizeof(uint64_t) == 0 &&
            mep_port_has_atomics(mep_net_open_port(window->endpoint));
 }
 
@@ -167,6 +168,7 @@ static void ended(struct mep_net_transfer *transfer)
         mep_gpu_write(&op->access.result, op->received, &words->result, transfer->bytes);
         op->received += transfer->bytes;
     }
+    mep_mr_release(transfer->mr);
     free(transfer);
     op->target->window->endpoint->needs_polling--;
     mep_outbox_transfer_ended(op);
@@ -230,6 +232,34 @@ static struct mep_net_transfer *next_element(struct mep_rma_op *op)
     return transfer;
 }
 
+static bool acquire(const struct mep_rma_op *op, struct mep_net_transfer *transfer)
+{
+    struct mep_network *network = network_of(op->target->window);
+    if (transfer->data == (char *)transfer->frame && !network->registers_locally)
+        return true;
+    bool is_atomic = op->access.is_for_nic;
+    unsigned access = is_atomic            ? MEP_MR_SOURCE | MEP_MR_DESTINATION
+                      : op->access.fetches ? MEP_MR_DESTINATION
+                                           : MEP_MR_SOURCE;
+    if (mep_mr_acquire(network, port_of(op->target), transfer->data,
+                       is_atomic ? sizeof(struct mep_net_atomic) : transfer->bytes, access,
+                       &transfer->mr))
+        return true;
+    /* A packet's would not be atomic with those of other ranks. */
+    if (is_atomic)
+        mep_die("%s cannot register the operand of an atomic; raise ulimit -l", network->title);
+    return false;
+}
+
+/* For the rest of this operation alone. */
+static void turn_to_packets(struct mep_rma_op *op)
+{
+    MEP_TRACE(MEP_TRACE_PROTOCOL, "%zu bytes of a %s go in packets: they are not registered",
+              op->access.bytes - op->sent, op->access.fetches ? "get" : "put");
+    op->way = MEP_BY_PACKETS;
+    op->received = op->sent;
+}
+
 int mep_remote_post(struct mep_rma_op *op)
 {
     struct mep_target *target = op->target;
@@ -239,7 +269,11 @@ int mep_remote_post(struct mep_rma_op *op)
         struct mep_net_transfer *transfer =
             op->access.is_for_nic ? next_element(op) : next_block(op);
         size_t bytes = transfer->bytes;
-        if (mep_port_post_bulk(port_of(target), transfer, route_to(target))) {
+        bool is_acquired = acquire(op, transfer);
+        if (!is_acquired)
+            turn_to_packets(op);
+        if (!is_acquired || mep_port_post_bulk(port_of(target), transfer, route_to(target))) {
+            mep_mr_release(transfer->mr);
             free(transfer);
             return -EAGAIN;
         }

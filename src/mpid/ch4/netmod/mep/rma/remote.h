@@ -18,7 +18,8 @@ bool mep_remote_has_atomics(struct mep_window *window);
  * there. */
 enum mep_way mep_remote_choose(struct mep_target *target, const struct mep_rma_access *access);
 /* Starts transfers for the rest of an operation. Each ends at both sides, and then in
- * mep_outbox_transfer_ended. Returns 0, -EAGAIN, or -EBUSY if one has to end first. */
+ * mep_outbox_transfer_ended. Returns 0, -EAGAIN, or -EBUSY if one has to end first. If the buffer
+ * cannot be registered, the operation's way changes for the next attempt. */
 int mep_remote_post(struct mep_rma_op *op);
 /* Whether the transfer has a copy of the operand, which is then free at once. */
 bool mep_remote_copies(const struct mep_rma_access *access);

@@ -7,7 +7,7 @@
 #include "rma/attached.h"
 #include "rma/lock.h"
 #include "rma/outbox.h"
-#include "transport/net/driver.h"
+#include "transport/net/memory/registry.h"
 
 /* The shortest way to a target's memory. Packets serve whatever it cannot do. */
 enum mep_path {
@@ -76,7 +76,7 @@ struct mep_window {
     struct mep_target *first_target;
     struct mep_accumulate_lock *accumulate_locks; /* by seat */
     struct mep_attached attached;
-    struct mep_registration registration;
+    struct mep_mr *mr;    /* NULL unless it is registered with the network */
     bool is_exposed;      /* to the network */
     bool has_nic_atomics; /* once all ranks have agreed to */
 
@@ -143,9 +143,9 @@ static inline struct mep_header mep_window_header(const struct mep_window *windo
 
 static inline struct mep_window_card mep_window_card(const struct mep_window *window)
 {
-    const struct mep_registration *memory = &window->registration;
-    return (struct mep_window_card){window->bytes,   window->unit, memory->handle != NULL,
-                                    memory->address, memory->key,  memory->rkey};
+    struct mep_registration memory = window->mr ? window->mr->memory : (struct mep_registration){0};
+    return (struct mep_window_card){window->bytes,  window->unit, window->mr != NULL,
+                                    memory.address, memory.key,   memory.rkey};
 }
 
 /* Asks for the card of a target that has no seat, unless that has been done. */

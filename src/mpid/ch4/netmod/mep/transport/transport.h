@@ -121,6 +121,12 @@ struct mep_transport {
     void (*register_memory)(struct mep_op *op, struct mep_control *rts);
     /* Only called if that set op->registration: the receiver has no more use for it. */
     void (*deregister_memory)(struct mep_op *op);
+    /* Likewise: what is to follow the RTS, for the receiver to read the data with. */
+    const void *(*keys)(const struct mep_op *op, size_t *bytes);
+    /* With that, at the receiver: `bytes` of keys have arrived behind an RTS. They are kept until
+     * `fetch`, or until they are to be forgotten, which may be asked for any RTS. */
+    void (*keep_keys)(struct mep_conn *conn, const struct mep_control *rts, size_t bytes);
+    void (*forget_keys)(struct mep_conn *conn, uint64_t sender_op);
     /* Starts to get the data of a matched RTS. It ends in mep_rendezvous_fin or _end. */
     void (*fetch)(struct mep_op *op);
     /* Optional: told when that has happened, before the operation completes. */

@@ -59,6 +59,8 @@ struct mep_net_conn {
     mep_route first_route; /* between the ports 0 */
     struct mep_list owing; /* in the link's list while our address is due */
 
+    void *keys; /* read.c: a tree of those that came with RTSs */
+
     /* bulk.c */
     /* Both have a second half for what a sender sends through its GPU's rail. */
     unsigned rails_told[2];                  /* sets of ours, whose addresses the peer has */
@@ -227,7 +229,6 @@ void mep_dynamic_peers_stop(struct mep_network *network);
 
 /* bulk.c: the data of large messages, straight between the users' buffers. */
 void mep_bulk_register(struct mep_op *op, struct mep_control *rts);
-void mep_bulk_deregister(struct mep_op *op);
 void mep_bulk_fetch(struct mep_op *op);
 void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes);
 void mep_bulk_ended(struct mep_net_transfer *bulk);

@@ -56,12 +56,14 @@ struct mep_net_transfer {
     void (*ended)(struct mep_net_transfer *transfer);
     void *owner;
     struct mep_op *op;
-    char *data;         /* also where a posted frame has arrived, unless that is `frame` */
-    size_t bytes_after; /* in its stripe */
+    char *data;        /* also where a posted frame has arrived, unless that is `frame` */
+    struct mep_mr *mr; /* that holds the data, if the core has registered it */
+    bool was_refused;
+    size_t bytes_after;                  /* in its stripe */
     struct mep_net_transfer *next_piece; /* of its round, until that has been posted */
     unsigned pieces_before;
     unsigned endpoint;
-    unsigned rail; /* the receiver's */
+    unsigned rail; /* the receiver's; of a read, the sender's */
     /* Of 32 bits; or the key of a read or write. A frame has none if it is 0, and a posted one with
      * a tag takes any of its group. */
     uint64_t tag;
@@ -77,10 +79,20 @@ mep_net_transfer_gpu(const struct mep_net_transfer *bulk)
     return bulk->op ? mep_op_device(bulk->op) : NULL;
 }
 
-/* Memory that peers may read or write. They name its start by `address` and `key`, or by the key
- * that they make of `rkey`. */
+/* What memory is registered for. */
+enum mep_mr_access {
+    MEP_MR_SOURCE = 1,      /* of our sends and writes */
+    MEP_MR_DESTINATION = 2, /* of our receives and reads */
+    MEP_MR_REMOTE_READ = 4,
+    MEP_MR_REMOTE_WRITE = 8,
+    /* It must not come from a cache of the library's, nor stay in one, unless `hides_cache`. */
+    MEP_MR_AFRESH = 16,
+};
+
+/* Peers name its start by `address` and `key`, or by the key that they make of `rkey`. */
 struct mep_registration {
     void *handle;
+    size_t fresh_bytes; /* the driver's */
     uint64_t address, key;
     struct mep_rkey rkey;
 };
@@ -129,7 +141,7 @@ struct mep_driver {
     /* Optional: looks for trouble that the library keeps to itself, twice a second over sockets. */
     void (*inspect)(void *device);
 
-    int (*register_memory)(void *device, void *start, size_t bytes, bool writable,
+    int (*register_memory)(void *device, void *start, size_t bytes, unsigned access,
                            struct mep_registration *memory);
     void (*deregister_memory)(void *device, struct mep_registration *memory);
     /* Only for a driver whose registrations have rkeys. Such a key is never 0. */

@@ -6,6 +6,7 @@
 #include "p2p/send.h"
 #include "transport/net/conn.h"
 #include "transport/net/pool.h"
+#include "transport/net/read.h"
 #include "transport/net/tagged.h"
 #include "util/trace.h"
 #include <errno.h>
@@ -81,6 +82,7 @@ static void detach(struct mep_link *base)
         if (conn->link != base)
             continue;
         free_chain(mep_net_conn_of(conn)->early);
+        mep_read_forget_all(mep_net_conn_of(conn));
         mep_liveness_reset(&mep_net_conn_of(conn)->refusal.check);
     }
     for (struct mep_net_transfer *bulk = link->refused; bulk; bulk = bulk->next) {
@@ -328,7 +330,10 @@ const struct mep_transport mep_net_transport = {
     .send_eager = send_eager,
     .send_soon = mep_burst_send,
     .register_memory = mep_bulk_register,
-    .deregister_memory = mep_bulk_deregister,
+    .deregister_memory = mep_read_deregister,
+    .keys = mep_read_keys,
+    .keep_keys = mep_read_keep_keys,
+    .forget_keys = mep_read_forget_keys,
     .fetch = mep_bulk_fetch,
     .recall = mep_prepost_recall,
     .takes_device = takes_gpu,

@@ -27,6 +27,13 @@ struct mep_network {
     bool is_stream;
     bool one_device; /* a second must not even be tried */
     bool rma_for_windows, rma_for_messages;
+    /* Registrations are costly. The core then keeps them, and registers both ends of a long
+     * transfer or, with the second, even of the shortest. */
+    bool pins_memory, registers_locally;
+    bool locks_memory; /* they count against ulimit -l */
+    bool hides_cache;  /* the library may keep registrations, and cannot be told not to */
+    /* What the library itself pins for a port with one peer, and for each further peer. */
+    size_t pinned_bytes, pinned_peer_bytes;
     size_t frame_bytes;
     size_t largest_transfer;
     unsigned nic_count;
@@ -41,6 +48,7 @@ struct mep_network {
     /* By endpoint; NULL for one that has no link to the network. */
     struct mep_net_link *links[MEP_MAX_ENDPOINTS];
     struct mep_pool *pool;
+    struct mep_registry *registry;
     struct mep_routes *routes;
     struct mep_table *addresses; /* boot/addresses.c */
     bool ranks_are_apart;        /* they have not started together, and have no such table */

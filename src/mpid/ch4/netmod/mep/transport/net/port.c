@@ -7,7 +7,6 @@
 #include "transport/net/posted.h"
 #include "transport/net/tagged.h"
 #include "util/launcher.h"
-#include "util/notice.h"
 #include "util/thread.h"
 #include "util/trace.h"
 #include <errno.h>
@@ -332,15 +331,18 @@ bool mep_port_has_atomics(struct mep_port *port)
     return has;
 }
 
-bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool writable,
-                       struct mep_registration *memory)
+void mep_port_fail(const struct mep_port *port, uint32_t peer, int error)
+{
+    fail_with(port, peer, error);
+}
+
+int mep_port_register(struct mep_port *port, void *start, size_t bytes, unsigned access,
+                      struct mep_registration *memory)
 {
     enter(port);
-    int error = port->driver->register_memory(port->device, start, bytes, writable, memory);
+    int error = port->driver->register_memory(port->device, start, bytes, access, memory);
     leave(port);
-    if (error == -ENOMEM)
-        mep_notice(MEP_NOTICE_LOCKED_MEMORY);
-    return !error;
+    return error;
 }
 
 void mep_port_deregister(struct mep_port *port, struct mep_registration *memory)

@@ -47,9 +47,12 @@ void mep_port_cancel(struct mep_port *port, struct mep_net_transfer *frame);
 bool mep_port_takes_gpu(struct mep_port *port, void *start, size_t bytes, int ordinal);
 bool mep_port_has_atomics(struct mep_port *port);
 
-/* Returns false if the driver refuses. */
-bool mep_port_register(struct mep_port *port, void *start, size_t bytes, bool writable,
-                       struct mep_registration *memory);
+/* Ends the job for a driver's error, unless peers may have left. */
+void mep_port_fail(const struct mep_port *port, uint32_t peer, int error);
+
+/* For memory/registry.c. Returns the driver's result. */
+int mep_port_register(struct mep_port *port, void *start, size_t bytes, unsigned access,
+                      struct mep_registration *memory);
 /* Returns the driver's result, which is -EAGAIN until the route is connected. */
 int mep_port_make_key(struct mep_port *port, mep_route to, const struct mep_rkey *rkey,
                       uint64_t *key);

@@ -1,4 +1,5 @@
 /* The transfers of libfabric that are no frames. */
+#include "transport/net/memory/registry.h"
 #include "transport/net/ofi/device.h"
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_tagged.h>
@@ -71,27 +72,23 @@ static ssize_t post_bulk(struct ofi_device *device, struct mep_net_transfer *bul
     }
 }
 
-static void register_bulk(struct ofi_device *device, struct mep_net_transfer *bulk)
+/* The memory of a GPU, which has passed a trial. The provider's cache of that follows CUDA's calls.
+ */
+static void register_on_gpu(struct ofi_device *device, struct mep_net_transfer *bulk, int gpu)
 {
-    /* No more than it needs: a send's buffer may be read-only. */
     static const uint64_t access[] = {[MEP_BULK_RECEIVE] = FI_RECV,
                                       [MEP_BULK_SEND] = FI_SEND,
                                       [MEP_BULK_READ] = FI_READ,
                                       [MEP_BULK_WRITE] = FI_WRITE};
     struct scratch *scratch = scratch_of(bulk);
-    const struct mep_device_data *gpu = mep_net_transfer_gpu(bulk);
-    bool is_atomic = bulk->kind >= MEP_ATOMIC_READ;
-    int error = mep_ofi_register(
-        device, bulk->data, is_atomic ? sizeof(struct mep_net_atomic) : bulk->bytes,
-        gpu ? gpu->ordinal : NO_GPU, is_atomic ? FI_READ | FI_WRITE : access[bulk->kind],
-        &scratch->registration);
+    int error = mep_ofi_register(device, bulk->data, bulk->bytes, gpu, access[bulk->kind],
+                                 &scratch->registration);
     if (error)
-        mep_die("%s cannot register %zu bytes: %s; raise ulimit -l", device->network->title,
-                bulk->bytes, mep_fabric_strerror(error));
+        mep_die("%s cannot register %zu bytes of a GPU: %s", device->network->title, bulk->bytes,
+                mep_fabric_strerror(error));
     scratch->descriptor = fi_mr_desc(scratch->registration);
 }
 
-/* No registration outlives its transfer, so none can come to stand for other memory. */
 void mep_ofi_release(struct mep_net_transfer *transfer)
 {
     struct scratch *scratch = scratch_of(transfer);
@@ -103,8 +100,11 @@ void mep_ofi_release(struct mep_net_transfer *transfer)
 
 int mep_ofi_post_bulk(struct ofi_device *device, struct mep_net_transfer *transfer, mep_route to)
 {
-    if (device->registers_locally || mep_net_transfer_gpu(transfer))
-        register_bulk(device, transfer);
+    const struct mep_device_data *gpu = mep_net_transfer_gpu(transfer);
+    if (gpu)
+        register_on_gpu(device, transfer, gpu->ordinal);
+    else if (transfer->mr)
+        scratch_of(transfer)->descriptor = fi_mr_desc(transfer->mr->memory.handle);
     int error = (int)post_bulk(device, transfer, to);
     if (error)
         mep_ofi_release(transfer);

@@ -24,7 +24,7 @@ struct ofi_device {
     struct fid_ep *ep;
     struct fi_info *offer;
     size_t inject_bytes;
-    bool registers_locally; /* the provider wants that of every buffer, and keeps the cache */
+    bool registers_locally; /* the provider wants that of every buffer */
     struct fid_mr *frames;
     void *frames_descriptor;
     char *overflow; /* for the end of a message that is too long for a preposted frame */
@@ -43,7 +43,7 @@ struct scratch {
         };
         struct iovec parts[3]; /* of a gathered or preposted frame */
     };
-    struct fid_mr *registration; /* of a bulk transfer's own buffer */
+    struct fid_mr *registration; /* of a GPU's memory */
     void *descriptor;
 };
 
@@ -59,7 +59,7 @@ static inline struct scratch *scratch_of(struct mep_net_transfer *transfer)
 int mep_ofi_register(struct ofi_device *device, void *start, size_t bytes, int gpu, uint64_t access,
                      struct fid_mr **result);
 bool mep_ofi_takes_gpu(void *handle, void *start, size_t bytes, int ordinal);
-int mep_ofi_register_remote(void *handle, void *start, size_t bytes, bool writable,
+int mep_ofi_register_remote(void *handle, void *start, size_t bytes, unsigned access,
                             struct mep_registration *memory);
 void mep_ofi_deregister_remote(void *handle, struct mep_registration *memory);
 

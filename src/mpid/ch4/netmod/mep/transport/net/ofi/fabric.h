@@ -12,6 +12,9 @@ const char *mep_fabric_strerror(int error);
 /* What to add to the message when an endpoint does not open. */
 const char *mep_fabric_advice(void);
 
+/* memory.c: states how the provider treats memory. */
+void mep_fabric_describe_memory(struct mep_network *network, const struct fi_info *offer);
+
 /* What the provider offers on a NIC. */
 struct fi_info *mep_fabric_offer(unsigned nic);
 /* Before each endpoint is opened, by one thread at a time. The first call opens the fabric. */

@@ -1,7 +1,48 @@
 /* Registrations with libfabric. */
 #include "transport/net/ofi/device.h"
 
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
 enum { KEY_TRIES = 4 };
+
+/* The flag with which rxm keeps its own buffers out of the cache of verbs, from libfabric 1.9 on.
+ * It passes ours through. To switch the cache off by its variables would do so for all providers.
+ */
+#define VERBS_NO_CACHE (UINT64_C(1) << 60)
+
+/* rxm has one pool of buffers for sends and one for receives, each of which grows by this many.
+ * Each connection keeps some posted. */
+enum { RXM_POOL_BUFFERS = 1024, RXM_POSTED_BUFFERS = 128 };
+enum { RXM_BUFFER_BYTES = 16 << 10, RXM_HEADER_BYTES = 640 };
+
+static bool is_provider(const struct fi_info *offer, const char *name)
+{
+    return !strcmp(offer->fabric_attr->prov_name, name);
+}
+
+static bool is_verbs(const struct fi_info *offer)
+{
+    return is_provider(offer, "verbs;ofi_rxm");
+}
+
+void mep_fabric_describe_memory(struct mep_network *network, const struct fi_info *offer)
+{
+    /* efa's cache serves only buffers that come with no registration. */
+    bool is_efa = is_provider(offer, "efa");
+    network->pins_memory = network->registers_locally =
+        is_efa || offer->domain_attr->mr_mode & FI_MR_LOCAL;
+    /* It is the kernel's verbs that charge for pinned pages. */
+    network->locks_memory = network->pins_memory && !access("/dev/infiniband", F_OK);
+    network->hides_cache = !network->uses_sockets && !is_efa && !is_verbs(offer);
+    if (!is_verbs(offer))
+        return;
+    const char *wish = getenv("FI_OFI_RXM_BUFFER_SIZE");
+    size_t buffer_bytes = RXM_HEADER_BYTES + (wish ? strtoul(wish, NULL, 0) : RXM_BUFFER_BYTES);
+    network->pinned_bytes = buffer_bytes * 2 * RXM_POOL_BUFFERS;
+    network->pinned_peer_bytes = buffer_bytes * RXM_POSTED_BUFFERS;
+}
 
 static int register_on_gpu(struct ofi_device *device, struct iovec range, int gpu, uint64_t access,
                            uint64_t key, struct fid_mr **result)
@@ -15,8 +56,8 @@ static int register_on_gpu(struct ofi_device *device, struct iovec range, int gp
     return fi_mr_regattr(device->domain, &attributes, 0, result);
 }
 
-int mep_ofi_register(struct ofi_device *device, void *start, size_t bytes, int gpu, uint64_t access,
-                     struct fid_mr **result)
+static int register_with(struct ofi_device *device, void *start, size_t bytes, int gpu,
+                         uint64_t access, uint64_t flags, struct fid_mr **result)
 {
     const struct fi_domain_attr *rules = device->offer->domain_attr;
     /* Where the key is ours to choose, it is one that nobody can guess. */
@@ -25,7 +66,7 @@ int mep_ofi_register(struct ofi_device *device, void *start, size_t bytes, int g
     int error = -FI_ENOKEY;
     for (int tries = 0; error == -FI_ENOKEY && tries < KEY_TRIES; tries++) {
         uint64_t key = rules->mr_mode & FI_MR_PROV_KEY ? 0 : mep_random() >> (65 - key_bits);
-        error = gpu == NO_GPU ? fi_mr_reg(device->domain, start, bytes, access, 0, key, 0,
+        error = gpu == NO_GPU ? fi_mr_reg(device->domain, start, bytes, access, 0, key, flags,
                                           &registration, NULL)
                               : register_on_gpu(device, (struct iovec){start, bytes}, gpu, access,
                                                 key, &registration);
@@ -36,6 +77,12 @@ int mep_ofi_register(struct ofi_device *device, void *start, size_t bytes, int g
         fi_close(&registration->fid);
     *result = error ? NULL : registration;
     return error;
+}
+
+int mep_ofi_register(struct ofi_device *device, void *start, size_t bytes, int gpu, uint64_t access,
+                     struct fid_mr **result)
+{
+    return register_with(device, start, bytes, gpu, access, 0, result);
 }
 
 /* Only a trial tells: the capability may be for another maker's GPUs, the kernel module may be
@@ -51,13 +98,18 @@ bool mep_ofi_takes_gpu(void *handle, void *start, size_t bytes, int ordinal)
     return true;
 }
 
-int mep_ofi_register_remote(void *handle, void *start, size_t bytes, bool writable,
+int mep_ofi_register_remote(void *handle, void *start, size_t bytes, unsigned access,
                             struct mep_registration *memory)
 {
     struct ofi_device *device = handle;
     struct fid_mr *registration;
-    int error = mep_ofi_register(device, start, bytes, NO_GPU,
-                                 FI_REMOTE_READ | (writable ? FI_REMOTE_WRITE : 0), &registration);
+    /* No more than it needs: a source may be read-only. */
+    uint64_t uses = (access & MEP_MR_SOURCE ? FI_SEND | FI_WRITE : 0) |
+                    (access & MEP_MR_DESTINATION ? FI_RECV | FI_READ : 0) |
+                    (access & MEP_MR_REMOTE_READ ? FI_REMOTE_READ : 0) |
+                    (access & MEP_MR_REMOTE_WRITE ? FI_REMOTE_WRITE : 0);
+    uint64_t flags = access & MEP_MR_AFRESH && is_verbs(device->offer) ? VERBS_NO_CACHE : 0;
+    int error = register_with(device, start, bytes, NO_GPU, uses, flags, &registration);
     if (error)
         return error;
     memory->handle = registration;

@@ -1,10 +1,15 @@
 /* The transfers of UCX that are no frames. */
+#include "transport/net/memory/registry.h"
 #include "transport/net/ucx/worker.h"
 
 void mep_ucx_note_memory(const struct mep_net_transfer *bulk, ucp_request_param_t *params)
 {
     if (mep_net_transfer_gpu(bulk))
         params->memory_type = UCS_MEMORY_TYPE_CUDA;
+    if (bulk->mr) {
+        params->op_attr_mask |= UCP_OP_ATTR_FIELD_MEMH;
+        params->memh = bulk->mr->memory.handle;
+    }
 }
 
 /* UCX does by messages what the NIC cannot. */

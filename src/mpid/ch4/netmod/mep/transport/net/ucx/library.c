@@ -54,6 +54,7 @@ static int load(struct mep_problem *problem)
     const char *missing = NULL;
 #define FIND(name) mep_ucp.name = find(library, "ucp_" #name, &missing);
     MEP_UCP_FUNCTIONS(FIND)
+    mep_ucp.vm_munmap = find(library, "ucm_vm_munmap", &missing);
     status_string = find(library, "ucs_status_string", &missing);
     if (missing)
         return mep_problem_set(problem, -ENOENT, LIBRARY " lacks %s: it is too old", missing);
@@ -172,8 +173,9 @@ int mep_ucp_start(struct mep_network *network, const char *name, struct mep_prob
         mep_variable_prefer("UCX_TCP_PREFER_DEFAULT", "n");
     network->frame_bytes = network->uses_sockets ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES;
     network->largest_transfer = MEP_MAX_TRANSFER_BYTES;
-    /* For a long message, UCX chooses RMA by itself. Over TCP it would serve a read or write of any
-     * address, registered or not, so there a context does without the feature. */
+    mep_ucp_describe_memory(network);
+    /* Over TCP UCX would serve a read or write of any address, registered or not, so there a
+     * context does without the feature. */
     network->rma_for_windows = mep_settings.ofi_rma != MEP_SWITCH_OFF && !network->uses_sockets;
     return 0;
 }

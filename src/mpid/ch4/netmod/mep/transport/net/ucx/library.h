@@ -23,8 +23,9 @@
 
 struct mep_ucp {
     MEP_UCP_FUNCTIONS(MEP_UCP_POINTER)
-    bool has_nic; /* if not, it can only reach this host */
-    uint32_t job; /* on RDMA, a digest of the job's name; else 0 */
+    void (*vm_munmap)(void *start, size_t bytes); /* ucm's: clears a range from UCX's caches */
+    bool has_nic;                                 /* if not, it can only reach this host */
+    uint32_t job;                                 /* on RDMA, a digest of the job's name; else 0 */
 };
 
 extern struct mep_ucp mep_ucp;
@@ -42,6 +43,9 @@ int mep_ucp_open(const struct mep_network *network, unsigned nic, ucp_context_h 
 bool mep_ucp_can_use(const struct mep_network *network, const char *nic);
 /* nics.c: fills in the network with those of the best kind, or of the kind that the user names. */
 void mep_ucp_list_nics(struct mep_network *network);
+
+/* memory.c: states how UCX treats memory, once the NICs are known. */
+void mep_ucp_describe_memory(struct mep_network *network);
 
 /* Turns a status into a driver's result. */
 int mep_ucp_result(ucs_status_t status);

@@ -43,6 +43,11 @@ static void die_if_short(const char *format, va_list arguments)
     char shortage[MEP_MESSAGE_BYTES] = "", text[MEP_MESSAGE_BYTES];
     if (error == ENOMEM || error == EMFILE)
         mep_resources_explain(shortage, sizeof shortage);
+    /* Its pools grow with the traffic. */
+    if (!shortage[0] && strstr(format, "allocate memory pool (") &&
+        mep_locked_memory_limit() != UINT64_MAX)
+        snprintf(shortage, sizeof shortage, "; raise ulimit -l, which is %llu",
+                 (unsigned long long)mep_locked_memory_limit() >> 10);
     errno = error;
     if (!shortage[0])
         return;

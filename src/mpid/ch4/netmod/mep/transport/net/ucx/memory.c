@@ -1,6 +1,33 @@
 /* Registrations with UCX. */
 #include "transport/net/ucx/worker.h"
+#include "transport/net/variables.h"
+#include "util/resources.h"
 #include <errno.h>
+
+/* UCX posts 4,096 buffers for each of its two transports on a NIC, a connected one and one for
+ * datagrams. They are shared among all peers, so a small job has no use for so many. */
+enum { LEAST_POSTED = 256, MOST_POSTED = 4096, POOL_GROWTH = 64 };
+enum { BUFFER_PAIR_BYTES = 13 << 10, OTHER_PINNED_BYTES = 1 << 20 };
+
+static size_t pinned_with(unsigned posted)
+{
+    return (size_t)(posted + 2 * POOL_GROWTH) * BUFFER_PAIR_BYTES + OTHER_PINNED_BYTES;
+}
+
+void mep_ucp_describe_memory(struct mep_network *network)
+{
+    if (!(network->pins_memory = network->locks_memory = mep_ucp.has_nic && !network->uses_sockets))
+        return;
+    uint64_t limit = mep_locked_memory_limit();
+    unsigned posted = LEAST_POSTED, peers = network->job ? network->job->size - 1 : 0;
+    while (posted < MOST_POSTED && posted / LEAST_POSTED < peers &&
+           pinned_with(2 * posted) <= limit / 4)
+        posted *= 2;
+    mep_variable_prefer("UCX_IB_RX_QUEUE_LEN", "%u", posted);
+    mep_variable_prefer("UCX_IB_RX_BUFS_GROW", "%d", POOL_GROWTH);
+    mep_variable_prefer("UCX_IB_TX_BUFS_GROW", "%d", POOL_GROWTH);
+    network->pinned_bytes = pinned_with(posted);
+}
 
 /* If its NIC cannot reach the memory, UCX copies it by itself. */
 bool mep_ucx_takes_gpu(void *handle, void *start, size_t bytes, int ordinal)
@@ -24,32 +51,46 @@ static int pack_rkey(struct ucx_device *device, ucp_mem_h memory, struct mep_rke
     return bytes > sizeof rkey->bytes ? -EMSGSIZE : 0;
 }
 
-int mep_ucx_register_remote(void *handle, void *start, size_t bytes, bool writable,
+/* UCX's cache stays on: GPUs need it, and in 1.13 so does a get, which ignores our handle. It is
+ * cleared of a fresh registration's range when that begins and ends, and so holds what we hold. */
+static void clear_cache(const struct mep_registration *registered)
+{
+    if (registered->fresh_bytes)
+        mep_ucp.vm_munmap((void *)(uintptr_t)registered->address, registered->fresh_bytes);
+}
+
+int mep_ucx_register_remote(void *handle, void *start, size_t bytes, unsigned access,
                             struct mep_registration *registered)
 {
     struct ucx_device *device = handle;
-    (void)writable; /* only windows come here */
     ucp_mem_h memory;
     ucp_mem_map_params_t params = {.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS |
-                                                 UCP_MEM_MAP_PARAM_FIELD_LENGTH,
+                                                 UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                                                 UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE,
                                    .address = start,
-                                   .length = bytes};
+                                   .length = bytes,
+                                   .memory_type = UCS_MEMORY_TYPE_HOST};
+    *registered = (struct mep_registration){.fresh_bytes = access & MEP_MR_AFRESH ? bytes : 0,
+                                            .address = (uintptr_t)start};
+    clear_cache(registered);
+    /* A failure is no error: UCX registers for writing too, which constants do not allow. */
+    mep_ucp_mute_log(true);
     int error = mep_ucp_result(mep_ucp.mem_map(device->context, &params, &memory));
-    if (error)
-        return error;
-    if ((error = pack_rkey(device, memory, &registered->rkey))) {
-        mep_ucp.mem_unmap(device->context, memory);
+    mep_ucp_mute_log(false);
+    if (error) {
+        clear_cache(registered);
         return error;
     }
     registered->handle = memory;
-    registered->address = (uintptr_t)start;
-    registered->key = 0;
-    return 0;
+    if (access & MEP_MR_REMOTE_READ && (error = pack_rkey(device, memory, &registered->rkey)))
+        mep_ucx_deregister_remote(device, registered);
+    return error;
 }
 
 void mep_ucx_deregister_remote(void *handle, struct mep_registration *registered)
 {
     struct ucx_device *device = handle;
+    clear_cache(registered);
     mep_ucp.mem_unmap(device->context, registered->handle);
 }
 

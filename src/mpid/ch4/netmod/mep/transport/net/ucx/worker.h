@@ -60,7 +60,7 @@ void mep_ucx_post_receive(struct ucx_device *device, struct mep_net_transfer *tr
 
 /* memory.c */
 bool mep_ucx_takes_gpu(void *handle, void *start, size_t bytes, int ordinal);
-int mep_ucx_register_remote(void *handle, void *start, size_t bytes, bool writable,
+int mep_ucx_register_remote(void *handle, void *start, size_t bytes, unsigned access,
                             struct mep_registration *registered);
 void mep_ucx_deregister_remote(void *handle, struct mep_registration *registered);
 int mep_ucx_make_key(mep_route to, const struct mep_rkey *rkey, uint64_t *key);
