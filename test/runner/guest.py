@@ -21,7 +21,7 @@ from .test import TESTS, Result, Test, Trees, judge
 # Emulation is up to thirty times slower.
 LIMIT_S = 600
 # Root would have no limit, and a site that forgets to lift it has one.
-MEMLOCK_BYTES = 256 << 20
+MEMLOCK_BYTES = 512 << 20
 
 
 def stop(trees: Trees) -> None:
