@@ -99,7 +99,7 @@ static void node_barrier(void)
 
 static void *note(uint32_t member)
 {
-    return ranks[mep_mapping_rank(self->bootstrap.mapping, self->bootstrap.node, member)].note;
+    return ranks[mep_rank_map_rank(self->bootstrap.mapping, self->bootstrap.node, member)].note;
 }
 
 static void *share(size_t bytes, uint64_t *region)
@@ -170,9 +170,9 @@ static void be_rank(void)
     static const struct mep_store store = {put, get, barrier};
     static const struct mep_node_memory memory = {node_barrier, note, share};
     struct mep_bootstrap *bootstrap = &self->bootstrap;
-    struct mep_mapping mapping = {0};
+    struct mep_rank_map mapping = {0};
     uint32_t rank = self - ranks;
-    CHECK(mep_mapping_parse(&mapping, placement, size));
+    CHECK(mep_rank_map_parse(&mapping, placement, size));
     *bootstrap = (struct mep_bootstrap){&store, &memory, rank, .hosts = &mapping};
     mep_bootstrap_arrange(bootstrap, &mapping, true);
     agree(rank);

@@ -156,13 +156,16 @@ static void fill_dev_shm(void)
     close(file);
 }
 
+/* MEP's threads may open some meanwhile, so ours need not be consecutive. */
 static void leave_descriptors(int count)
 {
-    int last = -1;
+    enum { KEPT = 128 };
+    int newest[KEPT], opened = 0;
     for (int next; (next = open("/dev/null", O_RDONLY)) >= 0;)
-        last = next;
-    while (count-- > 0)
-        close(last--);
+        newest[opened++ % KEPT] = next;
+    expect(count <= KEPT, true);
+    while (count-- > 0 && opened > 0)
+        close(newest[--opened % KEPT]);
 }
 
 static void lower_limit(int resource, rlim_t value)

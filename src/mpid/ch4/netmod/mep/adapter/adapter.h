@@ -178,7 +178,7 @@ void mep_exchange_barrier(void);
 void *mep_gather(const void *own, size_t bytes);
 
 /* placement.c: makes these the job's nodes, for MPICH too. */
-void mep_placement_adopt(const struct mep_mapping *mapping);
+void mep_placement_adopt(const struct mep_rank_map *mapping);
 
 struct mep_machine;
 /* nodes.c: collective. Attaches the node's segment, or else makes each of its ranks a node. If any

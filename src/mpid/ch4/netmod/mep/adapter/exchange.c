@@ -65,7 +65,7 @@ void *mep_gather(const void *own, size_t bytes)
 {
     struct mep_table table = mep_table_open(&mep_bootstrap, own, bytes);
     mep_table_read(&table, &mep_bootstrap,
-                   mep_bootstrap.node == mep_mapping_node(mep_bootstrap.mapping, 0));
+                   mep_bootstrap.node == mep_rank_map_node(mep_bootstrap.mapping, 0));
     char *all = mep_job.rank ? NULL : mep_alloc(mep_job.size * bytes);
     for (uint32_t rank = 0; all && rank < mep_job.size; rank++)
         memcpy(all + rank * bytes, mep_table_entry(&table, rank), bytes);

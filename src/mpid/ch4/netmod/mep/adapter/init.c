@@ -178,7 +178,7 @@ static void start_notices(void)
 {
     static _Atomic uint32_t told_alone;
     _Atomic uint32_t *told = mep_job.segment ? &mep_job.segment->directory->notices : &told_alone;
-    bool with_first = mep_bootstrap.node == mep_mapping_node(mep_bootstrap.mapping, 0);
+    bool with_first = mep_bootstrap.node == mep_rank_map_node(mep_bootstrap.mapping, 0);
     /* Rank 0 collects nothing from ranks that have started apart. */
     mep_notice_setup(mep_job.rank, with_first || mep_meeting_is_apart() ? told : NULL);
 }

@@ -13,8 +13,8 @@
 enum { WANTS_TO_BE_APART = 1 << 16 };
 
 /* The nodes before any failure, and as they are if some have been split. */
-static const struct mep_mapping *meant;
-static struct mep_mapping split;
+static const struct mep_rank_map *meant;
+static struct mep_rank_map split;
 static bool has_failed;
 /* By member, if this rank's own node has failed. */
 static struct mep_place *places;
@@ -26,14 +26,14 @@ bool mep_nodes_are_split(void)
 
 static uint32_t host_of(uint32_t peer)
 {
-    return mep_mapping_node(meant, peer);
+    return mep_rank_map_node(meant, peer);
 }
 
 static struct mep_place place_of(uint32_t peer)
 {
     return mep_job.segment
                ? mep_place_of(mep_job.segment, mep_segment_member(mep_job.segment, peer))
-               : places[mep_mapping_member(meant, peer)];
+               : places[mep_rank_map_member(meant, peer)];
 }
 
 struct mep_machine mep_nodes_machine(void)
@@ -120,11 +120,11 @@ static bool node_shares_memory(void)
             mep_job.segment->directory->attached == mep_job.segment->member_count);
 }
 
-static struct mep_mapping each_alone(void)
+static struct mep_rank_map each_alone(void)
 {
-    struct mep_mapping mapping = {0};
-    mep_mapping_add(&mapping, 0, mep_job.size, 1);
-    mep_mapping_finish(&mapping, mep_job.size);
+    struct mep_rank_map mapping = {0};
+    mep_rank_map_add(&mapping, 0, mep_job.size, 1);
+    mep_rank_map_finish(&mapping, mep_job.size);
     return mapping;
 }
 
@@ -137,11 +137,11 @@ static struct failure first_failure(int own_error)
     mep_bootstrap_arrange(&mep_bootstrap, meant, shares);
     mep_bootstrap_reduce(&mep_bootstrap, &first, sizeof first, keep_first);
     if (first.error) {
-        struct mep_mapping ranks = each_alone();
+        struct mep_rank_map ranks = each_alone();
         first = (struct failure){mep_job.rank, own_error};
         mep_bootstrap_arrange(&mep_bootstrap, &ranks, false);
         mep_bootstrap_reduce(&mep_bootstrap, &first, sizeof first, keep_first);
-        mep_mapping_destroy(&ranks);
+        mep_rank_map_destroy(&ranks);
     }
     mep_bootstrap_arrange(&mep_bootstrap, meant, true);
     return first;
@@ -167,7 +167,7 @@ static const char *remedy_for(int error)
 
 void mep_nodes_split_all(void)
 {
-    mep_mapping_destroy(&split);
+    mep_rank_map_destroy(&split);
     split = each_alone();
     has_failed = false;
     mep_segment_close(&mep_job);
@@ -204,7 +204,7 @@ struct fate {
 static struct fate fate_of(uint32_t node, uint32_t member)
 {
     struct fate fate;
-    mep_bootstrap_read(&mep_bootstrap, mep_mapping_rank(meant, node, member), &fate, sizeof fate);
+    mep_bootstrap_read(&mep_bootstrap, mep_rank_map_rank(meant, node, member), &fate, sizeof fate);
     return fate;
 }
 
@@ -213,13 +213,13 @@ static void split_failed_nodes(void)
     bool *is_alone = mep_alloc(meant->node_count * sizeof *is_alone);
     for (uint32_t node = 0; node < meant->node_count; node++)
         is_alone[node] = fate_of(node, 0).is_alone;
-    mep_mapping_destroy(&split);
+    mep_rank_map_destroy(&split);
     for (uint32_t rank = 0; rank < mep_job.size; rank++) {
-        uint32_t node = mep_mapping_node(meant, rank);
-        uint32_t member = is_alone[node] ? mep_mapping_member(meant, rank) : 0;
-        mep_mapping_add(&split, mep_mapping_start(meant, node) + member, 1, 1);
+        uint32_t node = mep_rank_map_node(meant, rank);
+        uint32_t member = is_alone[node] ? mep_rank_map_member(meant, rank) : 0;
+        mep_rank_map_add(&split, mep_rank_map_start(meant, node) + member, 1, 1);
     }
-    mep_mapping_finish(&split, mep_job.size);
+    mep_rank_map_finish(&split, mep_job.size);
     free(is_alone);
 }
 

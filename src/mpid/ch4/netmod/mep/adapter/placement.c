@@ -7,9 +7,9 @@
 #include "util/pmix.h"
 #include <search.h>
 
-static struct mep_mapping hosts, pretended;
+static struct mep_rank_map hosts, pretended;
 /* What MPICH knows, which is what any thread may ask for. */
-static const struct mep_mapping *nodes;
+static const struct mep_rank_map *nodes;
 
 /* Returns PMI_process_mapping, of any length, for the caller to free; or NULL. */
 static char *ask_launcher(void)
@@ -54,10 +54,10 @@ static void compare_names(uint32_t size)
             host->number = count++;
         else
             free(host);
-        mep_mapping_add(&hosts, (*found)->number, 1, 1);
+        mep_rank_map_add(&hosts, (*found)->number, 1, 1);
     }
     tdestroy(known, free);
-    mep_mapping_finish(&hosts, size);
+    mep_rank_map_finish(&hosts, size);
 }
 
 /* Returns whether it has made a mapping. */
@@ -73,13 +73,13 @@ static bool pretend(uint32_t size)
     uint32_t larger = MPIR_CVAR_CLIQUES_BY_BLOCK ? size % cliques : 0;
     uint32_t each = MPIR_CVAR_CLIQUES_BY_BLOCK ? size / cliques : 1;
     if (larger)
-        mep_mapping_add(&pretended, 0, larger, each + 1);
-    mep_mapping_add(&pretended, larger, cliques - larger, each);
-    mep_mapping_finish(&pretended, size);
+        mep_rank_map_add(&pretended, 0, larger, each + 1);
+    mep_rank_map_add(&pretended, larger, cliques - larger, each);
+    mep_rank_map_finish(&pretended, size);
     return true;
 }
 
-void mep_placement_adopt(const struct mep_mapping *mapping)
+void mep_placement_adopt(const struct mep_rank_map *mapping)
 {
     nodes = mapping;
     mep_bootstrap_arrange(&mep_bootstrap, mapping, true);
@@ -90,24 +90,24 @@ void mep_placement_adopt(const struct mep_mapping *mapping)
         mep_realloc(MPIR_Process.node_local_map, mep_bootstrap.member_count * sizeof(int));
     for (uint32_t member = 0; member < mep_bootstrap.member_count; member++)
         MPIR_Process.node_local_map[member] =
-            (int)mep_mapping_rank(mapping, mep_bootstrap.node, member);
+            (int)mep_rank_map_rank(mapping, mep_bootstrap.node, member);
 }
 
 void mep_hook_placement_find(void)
 {
     uint32_t size = MPIR_Process.size;
     /* MPI may have run before. */
-    mep_mapping_destroy(&hosts);
-    mep_mapping_destroy(&pretended);
+    mep_rank_map_destroy(&hosts);
+    mep_rank_map_destroy(&pretended);
     MPIR_Process.node_local_map = NULL;
     mep_bootstrap.rank = MPIR_Process.rank;
     mep_bootstrap.hosts = &hosts;
     if (size == 1) {
-        mep_mapping_add(&hosts, 0, 1, 1);
-        mep_mapping_finish(&hosts, size);
+        mep_rank_map_add(&hosts, 0, 1, 1);
+        mep_rank_map_finish(&hosts, size);
     } else {
         char *text = ask_launcher();
-        if (!text || !mep_mapping_parse(&hosts, text, size))
+        if (!text || !mep_rank_map_parse(&hosts, text, size))
             compare_names(size);
         free(text);
     }
@@ -116,5 +116,5 @@ void mep_hook_placement_find(void)
 
 int mep_hook_node_of(int rank)
 {
-    return (int)mep_mapping_node(nodes, rank);
+    return (int)mep_rank_map_node(nodes, rank);
 }

@@ -62,9 +62,9 @@ void mep_hook_pmix_begins(char *job_name, int room)
 /* Slurm's server sees a rank's death a second later, unless its host has no rank left by then. */
 void mep_launcher_watch_by_pmix(void)
 {
-    const struct mep_mapping *hosts = mep_bootstrap.hosts;
+    const struct mep_rank_map *hosts = mep_bootstrap.hosts;
     if (!strncmp(mep_pmix_job()->name, "slurm.", strlen("slurm.")) && hosts->node_count > 1 &&
-        mep_mapping_member(hosts, mep_job.rank) == 0)
+        mep_rank_map_member(hosts, mep_job.rank) == 0)
         mep_watchdog_start(-1);
 }
 

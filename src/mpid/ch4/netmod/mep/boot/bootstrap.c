@@ -11,15 +11,15 @@
 /* A part, in hexadecimal, fits a line of PMI-1 beside the longest key and name of a job. */
 enum { KEY_BYTES = 40, PART_BYTES = 320 };
 
-void mep_bootstrap_arrange(struct mep_bootstrap *self, const struct mep_mapping *mapping,
+void mep_bootstrap_arrange(struct mep_bootstrap *self, const struct mep_rank_map *mapping,
                            bool shares)
 {
-    uint32_t member = mep_mapping_member(mapping, self->rank);
+    uint32_t member = mep_rank_map_member(mapping, self->rank);
     self->mapping = mapping;
-    self->node = mep_mapping_node(mapping, self->rank);
+    self->node = mep_rank_map_node(mapping, self->rank);
     self->is_leader = member == 0;
     self->member = shares ? member : 0;
-    self->member_count = shares ? mep_mapping_members(mapping, self->node) : 1;
+    self->member_count = shares ? mep_rank_map_members(mapping, self->node) : 1;
 }
 
 static const char *key_of(const struct mep_bootstrap *self, uint32_t writer, size_t offset,
@@ -95,7 +95,7 @@ void mep_bootstrap_reduce(struct mep_bootstrap *self, void *value, size_t bytes,
         for (uint64_t i = 1 + self->member; i < radix && i * known < nodes;
              i += self->member_count) {
             uint32_t node = (self->node + i * known) % nodes;
-            mep_bootstrap_read(self, mep_mapping_rank(self->mapping, node, 0), other, bytes);
+            mep_bootstrap_read(self, mep_rank_map_rank(self->mapping, node, 0), other, bytes);
             merge(value, other);
         }
         reduce_on_node(self, value, bytes, merge);
@@ -107,10 +107,10 @@ uint32_t mep_bootstrap_count_alike(struct mep_bootstrap *self, uint64_t key)
     uint32_t alike = 0;
     uint64_t other = 0;
     if (self->mapping != self->hosts) {
-        uint32_t host = mep_mapping_node(self->hosts, self->rank);
+        uint32_t host = mep_rank_map_node(self->hosts, self->rank);
         mep_bootstrap_publish(self, &key, sizeof key);
-        for (uint32_t member = mep_mapping_member(self->hosts, self->rank); member--;) {
-            mep_bootstrap_read(self, mep_mapping_rank(self->hosts, host, member), &other,
+        for (uint32_t member = mep_rank_map_member(self->hosts, self->rank); member--;) {
+            mep_bootstrap_read(self, mep_rank_map_rank(self->hosts, host, member), &other,
                                sizeof other);
             alike += other == key;
         }

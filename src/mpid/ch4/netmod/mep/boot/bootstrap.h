@@ -7,7 +7,7 @@
 #ifndef MEP_BOOT_BOOTSTRAP_H
 #define MEP_BOOT_BOOTSTRAP_H
 
-#include "boot/mapping.h"
+#include "boot/rank_map.h"
 #include <stddef.h>
 
 enum {
@@ -40,17 +40,17 @@ struct mep_bootstrap {
     const struct mep_store *store;
     const struct mep_node_memory *memory;
     uint32_t rank;
-    const struct mep_mapping *hosts; /* as the launcher has it, before any host was split */
-    unsigned rounds;                 /* so far: a key can be written only once */
+    const struct mep_rank_map *hosts; /* as the launcher has it, before any host was split */
+    unsigned rounds;                  /* so far: a key can be written only once */
 
-    const struct mep_mapping *mapping;
+    const struct mep_rank_map *mapping;
     uint32_t node;
     bool is_leader;
     uint32_t member, member_count; /* of the ranks that share memory with this one */
 };
 
 /* Sets the last five fields. Unless a node `shares` memory, only its leader's values count. */
-void mep_bootstrap_arrange(struct mep_bootstrap *self, const struct mep_mapping *mapping,
+void mep_bootstrap_arrange(struct mep_bootstrap *self, const struct mep_rank_map *mapping,
                            bool shares);
 
 /* Begins a round, in which this rank writes `data` unless that is NULL. It is a barrier too. */

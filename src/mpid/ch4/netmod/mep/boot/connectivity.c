@@ -1,7 +1,7 @@
 /* Later on, a peer that is out of reach looks like one that computes, unless it has a TCP socket to
  * probe. Only at start are all ranks known to be inside MPI, so each then sends the next one a
  * message. One ring through all ranks shows that their NICs are on one network. */
-#include "boot/mapping.h"
+#include "boot/rank_map.h"
 #include "engine/wait.h"
 #include "p2p/receive.h"
 #include "p2p/send.h"
@@ -46,7 +46,7 @@ static int time_out(struct mep_task *task)
             exchange->network->title, (int)mep_settings.connect_timeout);
 }
 
-bool mep_net_check_connectivity(struct mep_job *job, const struct mep_mapping *nodes)
+bool mep_net_check_connectivity(struct mep_job *job, const struct mep_rank_map *nodes)
 {
     if (job->network->uses_sockets)
         return false;
@@ -63,8 +63,8 @@ bool mep_net_check_connectivity(struct mep_job *job, const struct mep_mapping *n
                    .synchronous = true},
         .timeout.run = time_out,
         .network = job->network};
-    exchange.in.peer = mep_mapping_neighbour(nodes, job->rank, false);
-    exchange.out.peer = mep_mapping_neighbour(nodes, job->rank, true);
+    exchange.in.peer = mep_rank_map_neighbour(nodes, job->rank, false);
+    exchange.out.peer = mep_rank_map_neighbour(nodes, job->rank, true);
 
     struct mep_endpoint *endpoint = job->endpoints[0];
     mep_endpoint_enter(endpoint);

@@ -17,13 +17,13 @@ struct family {
 
 static char *entries_of(const struct mep_table *table, uint32_t node)
 {
-    return table->entries + mep_mapping_start(table->mapping, node) * table->entry_bytes;
+    return table->entries + mep_rank_map_start(table->mapping, node) * table->entry_bytes;
 }
 
 void *mep_table_entry(const struct mep_table *table, uint32_t rank)
 {
-    return entries_of(table, mep_mapping_node(table->mapping, rank)) +
-           mep_mapping_member(table->mapping, rank) * table->entry_bytes;
+    return entries_of(table, mep_rank_map_node(table->mapping, rank)) +
+           mep_rank_map_member(table->mapping, rank) * table->entry_bytes;
 }
 
 struct mep_table mep_table_open(struct mep_bootstrap *bootstrap, const void *own, size_t bytes)
@@ -54,12 +54,12 @@ static void read_entry(struct mep_table *table, const struct mep_bootstrap *boot
 
 void mep_table_read(struct mep_table *table, struct mep_bootstrap *bootstrap, bool want)
 {
-    const struct mep_mapping *mapping = table->mapping;
+    const struct mep_rank_map *mapping = table->mapping;
     if (mapping->node_count == 1)
         return;
     mep_bootstrap_publish(bootstrap, mep_table_entry(table, bootstrap->rank), table->entry_bytes);
     for (uint32_t rank = 0, remote = 0; want && rank < mapping->size; rank++) {
-        if (mep_mapping_node(mapping, rank) != bootstrap->node &&
+        if (mep_rank_map_node(mapping, rank) != bootstrap->node &&
             remote++ % bootstrap->member_count == bootstrap->member)
             read_entry(table, bootstrap, rank);
     }
@@ -84,7 +84,7 @@ static struct family family_of(uint32_t node, uint32_t node_count)
 
 static uint32_t leader_of(const struct mep_table *table, uint32_t node)
 {
-    return mep_mapping_rank(table->mapping, node, 0);
+    return mep_rank_map_rank(table->mapping, node, 0);
 }
 
 void mep_table_read_neighbours(struct mep_table *table, struct mep_bootstrap *bootstrap)

@@ -7,7 +7,7 @@
 #include "boot/bootstrap.h"
 
 struct mep_table {
-    const struct mep_mapping *mapping;
+    const struct mep_rank_map *mapping;
     const struct mep_node_memory *memory; /* NULL if this rank is its node's only one */
     char *entries;
     size_t entry_bytes, bytes;

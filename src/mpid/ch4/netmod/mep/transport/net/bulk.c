@@ -25,7 +25,7 @@ static const struct mep_rails *rails_of(const struct mep_conn *conn)
 }
 
 unsigned mep_bulk_cut(struct mep_conn *conn, size_t bytes, bool may_stripe,
-                      struct mep_cut cuts[MEP_MAX_RAILS])
+                      struct mep_rail_part cuts[MEP_MAX_RAILS])
 {
     unsigned rails[MEP_MAX_RAILS];
     unsigned count = mep_rails_list(rails_of(conn), conn->endpoint->index, rails);
@@ -40,8 +40,8 @@ unsigned mep_bulk_cut(struct mep_conn *conn, size_t bytes, bool may_stripe,
         rails[0] = MEP_BORROWED_RAIL;
     size_t stripe = bytes / count / STRIPE_UNIT_BYTES * STRIPE_UNIT_BYTES;
     for (unsigned n = 0; n < count; n++)
-        cuts[n] =
-            (struct mep_cut){rails[n], n * stripe, n + 1 < count ? stripe : bytes - n * stripe};
+        cuts[n] = (struct mep_rail_part){rails[n], n * stripe,
+                                         n + 1 < count ? stripe : bytes - n * stripe};
     return count;
 }
 
@@ -211,8 +211,8 @@ static size_t piece_count(size_t bytes, bool in_pieces)
 }
 
 /* Begins to move a stripe, or what is left of one. A network that pins memory has no pieces. */
-static void begin_round(struct mep_op *op, enum mep_net_transfer_kind kind, struct mep_cut cut,
-                        struct mep_mr *mr, uint64_t tag, bool in_pieces)
+static void begin_round(struct mep_op *op, enum mep_net_transfer_kind kind,
+                        struct mep_rail_part cut, struct mep_mr *mr, uint64_t tag, bool in_pieces)
 {
     struct mep_conn *conn = op->conn;
     bool sending = kind == MEP_BULK_SEND;
@@ -247,7 +247,7 @@ static void begin_round(struct mep_op *op, enum mep_net_transfer_kind kind, stru
 }
 
 /* The driver itself sees to the memory of a GPU. */
-static bool acquire(struct mep_op *op, bool sending, struct mep_cut cut, struct mep_mr **mr)
+static bool acquire(struct mep_op *op, bool sending, struct mep_rail_part cut, struct mep_mr **mr)
 {
     *mr = NULL;
     return mep_op_device(op) ||
@@ -268,7 +268,7 @@ void mep_bulk_fetch(struct mep_op *op)
     if (mep_read_fetch(op))
         return;
     struct mep_conn *conn = op->conn;
-    struct mep_cut cuts[MEP_MAX_RAILS];
+    struct mep_rail_part cuts[MEP_MAX_RAILS];
     struct mep_mr *mrs[MEP_MAX_RAILS];
     unsigned count = mep_bulk_cut(conn, mep_op_accepted(op),
                                   !mep_op_device(op) && op->peer_address == FROM_HOST, cuts);
@@ -312,7 +312,7 @@ void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, s
                 "it asks for too many pieces");
     mep_require(conn, bytes == packet->header.context, "it is cut short");
     op->asked += packet->length;
-    struct mep_cut cut = {packet->header.error_bits, packet->offset, packet->length};
+    struct mep_rail_part cut = {packet->header.error_bits, packet->offset, packet->length};
     mep_bulk_learn_rail(conn, cut.rail, own_rail(op, true, cut.rail), mep_bulk_gpu_rail(op),
                         packet + 1, bytes);
     /* That has shown that the data can be registered, and has held the room for it. */
@@ -332,7 +332,8 @@ void mep_bulk_ended(struct mep_net_transfer *bulk)
     op->moved += bulk->bytes;
     op->conn->endpoint->needs_polling--;
     mep_bulk_count_uses(op->conn, own_rail(op, sending, bulk->rail), -1);
-    struct mep_cut rest = {bulk->rail, bulk->data + bulk->bytes - op->data, bulk->bytes_after};
+    struct mep_rail_part rest = {bulk->rail, bulk->data + bulk->bytes - op->data,
+                                 bulk->bytes_after};
     if (rest.bytes)
         begin_round(op, bulk->kind, rest, bulk->mr, bulk->tag, bulk->pieces_before);
     else

@@ -9,14 +9,14 @@
 enum { MEP_BORROWED_RAIL = UINT16_MAX };
 
 /* A part of a message, and the rail that it takes. */
-struct mep_cut {
+struct mep_rail_part {
     unsigned rail;
     size_t offset, bytes;
 };
 
 /* Cuts a message for our rails, or leaves it whole. Returns the number of stripes. */
 unsigned mep_bulk_cut(struct mep_conn *conn, size_t bytes, bool may_stripe,
-                      struct mep_cut cuts[MEP_MAX_RAILS]);
+                      struct mep_rail_part cuts[MEP_MAX_RAILS]);
 
 /* Our rail that faces a peer's, which may be the borrowed one. */
 unsigned mep_bulk_facing(const struct mep_conn *conn, unsigned rail);

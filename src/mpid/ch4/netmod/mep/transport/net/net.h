@@ -5,7 +5,7 @@
 #include "engine/endpoint.h"
 #include "transport/net/driver.h"
 
-struct mep_mapping;
+struct mep_rank_map;
 
 /* Starts a driver and finds the NICs, as mepinfo does. Returns NULL on failure. */
 struct mep_network *mep_net_load(struct mep_job *job, const struct mep_driver *driver,
@@ -21,7 +21,7 @@ int mep_net_start(struct mep_job *job, const char *name, size_t peers, bool here
 /* All ranks call this once boot/addresses.h has completed its table. It ends the job if the NICs do
  * not reach each other. If it returns true, others need this rank's polls until all
  * have returned. */
-bool mep_net_check_connectivity(struct mep_job *job, const struct mep_mapping *nodes);
+bool mep_net_check_connectivity(struct mep_job *job, const struct mep_rank_map *nodes);
 
 /* In the place of all that, without the other ranks. It reaches only other jobs, unless
  * mep_routes_start follows. */

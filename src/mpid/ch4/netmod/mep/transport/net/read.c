@@ -50,7 +50,7 @@ static bool is_emulated(const struct mep_network *network)
 }
 
 /* Returns false if the RTS has no room for it. */
-static bool describe(struct mep_op *op, struct mep_cut cut, const struct mep_mr *mr)
+static bool describe(struct mep_op *op, struct mep_rail_part cut, const struct mep_mr *mr)
 {
     struct source *source = op->registration;
     const struct mep_address *address = mep_port_address(mr->port);
@@ -94,7 +94,7 @@ static void release_source(struct mep_op *op)
 static int register_stripes(struct mep_op *op, bool may_stripe)
 {
     struct mep_network *network = mep_net_of(op->conn);
-    struct mep_cut cuts[MEP_MAX_RAILS];
+    struct mep_rail_part cuts[MEP_MAX_RAILS];
     unsigned count = mep_bulk_cut(op->conn, op->bytes, may_stripe, cuts);
     struct source *source = mep_alloc(sizeof *source + count * sizeof *source->stripes);
     *source = (struct source){0};

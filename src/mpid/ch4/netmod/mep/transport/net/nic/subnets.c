@@ -50,7 +50,7 @@ static void read_next_host(const struct mep_bootstrap *bootstrap, const struct s
     uint32_t node = bootstrap->node;
     do {
         node = (node + 1) % bootstrap->mapping->node_count;
-        mep_bootstrap_read(bootstrap, mep_mapping_rank(bootstrap->mapping, node, 0), next,
+        mep_bootstrap_read(bootstrap, mep_rank_map_rank(bootstrap->mapping, node, 0), next,
                            sizeof *next);
     } while (node != bootstrap->node && is_same_host(next, own));
 }
