@@ -50,6 +50,12 @@ static long pages_on(const char *label)
 
 int main(void)
 {
+    /* MPI_Init places the endpoints too, and comes before the rank is known. */
+    cpu_set_t first_node;
+    CPU_ZERO(&first_node);
+    CPU_SET(0, &first_node);
+    CPU_SET(1, &first_node);
+    expect(sched_setaffinity(0, sizeof first_node, &first_node), 0);
     start(MPI_THREAD_MULTIPLE);
     move_to_node(0);
     MPI_Comm early[] = {duplicate(MPI_COMM_WORLD), duplicate(MPI_COMM_WORLD)};
