@@ -103,6 +103,9 @@ struct mep_control {
  */
 enum { MEP_URGENT = 1 << 15 };
 
+/* In the `error_bits` of a RUN: a send without data has its first partition ready, but not all. */
+enum { MEP_RUN_BEGUN = 1 };
+
 /* The message with which a partitioned send finds its receive. */
 struct mep_offer {
     uint64_t sender_op;

@@ -113,9 +113,8 @@ void mep_precv_sweep(struct mep_endpoint *endpoint, bool (*is_past)(uint32_t con
 bool mep_precv_has_arrived(const struct mep_precv *receive, uint32_t partition)
 {
     /* Acquire, paired with the release in count_run, for the data. */
-    return receive->partition_bytes &&
-           atomic_load_explicit(&receive->filled[partition], memory_order_acquire) ==
-               receive->partition_bytes;
+    size_t filled = atomic_load_explicit(&receive->filled[partition], memory_order_acquire);
+    return receive->partition_bytes ? filled == receive->partition_bytes : filled;
 }
 
 /* How much of a run lies within the buffer. */
@@ -200,6 +199,11 @@ void mep_precv_run_arrived(struct mep_conn *conn, const struct mep_control *pack
                 "it runs past the end of its message");
     mep_require(conn, (packet->length || !total) && (!bytes || bytes == packet->length),
                 "the length of its message is wrong");
+    if (!total && packet->header.error_bits == MEP_RUN_BEGUN) {
+        for (size_t i = 0; !receive->partition_bytes && i < receive->partitions->count; i++)
+            atomic_store_explicit(&receive->filled[i], 1, memory_order_relaxed);
+        return;
+    }
     receive->announced += packet->length;
     if (bytes < packet->length) {
         expect_message(receive, packet);

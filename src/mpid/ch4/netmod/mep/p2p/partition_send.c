@@ -169,6 +169,10 @@ static int advance(struct mep_psend *send)
             send_around(send, entry - 1);
         else if (read + 1 == count)
             send_run(send, 0, count);
+        else if (!read)
+            mep_send_control(send->conn, MEP_PACKET_RUN,
+                             (struct mep_control){.header.error_bits = MEP_RUN_BEGUN,
+                                                  .sender_op = send->receiver_handle});
     }
     send->is_advancing = false;
     atomic_store_explicit(&send->read, read, memory_order_relaxed);
