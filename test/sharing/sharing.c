@@ -148,6 +148,10 @@ static void *work(void *argument)
         MPI_Allreduce_init(MPI_IN_PLACE, &worker->sum, 1, MPI_INT, MPI_MAX, worker->comm,
                            MPI_INFO_NULL, &worker->persistent);
     for (int round = 0; round < WARM_ROUNDS + COUNTED_ROUNDS; round++) {
+        /* The start has woken the background thread, which takes an endpoint that has work if its
+         * owner loses the CPU. */
+        if (round == WARM_ROUNDS / 2)
+            usleep(QUIET_US);
         if (round == WARM_ROUNDS)
             counter_start(worker->index);
         if (collective)
