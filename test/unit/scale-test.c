@@ -1,4 +1,15 @@
-/* What MEP's own choices cost on up to 1,024 nodes of 128 ranks. */
+/* What MEP's own choices cost on up to 1,024 nodes of 128 ranks.
+ *
+ * Three calls would need 128 GiB of buffers at that size, so they run like this:
+ * - Allgather: all ranks, with 1 byte each. Every node's result is checked, and on 4 nodes every
+ *   rank's. Elsewhere a node's ranks share one buffer.
+ * - Reduce-scatter: all ranks and results, with counts of 0 but for at most 32 ranks.
+ * - Alltoall: the first and the last node, with 1 byte for each rank of all. The blocks among their
+ *   256 ranks are checked, and other messages are dropped.
+ * They also run with all ranks and buffers, on 16 nodes of 128 and on 1,024 nodes of 2.
+ *
+ * On one node of 128 ranks with 8 to a cache, it counts what crosses between the caches. With equal
+ * blocks from 512 bytes on, no such message is under 4 KiB. */
 #include "simulation.h"
 #include <stdio.h>
 #include <stdlib.h>

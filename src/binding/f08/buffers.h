@@ -2,7 +2,13 @@
  *
  * MPI has a section behave like its copy in a contiguous buffer, on which the count and the
  * datatype act. The wrappers that ./generate-wrappers writes describe each buffer here, and libmpi
- * gives them the address, count and datatype with which C's function does just that. */
+ * gives them the address, count and datatype with which C's function does just that.
+ *
+ * Messages and RMA describe a section by a datatype. Collectives, partitions, packing and files get
+ * a real copy: see copies.h. Nonblocking procedures are BIND(C), or gfortran would pass a(:)%x as a
+ * temporary that is gone when the call returns; ./generate-polymorphic makes up for what that
+ * cannot take. Behind both, buffers travel in GNU's own descriptor, since ISO's loses the length of
+ * a polymorphic element. */
 #ifndef MEP_BINDING_F08_BUFFERS_H
 #define MEP_BINDING_F08_BUFFERS_H
 

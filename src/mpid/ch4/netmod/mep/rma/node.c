@@ -1,4 +1,10 @@
-/* Operations on a target of the same node, which need nothing of the target. */
+/* Operations on a target of the same node, which need nothing of the target.
+ *
+ * Three things spare CMA its system call:
+ * - A target that is waiting in MPI does the operation itself, or half of a long copy: mailbox.h.
+ * - In the epoch of a fence or of MPI_Win_start, a short put or accumulate is left in a packet.
+ * - Under a lock, short operations gather from the second after a flush on, and are done together.
+ */
 #include "memory/arena.h"
 #include "memory/gpu/copy.h"
 #include "rma/mailbox.h"
