@@ -14,10 +14,20 @@
 
 enum { MAX_NUMA_NODES = 1024 };
 
+void (*mep_describe_memory)(char *text, size_t room);
+
+void mep_out_of_memory(size_t bytes)
+{
+    char cause[MEP_MESSAGE_BYTES] = "";
+    if (mep_describe_memory)
+        mep_describe_memory(cause, sizeof cause);
+    mep_die("out of memory: %zu more bytes are needed%s", bytes, cause);
+}
+
 static void *checked(void *memory, size_t bytes)
 {
     if (!memory)
-        mep_die("out of memory: %zu more bytes are needed", bytes);
+        mep_out_of_memory(bytes);
     return memory;
 }
 

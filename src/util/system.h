@@ -47,6 +47,11 @@ static inline uint64_t mep_now_ns(void)
 /* One turn of a short wait for another thread or process. `spins` starts at 0. */
 void mep_back_off(unsigned *spins);
 
+/* Ends the job. The allocation that fails is seldom the one to blame, so `mep_describe_memory`, if
+ * set, may name what holds the memory. */
+_Noreturn void mep_out_of_memory(size_t bytes);
+extern void (*mep_describe_memory)(char *text, size_t room);
+
 /* These four end the job if memory has run out: a message in flight has no caller to tell. */
 void *mep_alloc(size_t bytes) __attribute__((returns_nonnull));
 void *mep_realloc(void *memory, size_t bytes) __attribute__((returns_nonnull));

@@ -24,7 +24,7 @@ for kind in ops errhandlers keyvals infos datatypes groups; do
 done
 
 try_job MEP_UNRECEIVED_LIMIT=unlimited ./limits unreceived-messages && fail "the job went on"
-expect_lines '.*out of memory for a message from rank 0, with [0-9]+ MiB of .* lower MEP_UNRECEIVED_LIMIT.*'
+expect_lines '.*out of memory.* with [0-9]+ MiB of messages .* from rank 0; .* lower MEP_UNRECEIVED_LIMIT.*'
 try_job MEP_ENDPOINTS=65 ./limits tags && fail "the job went on"
 expect_lines '.*MEP_ENDPOINTS.*65.* 1 to 64.*'
 

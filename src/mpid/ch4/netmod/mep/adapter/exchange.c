@@ -52,7 +52,7 @@ static void *share(size_t bytes, uint64_t *region)
 {
     void *shared = mep_segment_share(mep_job.segment, bytes, region);
     if (!mep_region_reserve(mep_job.segment, *region, bytes))
-        mep_die("out of memory: %zu more bytes are needed", bytes);
+        mep_out_of_memory(bytes);
     return shared;
 }
 

@@ -10,6 +10,7 @@
 #include "memory/gpu/gpu.h"
 #include "memory/gpu/pipeline.h"
 #include "mep_restart.h"
+#include "p2p/message.h"
 #include "rma/mailbox.h"
 #include "transport/net/dynamic.h"
 #include "transport/net/net.h"
@@ -42,6 +43,11 @@ const char *mep_hook_version(void)
 static void end_job(void)
 {
     MPIR_pmi_abort(1, "MEP cannot go on");
+}
+
+static void describe_memory(char *text, size_t room)
+{
+    mep_message_describe(&mep_job, text, room);
 }
 
 void mep_hook_aborting(void)
@@ -260,6 +266,7 @@ int mep_hook_join(int thread_level)
                                .transport_count = 1,
                                .transports = {&mep_self_transport}};
     mep_die_setup(MPIR_Process.rank, mep_launcher_speaks_pmi() ? end_job : NULL);
+    mep_describe_memory = describe_memory;
     mep_trace_start(MPIR_Process.rank);
     mep_launcher_join();
 

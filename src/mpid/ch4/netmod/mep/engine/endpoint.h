@@ -61,6 +61,7 @@ struct mep_endpoint {
     /* message.c */
     struct mep_message *spare_messages;
     unsigned spare_count;
+    uint32_t last_held_peer;
     size_t held_bytes;
 
     /* credit.c */

@@ -1,6 +1,7 @@
 #include "p2p/message.h"
 
 #include "p2p/stamp.h"
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Short messages are recycled, because malloc would cost more than the rest of their way. */
@@ -23,10 +24,25 @@ static struct mep_message *allocate(const struct mep_conn *conn, size_t room)
         is_spare ? aligned_alloc(MEP_LINE_BYTES, mep_round_up(bytes, MEP_LINE_BYTES))
                  : malloc(bytes);
     if (!message)
-        mep_die("out of memory for a message from rank %u, with %zu MiB of messages that have not "
-                "been received; receive them sooner, or lower MEP_UNRECEIVED_LIMIT",
-                conn->peer, conn->endpoint->held_bytes >> 20);
+        mep_out_of_memory(bytes);
+    conn->endpoint->last_held_peer = conn->peer;
     return message;
+}
+
+void mep_message_describe(const struct mep_job *job, char *text, size_t room)
+{
+    const struct mep_endpoint *fullest = NULL;
+    size_t held = 0;
+    for (unsigned i = 0; i < job->endpoint_count && job->endpoints[i]; i++) {
+        held += job->endpoints[i]->held_bytes;
+        if (!fullest || job->endpoints[i]->held_bytes > fullest->held_bytes)
+            fullest = job->endpoints[i];
+    }
+    if (held >> 20)
+        snprintf(text, room,
+                 ", with %zu MiB of messages that have not been received, lately from rank %u; "
+                 "receive them sooner, or lower MEP_UNRECEIVED_LIMIT",
+                 held >> 20, fullest->last_held_peer);
 }
 
 struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t error_bits,

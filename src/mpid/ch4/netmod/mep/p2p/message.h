@@ -34,6 +34,9 @@ struct mep_message {
 struct mep_message *mep_message_keep(struct mep_conn *conn, struct mep_key key, uint16_t error_bits,
                                      size_t total, size_t room);
 
+/* For mep_describe_memory. It takes no lock, since the job is ending. */
+void mep_message_describe(const struct mep_job *job, char *text, size_t room);
+
 /* For a message that has left the queue. */
 void mep_message_free(struct mep_message *message);
 
