@@ -36,6 +36,9 @@ expect_lines '.*the program gets no GPUDirect .*'
 build_on_device messages
 job "$stand_in" STRICT_PROVIDERS='verbs;ofi_rxm' MEP_GDRCOPY=0 ./messages
 job "$stand_in" STRICT_PROVIDERS=opx STRICT_NICS=nic0,nic1 MEP_GPUDIRECT_SEND_THRESH=3M ./messages
+# A registration may fail after its trial has passed.
+job "$stand_in" STRICT_FULL=40 MEP_GDRCOPY=0 MEP_TRACE=protocol ./messages
+expect_lines '.* are copied: they are not registered'
 
 export MEP_FABRICS=ucx UCX_TLS=tcp UCX_NET_DEVICES=lo
 path "$one_segment" "$one_segment" 200000

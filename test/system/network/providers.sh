@@ -24,6 +24,11 @@ job STRICT_PROVIDERS=strictest ./spawn
 # Its addresses are too long for the name of a port.
 job STRICT_PROVIDERS=opx ./spawn
 
+# A NIC whose tables are full costs a copy, at whichever end and step a registration fails.
+for settings in MEP_OFI_RMA=auto MEP_OFI_RMA=0; do
+    job STRICT_PROVIDERS='verbs;ofi_rxm' STRICT_NICS=nic0,nic1 STRICT_FULL=40 $settings ./stress
+done
+
 # expect_choice PROVIDER OFFERS
 expect_choice() {
     rm -f counts

@@ -228,10 +228,13 @@ static int register_region(struct fid *fid, const void *start, size_t bytes, uin
         locked_bytes + bytes > limit.rlim_cur)
         return -FI_ENOMEM;
     struct fid_mr *real = NULL;
+    const char *full = getenv("STRICT_FULL");
     enter(domain);
-    int error = access & (FI_REMOTE_READ | FI_REMOTE_WRITE)
-                    ? fi_mr_reg(domain->real, start, bytes, access, 0, key, 0, &real, context)
-                    : 0;
+    int error = 0;
+    if (full && domain->regions && rand_r(&domain->seed) % 100 < strtol(full, NULL, 10))
+        error = -FI_ENOSPC;
+    else if (access & (FI_REMOTE_READ | FI_REMOTE_WRITE))
+        error = fi_mr_reg(domain->real, start, bytes, access, 0, key, 0, &real, context);
     domain->regions += !error;
     locked_bytes += error ? 0 : bytes;
     leave(domain);

@@ -11,6 +11,7 @@
  *   STRICT_UUIDS       a file that gets the UUID of each domain of Omni-Path
  *   STRICT_HMEM        offers FI_HMEM, for the stand-in CUDA driver; "refuse" registers none
  *   STRICT_LOCKS       has what is registered count against ulimit -l
+ *   STRICT_FULL        refuses so many in 100 of the registrations that follow a domain's first
  *   STRICT_TRAFFIC     a file that gets "RANK PROVIDER NIC BYTES" for each endpoint that was used,
  *                      in the order in which they are closed */
 #ifndef TEST_STRICT_H

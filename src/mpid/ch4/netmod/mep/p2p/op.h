@@ -53,10 +53,12 @@ struct mep_op {
     };
     union {
         uint64_t peer_address;
-        size_t asked;     /* of a zero-copy send, so far */
-        size_t gathering; /* parts of an eager send that the transport still reads */
+        size_t gathering; /* parts of a send that the transport still reads */
     };
-    uint64_t ticket;
+    union {
+        uint64_t ticket;
+        size_t missing; /* bytes of a zero-copy receive that its sender could not register */
+    };
     union { /* the transport's */
         uint64_t started_ns;
         void *registration; /* of a send's data, if the receiver needs one */

@@ -101,8 +101,8 @@ static bool is_whole(const struct mep_op *op)
 
 void mep_send_part_left(struct mep_op *op)
 {
-    if (!--op->gathering && op->state == MEP_OP_ZERO_COPY)
-        op->done(op);
+    if (!--op->gathering && op->state == MEP_OP_ZERO_COPY && op->moved == op->total)
+        mep_send_end(op);
 }
 
 /* Sends `head` with the operation's next part, which then counts as moved. */
@@ -391,7 +391,8 @@ struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_contro
     mep_require(conn,
                 op->state == MEP_OP_RTS_SENT ||
                     (op->state == MEP_OP_DATA && kind == MEP_PACKET_FIN) ||
-                    (op->state == MEP_OP_ZERO_COPY && kind == MEP_PACKET_BULK),
+                    (op->state == MEP_OP_ZERO_COPY && op->moved < op->total &&
+                     (kind == MEP_PACKET_BULK || kind == MEP_PACKET_CTS)),
                 "it comes out of turn for the send that it names");
     mep_require(conn, bytes <= op->bytes, "it asks for more than the message has");
     mep_buffer_forbid(op);
@@ -426,11 +427,15 @@ void mep_send_answered(struct mep_conn *conn, const struct mep_control *packet)
         /* The receiver may have grown tired of waiting for pieces, and read the rest itself. */
         if (op->state == MEP_OP_DATA)
             mep_list_remove(&op->entry.link);
-        mep_send_end(op);
+        op->state = MEP_OP_ZERO_COPY;
+        op->moved = op->total;
+        if (!op->gathering)
+            mep_send_end(op);
         break;
     default:
         MEP_ASSERT(packet->header.kind == MEP_PACKET_WITHDRAWN);
         op = mep_send_asked_for(conn, packet, 0);
+        mep_require(conn, !op->gathering, "it gives back a message that it has asked for");
         op->state = MEP_OP_CANCELLED;
         mep_send_end(op);
     }

@@ -160,6 +160,15 @@ bool mep_remote_copies(const struct mep_rma_access *access)
     return !access->fetches && access->bytes <= COPIED_BYTES;
 }
 
+static void release(const struct mep_rma_op *op, struct mep_net_transfer *transfer)
+{
+    if (op->access.is_for_nic && transfer->data != (char *)transfer->frame)
+        mep_port_return_frame(port_of(op->target),
+                              MEP_CONTAINER(transfer->data, struct mep_net_transfer, frame));
+    mep_mr_release(transfer->mr);
+    free(transfer);
+}
+
 static void ended(struct mep_net_transfer *transfer)
 {
     struct mep_rma_op *op = transfer->owner;
@@ -168,8 +177,7 @@ static void ended(struct mep_net_transfer *transfer)
         mep_gpu_write(&op->access.result, op->received, &words->result, transfer->bytes);
         op->received += transfer->bytes;
     }
-    mep_mr_release(transfer->mr);
-    free(transfer);
+    release(op, transfer);
     op->target->window->endpoint->needs_polling--;
     mep_outbox_transfer_ended(op);
 }
@@ -232,6 +240,20 @@ static struct mep_net_transfer *next_element(struct mep_rma_op *op)
     return transfer;
 }
 
+/* A packet's atomic would not be atomic with those of other ranks, but a port's frames are always
+ * registered. Returns false if none is free now. */
+static bool move_to_frame(const struct mep_rma_op *op, struct mep_net_transfer *transfer)
+{
+    static const atomic_uint none_in_flight;
+    struct mep_net_transfer *frame = mep_port_take_frame(port_of(op->target), &none_in_flight);
+    bool is_registered = frame && !frame->is_spare;
+    if (is_registered)
+        transfer->data = memcpy(frame->frame, transfer->data, sizeof(struct mep_net_atomic));
+    else if (frame)
+        mep_port_return_frame(port_of(op->target), frame);
+    return is_registered;
+}
+
 static bool acquire(const struct mep_rma_op *op, struct mep_net_transfer *transfer)
 {
     struct mep_network *network = network_of(op->target->window);
@@ -241,14 +263,10 @@ static bool acquire(const struct mep_rma_op *op, struct mep_net_transfer *transf
     unsigned access = is_atomic            ? MEP_MR_SOURCE | MEP_MR_DESTINATION
                       : op->access.fetches ? MEP_MR_DESTINATION
                                            : MEP_MR_SOURCE;
-    if (mep_mr_acquire(network, port_of(op->target), transfer->data,
-                       is_atomic ? sizeof(struct mep_net_atomic) : transfer->bytes, access,
-                       &transfer->mr))
-        return true;
-    /* A packet's would not be atomic with those of other ranks. */
-    if (is_atomic)
-        mep_die("%s cannot register the operand of an atomic; raise ulimit -l", network->title);
-    return false;
+    return mep_mr_acquire(network, port_of(op->target), transfer->data,
+                          is_atomic ? sizeof(struct mep_net_atomic) : transfer->bytes, access,
+                          &transfer->mr) ||
+           (is_atomic && move_to_frame(op, transfer));
 }
 
 /* For the rest of this operation alone. */
@@ -270,11 +288,10 @@ int mep_remote_post(struct mep_rma_op *op)
             op->access.is_for_nic ? next_element(op) : next_block(op);
         size_t bytes = transfer->bytes;
         bool is_acquired = acquire(op, transfer);
-        if (!is_acquired)
+        if (!is_acquired && !op->access.is_for_nic)
             turn_to_packets(op);
         if (!is_acquired || mep_port_post_bulk(port_of(target), transfer, route_to(target))) {
-            mep_mr_release(transfer->mr);
-            free(transfer);
+            release(op, transfer);
             return -EAGAIN;
         }
         op->sent += bytes;

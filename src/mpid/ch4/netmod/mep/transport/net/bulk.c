@@ -1,9 +1,14 @@
 /* Where a long message cannot be read (see read.c), it is sent. The receiver posts a tagged receive
  * and only then names the tag to the sender, since a message that nobody expects would block the
  * connection on some providers. With several rails it asks so for one stripe on each. A stripe
- * above the driver's limit takes several rounds. */
+ * above the driver's limit takes several rounds.
+ *
+ * A sender that cannot register a round sends empty messages instead. The receiver then waits for
+ * its other stripes, and has the whole message copied through packets. */
 #include "transport/net/bulk.h"
 
+#include "memory/gpu/message.h"
+#include "p2p/backlog.h"
 #include "p2p/damage.h"
 #include "p2p/rendezvous.h"
 #include "p2p/send.h"
@@ -169,8 +174,9 @@ void mep_bulk_defer(struct mep_net_transfer *bulk)
         MEP_TRACE(MEP_TRACE_RETRY, "a transfer of %zu bytes with rank %u waits for the network",
                   bulk->bytes, conn->peer);
     bulk->was_refused = true;
-    bulk->next = link->refused;
-    link->refused = bulk;
+    bulk->next = NULL;
+    *(link->refused ? &link->last_refused->next : &link->refused) = bulk;
+    link->last_refused = bulk;
     mep_task_post(conn->endpoint, &link->retry);
 }
 
@@ -185,7 +191,7 @@ static struct mep_net_transfer *post_piece(struct mep_net_transfer *bulk)
     bool from_gpu = sending ? mep_bulk_gpu_rail(op) : op->peer_address == FROM_GPU_RAIL;
     struct mep_port *port = mep_bulk_port(op->conn, own_rail(op, sending, bulk->rail));
     mep_route to = sending ? mep_bulk_route(op->conn, bulk->rail, from_gpu) : MEP_NO_ROUTE;
-    struct mep_control packet = request_for(bulk);
+    struct mep_control packet = sending ? (struct mep_control){0} : request_for(bulk);
     bool routed = to != MEP_NO_ROUTE;
     bool refused = (sending && !routed) || mep_port_post_bulk(port, bulk, to);
     if (routed)
@@ -210,9 +216,10 @@ static size_t piece_count(size_t bytes, bool in_pieces)
     return in_pieces ? mep_round_up(bytes, PIECE_BYTES) / PIECE_BYTES : 1;
 }
 
-/* Begins to move a stripe, or what is left of one. A network that pins memory has no pieces. */
-static void begin_round(struct mep_op *op, enum mep_net_transfer_kind kind,
-                        struct mep_rail_part cut, struct mep_mr *mr, uint64_t tag, bool in_pieces)
+/* Returns the pieces that move a stripe or its next round. A network that pins memory has one. */
+static struct mep_net_transfer *new_round(struct mep_op *op, enum mep_net_transfer_kind kind,
+                                          struct mep_rail_part cut, struct mep_mr *mr, uint64_t tag,
+                                          bool in_pieces)
 {
     struct mep_conn *conn = op->conn;
     bool sending = kind == MEP_BULK_SEND;
@@ -220,7 +227,9 @@ static void begin_round(struct mep_op *op, enum mep_net_transfer_kind kind,
     size_t now =
         sending ? cut.bytes : mep_min(cut.bytes, mep_min(most, mep_net_of(conn)->largest_transfer));
     unsigned pieces = piece_count(now, in_pieces);
-    if (!sending)
+    if (sending)
+        op->gathering += pieces;
+    else
         tag = mep_port_take_tags(mep_bulk_port(conn, cut.rail), pieces);
     struct mep_net_transfer *first = NULL;
     for (unsigned n = pieces; n--;) {
@@ -243,17 +252,20 @@ static void begin_round(struct mep_op *op, enum mep_net_transfer_kind kind,
     }
     conn->endpoint->needs_polling += pieces;
     mep_bulk_count_uses(conn, own_rail(op, sending, cut.rail), (int)pieces);
-    post(first);
+    return first;
 }
 
-/* The driver itself sees to the memory of a GPU. */
-static bool acquire(struct mep_op *op, bool sending, struct mep_rail_part cut, struct mep_mr **mr)
+bool mep_bulk_acquire(const struct mep_op *op, struct mep_port *port, struct mep_rail_part cut,
+                      unsigned access, struct mep_mr **mr)
 {
-    *mr = NULL;
-    return mep_op_device(op) ||
-           mep_mr_acquire(
-               mep_net_of(op->conn), mep_bulk_port(op->conn, own_rail(op, sending, cut.rail)),
-               op->data + cut.offset, cut.bytes, sending ? MEP_MR_SOURCE : MEP_MR_DESTINATION, mr);
+    struct mep_network *network = mep_net_of(op->conn);
+    if (!mep_op_device(op))
+        return mep_mr_acquire(network, port, op->data + cut.offset, cut.bytes, access, mr);
+    mep_gpu_runtime.enter(mep_gpu_buffer_of(op).context);
+    bool is_acquired = mep_mr_acquire_gpu(network, port, op->data + cut.offset, cut.bytes,
+                                          mep_op_device(op)->ordinal, access, mr);
+    mep_gpu_runtime.leave();
+    return is_acquired;
 }
 
 void mep_bulk_copy(struct mep_op *op)
@@ -275,7 +287,8 @@ void mep_bulk_fetch(struct mep_op *op)
     if (mep_bulk_gpu_rail(op) && cuts[0].rail != MEP_BORROWED_RAIL)
         cuts[0].rail = mep_bulk_gpu_rail(op);
     for (unsigned n = 0; n < count; n++) {
-        if (!acquire(op, false, cuts[n], &mrs[n])) {
+        if (!mep_bulk_acquire(op, mep_bulk_port(conn, cuts[n].rail), cuts[n], MEP_MR_DESTINATION,
+                              &mrs[n])) {
             while (n--)
                 mep_mr_release(mrs[n]);
             mep_bulk_copy(op);
@@ -287,8 +300,23 @@ void mep_bulk_fetch(struct mep_op *op)
     /* In an exchange both ranks write first, and pieces were measured to cost more than they gain.
      */
     bool in_pieces = mep_net_of(conn)->is_stream && !conn->endpoint->rendezvous_sends;
+    op->missing = 0;
     for (unsigned n = 0; n < count; n++)
-        begin_round(op, MEP_BULK_RECEIVE, cuts[n], mrs[n], 0, in_pieces);
+        post(new_round(op, MEP_BULK_RECEIVE, cuts[n], mrs[n], 0, in_pieces));
+}
+
+static void send_round(struct mep_op *op, struct mep_rail_part cut, uint64_t tag, bool in_pieces)
+{
+    struct mep_port *port = mep_bulk_port(op->conn, own_rail(op, true, cut.rail));
+    struct mep_mr *mr;
+    bool is_acquired = mep_bulk_acquire(op, port, cut, MEP_MR_SOURCE, &mr);
+    struct mep_net_transfer *first = new_round(op, MEP_BULK_SEND, cut, mr, tag, in_pieces);
+    op->moved += is_acquired ? cut.bytes : 0;
+    for (struct mep_net_transfer *piece = first; piece && !is_acquired; piece = piece->next_piece) {
+        piece->data = mep_port_memory(port, &(size_t){0});
+        piece->bytes = 0;
+    }
+    post(first);
 }
 
 void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, size_t bytes)
@@ -300,64 +328,76 @@ void mep_bulk_control(struct mep_conn *conn, const struct mep_control *packet, s
     if (op->state == MEP_OP_RTS_SENT) {
         op->state = MEP_OP_ZERO_COPY;
         op->total = packet->bytes;
-        op->moved = op->asked = 0;
+        op->moved = 0;
     }
     /* The send ends with its last byte, so no part may still be on its way then. */
     mep_require(conn,
                 packet->length && mep_lies_within(packet->offset, packet->length, op->total) &&
-                    mep_lies_within(op->asked, packet->length, op->total),
+                    mep_lies_within(op->moved, packet->length, op->total),
                 "it asks for more than the message has");
     size_t most_pieces = mep_net_of(conn)->pins_memory ? 1 : MAX_PIECES;
     mep_require(conn, piece_count(packet->length, packet->header.tag) <= most_pieces,
                 "it asks for too many pieces");
     mep_require(conn, bytes == packet->header.context, "it is cut short");
-    op->asked += packet->length;
     struct mep_rail_part cut = {packet->header.error_bits, packet->offset, packet->length};
     mep_bulk_learn_rail(conn, cut.rail, own_rail(op, true, cut.rail), mep_bulk_gpu_rail(op),
                         packet + 1, bytes);
     /* That has shown that the data can be registered, and has held the room for it. */
     if (op->registration)
         mep_read_deregister(op);
-    struct mep_mr *mr;
-    if (!acquire(op, true, cut, &mr))
-        mep_die("%s cannot register %zu bytes that it could before; raise ulimit -l",
-                mep_net_of(conn)->title, cut.bytes);
-    begin_round(op, MEP_BULK_SEND, cut, mr, packet->ticket, packet->header.tag);
+    send_round(op, cut, packet->ticket, packet->header.tag);
+}
+
+static void piece_received(struct mep_op *op, const struct mep_net_transfer *bulk)
+{
+    struct mep_rail_part rest = {bulk->rail, bulk->data + bulk->bytes - op->data,
+                                 bulk->bytes_after};
+    if (bulk->error)
+        op->missing += bulk->bytes + rest.bytes;
+    else
+        op->moved += bulk->bytes;
+    if (rest.bytes && !bulk->error)
+        post(new_round(op, MEP_BULK_RECEIVE, rest, bulk->mr, 0, bulk->pieces_before));
+    else
+        mep_mr_release(bulk->mr);
+    if (op->moved == mep_op_accepted(op))
+        mep_rendezvous_end(op);
+    else if (op->moved + op->missing == mep_op_accepted(op))
+        mep_bulk_copy(op);
 }
 
 void mep_bulk_ended(struct mep_net_transfer *bulk)
 {
     struct mep_op *op = bulk->op;
     bool sending = bulk->kind == MEP_BULK_SEND;
-    op->moved += bulk->bytes;
     op->conn->endpoint->needs_polling--;
     mep_bulk_count_uses(op->conn, own_rail(op, sending, bulk->rail), -1);
-    struct mep_rail_part rest = {bulk->rail, bulk->data + bulk->bytes - op->data,
-                                 bulk->bytes_after};
-    if (rest.bytes)
-        begin_round(op, bulk->kind, rest, bulk->mr, bulk->tag, bulk->pieces_before);
-    else
+    if (sending) {
         mep_mr_release(bulk->mr);
+        mep_send_part_left(op);
+    } else {
+        piece_received(op, bulk);
+    }
     free(bulk);
-    if (op->moved < mep_op_accepted(op))
-        return;
-    if (sending)
-        mep_send_end(op);
-    else
-        mep_rendezvous_end(op);
 }
 
+/* They take turns, so that a poll costs the same however many peers do not read. */
 int mep_bulk_retry(struct mep_task *task)
 {
     struct mep_net_link *link = MEP_CONTAINER(task, struct mep_net_link, retry);
-    struct mep_net_transfer *bulk = link->refused;
-    link->refused = NULL;
-    for (struct mep_net_transfer *next; bulk; bulk = next) {
-        next = bulk->next;
+    const struct mep_net_transfer *last = link->last_refused;
+    bool was_last = false;
+    for (unsigned futile = 0; link->refused && !was_last && futile < MEP_STALLED_PER_POLL;) {
+        struct mep_net_transfer *bulk = link->refused;
+        link->refused = bulk->next;
+        was_last = bulk == last;
         if (bulk->kind == MEP_BULK_READ)
             mep_read_post(bulk);
         else
             post(bulk);
+        futile += link->refused && link->last_refused == bulk;
     }
+    if (link->refused)
+        mep_task_post(link->base.endpoint, task);
     return 0;
 }

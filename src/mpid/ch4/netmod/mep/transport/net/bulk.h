@@ -36,7 +36,10 @@ mep_route mep_bulk_route(struct mep_conn *conn, unsigned rail, bool from_gpu);
 /* The rail of its own that our end of an operation has, or 0. */
 unsigned mep_bulk_gpu_rail(const struct mep_op *op);
 
-/* Has the sender copy the message into packets, since the receive's buffer is not registered. */
+/* As mep_mr_acquire, for a part of an operation's buffer on the host or a GPU. */
+bool mep_bulk_acquire(const struct mep_op *op, struct mep_port *port, struct mep_rail_part cut,
+                      unsigned access, struct mep_mr **mr);
+/* Has the sender copy the message into packets, since one of the buffers is not registered. */
 void mep_bulk_copy(struct mep_op *op);
 /* Has a transfer that the driver has no room for posted again by a later poll. */
 void mep_bulk_defer(struct mep_net_transfer *bulk);

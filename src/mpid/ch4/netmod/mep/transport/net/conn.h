@@ -73,11 +73,12 @@ enum { MEP_DUE_FIRST_PORT = 1, MEP_DUE_RAILS = 2, MEP_DUE_TIMER = 4 };
 struct mep_net_link {
     struct mep_link base;
     struct mep_network *network;
-    _Atomic(struct mep_port *) port;  /* NULL until first use; helpers read it without the lock */
-    struct mep_net_transfer *frame;   /* the next to be sent */
-    struct mep_net_transfer *refused; /* bulk transfers that the driver had no room for */
-    bool borrows;                     /* that port is port 0, until it opens its own */
-    unsigned borrowed_uses;           /* bulk transfers and registrations on port 0 */
+    _Atomic(struct mep_port *) port; /* NULL until first use; helpers read it without the lock */
+    struct mep_net_transfer *frame;  /* the next to be sent */
+    /* Bulk transfers that the driver had no room for, in turn. */
+    struct mep_net_transfer *refused, *last_refused;
+    bool borrows;           /* that port is port 0, until it opens its own */
+    unsigned borrowed_uses; /* bulk transfers and registrations on port 0 */
     unsigned polled_visits;
     bool has_loop;
     mep_route loop; /* from its own port to itself */

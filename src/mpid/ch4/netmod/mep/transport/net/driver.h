@@ -3,7 +3,8 @@
  * A driver opens devices. A device, never a GPU here, is a handle to a NIC's context: it has an
  * address, and moves transfers reliably but in any order. One thread at a time calls on a device.
  * Results are 0, -EAGAIN, -ECONNRESET if the peer has gone, -EMSGSIZE if a receive gets too much or
- * a bulk receive too little, -ECANCELED, or another negative number that `strerror` knows. */
+ * a bulk receive too little, -ENODATA if that gets nothing, -ECANCELED, or another negative number
+ * that `strerror` knows. */
 #ifndef MEP_NET_DRIVER_H
 #define MEP_NET_DRIVER_H
 
@@ -57,7 +58,7 @@ struct mep_net_transfer {
     void *owner;
     struct mep_op *op;
     char *data;        /* also where a posted frame has arrived, unless that is `frame` */
-    struct mep_mr *mr; /* that holds the data, if the core has registered it */
+    struct mep_mr *mr; /* that holds the data; or NULL, also if that is in the port's frames */
     bool was_refused;
     size_t bytes_after;                  /* in its stripe */
     struct mep_net_transfer *next_piece; /* of its round, until that has been posted */
@@ -87,10 +88,12 @@ enum mep_mr_access {
     MEP_MR_REMOTE_WRITE = 8,
     /* It must not come from a cache of the library's, nor stay in one, unless `hides_cache`. */
     MEP_MR_AFRESH = 16,
+    MEP_MR_GPU = 32, /* it is on the device that the registration's `gpu` names */
 };
 
 /* Peers name its start by `address` and `key`, or by the key that they make of `rkey`. */
 struct mep_registration {
+    int gpu; /* the caller's */
     void *handle;
     size_t fresh_bytes; /* the driver's */
     uint64_t address, key;
@@ -125,7 +128,7 @@ struct mep_driver {
     int (*send)(void *device, struct mep_net_transfer *frame, mep_route to);
     /* Starts a transfer of any other kind. */
     int (*post)(void *device, struct mep_net_transfer *transfer, mep_route to);
-    /* Only for a stream. The receive then ends with -ECANCELED, unless its frame has begun. */
+    /* Only if it gathers. The receive then ends with -ECANCELED, unless its frame has begun. */
     void (*cancel)(void *device, struct mep_net_transfer *frame);
     /* Whether such a transfer may have this memory of a CUDA device: see mep_net_transfer_gpu. */
     bool (*takes_gpu)(void *device, void *start, size_t bytes, int ordinal);

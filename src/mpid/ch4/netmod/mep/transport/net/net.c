@@ -130,7 +130,7 @@ static struct mep_conn *connect_to(struct mep_link *link, uint32_t peer)
     conn->base.packet_bytes = network->frame_bytes - sizeof(struct mep_frame);
     /* Another job's peer has no barrier that would keep us until the data has left. */
     conn->base.gathered_bytes =
-        network->is_stream && !mep_is_dynamic(job, peer) ? MEP_GATHERED_BYTES : 0;
+        network->gathers && !mep_is_dynamic(job, peer) ? MEP_GATHERED_BYTES : 0;
     conn->base.whole_bytes = MEP_TAGGED_MESSAGE_BYTES;
     unsigned rails[MEP_MAX_RAILS];
     if (!mep_is_dynamic(job, peer) &&

@@ -22,16 +22,18 @@ struct mep_network {
     char title[96];    /* for messages */
     enum mep_net_grade grade;
     bool uses_sockets; /* and so a descriptor for each peer of each port */
-    /* The driver reads and writes a socket straight from our buffers, takes gathered, tagged and
-     * preposted frames, and lets a frame wait in the socket while none is posted. */
+    bool gathers; /* the driver takes gathered, tagged and preposted frames, with no registration */
+    /* It reads and writes a socket straight from our buffers, and lets a frame wait there while
+     * none is posted. */
     bool is_stream;
     bool one_device; /* a second must not even be tried */
     bool rma_for_windows, rma_for_messages;
     /* Registrations are costly. The core then keeps them, and registers both ends of a long
      * transfer or, with the second, even of the shortest. */
     bool pins_memory, registers_locally;
-    bool locks_memory; /* they count against ulimit -l */
-    bool hides_cache;  /* the library may keep registrations, and cannot be told not to */
+    bool registers_gpus; /* the core must do so for each transfer of a GPU's memory */
+    bool locks_memory;   /* they count against ulimit -l */
+    bool hides_cache;    /* the library may keep registrations, and cannot be told not to */
     /* What the library itself pins for a port with one peer, and for each further peer. */
     size_t pinned_bytes, pinned_peer_bytes;
     size_t frame_bytes;

@@ -178,7 +178,7 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
         frame->kind = MEP_POSTED_FRAME;
         mep_frames_push(&port->posted.due, frame);
     }
-    if (network->is_stream)
+    if (network->gathers)
         mep_tagged_start(&port->tagged, port->driver, port->device);
     post_frames(port, false);
     return port;
@@ -384,7 +384,8 @@ static bool excuse(const struct mep_port *port, struct mep_net_transfer *transfe
         return true;
     }
     if (is_farewell(transfer, transfer->error) ||
-        (transfer->kind == MEP_PREPOSTED_FRAME && transfer->error == -ECANCELED))
+        (transfer->kind == MEP_PREPOSTED_FRAME && transfer->error == -ECANCELED) ||
+        (transfer->kind == MEP_BULK_RECEIVE && transfer->error == -ENODATA))
         return true;
     refusal(port, transfer, transfer->error);
     return transfer->kind == MEP_SENT_FRAME;

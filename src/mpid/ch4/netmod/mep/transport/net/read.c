@@ -261,16 +261,16 @@ static void round_ended(struct mep_net_transfer *read)
         mep_rendezvous_fin(op);
 }
 
-/* Returns NULL if the buffer cannot be registered. The driver sees to that of a GPU. */
+/* Returns NULL if the buffer cannot be registered. */
 static struct mep_net_transfer *new_read(struct mep_op *op, const struct mep_stripe *stripe,
                                          size_t offset)
 {
     struct mep_conn *conn = op->conn;
     size_t bytes = mep_min(stripe->bytes, mep_op_accepted(op) - offset);
     struct mep_port *port = mep_bulk_port(conn, mep_bulk_facing(conn, stripe->rail));
-    struct mep_mr *mr = NULL;
-    if (!mep_op_device(op) &&
-        !mep_mr_acquire(mep_net_of(conn), port, op->data + offset, bytes, MEP_MR_DESTINATION, &mr))
+    struct mep_mr *mr;
+    if (!mep_bulk_acquire(op, port, (struct mep_rail_part){stripe->rail, offset, bytes},
+                          MEP_MR_DESTINATION, &mr))
         return NULL;
     struct mep_net_transfer *read = mep_alloc(sizeof *read + sizeof(struct mep_rkey));
     *read = (struct mep_net_transfer){.kind = MEP_BULK_READ,

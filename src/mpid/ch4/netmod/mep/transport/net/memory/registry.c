@@ -247,11 +247,24 @@ bool mep_mr_acquire(struct mep_network *network, struct mep_port *port, void *st
     return !could_go_stale(&wish, start) && (!is_remote || (*mr = register_new(wish, false)));
 }
 
+/* It is not kept, since only the library's cache follows CUDA's calls. */
+bool mep_mr_acquire_gpu(struct mep_network *network, struct mep_port *port, void *start,
+                        size_t bytes, int ordinal, unsigned access, struct mep_mr **mr)
+{
+    struct mep_mr wish = {.memory.gpu = ordinal,
+                          .span = {(uintptr_t)start, (uintptr_t)start + bytes},
+                          .network = network,
+                          .port = port,
+                          .access = access | MEP_MR_GPU};
+    *mr = NULL;
+    return !network->registers_gpus || (*mr = register_new(wish, false));
+}
+
 void mep_mr_release(struct mep_mr *mr)
 {
     if (!mr)
         return;
-    if (!mr->network->pins_memory) {
+    if (!mr->network->pins_memory || mr->access & MEP_MR_GPU) {
         deregister(mr);
         return;
     }

@@ -34,6 +34,9 @@ void mep_registry_stop(struct mep_network *network);
  * nothing to release. */
 bool mep_mr_acquire(struct mep_network *network, struct mep_port *port, void *start, size_t bytes,
                     unsigned access, struct mep_mr **mr);
+/* The same for a GPU's memory, whose context is current. */
+bool mep_mr_acquire_gpu(struct mep_network *network, struct mep_port *port, void *start,
+                        size_t bytes, int ordinal, unsigned access, struct mep_mr **mr);
 void mep_mr_release(struct mep_mr *mr);
 
 /* What peers call a byte of it. */

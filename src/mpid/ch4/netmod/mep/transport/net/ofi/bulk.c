@@ -53,9 +53,10 @@ static ssize_t post_atomic(struct ofi_device *device, struct mep_net_transfer *b
                            to, bulk->remote_address, bulk->tag, type, atomic_ops[bulk->kind], bulk);
 }
 
-static ssize_t post_bulk(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
+ssize_t mep_ofi_post_bulk(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to)
 {
-    void *descriptor = scratch_of(bulk)->descriptor;
+    void *descriptor = scratch_of(bulk)->descriptor =
+        bulk->mr ? fi_mr_desc(bulk->mr->memory.handle) : device->frames_descriptor;
     if (bulk->kind >= MEP_ATOMIC_READ)
         return post_atomic(device, bulk, to);
     switch (bulk->kind) {
@@ -70,43 +71,4 @@ static ssize_t post_bulk(struct ofi_device *device, struct mep_net_transfer *bul
         return fi_trecv(device->ep, bulk->data, bulk->bytes, descriptor, FI_ADDR_UNSPEC, bulk->tag,
                         0, bulk);
     }
-}
-
-/* The memory of a GPU, which has passed a trial. The provider's cache of that follows CUDA's calls.
- */
-static void register_on_gpu(struct ofi_device *device, struct mep_net_transfer *bulk, int gpu)
-{
-    static const uint64_t access[] = {[MEP_BULK_RECEIVE] = FI_RECV,
-                                      [MEP_BULK_SEND] = FI_SEND,
-                                      [MEP_BULK_READ] = FI_READ,
-                                      [MEP_BULK_WRITE] = FI_WRITE};
-    struct scratch *scratch = scratch_of(bulk);
-    int error = mep_ofi_register(device, bulk->data, bulk->bytes, gpu, access[bulk->kind],
-                                 &scratch->registration);
-    if (error)
-        mep_die("%s cannot register %zu bytes of a GPU: %s", device->network->title, bulk->bytes,
-                mep_fabric_strerror(error));
-    scratch->descriptor = fi_mr_desc(scratch->registration);
-}
-
-void mep_ofi_release(struct mep_net_transfer *transfer)
-{
-    struct scratch *scratch = scratch_of(transfer);
-    if (transfer->kind > MEP_SENT_FRAME && scratch->registration) {
-        fi_close(&scratch->registration->fid);
-        scratch->registration = NULL;
-    }
-}
-
-int mep_ofi_post_bulk(struct ofi_device *device, struct mep_net_transfer *transfer, mep_route to)
-{
-    const struct mep_device_data *gpu = mep_net_transfer_gpu(transfer);
-    if (gpu)
-        register_on_gpu(device, transfer, gpu->ordinal);
-    else if (transfer->mr)
-        scratch_of(transfer)->descriptor = fi_mr_desc(transfer->mr->memory.handle);
-    int error = (int)post_bulk(device, transfer, to);
-    if (error)
-        mep_ofi_release(transfer);
-    return error;
 }

@@ -102,9 +102,9 @@ static void *open_device(const struct mep_network *network, unsigned nic, void *
     device->registers_locally = device->offer->domain_attr->mr_mode & FI_MR_LOCAL;
     device->overflow = network->is_stream ? mep_alloc(MEP_TAGGED_MESSAGE_BYTES) : NULL;
     int error = open_objects(device, nic, address);
+    uint64_t uses = FI_SEND | FI_RECV | (device->offer->caps & FI_ATOMIC ? FI_READ | FI_WRITE : 0);
     if (!error && device->registers_locally &&
-        !(error =
-              mep_ofi_register(device, frames, bytes, NO_GPU, FI_SEND | FI_RECV, &device->frames)))
+        !(error = mep_ofi_register(device, frames, bytes, NO_GPU, uses, &device->frames)))
         device->frames_descriptor = fi_mr_desc(device->frames);
     if (!error)
         return device;
@@ -201,7 +201,7 @@ static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
                              FI_ADDR_UNSPEC, transfer->tag, MEP_DIGEST_MASK, transfer);
     if (transfer->kind < MEP_BULK_RECEIVE)
         return (int)post_parts(device, transfer, to);
-    return mep_ofi_post_bulk(device, transfer, to);
+    return (int)mep_ofi_post_bulk(device, transfer, to);
 }
 
 static void cancel(void *handle, struct mep_net_transfer *frame)
@@ -214,7 +214,6 @@ static void release(struct mep_net_transfer *transfer)
 {
     if (MEP_UNLIKELY(transfer->is_spare) && transfer->owner)
         fi_close(&((struct fid_mr *)transfer->owner)->fid);
-    mep_ofi_release(transfer);
 }
 
 static int collect_error(struct ofi_device *device, ssize_t result, struct mep_net_transfer **ended)
@@ -248,7 +247,7 @@ static struct mep_net_transfer *complete(const struct fi_cq_data_entry *entry)
         return transfer;
     }
     if (transfer->kind == MEP_BULK_RECEIVE && entry->len != transfer->bytes)
-        transfer->error = -EMSGSIZE;
+        transfer->error = entry->len ? -EMSGSIZE : -ENODATA;
     release(transfer);
     return transfer;
 }

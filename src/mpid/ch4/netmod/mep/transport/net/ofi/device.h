@@ -43,7 +43,6 @@ struct scratch {
         };
         struct iovec parts[3]; /* of a gathered or preposted frame */
     };
-    struct fid_mr *registration; /* of a GPU's memory */
     void *descriptor;
 };
 
@@ -64,9 +63,8 @@ int mep_ofi_register_remote(void *handle, void *start, size_t bytes, unsigned ac
 void mep_ofi_deregister_remote(void *handle, struct mep_registration *memory);
 
 /* bulk.c */
-int mep_ofi_post_bulk(struct ofi_device *device, struct mep_net_transfer *transfer, mep_route to);
-/* For any transfer that has ended. */
-void mep_ofi_release(struct mep_net_transfer *transfer);
+ssize_t mep_ofi_post_bulk(struct ofi_device *device, struct mep_net_transfer *transfer,
+                          mep_route to);
 bool mep_ofi_has_atomics(void *handle);
 
 #endif

@@ -290,9 +290,9 @@ int mep_fabric_start(struct mep_network *network, const char *name, struct mep_p
     network->grade = network->uses_sockets      ? MEP_GRADE_SOCKETS
                      : chosen.row->by_datagrams ? MEP_GRADE_DATAGRAMS
                                                 : MEP_GRADE_NATIVE;
-    network->is_stream = mep_provider_of(best)->long_frames && best->tx_attr->iov_limit >= 2 &&
-                         best->rx_attr->iov_limit >= 3 &&
-                         !(best->domain_attr->mr_mode & FI_MR_LOCAL);
+    network->gathers = network->is_stream =
+        mep_provider_of(best)->long_frames && best->tx_attr->iov_limit >= 2 &&
+        best->rx_attr->iov_limit >= 3 && !(best->domain_attr->mr_mode & FI_MR_LOCAL);
     mep_fabric_describe_memory(network, best);
     /* With no NIC, a second endpoint gets the first one's address and wipes its memory. */
     network->one_device = !strcmp(provider, "psm3") && best->domain_attr->name &&

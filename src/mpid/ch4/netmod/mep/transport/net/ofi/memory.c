@@ -33,6 +33,7 @@ void mep_fabric_describe_memory(struct mep_network *network, const struct fi_inf
     bool is_efa = is_provider(offer, "efa");
     network->pins_memory = network->registers_locally =
         is_efa || offer->domain_attr->mr_mode & FI_MR_LOCAL;
+    network->registers_gpus = true;
     /* It is the kernel's verbs that charge for pinned pages. */
     network->locks_memory = network->pins_memory && !access("/dev/infiniband", F_OK);
     network->hides_cache = !network->uses_sockets && !is_efa && !is_verbs(offer);
@@ -109,7 +110,8 @@ int mep_ofi_register_remote(void *handle, void *start, size_t bytes, unsigned ac
                     (access & MEP_MR_REMOTE_READ ? FI_REMOTE_READ : 0) |
                     (access & MEP_MR_REMOTE_WRITE ? FI_REMOTE_WRITE : 0);
     uint64_t flags = access & MEP_MR_AFRESH && is_verbs(device->offer) ? VERBS_NO_CACHE : 0;
-    int error = register_with(device, start, bytes, NO_GPU, uses, flags, &registration);
+    int gpu = access & MEP_MR_GPU ? memory->gpu : NO_GPU;
+    int error = register_with(device, start, bytes, gpu, uses, flags, &registration);
     if (error)
         return error;
     memory->handle = registration;

@@ -55,7 +55,7 @@ static ucs_status_ptr_t start_bulk(ucp_ep_h ep, const struct mep_net_transfer *b
 int mep_ucx_post_bulk(struct ucx_device *device, struct mep_net_transfer *transfer, mep_route to)
 {
     if (transfer->kind == MEP_BULK_RECEIVE) {
-        mep_ucx_post_receive(device, transfer, transfer->data, transfer->bytes, transfer->tag);
+        mep_ucx_post_receive(device, transfer, transfer->data, transfer->bytes, transfer->tag, 0);
         return 0;
     }
     struct peer *peer = peer_at(to);

@@ -25,6 +25,8 @@ int mep_ucp_result(ucs_status_t status)
 {
     if (status == UCS_ERR_CONNECTION_RESET || status == UCS_ERR_NOT_CONNECTED)
         return -ECONNRESET;
+    if (status == UCS_ERR_CANCELED)
+        return -ECANCELED;
     return status == UCS_OK ? 0 : STATUS_SHIFT + status;
 }
 
@@ -172,6 +174,7 @@ int mep_ucp_start(struct mep_network *network, const char *name, struct mep_prob
     if (network->uses_sockets)
         mep_variable_prefer("UCX_TCP_PREFER_DEFAULT", "n");
     network->frame_bytes = network->uses_sockets ? MEP_SOCKET_FRAME_BYTES : MEP_FRAME_BYTES;
+    network->gathers = network->uses_sockets;
     network->largest_transfer = MEP_MAX_TRANSFER_BYTES;
     mep_ucp_describe_memory(network);
     /* Over TCP UCX would serve a read or write of any address, registered or not, so there a

@@ -38,11 +38,12 @@ static void received(void *request, ucs_status_t status, const ucp_tag_recv_info
                      void *argument)
 {
     struct mep_net_transfer *transfer = argument;
-    if (transfer->kind == MEP_POSTED_FRAME && status == UCS_OK)
+    if (transfer->kind != MEP_BULK_RECEIVE && status == UCS_OK)
         transfer->bytes = info->length;
-    else if (status == UCS_ERR_MESSAGE_TRUNCATED ||
-             (status == UCS_OK && info->length != transfer->bytes))
+    else if (status == UCS_ERR_MESSAGE_TRUNCATED)
         transfer->error = -EMSGSIZE;
+    else if (status == UCS_OK && info->length != transfer->bytes)
+        transfer->error = info->length ? -EMSGSIZE : -ENODATA;
     step_ended(request, status, transfer);
 }
 
@@ -199,27 +200,68 @@ static int send_frame(void *handle, struct mep_net_transfer *frame, mep_route to
     return MEP_FRAME_KEPT;
 }
 
-void mep_ucx_post_receive(struct ucx_device *device, struct mep_net_transfer *transfer,
-                          void *buffer, size_t bytes, ucp_tag_t tag)
+static ucp_request_param_t receiving_into(struct mep_net_transfer *transfer)
 {
     ucp_request_param_t params = mep_ucx_reporting_to(transfer);
     params.op_attr_mask |= UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
     params.cb.recv = received;
+    return params;
+}
+
+void mep_ucx_post_receive(struct ucx_device *device, struct mep_net_transfer *transfer,
+                          void *buffer, size_t bytes, ucp_tag_t tag, ucp_tag_t ignored)
+{
+    ucp_request_param_t params = receiving_into(transfer);
     if (transfer->kind == MEP_BULK_RECEIVE)
         mep_ucx_note_memory(transfer, &params);
     mep_ucx_hold(device, transfer, 1);
+    mep_ucx_step_began(transfer, 0,
+                       mep_ucp.tag_recv_nbx(device->worker, buffer, bytes, tag, ~ignored, &params));
+}
+
+static int post_parts(struct ucx_device *device, struct mep_net_transfer *frame, mep_route to)
+{
+    bool sends = frame->kind == MEP_GATHERED_FRAME;
+    int error = sends ? mep_ucx_readiness(peer_at(to)) : 0;
+    if (error)
+        return error;
+    ucp_request_param_t params = sends ? mep_ucx_reporting_to(frame) : receiving_into(frame);
+    params.op_attr_mask |= UCP_OP_ATTR_FIELD_DATATYPE;
+    params.datatype = ucp_dt_make_iov();
+    mep_ucx_hold(device, frame, 1);
+    ucp_dt_iov_t *parts = scratch_of(frame)->parts;
+    parts[0] = (ucp_dt_iov_t){frame->frame, frame->bytes - frame->bytes_after};
+    parts[1] = (ucp_dt_iov_t){frame->data, frame->bytes_after};
+    /* Of a message that it truncates, UCX delivers nothing. */
+    parts[2] = (ucp_dt_iov_t){device->overflow, MEP_TAGGED_MESSAGE_BYTES};
+    ucp_tag_t tag = frame->tag ? frame->tag : FRAME_TAG;
     mep_ucx_step_began(
-        transfer, 0, mep_ucp.tag_recv_nbx(device->worker, buffer, bytes, tag, UINT64_MAX, &params));
+        frame, 0,
+        sends ? mep_ucp.tag_send_nbx(peer_at(to)->ep, parts, 2, tag, &params)
+              : mep_ucp.tag_recv_nbx(device->worker, parts, 3, tag, UINT64_MAX, &params));
+    return 0;
 }
 
 static int post(void *handle, struct mep_net_transfer *transfer, mep_route to)
 {
     struct ucx_device *device = handle;
-    if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME)) {
-        mep_ucx_post_receive(device, transfer, transfer->frame, device->frame_bytes, FRAME_TAG);
-        return 0;
-    }
-    return mep_ucx_post_bulk(device, transfer, to);
+    if (MEP_LIKELY(transfer->kind == MEP_POSTED_FRAME && !transfer->tag))
+        mep_ucx_post_receive(device, transfer, transfer->frame, device->frame_bytes, FRAME_TAG, 0);
+    else if (transfer->kind == MEP_POSTED_FRAME)
+        mep_ucx_post_receive(device, transfer, transfer->frame, MEP_TAGGED_FRAME_BYTES,
+                             transfer->tag, MEP_DIGEST_MASK);
+    else if (transfer->kind < MEP_BULK_RECEIVE)
+        return post_parts(device, transfer, to);
+    else
+        return mep_ucx_post_bulk(device, transfer, to);
+    return 0;
+}
+
+static void cancel(void *handle, struct mep_net_transfer *frame)
+{
+    struct ucx_device *device = handle;
+    if (scratch_of(frame)->unfinished)
+        mep_ucp.request_cancel(device->worker, scratch_of(frame)->requests[0]);
 }
 
 static void disconnect(struct ucx_device *device, struct peer *peer)
@@ -247,8 +289,9 @@ static void close_device(void *handle)
     for (struct mep_list *node = device->held.next, *next; node != &device->held; node = next) {
         struct mep_net_transfer *transfer = (struct mep_net_transfer *)(void *)node;
         next = node->next;
-        if (transfer->kind == MEP_POSTED_FRAME || transfer->kind == MEP_BULK_RECEIVE)
-            mep_ucp.request_cancel(device->worker, scratch_of(transfer)->requests[0]);
+        if (transfer->kind == MEP_POSTED_FRAME || transfer->kind == MEP_PREPOSTED_FRAME ||
+            transfer->kind == MEP_BULK_RECEIVE)
+            cancel(device, transfer);
     }
     for (struct mep_list *node = device->ended.next; node != &device->ended; node = node->next)
         free_requests(MEP_CONTAINER(node, struct scratch, link));
@@ -259,6 +302,7 @@ static void close_device(void *handle)
         next = peer->next;
         free(peer);
     }
+    free(device->overflow);
     free(device);
 }
 
@@ -318,6 +362,7 @@ static void *open_device(const struct mep_network *network, unsigned nic, void *
     }
     struct ucx_device *device = mep_alloc_lines(sizeof *device);
     device->frame_bytes = network->frame_bytes;
+    device->overflow = network->gathers ? mep_alloc(MEP_TAGGED_MESSAGE_BYTES) : NULL;
     device->context = context;
     device->worker = worker;
     device->preamble = preamble;
@@ -335,6 +380,7 @@ const struct mep_driver mep_ucx_driver = {
     .insert = insert,
     .send = send_frame,
     .post = post,
+    .cancel = cancel,
     .takes_gpu = mep_ucx_takes_gpu,
     .has_atomics = mep_ucx_has_atomics,
     .collect = collect,

@@ -21,6 +21,7 @@ struct peer {
 
 struct ucx_device {
     size_t frame_bytes;
+    char *overflow; /* for the end of a message that is too long for a preposted frame */
     ucp_context_h context;
     ucp_worker_h worker;
     struct preamble preamble;
@@ -35,6 +36,7 @@ struct scratch {
     void *requests[2]; /* the operation, and perhaps a flush behind it */
     unsigned unfinished;
     struct mep_gpu_context *gpu; /* NULL if the data is on the host */
+    ucp_dt_iov_t parts[3];       /* of a gathered or preposted frame */
 };
 
 _Static_assert(sizeof(struct scratch) <= offsetof(struct mep_net_transfer, kind),
@@ -56,7 +58,7 @@ ucp_request_param_t mep_ucx_reporting_to(struct mep_net_transfer *transfer);
 void mep_ucx_step_began(struct mep_net_transfer *transfer, unsigned step, ucs_status_ptr_t result);
 int mep_ucx_readiness(struct peer *peer);
 void mep_ucx_post_receive(struct ucx_device *device, struct mep_net_transfer *transfer,
-                          void *buffer, size_t bytes, ucp_tag_t tag);
+                          void *buffer, size_t bytes, ucp_tag_t tag, ucp_tag_t ignored);
 
 /* memory.c */
 bool mep_ucx_takes_gpu(void *handle, void *start, size_t bytes, int ordinal);
