@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { SIZES = 3, MOST_BYTES = 1 << 20, ROUNDS = 20, WARM_ROUNDS = 5 };
 static const int sizes[SIZES] = {8, 16 << 10, MOST_BYTES};
@@ -40,6 +41,14 @@ static long read_number(const char *path, const char *label)
     return number;
 }
 
+/* The kernel repeats a reading for 10 ms. Rank 1 waits in MPI, and may still acknowledge. */
+static long read_counter(const char *path)
+{
+    if (rank == 0)
+        usleep(30000);
+    return read_number(path, "");
+}
+
 static void round_trips(int count)
 {
     for (int turn = 0; turn < 2 * count; turn++) {
@@ -57,9 +66,9 @@ static void count_packets(const char *counter)
     for (int i = 0; i < SIZES; i++) {
         bytes = sizes[i];
         round_trips(WARM_ROUNDS);
-        long before = read_number(counter, "");
+        long before = read_counter(counter);
         round_trips(ROUNDS);
-        packets[i] = (double)(read_number(counter, "") - before) / ROUNDS;
+        packets[i] = (double)(read_counter(counter) - before) / ROUNDS;
         /* Before a cache of registrations holds any of the program's buffers. */
         if (i == 0)
             pinned_kib = read_number("/proc/self/status", "VmPin:");

@@ -18,6 +18,10 @@ expect_going_on 8192
 # Of this, rxm's two pools take 33 MiB.
 memlock=43000 job MEP_FABRICS=ofi ./registered threads 4
 expect_going_on 38000
+# With a queue for each, the eighth peer would need another pool.
+ranks=9 memlock=43000 job MEP_FABRICS=ofi MEP_ENDPOINTS=1 ./registered star
+job MEP_FABRICS=ofi MEP_OFI_RMA=1 MEP_TRACE=memory ./registered atomics
+expect_lines '.* are not registered: .*'
 
 memlock=8192 try_job MEP_FABRICS=ofi 'FI_PROVIDER=verbs;ofi_rxm' ./registered start && fail "the job started"
 expect_lines 'MEP: .*an endpoint of .*verbs.* pins [0-9]+ KiB or more: raise ulimit -l, which is 8192.*'

@@ -1,12 +1,15 @@
 /* Long messages and puts from rank 0 to rank 1, in memory that makes trouble for registrations.
  *
  *   registered kinds     memory that comes and goes, constants, and a sender that stays away
- *   registered threads   four threads, and then a message that ulimit -l has no room for */
+ *   registered threads   four threads, and then a message that ulimit -l has no room for
+ *   registered star      short messages between rank 0 and every other
+ *   registered atomics   the NIC's, once nothing more can be registered */
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for mremap
 #include "../../support/ring.h"
 #include "../../support/signal-files.h"
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -169,6 +172,42 @@ static void threads(int mebibytes)
     free(data);
 }
 
+static void star(void)
+{
+    for (int peer = 1; peer < size; peer++) {
+        int heard = -1;
+        if (rank == 0 || rank == peer) {
+            MPI_Sendrecv(&rank, 1, MPI_INT, peer - rank, 0, &heard, 1, MPI_INT, peer - rank, 0,
+                         MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            expect(heard, peer - rank);
+        }
+    }
+}
+
+static void atomics(void)
+{
+    enum { ADDS = 20 };
+    int64_t *counter, before;
+    MPI_Win window;
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "which_accumulate_ops", "sum");
+    MPI_Info_set(info, "accumulate_max_bytes", "8");
+    MPI_Win_allocate(sizeof *counter, sizeof *counter, info, MPI_COMM_WORLD, &counter, &window);
+    MPI_Info_free(&info);
+    *counter = 0;
+    MPI_Barrier(MPI_COMM_WORLD);
+    expect(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){0}), 0);
+    MPI_Win_lock_all(0, window);
+    for (int64_t add = 0; add < ADDS; add++) {
+        MPI_Fetch_and_op(&(int64_t){1}, &before, MPI_INT64_T, !rank, 0, MPI_SUM, window);
+        MPI_Win_flush(!rank, window);
+        expect(before, add);
+    }
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+}
+
 static void print_pinned(void)
 {
     char line[256];
@@ -188,6 +227,10 @@ int main(int argc, char **argv)
     print_pinned();
     if (!strcmp(argv[1], "kinds"))
         kinds();
+    else if (!strcmp(argv[1], "star"))
+        star();
+    else if (!strcmp(argv[1], "atomics"))
+        atomics();
     else if (argc == 3)
         threads((int)strtol(argv[2], NULL, 10));
     return MPI_Finalize();

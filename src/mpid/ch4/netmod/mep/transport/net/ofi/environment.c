@@ -1,7 +1,7 @@
 #include "transport/net/ofi/environment.h"
 
-#include "transport/net/frame.h"
 #include "transport/net/nic/rdma.h"
+#include "transport/net/ofi/rxm.h"
 #include "transport/net/variables.h"
 #include "util/settings.h"
 #include <inttypes.h>
@@ -18,10 +18,11 @@ enum { SOFTWARE_UNIVERSE = 120, LARGEST_UNIVERSE = 4000 };
  * further ports and for other jobs. */
 enum { SMALLEST_UNIVERSE = 256 };
 
-static void size_universe(size_t peers)
+static void size_queues(size_t peers)
 {
     struct mep_rdma_port *ports;
     size_t count = mep_rdma_ports(&ports);
+    mep_rxm_size_queues(peers, count);
     bool has_software = false;
     while (count--)
         has_software |= ports[count].is_software;
@@ -47,7 +48,7 @@ void mep_ofi_prepare(const struct mep_network *network, const char *job)
 {
     if (mep_settings.provider)
         mep_variable_set("FI_PROVIDER", "%s", mep_settings.provider);
-    size_universe(network->peers);
+    size_queues(network->peers);
 
     /* Omni-Path keeps jobs apart by this, and its default is a constant. */
     uint64_t family = family_of(job);
@@ -66,11 +67,6 @@ void mep_ofi_prepare(const struct mep_network *network, const char *job)
     /* With all matching in the NIC, many senders can use up its lists, which can be fatal. */
     mep_variable_prefer("FI_CXI_RX_MATCH_MODE", "hybrid");
 
-    /* Else rxm over TCP posts 64 MiB of buffers for each port. Over verbs that is the default for
-     * each connection, and would starve a queue that all of them share. */
-    if (!getenv("FI_OFI_RXM_USE_SRX"))
-        mep_variable_prefer("FI_OFI_RXM_MSG_RX_SIZE", "128");
-    mep_variable_prefer("FI_OFI_RXM_BUFFER_SIZE", "%d", MEP_FRAME_BYTES);
     /* net is the successor of tcp, and the user need not know which one is in use. */
     const char *interface = getenv("FI_TCP_IFACE");
     if (interface)

@@ -1,7 +1,7 @@
 /* Registrations with libfabric. */
 #include "transport/net/ofi/device.h"
 
-#include <stdlib.h>
+#include "transport/net/ofi/rxm.h"
 #include <string.h>
 #include <unistd.h>
 
@@ -11,11 +11,6 @@ enum { KEY_TRIES = 4 };
  * It passes ours through. To switch the cache off by its variables would do so for all providers.
  */
 #define VERBS_NO_CACHE (UINT64_C(1) << 60)
-
-/* rxm has one pool of buffers for sends and one for receives, each of which grows by this many.
- * Each connection keeps some posted. */
-enum { RXM_POOL_BUFFERS = 1024, RXM_POSTED_BUFFERS = 128 };
-enum { RXM_BUFFER_BYTES = 16 << 10, RXM_HEADER_BYTES = 640 };
 
 static bool is_provider(const struct fi_info *offer, const char *name)
 {
@@ -37,12 +32,8 @@ void mep_fabric_describe_memory(struct mep_network *network, const struct fi_inf
     /* It is the kernel's verbs that charge for pinned pages. */
     network->locks_memory = network->pins_memory && !access("/dev/infiniband", F_OK);
     network->hides_cache = !network->uses_sockets && !is_efa && !is_verbs(offer);
-    if (!is_verbs(offer))
-        return;
-    const char *wish = getenv("FI_OFI_RXM_BUFFER_SIZE");
-    size_t buffer_bytes = RXM_HEADER_BYTES + (wish ? strtoul(wish, NULL, 0) : RXM_BUFFER_BYTES);
-    network->pinned_bytes = buffer_bytes * 2 * RXM_POOL_BUFFERS;
-    network->pinned_peer_bytes = buffer_bytes * RXM_POSTED_BUFFERS;
+    if (is_verbs(offer))
+        mep_rxm_describe_memory(network);
 }
 
 static int register_on_gpu(struct ofi_device *device, struct iovec range, int gpu, uint64_t access,

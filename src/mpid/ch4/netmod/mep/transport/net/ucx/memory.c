@@ -6,8 +6,10 @@
 
 /* UCX posts 4,096 buffers for each of its two transports on a NIC, a connected one and one for
  * datagrams. They are shared among all peers, so a small job has no use for so many. */
-enum { LEAST_POSTED = 256, MOST_POSTED = 4096, POOL_GROWTH = 64 };
-enum { BUFFER_PAIR_BYTES = 13 << 10, OTHER_PINNED_BYTES = 1 << 20 };
+enum { LEAST_POSTED = 128, MOST_POSTED = 2048, POOL_GROWTH = 64 };
+/* A frame is then one message to the NIC. In UCX's usual 8 KiB it would be three. */
+enum { SEGMENT_BYTES = MEP_FRAME_BYTES + 256 };
+enum { BUFFER_PAIR_BYTES = SEGMENT_BYTES + (5 << 10), OTHER_PINNED_BYTES = 1 << 20 };
 
 static size_t pinned_with(unsigned posted)
 {
@@ -23,6 +25,7 @@ void mep_ucp_describe_memory(struct mep_network *network)
     while (posted < MOST_POSTED && posted / LEAST_POSTED < peers &&
            pinned_with(2 * posted) <= limit / 4)
         posted *= 2;
+    mep_variable_prefer("UCX_IB_SEG_SIZE", "%d", SEGMENT_BYTES);
     mep_variable_prefer("UCX_IB_RX_QUEUE_LEN", "%u", posted);
     mep_variable_prefer("UCX_IB_RX_BUFS_GROW", "%d", POOL_GROWTH);
     mep_variable_prefer("UCX_IB_TX_BUFS_GROW", "%d", POOL_GROWTH);
