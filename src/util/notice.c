@@ -3,10 +3,11 @@
 #include "util/message.h"
 
 static const char *const texts[MEP_NOTICES] = {
-    [MEP_NOTICE_CMA] = "cannot reach another rank's memory by CMA, so large messages are copied "
-                       "twice; CMA needs one PID namespace, process_vm_readv allowed, dumpable "
-                       "processes and kernel.yama.ptrace_scope below 2, and MEP_SHM_LMT=shm does "
-                       "without it",
+    [MEP_NOTICE_CMA] =
+        "cannot reach another rank's memory by CMA, so large messages are copied "
+        "twice; CMA needs one PID and user namespace, process_vm_readv allowed, dumpable "
+        "processes and kernel.yama.ptrace_scope below 2, and MEP_SHM_LMT=shm does "
+        "without it",
     [MEP_NOTICE_SHARED_MEMORY] = "cannot get more shared memory, so some collectives, windows or "
                                  "messages take a slower path; check the node's free memory, "
                                  "ulimit -v and ulimit -f",

@@ -1,10 +1,10 @@
 #include "check.h"
 
+#include "tools/usage.h"
 #include "util/parse.h"
 #include <getopt.h>
-#include <stdlib.h>
 
-static const char usage[] =
+static const char help[] =
     "Usage: mpirun [OPTION]... mepcheck [OPTION]... [PART]...\n"
     "       mepcheck --judge REPORT\n"
     "Checks data over each transport, NIC and GPU of the hosts that it is started on, measures\n"
@@ -20,25 +20,19 @@ static const char usage[] =
     "The exit status is 0 for passed, 1 for broken, 3 for slow or badly pinned, and 2 if it could\n"
     "not start.\n";
 
-static int refuse(bool speaks, const char *text, const char *complaint)
-{
-    if (speaks)
-        mep_say("mepcheck: %s %s; see mepcheck --help", text, complaint);
-    return STATUS_REFUSED;
-}
-
-static int read_parts(int count, char **names, bool speaks, struct options *options)
+static int read_parts(int count, char **names, const struct mep_usage *usage,
+                      struct options *options)
 {
     for (int part = 0; part < PARTS; part++)
         options->wanted[part] = !count;
     for (int i = 0; i < count; i++) {
         int part = mep_parse_choice(names[i], PART_NAMES);
         if (part < 0)
-            return refuse(speaks, names[i], "is not a part");
+            return mep_usage_refuse(usage, names[i], "is not a part");
         options->wanted[part] = true;
     }
     if (options->time_ms * 10 > options->timeout_s * 1000)
-        return refuse(speaks, "--time", "is more than a tenth of --timeout");
+        return mep_usage_refuse(usage, "--time", "is more than a tenth of --timeout");
     return -1;
 }
 
@@ -49,6 +43,7 @@ int read_options(int argc, char **argv, bool speaks, struct options *options)
         {"timeout", required_argument, NULL, 'T'}, {"no-tcp", no_argument, NULL, 'n'},
         {"judge", required_argument, NULL, 'j'},   {"version", no_argument, NULL, 'v'},
         {"help", no_argument, NULL, 'h'},          {0}};
+    const struct mep_usage usage = {"mepcheck", help, speaks};
     *options = (struct options){.output = "mepcheck.txt", .time_ms = 300, .timeout_s = 30};
     opterr = optind = 0;
     for (int letter; (letter = getopt_long(argc, argv, ":o:t:h", known, NULL)) != -1;) {
@@ -65,23 +60,19 @@ int read_options(int argc, char **argv, bool speaks, struct options *options)
             break;
         case 't':
             if (value < 1 || value > 60000)
-                return refuse(speaks, optarg, "is not a number of milliseconds from 1 to 60000");
+                return mep_usage_refuse(&usage, optarg,
+                                        "is not a number of milliseconds from 1 to 60000");
             options->time_ms = (int)value;
             break;
         case 'T':
             if (value < 3 || value > 3600)
-                return refuse(speaks, optarg, "is not a number of seconds from 3 to 3600");
+                return mep_usage_refuse(&usage, optarg,
+                                        "is not a number of seconds from 3 to 3600");
             options->timeout_s = (int)value;
             break;
-        case 'h':
-        case 'v':
-            if (speaks)
-                fputs(letter == 'h' ? usage : "MEP " MEP_VERSION "\n", stdout);
-            return EXIT_SUCCESS;
         default:
-            return refuse(speaks, argv[optind - 1],
-                          letter == ':' ? "needs a value" : "is not an option");
+            return mep_usage_answer(&usage, letter, argv[optind - 1]);
         }
     }
-    return read_parts(argc - optind, argv + optind, speaks, options);
+    return read_parts(argc - optind, argv + optind, &usage, options);
 }

@@ -1,10 +1,10 @@
 #include "tune.h"
 
+#include "tools/usage.h"
 #include "util/parse.h"
 #include <getopt.h>
-#include <stdlib.h>
 
-static const char usage[] =
+static const char help[] =
     "Usage: mpirun [OPTION]... meptune [OPTION]... [COLLECTIVE | thresholds]...\n"
     "Times MEP's algorithms and eager thresholds on the ranks that it is started on, and writes\n"
     "the fastest to a file for MEP_TUNING_FILE. Start it as you would the application. With no\n"
@@ -16,14 +16,8 @@ static const char usage[] =
     "      --version         print MEP's version\n"
     "  -h, --help            print this text\n";
 
-static int refuse(bool speaks, const char *text, const char *complaint)
-{
-    if (speaks)
-        mep_say("meptune: %s %s; see meptune --help", text, complaint);
-    return 2;
-}
-
-static int read_names(int count, char **names, bool speaks, struct options *options)
+static int read_names(int count, char **names, const struct mep_usage *usage,
+                      struct options *options)
 {
     options->thresholds = !count;
     for (unsigned collective = 0; collective < MEP_COLLECTIVES; collective++)
@@ -35,8 +29,8 @@ static int read_names(int count, char **names, bool speaks, struct options *opti
         else if (mep_parse_choice(names[i], "thresholds") == 0)
             options->thresholds = true;
         else
-            return refuse(speaks, names[i],
-                          "is neither a collective that mepinfo lists nor \"thresholds\"");
+            return mep_usage_refuse(
+                usage, names[i], "is neither a collective that mepinfo lists nor \"thresholds\"");
     }
     return -1;
 }
@@ -50,6 +44,7 @@ int read_options(int argc, char **argv, bool speaks, struct options *options)
                                           {"version", no_argument, NULL, 'v'},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
+    const struct mep_usage usage = {"meptune", help, speaks};
     *options = (struct options){.output = "mep.tuning", .most_bytes = 4 << 20, .cell_s = 0.01};
     opterr = 0;
     for (int letter; (letter = getopt_long(argc, argv, ":o:m:t:ah", known, NULL)) != -1;) {
@@ -62,26 +57,21 @@ int read_options(int argc, char **argv, bool speaks, struct options *options)
             break;
         case 'm':
             if (value < 8 || value > 1 << 30)
-                return refuse(speaks, optarg, "is not a size from 8 to 1G");
+                return mep_usage_refuse(&usage, optarg, "is not a size from 8 to 1G");
             options->most_bytes = (size_t)value;
             break;
         case 't':
             if (value < 1 || value > 60000)
-                return refuse(speaks, optarg, "is not a number of milliseconds from 1 to 60000");
+                return mep_usage_refuse(&usage, optarg,
+                                        "is not a number of milliseconds from 1 to 60000");
             options->cell_s = (double)value / 1000;
             break;
         case 'a':
             options->all_shapes = true;
             break;
-        case 'h':
-        case 'v':
-            if (speaks)
-                fputs(letter == 'h' ? usage : "MEP " MEP_VERSION "\n", stdout);
-            return EXIT_SUCCESS;
         default:
-            return refuse(speaks, argv[optind - 1],
-                          letter == ':' ? "needs a value" : "is not an option");
+            return mep_usage_answer(&usage, letter, argv[optind - 1]);
         }
     }
-    return read_names(argc - optind, argv + optind, speaks, options);
+    return read_names(argc - optind, argv + optind, &usage, options);
 }

@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 /* Of the name of a job that MEP's Hydra has started. */
@@ -17,6 +18,7 @@
 
 /* PMI-1 promises no more. */
 enum { MAX_FOREIGN_LINE_BYTES = 1024 };
+enum { CHALLENGE_MS = 2000 };
 
 static pthread_mutex_t line_lock = PTHREAD_MUTEX_INITIALIZER;
 static int inherited = -1;
@@ -26,6 +28,12 @@ static bool is_kept, is_taken_back;
 int mep_hook_pmi_prove(int connection, int attempt)
 {
     const char *secret = getenv(MEP_PMI_SECRET_VARIABLE);
+    /* Only MEP's launcher speaks first. */
+    if (!secret && poll(&(struct pollfd){connection, POLLIN, 0}, 1, CHALLENGE_MS) == 1) {
+        mep_say("mpirun asks for " MEP_PMI_SECRET_VARIABLE ", which has not reached this rank: "
+                "a wrapper or container must pass it on");
+        exit(1);
+    }
     int error = secret ? mep_auth_prove(connection, secret, attempt) : 0;
     if (error == -EACCES)
         exit(1);
