@@ -5,6 +5,7 @@
 #include "pm/debug/console.h"
 #include "pm/hydra/hydra.h"
 #include "pm/hydra/mep_hydra.h"
+#include "util/descriptor.h"
 #include "util/pmi.h"
 #include "util/site.h"
 #include <errno.h>
@@ -154,7 +155,7 @@ int main(int argc, char **argv)
     struct mep_command command = {0};
     struct mep_plan plan;
     if (getenv(MEP_PARENT_VARIABLE))
-        closefrom(MEP_PARENT_CONNECTION + 1);
+        mep_descriptors_close_from(MEP_PARENT_CONNECTION + 1);
     mep_site_export("HYDRA_");
     for (char **variable = environ; *variable; variable++)
         mep_words_add(&inherited, *variable);

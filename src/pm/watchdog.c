@@ -2,6 +2,7 @@
  * after a status of 0. Standard input is a socket to which the rank writes in MPI_Finalize, and
  * standard output is the rank's connection to Slurm. With an argument, it connects by PMIx instead.
  */
+#include "util/descriptor.h"
 #include "util/pmi.h"
 #include "util/pmix.h"
 #include <signal.h>
@@ -29,7 +30,7 @@ int main(int argc, char **argv)
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     /* libpmix writes its errors to descriptor 2, whatever that is. */
-    closefrom(argc > 1 ? STDERR_FILENO + 1 : STDOUT_FILENO + 1);
+    mep_descriptors_close_from(argc > 1 ? STDERR_FILENO + 1 : STDOUT_FILENO + 1);
     /* The rank may wait for all its children. */
     pid_t child = fork();
     if (child)

@@ -1,10 +1,13 @@
 #include "util/descriptor.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdalign.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 /* A message of one byte and one descriptor. */
 struct envelope {
@@ -51,4 +54,19 @@ int mep_descriptor_receive(int connection)
     if (CMSG_FIRSTHDR(message))
         memcpy(&file, CMSG_DATA(CMSG_FIRSTHDR(message)), sizeof file);
     return file;
+}
+
+void mep_descriptors_close_from(int first)
+{
+    /* The list needs a descriptor too, and all may be in use. */
+    close(first);
+    DIR *list = opendir("/proc/self/fd");
+    if (!list)
+        return;
+    for (struct dirent *entry; (entry = readdir(list));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor >= first && descriptor != dirfd(list))
+            close(descriptor);
+    }
+    closedir(list);
 }

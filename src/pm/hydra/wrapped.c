@@ -3,8 +3,10 @@
 #include <stdalign.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+/* The headers may be older than the kernel. Calls since Linux 5.1 have one number on all CPUs. */
+enum { PIDFD_OPEN = 434 };
 
 void mep_wrapped_prepare(int line)
 {
@@ -26,11 +28,5 @@ int mep_wrapped_find(int line, int started)
     if (!header || header->cmsg_type != SCM_CREDENTIALS)
         return -1;
     memcpy(&writer, CMSG_DATA(header), sizeof writer);
-#ifdef SYS_pidfd_open
-    if (writer.pid != started)
-        return (int)syscall(SYS_pidfd_open, writer.pid, 0);
-#else
-    (void)started;
-#endif
-    return -1;
+    return writer.pid != started ? (int)syscall(PIDFD_OPEN, writer.pid, 0) : -1;
 }

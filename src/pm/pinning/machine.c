@@ -83,7 +83,7 @@ int mep_machine_load(struct mep_machine *machine, bool pretend, struct mep_probl
     if (init_without_plugins(&topology))
         return mep_problem_set(problem, -ENOMEM, "hwloc cannot start");
     /* Otherwise it visits every CPU, and waits for each that is busy. */
-    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     int error = pretend ? choose_description(topology, problem) : 0;
     if (!error && hwloc_topology_load(topology))
         error = mep_problem_set(problem, -EINVAL, "hwloc cannot load the topology");

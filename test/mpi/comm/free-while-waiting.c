@@ -6,6 +6,7 @@
 #include "../../support/check.h"
 #include <pthread.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -31,7 +32,7 @@ static void *wait_for_message(void *unused)
     MPI_Status status;
     MPI_Message message;
     int got[2] = {0};
-    waiter_id = gettid();
+    waiter_id = (pid_t)syscall(SYS_gettid);
     if (call == TRUNCATED_RECEIVE) {
         expect(class_of(MPI_Recv(got, 1, MPI_INT, 1, 0, own, &status)), MPI_ERR_TRUNCATE);
         return unused;

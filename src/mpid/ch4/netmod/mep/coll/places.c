@@ -25,8 +25,9 @@ static hwloc_topology_t load(void)
     if (hwloc_topology_init(&topology))
         return NULL;
     /* Other ranks may be allowed other CPUs. */
-    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED |
-                                           HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
+    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    /* That one would visit each CPU. The flag that forbids it needs hwloc 2.5. */
+    hwloc_topology_set_components(topology, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
     if (!hwloc_topology_load(topology))
         return topology;
     hwloc_topology_destroy(topology);

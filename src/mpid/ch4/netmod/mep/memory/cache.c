@@ -107,7 +107,7 @@ static void set_up(void)
 /* A thread whose end would go unnoticed gets no cache. */
 static struct cache *make_own(void)
 {
-    struct cache *cache = has_key ? malloc(sizeof *cache) : NULL;
+    struct cache *cache = has_key ? calloc(1, sizeof *cache) : NULL;
     if (!cache || pthread_setspecific(key, cache)) {
         free(cache);
         return NULL;

@@ -123,10 +123,13 @@ static void apply_to_packed(const struct mep_operation *base, const void *left, 
 void mep_operation_for(struct mep_mpi_operation *operation, MPI_Op op, MPI_Datatype type)
 {
     struct operand kind = kind_of(type);
-    *operation = (struct mep_mpi_operation){
-        .base = {kernel_of(op, kind), apply, MPIR_Datatype_get_basic_size(type), true},
-        .type = type,
-        .op = op};
+    *operation =
+        (struct mep_mpi_operation){.base = {.kernel = kernel_of(op, kind),
+                                            .apply = apply,
+                                            .element_bytes = MPIR_Datatype_get_basic_size(type),
+                                            .commutes = true},
+                                   .type = type,
+                                   .op = op};
     if (!HANDLE_IS_BUILTIN(op)) {
         operation->base.commutes = MPIR_Op_is_commutative(op);
         operation->base.is_users = true;

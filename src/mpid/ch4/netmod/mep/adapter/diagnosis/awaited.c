@@ -4,6 +4,8 @@
 #include "p2p/message.h"
 #include "util/openmp.h"
 #include "util/stack.h"
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* Lines of each sort from one thread. */
 enum { MAX_LINES = 6, PART_BYTES = 200 };
@@ -309,7 +311,8 @@ static void open_account(struct account *account, bool waiting, uint64_t waited_
                  (double)waited_ns / 1e9);
     if (mep_openmp_thread() >= 0)
         snprintf(number, sizeof number, ", OpenMP thread %d", mep_openmp_thread());
-    snprintf(account->who, sizeof account->who, "rank %u, tid %d", mep_job.rank, (int)gettid());
+    snprintf(account->who, sizeof account->who, "rank %u, tid %d", mep_job.rank,
+             (int)syscall(SYS_gettid));
     snprintf(account->opening, sizeof account->opening, "on %s%s, %s in %s", host, number, state,
              account->call);
 }

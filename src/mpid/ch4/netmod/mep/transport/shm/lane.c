@@ -12,6 +12,7 @@
 #include "transport/shm/conn.h"
 #include "util/settings.h"
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     /* A sender earns a lane with 64 short messages, or with fewer long ones. */
@@ -30,12 +31,20 @@ enum {
  * moves only pages that the caller has mapped and no other process has. So a process unmaps a ring
  * that it has done with, and an endpoint that moves leaves its lanes, to earn them again. */
 
+/* MADV_POPULATE_READ needs Linux 5.14. What is read is not used, so it may race. */
+__attribute__((no_sanitize("thread"))) static void map_pages(const volatile char *start,
+                                                             size_t bytes)
+{
+    for (size_t at = 0, page = (size_t)getpagesize(); at < bytes; at += page)
+        (void)start[at];
+}
+
 static void place(struct mep_ring *ring, const struct mep_endpoint *endpoint)
 {
     size_t bytes = endpoint->job->segment->ring_bytes;
     if (!ring || endpoint->numa_node < 0)
         return;
-    madvise(ring, bytes, MADV_POPULATE_READ);
+    map_pages((const char *)ring, bytes);
     mep_numa_move(ring, bytes, endpoint->numa_node);
 }
 
