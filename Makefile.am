@@ -24,6 +24,12 @@ libmep_la_CPPFLAGS = $(AM_CPPFLAGS) -DMEP_VERSION='"$(VERSION)"' \
 libmep_la_CFLAGS = $(AM_CFLAGS) $(CLEAR_CFLAGS) -fno-strict-aliasing
 $(libmep_la_OBJECTS): | mpich/cppflags mpich/patched
 
+## Links that configure has made, to a Python that is new enough and to gfortran's header.
+if OTHER_PYTHON
+export PATH := $(abs_builddir)/found:$(PATH)
+endif
+DISTCLEANFILES = found/python3 found/ISO_Fortran_binding.h
+
 dist_doc_DATA = LICENSE CHANGES
 
 ## Libtool would take it for two directories.

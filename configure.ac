@@ -23,14 +23,8 @@ AS_IF([printf %s "$prefix" | LC_ALL=C grep -q '[[^ -~]]'],
 MEP_PLAIN_PATH([the build directory], [$ac_pwd])
 MEP_PLAIN_PATH([the source directory], [$(cd "$srcdir" && pwd)])
 
-AC_DEFUN([MEP_NEED_PROGRAM],
-    [AS_IF([command -v $1 >/dev/null], [], [AC_MSG_ERROR([$1 is needed (Debian: $2)])])])
-MEP_NEED_PROGRAM([bash], [bash])
-MEP_NEED_PROGRAM([patch], [patch])
-MEP_NEED_PROGRAM([perl], [perl])
-MEP_NEED_PROGRAM([xz], [xz-utils])
-AS_IF([python3 -c 'import sys; sys.exit(sys.version_info < (3, 9))'], [],
-    [AC_MSG_ERROR([python3 must be Python 3.9 or later])])
+m4_include([maint/prerequisites.m4])
+MEP_NEED_PROGRAMS
 
 dnl MPICH gets the user's flags, not Autoconf's default of -g, which would slow its build.
 AC_SUBST([USER_CFLAGS], [$CFLAGS])
@@ -42,8 +36,11 @@ dnl Autoconf may have added a -std option, which the wrappers must not force on 
 AC_SUBST([USER_CC], [${USER_CC:-${CC%% *}}])
 AC_SUBST([USER_CXX], [${USER_CXX:-${CXX%% *}}])
 AC_SUBST([USER_FC], [$FC])
-AS_IF([command -v $USER_CXX >/dev/null], [], [AC_MSG_ERROR([a C++ compiler is needed (Debian: g++)])])
-AS_IF([test -z "$FC"], [AC_MSG_ERROR([a Fortran compiler is needed (Debian: gfortran)])])
+MEP_NEED_COMPILERS
+MEP_NEED_LIBRARIES
+MEP_FILE_SYSTEMS
+MEP_STOP_IF_MISSING
+
 AM_PROG_AR
 LT_INIT([disable-static])
 
@@ -56,23 +53,12 @@ AC_COMPILE_IFELSE([AC_LANG_PROGRAM()],
 FCFLAGS=$mep_fcflags
 AC_LANG_POP([Fortran])
 
-dnl Only libfabric's headers are needed here: the library is loaded when a job uses the network.
-AC_CHECK_HEADER([rdma/fabric.h], [],
-    [AC_MSG_ERROR([libfabric's headers are needed (Debian: libfabric-dev)])])
 AC_CHECK_DECL([UCP_OP_ATTR_FLAG_NO_IMM_CMPL], [mep_ucx=yes],
-    [AC_MSG_WARN([without UCX's headers (Debian: libucx-dev), MEP_FABRICS=ucx will not work])],
+    [AC_MSG_WARN([without UCX's headers (Debian: libucx-dev; RHEL: ucx-devel), MEP_FABRICS=ucx will not work])],
     [#include <ucp/api/ucp.h>])
 AM_CONDITIONAL([HAVE_UCX], [test "$mep_ucx" = yes])
-AC_CHECK_HEADER([hwloc.h], [], [AC_MSG_ERROR([hwloc is needed (Debian: libhwloc-dev)])])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([shm_open], [rt])
-
-AC_ARG_WITH([mpich],
-    [AS_HELP_STRING([--with-mpich=TARBALL],
-        [build from this copy of mpich_4.0.2.orig.tar.xz instead of downloading it with apt])],
-    [AS_IF([test -f "$withval"], [MPICH_TARBALL=$(realpath "$withval")],
-        [AC_MSG_ERROR([--with-mpich: $withval is not a file])])])
-AC_SUBST([MPICH_TARBALL])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings in MEP's code errors])],
     [AS_IF([test "$enableval" = yes], [WERROR=-Werror])])

@@ -21,7 +21,13 @@ static size_t transfer(struct mep_file_window *window, MPI_File file, bool writi
         .data = {(char *)window->data.memory + start, bytes, layout},
         .map = {window->offset + (int64_t)start, layout},
         .sieve_bytes = window->high - window->low};
+    const struct mep_file_driver *driver = file->driver;
+    int64_t offset = window->offset + (int64_t)window->low, length = (int64_t)transfer.sieve_bytes;
+    if (driver && driver->begin_range)
+        driver->begin_range(file->descriptor, writing, offset, length);
     mep_file_transfer_run(file, &transfer);
+    if (driver && driver->end_range)
+        driver->end_range(file->descriptor, offset, length);
     window->cause = transfer.cause;
     if (transfer.done < bytes)
         window->stop = mep_file_map_offset(transfer.map, transfer.done);

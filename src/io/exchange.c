@@ -35,6 +35,8 @@ struct mep_exchange {
     struct file_range range, *ranges;
     int64_t base; /* of the round's first window */
     size_t window_bytes;
+    int windows;        /* in a round, for the first so many aggregators */
+    int64_t base_bytes; /* of which the base is a multiple */
     struct mep_cursor cursor, round_start;
     struct share *own_shares, *shares; /* by the aggregator's rank, and by the rank to serve */
     struct mep_scratch own_runs, own_data;
@@ -78,7 +80,8 @@ static void post(struct mep_exchange *exchange, bool sending, void *buffer, size
 /* A window starts at a stripe's border, so that two aggregators do not compete for a stripe. */
 static size_t stripe_bytes(const struct mep_hints *hints)
 {
-    return hints->stripe_bytes <= hints->window_bytes ? (size_t)hints->stripe_bytes : 1;
+    int64_t bytes = hints->striping.unit_bytes;
+    return bytes <= hints->window_bytes ? (size_t)bytes : 1;
 }
 
 static int64_t window_offset(const struct mep_exchange *exchange, int64_t index)
@@ -193,7 +196,7 @@ static void post_own_shares(struct mep_exchange *exchange)
                                        : transfer->data.start + transfer->done;
     if (transfer->data.layout && transfer->writing)
         mep_layout_pack(transfer->data.layout, transfer->data.start, transfer->done, data, bytes);
-    for (int i = 0; i < exchange->file->hints.aggregators; i++) {
+    for (int i = 0; i < exchange->windows; i++) {
         int rank = exchange->file->aggregators[i];
         struct share share = exchange->own_shares[rank];
         if (share.runs)
@@ -253,11 +256,11 @@ static void begin_round(struct mep_exchange *exchange)
 {
     MPI_File file = exchange->file;
     size_t listed = 0;
-    exchange->base =
-        exchange->outcome.next - exchange->outcome.next % (int64_t)stripe_bytes(&file->hints);
+    exchange->base = exchange->outcome.next - exchange->outcome.next % exchange->base_bytes;
     exchange->round_start = exchange->cursor;
     for (int i = 0; i < file->hints.aggregators; i++) {
-        struct share share = take_share(exchange, i, listed);
+        struct share share =
+            i < exchange->windows ? take_share(exchange, i, listed) : (struct share){0};
         exchange->own_shares[file->aggregators[i]] = share;
         listed += share.runs;
     }
@@ -270,6 +273,19 @@ static int compare_ranges(const void *left, const void *right)
 {
     const struct file_range *a = left, *b = right;
     return (a->first > b->first) - (a->first < b->first);
+}
+
+/* Clients that write to one server's part of a file take its lock from each other. So the stripes
+ * are dealt out to a number of aggregators that divides that of the servers, or is a multiple. */
+static void deal_stripes(struct mep_exchange *exchange, const struct mep_hints *hints)
+{
+    int64_t servers = hints->striping.servers, stripe = hints->striping.unit_bytes;
+    int64_t count = (int64_t)mep_min(hints->aggregators, servers * hints->aggregators_per_server);
+    while (servers % count && count % servers)
+        count--;
+    exchange->windows = (int)count;
+    exchange->window_bytes = (size_t)(count > 1 ? stripe : hints->window_bytes / stripe * stripe);
+    exchange->base_bytes = count * stripe;
 }
 
 static void decide(struct mep_exchange *exchange)
@@ -295,6 +311,10 @@ static void decide(struct mep_exchange *exchange)
     exchange->window_bytes =
         mep_min(mep_round_up(each < LEAST_WINDOW_BYTES ? LEAST_WINDOW_BYTES : each, stripe),
                 (size_t)hints->window_bytes / stripe * stripe);
+    exchange->windows = (int)hints->aggregators;
+    exchange->base_bytes = (int64_t)stripe;
+    if (exchange->transfer->writing && hints->striping.servers > 0 && stripe >= LEAST_WINDOW_BYTES)
+        deal_stripes(exchange, hints);
     exchange->outcome.next = ranges[0].first;
     exchange->next = begin_round;
     file->others_wrote |= exchange->transfer->writing;

@@ -6,6 +6,7 @@
 #define MEP_IO_FILE_H
 
 #include "binding/call.h"
+#include "io/drivers.h"
 #include "io/map.h"
 #include "io/sieving.h"
 #include "mep_guard.h"
@@ -17,8 +18,9 @@ enum mep_hint_word { MEP_AUTOMATIC, MEP_ENABLE, MEP_DISABLE };
 struct mep_hints {
     int64_t aggregating[2], sieving[2]; /* enum mep_hint_word */
     int64_t sieve_bytes[2];
-    int64_t window_bytes, stripe_bytes;
-    int64_t aggregators, aggregators_per_node;
+    int64_t window_bytes;
+    struct mep_striping striping;
+    int64_t aggregators, aggregators_per_node, aggregators_per_server;
     int64_t only_collective;
 };
 
@@ -61,7 +63,8 @@ struct ADIOI_FileD {
     char *name; /* absolute */
 
     int descriptor;
-    bool readable; /* the descriptor is, whatever the mode */
+    const struct mep_file_driver *driver; /* NULL if POSIX is all there is */
+    bool readable;                        /* the descriptor is, whatever the mode */
     bool on_nfs, atomic;
     struct mep_markers markers;
     bool has_markers; /* as rank 0 has found */
@@ -106,8 +109,10 @@ int mep_file_agree_on(MPI_Comm comm, int error, int64_t value, const char *what)
 /* Ends the job if a call on a file's communicator has failed, since other ranks would wait. */
 void mep_must(int error);
 
-/* hints.c. The two that set hints are collective, and the first chooses the aggregators. */
+/* hints.c. Rank 0 reads them before it opens the file. The last two are collective, and the first
+ * of those chooses the aggregators. */
 int mep_check_info(MPI_Info info);
+void mep_hints_read(MPI_File file, MPI_Info info);
 void mep_hints_start(MPI_File file, MPI_Info info, int64_t block_bytes);
 void mep_hints_update(MPI_File file, MPI_Info info);
 

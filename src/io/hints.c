@@ -7,7 +7,8 @@
 /* Places in an aggregator's window have 32 bits. */
 enum { MOST = 1 << 30 };
 
-enum kind { NUMBER, SWITCH, BOOLEAN, PER_NODE };
+/* A COUNT may be -1 for all, and an INDEX 0, or -1 for any. */
+enum kind { NUMBER, COUNT, INDEX, SWITCH, BOOLEAN, PER_NODE };
 
 static const char *const switch_words[] = {"automatic", "enable", "disable", NULL};
 static const char *const boolean_words[] = {"false", "true", NULL};
@@ -23,7 +24,10 @@ static const struct hint {
     {"cb_buffer_size", NUMBER, FIELD(window_bytes), "16777216", false},
     {"cb_nodes", NUMBER, FIELD(aggregators), NULL, true},
     {"cb_config_list", PER_NODE, FIELD(aggregators_per_node), "*:1", true},
-    {"striping_unit", NUMBER, FIELD(stripe_bytes), NULL, false},
+    {"striping_unit", NUMBER, FIELD(striping.unit_bytes), NULL, false},
+    {"striping_factor", COUNT, FIELD(striping.servers), NULL, true},
+    {"romio_lustre_start_iodevice", INDEX, FIELD(striping.first_server), NULL, true},
+    {"romio_lustre_co_ratio", NUMBER, FIELD(aggregators_per_server), "1", false},
     {"romio_cb_read", SWITCH, FIELD(aggregating[0]), "automatic", false},
     {"romio_cb_write", SWITCH, FIELD(aggregating[1]), "automatic", false},
     {"romio_no_indep_rw", BOOLEAN, FIELD(only_collective), "false", false},
@@ -39,7 +43,7 @@ static int64_t *value_of(struct mep_hints *hints, const struct hint *hint)
     return (int64_t *)((char *)hints + hint->field);
 }
 
-/* -1 for text that means nothing, which the standard lets us ignore. */
+/* MEP_UNSAID for text that means nothing, which the standard lets us ignore. */
 static int64_t parse(enum kind kind, const char *text)
 {
     if (kind == SWITCH || kind == BOOLEAN) {
@@ -48,21 +52,23 @@ static int64_t parse(enum kind kind, const char *text)
             if (!strcasecmp(text, words[i]))
                 return i;
         }
-        return -1;
+        return MEP_UNSAID;
     }
     if (kind == PER_NODE && !strcmp(text, "*:*"))
         return MOST;
     if (kind == PER_NODE && strncmp(text, "*:", 2) != 0)
-        return -1;
+        return MEP_UNSAID;
     char *end;
     long long number = strtoll(text + (kind == PER_NODE ? 2 : 0), &end, 10);
-    return number > 0 && !*end ? (int64_t)mep_min(number, MOST) : -1;
+    bool valid = number > 0 || (number == -1 && (kind == COUNT || kind == INDEX)) ||
+                 (number == 0 && kind == INDEX && end != text);
+    return !valid || *end ? MEP_UNSAID : number < MOST ? number : MOST;
 }
 
 static void set(struct mep_hints *hints, const struct hint *hint, const char *text)
 {
-    int64_t value = text ? parse(hint->kind, text) : -1;
-    if (value >= 0)
+    int64_t value = text ? parse(hint->kind, text) : MEP_UNSAID;
+    if (value != MEP_UNSAID)
         *value_of(hints, hint) = value;
 }
 
@@ -132,17 +138,35 @@ static MPIR_Info *info_object(MPI_Info info)
     return mep_object(info, MPIR_INFO, &MPIR_Info_mem);
 }
 
+void mep_hints_read(MPI_File file, MPI_Info info)
+{
+    struct mep_hints *hints = &file->hints;
+    hints->aggregators = file->size;
+    hints->striping = (struct mep_striping){MEP_UNSAID, MEP_UNSAID, MEP_UNSAID};
+    for (const struct hint *hint = table; hint < table_end; hint++)
+        set(hints, hint, hint->initial);
+    read_site_file(hints);
+    read_info(hints, info, true);
+}
+
+/* The file system's word counts before the program's. */
+static void ask_driver(MPI_File file)
+{
+    struct mep_striping found = {MEP_UNSAID, MEP_UNSAID, MEP_UNSAID};
+    if (file->driver && file->driver->get_striping(file->descriptor, &found)) {
+        found.unit_bytes = (int64_t)mep_min(found.unit_bytes, MOST);
+        file->hints.striping = found;
+    }
+}
+
 void mep_hints_start(MPI_File file, MPI_Info info, int64_t block_bytes)
 {
     struct mep_hints *hints = &file->hints;
     mep_kinds_assert(file->comm, info_object(info));
     if (!file->rank) {
-        hints->aggregators = file->size;
-        hints->stripe_bytes = block_bytes > 0 ? block_bytes : 1;
-        for (const struct hint *hint = table; hint < table_end; hint++)
-            set(hints, hint, hint->initial);
-        read_site_file(hints);
-        read_info(hints, info, true);
+        if (hints->striping.unit_bytes == MEP_UNSAID)
+            hints->striping.unit_bytes = block_bytes > 0 ? block_bytes : 1;
+        ask_driver(file);
         choose_aggregators(file);
     }
     mep_must(PMPI_Bcast(hints, sizeof *hints, MPI_BYTE, 0, file->comm));
@@ -155,8 +179,10 @@ void mep_hints_start(MPI_File file, MPI_Info info, int64_t block_bytes)
 void mep_hints_update(MPI_File file, MPI_Info info)
 {
     mep_kinds_assert(file->comm, info_object(info));
-    if (!file->rank)
+    if (!file->rank) {
         read_info(&file->hints, info, false);
+        ask_driver(file);
+    }
     mep_must(PMPI_Bcast(&file->hints, sizeof file->hints, MPI_BYTE, 0, file->comm));
 }
 
@@ -185,11 +211,13 @@ int PMPI_File_set_info(MPI_File fh, MPI_Info info)
 static int give(MPI_Info info, const struct hint *hint, int64_t value)
 {
     char text[32] = "*:*";
+    if (value == MEP_UNSAID)
+        return MPI_SUCCESS;
     if (hint->kind == SWITCH || hint->kind == BOOLEAN)
         return PMPI_Info_set(info, hint->key,
                              (hint->kind == SWITCH ? switch_words : boolean_words)[value]);
-    if (hint->kind == NUMBER || value < MOST)
-        snprintf(text, sizeof text, "%s%" PRId64, hint->kind == NUMBER ? "" : "*:", value);
+    if (hint->kind != PER_NODE || value < MOST)
+        snprintf(text, sizeof text, "%s%" PRId64, hint->kind == PER_NODE ? "*:" : "", value);
     return PMPI_Info_set(info, hint->key, text);
 }
 
@@ -199,6 +227,8 @@ int PMPI_File_get_info(MPI_File fh, MPI_Info *info_used)
     int error = mep_check_file(fh) ?: mep_check_pointer(info_used) ?: PMPI_Info_create(info_used);
     for (const struct hint *hint = table; !error && info_used && hint < table_end; hint++)
         error = give(*info_used, hint, *value_of(&fh->hints, hint));
+    if (!error && info_used && fh->driver)
+        error = PMPI_Info_set(*info_used, "romio_filesystem_type", fh->driver->name);
     if (!error && info_used)
         error = mep_hook_kinds_describe(fh->comm, info_object(*info_used));
     return mep_file_raise(fh, error);

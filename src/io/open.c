@@ -11,6 +11,7 @@
 /* What rank 0 tells the others. */
 struct open_findings {
     int64_t bytes, block_bytes;
+    uint32_t magic; /* of the file system */
     bool on_nfs, can_mark;
     char counter_name[PATH_MAX + 64];
 };
@@ -83,19 +84,31 @@ static void name_counter(MPI_File file, struct open_findings *found)
              length, directory, mep_random());
 }
 
-static int open_first(MPI_File file, const char *name, struct open_findings *found)
+/* A file's striping can be chosen only as it is made. */
+static bool create_striped(const char *name, struct mep_striping wish)
+{
+    if (wish.unit_bytes == MEP_UNSAID && wish.servers == MEP_UNSAID && wish.first_server < 0)
+        return false;
+    const struct mep_file_driver *driver = mep_file_driver_for(name);
+    return driver && driver->create && driver->create(name, wish);
+}
+
+static int open_first(MPI_File file, const char *name, MPI_Info info, struct open_findings *found)
 {
     struct stat status;
     struct statfs system;
-    int flags = file->mode & MPI_MODE_CREATE ? O_CREAT : 0;
-    int error =
-        open_descriptor(file, name, flags && file->mode & MPI_MODE_EXCL ? flags | O_EXCL : flags);
+    int flags = 0;
+    mep_hints_read(file, info);
+    if (file->mode & MPI_MODE_CREATE && !create_striped(name, file->hints.striping))
+        flags = file->mode & MPI_MODE_EXCL ? O_CREAT | O_EXCL : O_CREAT;
+    int error = open_descriptor(file, name, flags);
     if (error)
         return error;
     if (fstat(file->descriptor, &status) || fstatfs(file->descriptor, &system))
         return mep_file_error(errno, "open", name);
     found->bytes = status.st_size;
     found->block_bytes = status.st_blksize;
+    found->magic = (uint32_t)system.f_type;
     found->on_nfs = system.f_type == NFS_SUPER_MAGIC;
     mep_sieving_open(file);
     found->can_mark = file->markers.directory;
@@ -111,7 +124,7 @@ static int open_all(MPI_File file, const char *given, MPI_Info info)
     const char *name = without_prefix(given);
     file->name = absolute(name);
     int error =
-        mep_file_agree(file->comm, file->rank ? MPI_SUCCESS : open_first(file, name, &found));
+        mep_file_agree(file->comm, file->rank ? MPI_SUCCESS : open_first(file, name, info, &found));
     if (error)
         return error;
     found.on_nfs |= !strncasecmp(given, "nfs:", 4);
@@ -123,6 +136,7 @@ static int open_all(MPI_File file, const char *given, MPI_Info info)
     if ((error = mep_file_agree(file->comm, error)))
         return error;
 
+    file->driver = mep_file_driver_of(found.magic);
     file->on_nfs = found.on_nfs;
     file->has_markers = found.can_mark;
     if (file->rank && found.can_mark)

@@ -1,4 +1,5 @@
 /* mepinfo: what a job that started here and now would find. It contacts no other host. */
+#include "io/drivers.h"
 #include "transport/net/net.h"
 #include "transport/net/nic/rails.h"
 #include "transport/shm/cma.h"
@@ -195,6 +196,15 @@ static void show_transports(void)
     show_driver("ucx", &mep_ucx_driver);
 }
 
+static void show_io(void)
+{
+    printf("  drivers: ufs nfs");
+    for (const struct mep_file_driver *const *driver = mep_file_drivers; *driver; driver++)
+        printf(" %s", (*driver)->name);
+    const struct mep_file_driver *here = mep_file_driver_for(".");
+    printf("\n  parallel driver of this directory: %s\n", here ? here->name : "none");
+}
+
 /* "shm(10,12)" for an algorithm that Intel MPI's numbers 10 and 12 stand for. */
 static void list_algorithms(const struct mep_collective_row *row)
 {
@@ -233,6 +243,7 @@ static const struct section {
     {"algorithms", show_algorithms},
     {"cma", show_cma},
     {"transports", show_transports},
+    {"io", show_io},
     {0},
 };
 
