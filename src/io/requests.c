@@ -2,6 +2,7 @@
  * worker thread. Collective ones advance in order whenever any thread makes progress in MPI. */
 #include "io/access.h"
 
+#include "util/checker.h"
 #include <signal.h>
 
 /* Below this, a copy into the page cache is quicker than the start of a thread and its wait. */
@@ -19,6 +20,7 @@ static struct mep_access *first_of(const struct mep_list *list)
 static void *work(void *argument)
 {
     MPI_File file = argument;
+    mep_checker_enter();
     pthread_mutex_lock(&lock);
     for (struct mep_access *access; (access = first_of(&file->backlog.for_worker));) {
         pthread_mutex_unlock(&lock);
@@ -29,6 +31,7 @@ static void *work(void *argument)
     }
     file->backlog.worker_runs = false;
     pthread_mutex_unlock(&lock);
+    mep_checker_leave(false);
     return NULL;
 }
 

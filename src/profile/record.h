@@ -12,7 +12,7 @@ struct mep_amount {
 };
 
 /* With what the two keys of a row mean. Each table is in the order of its keys. */
-enum mep_table {
+enum mep_record_table {
     MEP_BY_FUNCTION,        /* function */
     MEP_BY_SIZE,            /* function, size class */
     MEP_BY_THREAD,          /* thread, how many threads have had that number */
@@ -40,7 +40,8 @@ struct mep_rows {
     const struct mep_row *row, *end;
 };
 
-static inline struct mep_rows mep_record_rows(const struct mep_record *record, enum mep_table table)
+static inline struct mep_rows mep_record_rows(const struct mep_record *record,
+                                              enum mep_record_table table)
 {
     return (struct mep_rows){record->rows + (table ? record->ends[table - 1] : 0),
                              record->rows + record->ends[table]};

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct mep_amount mep_record_sum(const struct mep_record *record, enum mep_table table)
+struct mep_amount mep_record_sum(const struct mep_record *record, enum mep_record_table table)
 {
     struct mep_amount sum = {0};
     for (struct mep_rows r = mep_record_rows(record, table); r.row < r.end; r.row++)

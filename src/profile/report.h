@@ -36,7 +36,7 @@ struct mep_report {
 void mep_report_sum_up(struct mep_report *report);
 
 /* The sum of a table, and the time in MPI of the thread that has most. */
-struct mep_amount mep_record_sum(const struct mep_record *record, enum mep_table table);
+struct mep_amount mep_record_sum(const struct mep_record *record, enum mep_record_table table);
 uint64_t mep_record_busiest_ns(const struct mep_record *record);
 
 static inline double mep_share(uint64_t part, uint64_t whole)

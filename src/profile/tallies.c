@@ -60,7 +60,7 @@ void mep_tallies_stall(uint64_t from_ns, uint64_t to_ns)
         mep_tally_stall(mep_tally, from_ns, to_ns);
 }
 
-static const struct mep_cell *cells_of(struct mep_tally *tally, unsigned function)
+static const struct mep_tally_cell *cells_of(struct mep_tally *tally, unsigned function)
 {
     return atomic_load_explicit(&tally->cells[function], memory_order_relaxed);
 }
@@ -104,7 +104,7 @@ static void append(struct draft *draft, uint32_t key, uint32_t second, struct me
 static struct mep_amount function_amount(struct mep_tally *tally, unsigned function)
 {
     struct mep_amount sum = {0};
-    const struct mep_cell *cells = cells_of(tally, function);
+    const struct mep_tally_cell *cells = cells_of(tally, function);
     for (int i = 0; cells && i < MEP_SIZE_CLASSES; i++)
         mep_amount_add(&sum, cells[i].amount);
     return sum;

@@ -39,24 +39,24 @@ static uint64_t excess(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
-static __attribute__((noinline)) struct mep_cell *add_cells(struct mep_tally *tally,
-                                                            unsigned function)
+static __attribute__((noinline)) struct mep_tally_cell *add_cells(struct mep_tally *tally,
+                                                                  unsigned function)
 {
-    struct mep_cell *cells = mep_alloc_lines(MEP_SIZE_CLASSES * sizeof *cells);
+    struct mep_tally_cell *cells = mep_alloc_lines(MEP_SIZE_CLASSES * sizeof *cells);
     for (int i = 0; i < MEP_SIZE_CLASSES; i++)
         cells[i].to_time = FIRST_TIMED_CALLS;
     atomic_store_explicit(&tally->cells[function], cells, memory_order_relaxed);
     return cells;
 }
 
-MEP_INLINE struct mep_cell *cell_of(struct mep_tally *tally, struct mep_charge charge)
+MEP_INLINE struct mep_tally_cell *cell_of(struct mep_tally *tally, struct mep_charge charge)
 {
-    struct mep_cell *cells =
+    struct mep_tally_cell *cells =
         atomic_load_explicit(&tally->cells[charge.function], memory_order_relaxed);
     return (cells ? cells : add_cells(tally, charge.function)) + mep_size_class(charge.bytes);
 }
 
-MEP_INLINE void add_time(struct mep_tally *tally, struct mep_cell *cell, unsigned endpoint,
+MEP_INLINE void add_time(struct mep_tally *tally, struct mep_tally_cell *cell, unsigned endpoint,
                          uint64_t ns)
 {
     cell->amount.ns += ns;
@@ -64,8 +64,8 @@ MEP_INLINE void add_time(struct mep_tally *tally, struct mep_cell *cell, unsigne
     tally->total_ns += ns;
 }
 
-MEP_INLINE void add_calls(struct mep_tally *tally, struct mep_cell *cell, struct mep_charge charge,
-                          uint64_t calls)
+MEP_INLINE void add_calls(struct mep_tally *tally, struct mep_tally_cell *cell,
+                          struct mep_charge charge, uint64_t calls)
 {
     struct mep_amount amount = {calls, calls * charge.bytes, 0};
     mep_amount_add(&cell->amount, amount);
@@ -76,7 +76,7 @@ MEP_INLINE void add_calls(struct mep_tally *tally, struct mep_cell *cell, struct
 
 void mep_tally_add(struct mep_tally *tally, struct mep_charge charge, uint64_t ns)
 {
-    struct mep_cell *cell = cell_of(tally, charge);
+    struct mep_tally_cell *cell = cell_of(tally, charge);
     tally->timed = charge;
     tally->current = &tally->timed;
     add_calls(tally, cell, charge, 1);
@@ -104,21 +104,21 @@ MEP_INLINE void settle_memo(struct mep_tally *tally, struct mep_memo *memo)
     uint64_t calls = memo->granted - memo->left;
     memo->granted = memo->left;
     if (calls) {
-        struct mep_cell *cell = cell_of(tally, memo->charge);
+        struct mep_tally_cell *cell = cell_of(tally, memo->charge);
         add_calls(tally, cell, memo->charge, calls);
         cell->unpriced += calls;
     }
 }
 
 /* Estimates never add up to more time than has passed. */
-static void price(struct mep_tally *tally, struct mep_cell *cell, uint64_t now)
+static void price(struct mep_tally *tally, struct mep_tally_cell *cell, uint64_t now)
 {
     add_time(tally, cell, cell->sample_endpoint,
              mep_min(cell->unpriced * cell->sample_ns, excess(now - first_ns, tally->total_ns)));
     cell->unpriced = 0;
 }
 
-MEP_INLINE bool must_time(const struct mep_cell *cell, struct mep_charge charge)
+MEP_INLINE bool must_time(const struct mep_tally_cell *cell, struct mep_charge charge)
 {
     return cell->to_time || charge.bytes >= MEP_STALL_BYTES;
 }
@@ -192,7 +192,7 @@ void mep_tally_end(struct mep_tally *tally, struct mep_call *call)
     uint64_t now = mep_now_ns(), elapsed_ns = now - call->start_ns;
     /* Its stalls are charged already, and so are any calls that the user's callbacks made. */
     uint64_t own_ns = excess(elapsed_ns, tally->total_ns - call->total_ns);
-    struct mep_cell *cell = cell_of(tally, call->charge);
+    struct mep_tally_cell *cell = cell_of(tally, call->charge);
     add_calls(tally, cell, call->charge, 1);
     add_time(tally, cell, call->charge.endpoint, own_ns);
     tally->timed = call->outer;
@@ -215,7 +215,7 @@ void mep_tally_end(struct mep_tally *tally, struct mep_call *call)
 static void resize(struct mep_tally *tally, struct mep_charge *charge, uint64_t bytes,
                    uint64_t total_ns)
 {
-    struct mep_cell *before = cell_of(tally, *charge);
+    struct mep_tally_cell *before = cell_of(tally, *charge);
     uint64_t ns = mep_min(tally->total_ns - total_ns, before->amount.ns);
     before->amount.ns -= ns;
     charge->bytes = bytes;
@@ -252,7 +252,7 @@ void mep_tally_settle(struct mep_tally *tally)
 {
     uint64_t now = mep_now_ns();
     for (int function = 0; function < MEP_SAMPLED_FUNCTIONS; function++) {
-        struct mep_cell *cells =
+        struct mep_tally_cell *cells =
             atomic_load_explicit(&tally->cells[function], memory_order_relaxed);
         for (int i = 0; cells && i < MEP_MEMOS; i++)
             settle_memo(tally, &tally->memos[function * MEP_MEMOS + i]);

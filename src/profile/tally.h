@@ -38,7 +38,7 @@ struct mep_memo {
 };
 
 /* The calls of one function with one class of size. */
-struct mep_cell {
+struct mep_tally_cell {
     struct mep_amount amount;
     uint64_t unpriced; /* calls whose time is yet to be estimated */
     uint32_t sample_ns;
@@ -54,7 +54,7 @@ struct mep_tally {
     struct mep_charge timed;
     unsigned last_endpoint;
     struct mep_amount endpoints[MEP_NO_ENDPOINT + 1], *peers;
-    struct mep_cell *_Atomic cells[MEP_MAX_FUNCTIONS]; /* by size; NULL until used */
+    struct mep_tally_cell *_Atomic cells[MEP_MAX_FUNCTIONS]; /* by size; NULL until used */
 
     /* tallies.c, under its lock */
     struct mep_tally *next;

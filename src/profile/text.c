@@ -127,7 +127,7 @@ static void put_ranks(FILE *file, const struct mep_report *report)
     }
 }
 
-static void put_parts(FILE *file, const struct mep_report *report, enum mep_table table,
+static void put_parts(FILE *file, const struct mep_report *report, enum mep_record_table table,
                       const char *part)
 {
     put_heading(file, part, "<%wall> threads");

@@ -11,6 +11,7 @@ remove_scratch() {
 trap remove_scratch EXIT
 cd "$scratch"
 touch output
+job_seconds=30
 
 # Ends the test, showing the last job's output.
 fail() {
@@ -39,7 +40,8 @@ try_job() {
         settings+=("$1")
         shift
     done
-    env "${settings[@]}" timeout -k 5 30 "$prefix/bin/mpirun" -np 2 "$@" </dev/null >output 2>&1
+    env "${settings[@]}" timeout -k 5 "$job_seconds" "$prefix/bin/mpirun" -np 2 "$@" \
+        </dev/null >output 2>&1
 }
 
 # The same, for a job that must succeed.

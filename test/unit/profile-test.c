@@ -67,8 +67,8 @@ static void make_call(struct step step)
         mep_tally_end(tally, &call);
 }
 
-static struct mep_amount find(const struct mep_record *record, enum mep_table table, unsigned key,
-                              unsigned second)
+static struct mep_amount find(const struct mep_record *record, enum mep_record_table table,
+                              unsigned key, unsigned second)
 {
     for (struct mep_rows r = mep_record_rows(record, table); r.row < r.end; r.row++) {
         if (r.row->key == key && r.row->second == second)

@@ -7,6 +7,7 @@
 #include "diag/watch.h"
 #include "profile/output.h"
 #include "profile/tallies.h"
+#include "util/checker.h"
 #include "util/stall.h"
 #include <pthread.h>
 #include <sys/resource.h>
@@ -156,7 +157,7 @@ static void start(unsigned function, uint64_t start_ns)
 void mep_profile_started(unsigned function, uint64_t start_ns)
 {
     pthread_mutex_lock(&lock);
-    if (!naming && mep_watch_is_on(&mep_job)) {
+    if (!naming && (mep_watch_is_on(&mep_job) || mep_checker_is_on())) {
         naming = true;
         mep_profile_route(mep_stall_observer != NULL, naming);
     }

@@ -17,6 +17,7 @@
 #include "transport/net/pool.h"
 #include "transport/shm/segment.h"
 #include "transport/shm/shm.h"
+#include "util/checker.h"
 #include "util/copy.h"
 #include "util/launcher.h"
 #include "util/notice.h"
@@ -301,7 +302,9 @@ struct barrier_call {
 static void *await_all_ranks(void *argument)
 {
     struct barrier_call *call = argument;
+    mep_checker_enter();
     call->barrier();
+    mep_checker_leave(false);
     atomic_store(&call->over, true);
     mep_doorbell_wake(mep_job.doorbell, 0, MEP_BELL_WAITER);
     return NULL;

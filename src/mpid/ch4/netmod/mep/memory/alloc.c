@@ -2,6 +2,7 @@
 
 #include "memory/arena.h"
 #include "memory/cache.h"
+#include "util/checker.h"
 #include <stdlib.h>
 
 /* Just before a block. */
@@ -14,6 +15,7 @@ struct header {
  * foreign pointer is known without reading through it, and without a lock. The marks are the leaves
  * of a tree, whose nodes are made when first needed and stay. */
 enum { ROOT_SLOTS = 1 << 15, BRANCH_SLOTS = 1 << 15, LEAF_MARKS = 1 << 12 };
+enum { UNMARKED, WITH_HEADER, BARE };
 static _Atomic(void *) root[ROOT_SLOTS];
 
 static __attribute__((noinline)) void *make_node(_Atomic(void *) *slot, size_t bytes)
@@ -34,12 +36,12 @@ MEP_INLINE void *node_at(_Atomic(void *) *slot, size_t bytes)
 }
 
 /* The tree covers 48 bits, beyond which Linux maps only what a program asks to have there. */
-MEP_INLINE atomic_bool *mark_of(const void *memory, bool making)
+MEP_INLINE atomic_uchar *mark_of(const void *memory, bool making)
 {
     uintptr_t line = (uintptr_t)memory / MEP_LINE_BYTES, leaf = line / LEAF_MARKS;
     _Atomic(void *) *branch = node_at(&root[leaf / BRANCH_SLOTS % ROOT_SLOTS],
                                       making ? BRANCH_SLOTS * sizeof *branch : 0);
-    atomic_bool *marks =
+    atomic_uchar *marks =
         branch ? node_at(&branch[leaf % BRANCH_SLOTS], making ? LEAF_MARKS * sizeof *marks : 0)
                : NULL;
     return marks ? &marks[line % LEAF_MARKS] : NULL;
@@ -53,6 +55,22 @@ static void release(struct header header)
         free(header.start);
 }
 
+/* A checker knows where a block of the heap ends, and takes it for lost unless a pointer to its
+ * start is left. So there is no header. */
+static __attribute__((noinline)) void *alloc_exactly(size_t bytes, size_t alignment)
+{
+    void *memory;
+    if (posix_memalign(&memory, alignment, bytes ? bytes : 1))
+        return NULL;
+    atomic_uchar *mark = mark_of(memory, true);
+    if (!mark) {
+        free(memory);
+        return NULL;
+    }
+    atomic_store_explicit(mark, BARE, memory_order_relaxed);
+    return memory;
+}
+
 void *mep_memory_alloc(const struct mep_segment *segment, size_t bytes, size_t alignment)
 {
     _Static_assert(sizeof(struct header) <= _Alignof(max_align_t), "it fits before any block");
@@ -63,6 +81,8 @@ void *mep_memory_alloc(const struct mep_segment *segment, size_t bytes, size_t a
     struct header header = {NULL, bytes + alignment};
     if (bytes && mep_arena_offer(segment))
         header.start = mep_cache_take(&header.arena_bytes);
+    if (!header.start && mep_checker_is_on() && !(alignment & (alignment - 1)))
+        return alloc_exactly(bytes, alignment);
     if (!header.start)
         header = (struct header){malloc(bytes + alignment), 0};
     if (!header.start)
@@ -71,23 +91,24 @@ void *mep_memory_alloc(const struct mep_segment *segment, size_t bytes, size_t a
     uintptr_t start = (uintptr_t)header.start;
     char *memory = (char *)header.start + alignment -
                    (alignment & (alignment - 1) ? start % alignment : start & (alignment - 1));
-    atomic_bool *mark = mark_of(memory, true);
+    atomic_uchar *mark = mark_of(memory, true);
     if (!mark) {
         release(header);
         return NULL;
     }
     ((struct header *)(void *)memory)[-1] = header;
     /* Relaxed: whoever hands a block to another thread orders the two. */
-    atomic_store_explicit(mark, true, memory_order_relaxed);
+    atomic_store_explicit(mark, WITH_HEADER, memory_order_relaxed);
     return memory;
 }
 
 bool mep_memory_free(void *memory)
 {
-    atomic_bool *mark = (uintptr_t)memory % MEP_LINE_BYTES ? NULL : mark_of(memory, false);
-    if (!mark || !atomic_load_explicit(mark, memory_order_relaxed))
+    atomic_uchar *mark = (uintptr_t)memory % MEP_LINE_BYTES ? NULL : mark_of(memory, false);
+    unsigned kind = mark ? atomic_load_explicit(mark, memory_order_relaxed) : UNMARKED;
+    if (kind == UNMARKED)
         return false;
-    atomic_store_explicit(mark, false, memory_order_relaxed);
-    release(((struct header *)memory)[-1]);
+    atomic_store_explicit(mark, UNMARKED, memory_order_relaxed);
+    release(kind == BARE ? (struct header){memory, 0} : ((struct header *)memory)[-1]);
     return true;
 }

@@ -63,8 +63,12 @@ MEP_INLINE union mep_word mep_word_change(const struct mep_job *job, void *place
         mep_word_exchange(place, is_wide, &old, given);
         return old;
     }
+    /* With no comparison, since the old value may be uninitialised. */
+    if (piece->action == MEP_REPLACE)
+        return is_wide ? (union mep_word){.wide = atomic_exchange((_Atomic uint64_t *)place, given.wide)}
+               : (union mep_word){.narrow = atomic_exchange((_Atomic uint32_t *)place, given.narrow)};
     for (old = mep_word_load(place, is_wide);;) {
-        union mep_word new = piece->action == MEP_REPLACE ? given : old;
+        union mep_word new = old;
         if (piece->action == MEP_COMBINE)
             job->arithmetic->apply(piece->op, piece->type, operand, &new, piece->bytes);
         if (mep_word_exchange(place, is_wide, &old, new))

@@ -6,6 +6,7 @@
 #include "memory/fork.h"
 #include "transport/shm/region.h"
 #include "transport/shm/segment.h"
+#include "util/checker.h"
 #include "util/message.h"
 #include "util/notice.h"
 #include "util/resources.h"
@@ -174,6 +175,19 @@ int mep_win_take_memory(struct mep_win *win, bool *has_memory)
         win->owns_base = take_private(win);
     *has_memory = core->parts || win->owns_base || !core->bytes;
     return error;
+}
+
+static void define_region(void *start)
+{
+    mep_checker_define_mapping(label_of(start), label_of(start)->bytes);
+}
+
+void mep_win_define_shared(const struct mep_win *win)
+{
+    if (win->core.parts)
+        define_region(win->core.parts);
+    if (win->shares_seats)
+        define_region(win->core.seats);
 }
 
 void mep_win_give_back(struct mep_win *win)

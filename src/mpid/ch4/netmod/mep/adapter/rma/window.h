@@ -110,6 +110,8 @@ int mep_win_quiesce(struct mep_win *win);
 int mep_win_take_seats(struct mep_win *win);
 int mep_win_take_memory(struct mep_win *win, bool *has_memory);
 void mep_win_give_back(struct mep_win *win);
+/* Tells a checker that peers may have overwritten the padding that this rank has stored there. */
+void mep_win_define_shared(const struct mep_win *win);
 
 /* arithmetic.c */
 extern const struct mep_arithmetic mep_mpi_arithmetic;

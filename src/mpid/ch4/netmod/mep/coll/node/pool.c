@@ -2,6 +2,7 @@
 
 #include "coll/node/direct.h"
 #include "transport/shm/region.h"
+#include "util/checker.h"
 #include "util/notice.h"
 #include <pthread.h>
 #include <stdlib.h>
@@ -95,8 +96,10 @@ void mep_board_pool_destroy(struct mep_board_pool *pool)
     }
     for (unsigned member = 0; member < pool->segment->member_count; member++) {
         for (unsigned slab = 0; slab < SLABS; slab++) {
-            if (pool->slabs[member][slab])
-                munmap(pool->slabs[member][slab], pool->board_bytes << slab);
+            if (!pool->slabs[member][slab])
+                continue;
+            mep_checker_unshare(pool->slabs[member][slab], pool->board_bytes << slab);
+            munmap(pool->slabs[member][slab], pool->board_bytes << slab);
         }
     }
     pthread_mutex_destroy(&pool->mutex);
@@ -108,7 +111,9 @@ static struct mep_board *map(struct mep_board_pool *pool, struct mep_board_addre
     unsigned slab = slab_of(address.index);
     char **start = &pool->slabs[address.member][slab];
     if (!*start &&
-        !(*start = mep_region_map(pool->segment, address.region, pool->board_bytes << slab))) {
+        (*start = mep_region_map(pool->segment, address.region, pool->board_bytes << slab)))
+        mep_checker_share(*start, pool->board_bytes << slab);
+    if (!*start) {
         mep_notice(MEP_NOTICE_SHARED_MEMORY);
         return NULL;
     }

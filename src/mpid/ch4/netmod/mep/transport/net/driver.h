@@ -156,6 +156,9 @@ enum { MEP_MAX_COLLECTED = 16 };
 
 extern const struct mep_driver mep_ofi_driver, mep_ucx_driver;
 
+/* checked.c: the driver itself or, under a checker, one that tells it what the devices do. */
+const struct mep_driver *mep_driver_checked(const struct mep_driver *driver);
+
 /* For a driver's start. The list of NICs that the user asks for, or NULL. */
 const char *mep_network_wish(void);
 /* Returns a new NIC to fill in, or NULL if the name is known or there is no room. */

@@ -149,7 +149,7 @@ struct mep_port *mep_port_open(const struct mep_network *network, unsigned index
 {
     struct mep_port *port = mep_alloc_lines(sizeof *port);
     port->network = network;
-    port->driver = network->driver;
+    port->driver = mep_driver_checked(network->driver);
     port->index = index;
     port->nic = nic;
     port->posted.least = network->is_stream ? MEP_FRAMES_PER_ROUTE : MEP_RECEIVE_FRAMES;

@@ -2,6 +2,7 @@
 
 #include "engine/job.h"
 #include "transport/shm/region.h"
+#include "util/checker.h"
 #include "util/message.h"
 #include "util/notice.h"
 #include "util/resources.h"
@@ -90,8 +91,10 @@ void mep_segment_close(struct mep_job *job)
     struct mep_segment *segment = job->segment;
     if (!segment)
         return;
-    if (segment->rings)
+    if (segment->rings) {
+        mep_checker_unshare(segment->rings, segment->endpoint_count * endpoint_bytes(segment));
         munmap(segment->rings, segment->endpoint_count * endpoint_bytes(segment));
+    }
     if (segment->directory)
         munmap(segment->directory, segment->directory_bytes);
     close(segment->descriptor);
@@ -150,6 +153,7 @@ void mep_segment_open_rings_alone(struct mep_segment *segment, unsigned endpoint
         announce_region(segment, bytes);
     segment->endpoint_count = endpoint_count;
     segment->rings = map_announced(segment, bytes, &segment->rings_region);
+    mep_checker_share(segment->rings, bytes);
     /* A core dump would fill in every hole. */
     madvise(segment->rings, bytes, MADV_DONTDUMP);
 }

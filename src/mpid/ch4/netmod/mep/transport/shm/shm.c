@@ -7,6 +7,7 @@
 #include "p2p/receive.h"
 #include "transport/shm/cma.h"
 #include "transport/shm/conn.h"
+#include "util/checker.h"
 #include "util/trace.h"
 #include <errno.h>
 #include <stdlib.h>
@@ -26,7 +27,9 @@ enum {
 void mep_shm_start(struct mep_job *job)
 {
     struct mep_segment *segment = job->segment;
-    if (mep_settings.shm_lmt == MEP_LMT_AUTO || mep_settings.shm_lmt == MEP_LMT_DIRECT)
+    /* A checker would not see what peers write, nor the ends of blocks in the arena. */
+    if ((mep_settings.shm_lmt == MEP_LMT_AUTO || mep_settings.shm_lmt == MEP_LMT_DIRECT) &&
+        !mep_checker_is_on())
         mep_cma_publish(segment);
     mep_segment_open_rings(segment, job->endpoint_count);
     job->doorbell = &mep_segment_self(segment)->doorbell;

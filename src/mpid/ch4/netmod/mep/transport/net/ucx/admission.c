@@ -5,10 +5,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <link.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <search.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -128,9 +131,22 @@ static ucs_status_t connect_with_password(int fd, const struct sockaddr *address
     return sent ? status : UCS_ERR_UNREACHABLE;
 }
 
+/* $ORIGIN would be a sanitizer's directory, whose dlopen stands in front of the C library's. */
+static void *load_ours(void)
+{
+    Dl_info self;
+    struct link_map *object;
+    char directory[PATH_MAX], path[PATH_MAX + sizeof OUR_LIBRARY];
+    if (!dladdr1((void *)load_ours, &self, (void **)&object, RTLD_DL_LINKMAP) || !*object->l_name ||
+        dlinfo(object, RTLD_DI_ORIGIN, directory))
+        strcpy(directory, "$ORIGIN");
+    snprintf(path, sizeof path, "%s/" OUR_LIBRARY, directory);
+    return dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+}
+
 void *mep_admission_load(const char *library)
 {
-    void *ours = dlopen("$ORIGIN/" OUR_LIBRARY, RTLD_NOW | RTLD_GLOBAL);
+    void *ours = load_ours();
     void *theirs = dlopen(library, RTLD_NOW);
     if (!ours || !theirs || own_password)
         return theirs;

@@ -2,6 +2,7 @@
 
 #include "transport/net/ucx/admission.h"
 #include "transport/net/variables.h"
+#include "util/checker.h"
 #include "util/settings.h"
 #include "util/thread.h"
 #include "util/trace.h"
@@ -48,6 +49,9 @@ static int load(struct mep_problem *problem)
     /* Else loading it takes over six signals. */
     mep_variable_prefer("UCX_ERROR_SIGNALS", "%s", "");
     mep_variable_prefer("UCX_DEBUG_SIGNO", "0");
+    /* Its hook in madvise would call ThreadSanitizer from a thread that has ended. */
+    if (mep_checker_is_on())
+        mep_variable_prefer("UCX_MEM_EVENTS", "n");
     mep_ucp_heed_aborts();
     void *library = mep_admission_load(LIBRARY);
     if (!library)
