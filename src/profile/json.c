@@ -93,6 +93,31 @@ static void put_job_functions(FILE *file, const struct mep_report *report)
     fputs("],\n", file);
 }
 
+static void put_text_field(FILE *file, const char *name, const char *text)
+{
+    fprintf(file, ",\"%s\":", name);
+    put_string(file, text ? text : "");
+}
+
+static void put_sites(FILE *file, const struct mep_report *report)
+{
+    const char *separator = "\n";
+    fputs("\"sites\":[", file);
+    for (size_t i = 0; i < report->site_count; i++, separator = ",\n") {
+        const struct mep_call_site *site = &report->sites[i];
+        begin_function(file, &separator, site->name, site->amount);
+        put_text_field(file, "caller", site->place->function);
+        put_text_field(file, "file", site->place->file);
+        put_text_field(file, "object", site->place->object);
+        fprintf(file,
+                ",\"line\":%u,\"address\":%u,\"rank_count\":%u,\"max_seconds\":%.9f,"
+                "\"slowest_rank\":%u}",
+                site->place->line, site->place->address, site->rank_count,
+                mep_seconds(site->most_ns), site->slowest_rank);
+    }
+    fputs("],\n", file);
+}
+
 static void put_functions(FILE *file, const struct mep_report *report,
                           const struct mep_record *record, bool in_full)
 {
@@ -199,6 +224,8 @@ static void put_report(FILE *file, const struct mep_report *report, bool in_full
     put_amount(file, report->amount);
     fputs(",\n", file);
     put_job_functions(file, report);
+    if (report->site_count)
+        put_sites(file, report);
     fputs("\"ranks\":[", file);
     for (uint32_t rank = 0; rank < report->rank_count; rank++)
         put_rank(file, report, rank, in_full);

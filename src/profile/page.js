@@ -10,6 +10,7 @@ const FUNCTION_COLOURS = ["#3b76b8", "#e8923a", "#3f9f83", "#c5588f", "#8a6fc7",
 const OTHER_COLOUR = "#9aa3b2";
 const HEAT_COLOURS = [[253, 231, 140], [122, 203, 120], [35, 152, 150], [50, 90, 160], [60, 16, 100]];
 const MOST_PEERS_LISTED = 200;
+const MOST_SITES_LISTED = 200;
 
 // Numbers as text
 
@@ -69,6 +70,8 @@ const field = (title, name, format, bar) => ({title, value: row => row[name], fo
 const amounts = (...bars) => [["time", "seconds"], ["calls", "calls"], ["bytes", "bytes"]].map(
   ([title, name]) => field(title, name, show[name], bars.includes(name)));
 const shareOf = (title, whole) => ({title, value: row => row.seconds / whole || 0, format: show.share});
+const imbalance = {title: "imbalance", value: row => row.max_seconds * row.rank_count / row.seconds || 1,
+                   format: value => value.toFixed(2)};
 
 // Canvases
 
@@ -245,13 +248,26 @@ function showSizes(name) {
   table("sizes", [...sizes.values()].sort((a, b) => a.max_bytes - b.max_bytes), [
     field("up to", "max_bytes", show.bytes), ...amounts(...MEASURES),
     {title: "per call", value: row => row.seconds / row.calls, format: show.seconds}]);
+  showSites(name);
+}
+
+function showSites(name) {
+  const sites = job.sites.filter(site => !name || site.name === name);
+  $("sites-note").textContent = `Where the program calls ${name || "MPI"}, summed over all ranks. ` +
+    (sites.length > MOST_SITES_LISTED ? `These are the busiest ${MOST_SITES_LISTED} of ${sites.length}. ` : "") +
+    (sites.some(site => !site.line) ? "Lines need a program built with -g, and addr2line on rank 0's host. " : "") +
+    "Click for the slowest rank.";
+  table("sites", sites.slice(0, MOST_SITES_LISTED), [
+    field("function", "name"), field("called by", "caller"),
+    {title: "at", value: s => s.line ? `${s.file}:${s.line}` : `${s.object}+0x${s.address.toString(16)}`},
+    ...amounts("seconds"), shareOf("of MPI", job.seconds), field("ranks", "rank_count", show.calls),
+    imbalance], site => visitRank(site.slowest_rank));
 }
 
 function showFunctions() {
   table("functions", job.functions, [
-    field("function", "name"), ...amounts("seconds"), shareOf("of MPI", job.seconds),
-    {title: "imbalance", value: f => f.max_seconds * f.rank_count / f.seconds || 1,
-     format: value => value.toFixed(2)}], f => showSizes(f.name));
+    field("function", "name"), ...amounts("seconds"), shareOf("of MPI", job.seconds), imbalance],
+    f => showSizes(f.name));
   $("function").append(new Option("all that move data", ""), ...job.functions.map(f => new Option(f.name)));
   $("function").onchange = event => showSizes(event.target.value);
   showSizes("");

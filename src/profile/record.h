@@ -1,4 +1,5 @@
-/* What one rank tells rank 0 at the end of a profiled job: a header, and tables of rows. */
+/* What one rank tells rank 0 at the end of a profiled job: a header, tables of rows, and the paths
+ * of the programs and libraries that have called MPI. */
 #ifndef MEP_PROFILE_RECORD_H
 #define MEP_PROFILE_RECORD_H
 
@@ -19,6 +20,7 @@ enum mep_record_table {
     MEP_BY_THREAD_FUNCTION, /* thread, function */
     MEP_BY_ENDPOINT,        /* endpoint, how many threads have used it */
     MEP_BY_PEER,            /* first and last of a range of ranks, most often one rank */
+    MEP_BY_SITE,            /* see mep_site_key; address in the object. In no order. */
     MEP_TABLES
 };
 
@@ -31,10 +33,11 @@ struct mep_record {
     uint64_t wall_ns, user_ns, system_ns, peak_memory_bytes;
     char host[MEP_HOST_BYTES];
     uint32_t ends[MEP_TABLES]; /* of each table among the rows */
+    uint32_t text_bytes;       /* after the rows; a multiple of 8 */
     struct mep_row rows[];
 };
 
-_Static_assert(sizeof(struct mep_row) == 32 && sizeof(struct mep_record) == 128, "wire format");
+_Static_assert(sizeof(struct mep_row) == 32 && sizeof(struct mep_record) == 136, "wire format");
 
 struct mep_rows {
     const struct mep_row *row, *end;
@@ -49,7 +52,27 @@ static inline struct mep_rows mep_record_rows(const struct mep_record *record,
 
 static inline size_t mep_record_bytes(const struct mep_record *record)
 {
-    return sizeof *record + record->ends[MEP_TABLES - 1] * sizeof *record->rows;
+    return sizeof *record + record->ends[MEP_TABLES - 1] * sizeof *record->rows +
+           record->text_bytes;
+}
+
+/* The offset is that of the object's path in the text. */
+static inline uint32_t mep_site_key(unsigned function, uint32_t path_offset)
+{
+    return path_offset * MEP_MAX_FUNCTIONS + function;
+}
+
+static inline unsigned mep_site_function(const struct mep_row *row)
+{
+    return row->key % MEP_MAX_FUNCTIONS;
+}
+
+/* Empty if it is not known. */
+static inline const char *mep_site_object(const struct mep_record *record,
+                                          const struct mep_row *row)
+{
+    return (const char *)(record->rows + record->ends[MEP_TABLES - 1]) +
+           row->key / MEP_MAX_FUNCTIONS;
 }
 
 static inline void mep_amount_add(struct mep_amount *sum, struct mep_amount more)

@@ -81,9 +81,21 @@ void mep_report_sum_up(struct mep_report *report)
         report->wall_ns = record->wall_ns > report->wall_ns ? record->wall_ns : report->wall_ns;
     }
     qsort(report->functions, MEP_MAX_FUNCTIONS, sizeof *report->functions, by_falling_time);
+    mep_report_sum_up_sites(report);
     report->mpi_share = mep_share(busy_ns, wall_ns);
     report->host_count = count_hosts(report);
     struct tm utc;
     strftime(report->started_text, sizeof report->started_text, "%Y-%m-%dT%H:%M:%SZ",
              gmtime_r(&report->started, &utc));
+}
+
+void mep_report_clear(struct mep_report *report)
+{
+    for (size_t i = 0; i < report->place_count; i++) {
+        free(report->places[i].function);
+        free(report->places[i].file);
+    }
+    free(report->places);
+    free(report->sites);
+    free(report->functions);
 }

@@ -1,6 +1,10 @@
 #include "profile/tallies.h"
 
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -60,9 +64,9 @@ void mep_tallies_stall(uint64_t from_ns, uint64_t to_ns)
         mep_tally_stall(mep_tally, from_ns, to_ns);
 }
 
-static const struct mep_tally_cell *cells_of(struct mep_tally *tally, unsigned function)
+static const struct mep_tally_site *sites_of(struct mep_tally *tally, unsigned function)
 {
-    return atomic_load_explicit(&tally->cells[function], memory_order_relaxed);
+    return atomic_load_explicit(&tally->sites[function], memory_order_relaxed);
 }
 
 /* Relaxed: whoever gives a thread the handle's next object has ordered that thread after this. */
@@ -71,7 +75,7 @@ void mep_tallies_forget(int object)
     pthread_mutex_lock(&lock);
     for (struct mep_tally *tally = first; tally; tally = tally->next) {
         for (int function = 0; function < MEP_SAMPLED_FUNCTIONS; function++) {
-            for (int i = 0; cells_of(tally, function) && i < MEP_MEMOS; i++) {
+            for (int i = 0; sites_of(tally, function) && i < MEP_MEMOS; i++) {
                 atomic_int *remembered = &tally->memos[function * MEP_MEMOS + i].object;
                 if (atomic_load_explicit(remembered, memory_order_relaxed) == object)
                     atomic_store_explicit(remembered, 0, memory_order_relaxed);
@@ -85,6 +89,8 @@ void mep_tallies_forget(int object)
 struct draft {
     struct mep_record *record;
     uint32_t count, room;
+    char *text;
+    size_t text_bytes;
 };
 
 static void append(struct draft *draft, uint32_t key, uint32_t second, struct mep_amount amount)
@@ -101,12 +107,20 @@ static void append(struct draft *draft, uint32_t key, uint32_t second, struct me
     draft->record->rows[draft->count++] = (struct mep_row){key, second, amount};
 }
 
+static struct mep_amount site_amount(const struct mep_tally_site *site)
+{
+    struct mep_amount sum = {0};
+    for (int i = 0; i < MEP_SIZE_CLASSES; i++)
+        mep_amount_add(&sum, site->cells[i].amount);
+    return sum;
+}
+
 static struct mep_amount function_amount(struct mep_tally *tally, unsigned function)
 {
     struct mep_amount sum = {0};
-    const struct mep_tally_cell *cells = cells_of(tally, function);
-    for (int i = 0; cells && i < MEP_SIZE_CLASSES; i++)
-        mep_amount_add(&sum, cells[i].amount);
+    for (const struct mep_tally_site *site = sites_of(tally, function); site;
+         site = site->next_of_function)
+        mep_amount_add(&sum, site_amount(site));
     return sum;
 }
 
@@ -124,8 +138,9 @@ static void list_functions(struct draft *draft)
         for (unsigned size = 0; size < MEP_SIZE_CLASSES; size++) {
             struct mep_amount sum = {0};
             for (struct mep_tally *tally = first; tally; tally = tally->next) {
-                if (cells_of(tally, function))
-                    mep_amount_add(&sum, cells_of(tally, function)[size].amount);
+                for (const struct mep_tally_site *site = sites_of(tally, function); site;
+                     site = site->next_of_function)
+                    mep_amount_add(&sum, site->cells[size].amount);
             }
             append(draft, function, size, sum);
         }
@@ -189,6 +204,51 @@ static void list_peers(struct draft *draft, uint32_t most)
     draft->record->ends[MEP_BY_PEER] = draft->count;
 }
 
+/* Returns where the text has it. */
+static uint32_t add_path(struct draft *draft, const char *path)
+{
+    size_t offset = 0, bytes = strlen(path) + 1;
+    while (offset < draft->text_bytes && strcmp(draft->text + offset, path) != 0)
+        offset += strlen(draft->text + offset) + 1;
+    if (offset == draft->text_bytes) {
+        draft->text = mep_realloc(draft->text, draft->text_bytes += bytes);
+        memcpy(draft->text + offset, path, bytes);
+    }
+    return (uint32_t)offset;
+}
+
+static void list_site(struct draft *draft, const struct mep_tally_site *site)
+{
+    /* A return address may lie in the next line or function. */
+    const char *address = (const char *)site->caller - 1;
+    char path[PATH_MAX];
+    Dl_info symbol;
+    struct link_map *object;
+    bool is_loaded = dladdr1(address, &symbol, (void **)&object, RTLD_DL_LINKMAP);
+    if (!is_loaded || !realpath(*object->l_name ? object->l_name : "/proc/self/exe", path))
+        snprintf(path, sizeof path, "%s", is_loaded ? symbol.dli_fname : "");
+    append(draft, mep_site_key(site->function, add_path(draft, path)),
+           (uint32_t)((uintptr_t)address - (is_loaded ? object->l_addr : 0)), site_amount(site));
+}
+
+static void list_sites(struct draft *draft)
+{
+    for (struct mep_tally *tally = first; tally; tally = tally->next) {
+        for (unsigned function = 0; function < MEP_MAX_FUNCTIONS; function++) {
+            for (const struct mep_tally_site *site = sites_of(tally, function); site;
+                 site = site->next_of_function)
+                list_site(draft, site);
+        }
+    }
+    draft->record->ends[MEP_BY_SITE] = draft->count;
+    size_t start = mep_record_bytes(draft->record), room = mep_round_up(draft->text_bytes, 8);
+    draft->record = mep_realloc(draft->record, start + room);
+    draft->record->text_bytes = (uint32_t)room;
+    if (room)
+        memcpy(memset((char *)draft->record + start, 0, room), draft->text, draft->text_bytes);
+    free(draft->text);
+}
+
 /* The tallies themselves stay, since their threads still point to them. */
 struct mep_record *mep_tallies_finish(uint32_t most_peers)
 {
@@ -202,10 +262,7 @@ struct mep_record *mep_tallies_finish(uint32_t most_peers)
     list_threads(&draft);
     list_endpoints(&draft);
     list_peers(&draft, most_peers);
-    for (struct mep_tally *tally = first; tally; tally = tally->next) {
-        for (unsigned function = 0; function < MEP_MAX_FUNCTIONS; function++)
-            free(atomic_exchange(&tally->cells[function], NULL));
-    }
+    list_sites(&draft);
     pthread_mutex_unlock(&lock);
     return draft.record;
 }

@@ -19,7 +19,7 @@ void mep_tallies_stall(uint64_t from_ns, uint64_t to_ns);
 void mep_tallies_forget(int object);
 
 /* Adds them up, when no thread is in a call. With more than `most_peers`, unless that is 0, it
- * sums up ranges of ranks. The caller fills in the header, but for `ends`, and frees the record. */
+ * sums up ranges of ranks. The caller fills in the header, up to `ends`, and frees the record. */
 struct mep_record *mep_tallies_finish(uint32_t most_peers);
 
 #endif

@@ -39,21 +39,34 @@ static uint64_t excess(uint64_t a, uint64_t b)
     return a > b ? a - b : 0;
 }
 
-static __attribute__((noinline)) struct mep_tally_cell *add_cells(struct mep_tally *tally,
-                                                                  unsigned function)
+static __attribute__((noinline)) struct mep_tally_site *
+add_site(struct mep_tally *tally, unsigned function, const void *caller)
 {
-    struct mep_tally_cell *cells = mep_alloc_lines(MEP_SIZE_CLASSES * sizeof *cells);
+    /* Not from the heap, where LeakSanitizer would miss that a tally points to it. */
+    struct mep_tally_site *site = mep_alloc_pages(sizeof *site);
+    struct mep_tally_site **bucket = &tally->buckets[mep_address_bucket(caller)];
+    site->next_in_bucket = *bucket;
+    site->next_of_function = atomic_load_explicit(&tally->sites[function], memory_order_relaxed);
+    site->caller = caller;
+    site->function = function;
     for (int i = 0; i < MEP_SIZE_CLASSES; i++)
-        cells[i].to_time = FIRST_TIMED_CALLS;
-    atomic_store_explicit(&tally->cells[function], cells, memory_order_relaxed);
-    return cells;
+        site->cells[i].to_time = FIRST_TIMED_CALLS;
+    atomic_store_explicit(&tally->sites[function], site, memory_order_relaxed);
+    return *bucket = site;
 }
 
-MEP_INLINE struct mep_tally_cell *cell_of(struct mep_tally *tally, struct mep_charge charge)
+MEP_INLINE struct mep_tally_site *site_of(struct mep_tally *tally, unsigned function,
+                                          const void *caller)
 {
-    struct mep_tally_cell *cells =
-        atomic_load_explicit(&tally->cells[charge.function], memory_order_relaxed);
-    return (cells ? cells : add_cells(tally, charge.function)) + mep_size_class(charge.bytes);
+    struct mep_tally_site *site = tally->buckets[mep_address_bucket(caller)];
+    while (site && (site->caller != caller || site->function != function))
+        site = site->next_in_bucket;
+    return site ? site : add_site(tally, function, caller);
+}
+
+MEP_INLINE struct mep_tally_cell *cell_of(struct mep_charge charge)
+{
+    return &charge.site->cells[mep_size_class(charge.bytes)];
 }
 
 MEP_INLINE void add_time(struct mep_tally *tally, struct mep_tally_cell *cell, unsigned endpoint,
@@ -74,9 +87,10 @@ MEP_INLINE void add_calls(struct mep_tally *tally, struct mep_tally_cell *cell,
         mep_amount_add(&tally->peers[charge.peer], amount);
 }
 
-void mep_tally_add(struct mep_tally *tally, struct mep_charge charge, uint64_t ns)
+void mep_tally_add(struct mep_tally *tally, unsigned function, const void *caller, uint64_t ns)
 {
-    struct mep_tally_cell *cell = cell_of(tally, charge);
+    struct mep_charge charge = {0, MEP_NO_PEER, MEP_NO_ENDPOINT, site_of(tally, function, caller)};
+    struct mep_tally_cell *cell = cell_of(charge);
     tally->timed = charge;
     tally->current = &tally->timed;
     add_calls(tally, cell, charge, 1);
@@ -95,7 +109,8 @@ void mep_tally_stall(struct mep_tally *tally, uint64_t from_ns, uint64_t to_ns)
     uint64_t ns =
         excess(to_ns, from_ns > tally->stalled_until_ns ? from_ns : tally->stalled_until_ns);
     tally->stalled_until_ns = to_ns;
-    add_time(tally, cell_of(tally, *tally->current), tally->current->endpoint, ns);
+    if (tally->current->site)
+        add_time(tally, cell_of(*tally->current), tally->current->endpoint, ns);
 }
 
 MEP_INLINE void settle_memo(struct mep_tally *tally, struct mep_memo *memo)
@@ -104,7 +119,7 @@ MEP_INLINE void settle_memo(struct mep_tally *tally, struct mep_memo *memo)
     uint64_t calls = memo->granted - memo->left;
     memo->granted = memo->left;
     if (calls) {
-        struct mep_tally_cell *cell = cell_of(tally, memo->charge);
+        struct mep_tally_cell *cell = cell_of(memo->charge);
         add_calls(tally, cell, memo->charge, calls);
         cell->unpriced += calls;
     }
@@ -131,6 +146,7 @@ MEP_INLINE void remember(struct mep_memo *memo, struct mep_charge charge,
     memo->count = arguments.count;
     memo->type = arguments.type;
     memo->rank = arguments.rank;
+    memo->caller = arguments.caller;
 }
 
 static unsigned polls_for(struct mep_charge charge)
@@ -141,7 +157,7 @@ static unsigned polls_for(struct mep_charge charge)
 void mep_tally_begin(struct mep_tally *tally, struct mep_call *call, unsigned function,
                      struct mep_charge charge, struct mep_arguments arguments)
 {
-    charge.function = function;
+    charge.site = site_of(tally, function, arguments.caller);
     struct mep_memo *memo = call->memo =
         function < MEP_SAMPLED_FUNCTIONS ? mep_tally_memo(tally, function, arguments) : NULL;
     call->total_ns = tally->total_ns;
@@ -151,7 +167,7 @@ void mep_tally_begin(struct mep_tally *tally, struct mep_call *call, unsigned fu
         /* Calls that push each other out of a memo share what it has left. */
         settle_memo(tally, memo);
         remember(memo, charge, arguments);
-        if (memo->left && !must_time(cell_of(tally, charge), charge)) {
+        if (memo->left && !must_time(cell_of(charge), charge)) {
             memo->left--;
             tally->current = &memo->charge;
             call->start_ns = 0;
@@ -192,7 +208,7 @@ void mep_tally_end(struct mep_tally *tally, struct mep_call *call)
     uint64_t now = mep_now_ns(), elapsed_ns = now - call->start_ns;
     /* Its stalls are charged already, and so are any calls that the user's callbacks made. */
     uint64_t own_ns = excess(elapsed_ns, tally->total_ns - call->total_ns);
-    struct mep_tally_cell *cell = cell_of(tally, call->charge);
+    struct mep_tally_cell *cell = cell_of(call->charge);
     add_calls(tally, cell, call->charge, 1);
     add_time(tally, cell, call->charge.endpoint, own_ns);
     tally->timed = call->outer;
@@ -215,11 +231,11 @@ void mep_tally_end(struct mep_tally *tally, struct mep_call *call)
 static void resize(struct mep_tally *tally, struct mep_charge *charge, uint64_t bytes,
                    uint64_t total_ns)
 {
-    struct mep_tally_cell *before = cell_of(tally, *charge);
+    struct mep_tally_cell *before = cell_of(*charge);
     uint64_t ns = mep_min(tally->total_ns - total_ns, before->amount.ns);
     before->amount.ns -= ns;
     charge->bytes = bytes;
-    cell_of(tally, *charge)->amount.ns += ns;
+    cell_of(*charge)->amount.ns += ns;
 }
 
 void mep_tally_resize_covered(struct mep_tally *tally, struct mep_memo *memo, uint64_t bytes,
@@ -231,7 +247,7 @@ void mep_tally_resize_covered(struct mep_tally *tally, struct mep_memo *memo, ui
     memo->granted--;
     settle_memo(tally, memo);
     resize(tally, &memo->charge, bytes, total_ns);
-    if (must_time(cell_of(tally, memo->charge), memo->charge))
+    if (must_time(cell_of(memo->charge), memo->charge))
         memo->left = 0;
     memo->granted = memo->left + 1;
 }
@@ -252,11 +268,13 @@ void mep_tally_settle(struct mep_tally *tally)
 {
     uint64_t now = mep_now_ns();
     for (int function = 0; function < MEP_SAMPLED_FUNCTIONS; function++) {
-        struct mep_tally_cell *cells =
-            atomic_load_explicit(&tally->cells[function], memory_order_relaxed);
-        for (int i = 0; cells && i < MEP_MEMOS; i++)
+        struct mep_tally_site *site =
+            atomic_load_explicit(&tally->sites[function], memory_order_relaxed);
+        for (int i = 0; site && i < MEP_MEMOS; i++)
             settle_memo(tally, &tally->memos[function * MEP_MEMOS + i]);
-        for (int i = 0; cells && i < MEP_SIZE_CLASSES; i++)
-            price(tally, &cells[i], now);
+        for (; site; site = site->next_of_function) {
+            for (int i = 0; i < MEP_SIZE_CLASSES; i++)
+                price(tally, &site->cells[i], now);
+        }
     }
 }

@@ -8,6 +8,7 @@
 #ifndef MEP_PROFILE_TALLY_H
 #define MEP_PROFILE_TALLY_H
 
+#include "profile/caller.h"
 #include "profile/record.h"
 #include "util/settings.h"
 #include "util/system.h"
@@ -21,29 +22,40 @@ enum { MEP_NO_PEER = -1, MEP_NO_ENDPOINT = MEP_MAX_ENDPOINTS };
 struct mep_charge {
     uint64_t bytes;
     int32_t peer; /* in MPI_COMM_WORLD */
-    uint16_t function, endpoint;
+    uint16_t endpoint;
+    struct mep_tally_site *site; /* mep_tally_begin sets it */
 };
 
 /* The arguments that decide a charge. With an object of 0, they do not. */
 struct mep_arguments {
     int object, count, type, rank;
+    const void *caller; /* the return address */
 };
 
 struct mep_memo {
     alignas(MEP_LINE_BYTES) struct mep_charge charge;
     atomic_int object; /* any thread may clear it: see mep_tallies_forget */
     int count, type, rank;
+    const void *caller;
     int left;    /* untimed calls; below 0 if one more was asked for */
     int granted; /* what `left` was when the calls were last added up */
 };
 
-/* The calls of one function with one class of size. */
+/* The calls from one site with one class of size. */
 struct mep_tally_cell {
     struct mep_amount amount;
     uint64_t unpriced; /* calls whose time is yet to be estimated */
     uint32_t sample_ns;
     uint16_t sample_endpoint;
     uint16_t to_time; /* this many more calls are all timed */
+};
+
+/* The calls of one function from one place in the program. */
+struct mep_tally_site {
+    struct mep_tally_site *next_in_bucket, *next_of_function;
+    const void *caller;
+    unsigned function;
+    struct mep_tally_cell cells[MEP_SIZE_CLASSES];
 };
 
 struct mep_tally {
@@ -54,7 +66,8 @@ struct mep_tally {
     struct mep_charge timed;
     unsigned last_endpoint;
     struct mep_amount endpoints[MEP_NO_ENDPOINT + 1], *peers;
-    struct mep_tally_cell *_Atomic cells[MEP_MAX_FUNCTIONS]; /* by size; NULL until used */
+    struct mep_tally_site *_Atomic sites[MEP_MAX_FUNCTIONS], *buckets[MEP_ADDRESS_BUCKETS];
+    struct mep_callers callers;
 
     /* tallies.c, under its lock */
     struct mep_tally *next;
@@ -80,7 +93,8 @@ MEP_INLINE struct mep_memo *mep_tally_memo(struct mep_tally *tally, unsigned fun
 {
     /* Neighbours' ranks often differ by a power of two, so the lowest bits would not do. These
      * are where an offset among the memos has them, which saves two instructions. */
-    unsigned mixed = (unsigned)arguments.count * 8 + arguments.rank + (unsigned)arguments.object;
+    unsigned mixed = (unsigned)arguments.count * 8 + arguments.rank + (unsigned)arguments.object +
+                     (unsigned)(uintptr_t)arguments.caller;
     size_t offset = mixed * 2531 & (MEP_MEMOS - 1) * sizeof(struct mep_memo);
     return (struct mep_memo *)(void *)((char *)&tally->memos[function * MEP_MEMOS] + offset);
 }
@@ -98,6 +112,7 @@ MEP_INLINE struct mep_memo *mep_tally_quickly(unsigned function, bool may_stall,
         tally->current = &memo->charge;
     if (MEP_UNLIKELY(atomic_load_explicit(&memo->object, memory_order_relaxed) !=
                          arguments.object ||
+                     memo->caller != arguments.caller ||
                      (!__builtin_constant_p(arguments.count) && memo->count != arguments.count) ||
                      (!__builtin_constant_p(arguments.type) && memo->type != arguments.type) ||
                      (!__builtin_constant_p(arguments.rank) && memo->rank != arguments.rank) ||
@@ -132,8 +147,8 @@ void mep_tally_resize_covered(struct mep_tally *tally, struct mep_memo *memo, ui
                               uint64_t total_ns);
 void mep_tally_resize(struct mep_tally *tally, struct mep_call *call, uint64_t bytes);
 
-/* Counts a call that the caller has timed. */
-void mep_tally_add(struct mep_tally *tally, struct mep_charge charge, uint64_t ns);
+/* Counts a call without data that the caller has timed. */
+void mep_tally_add(struct mep_tally *tally, unsigned function, const void *caller, uint64_t ns);
 /* Counts a message that is not the only one of its call. */
 void mep_tally_add_message(struct mep_tally *tally, struct mep_charge message);
 void mep_tally_stall(struct mep_tally *tally, uint64_t from_ns, uint64_t to_ns);

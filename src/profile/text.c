@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { BUSIEST_PAIRS = 20 };
+enum { BUSIEST_PAIRS = 20, BUSIEST_SITES = 50 };
 
 static const char rule[] =
     "########################################################################"
@@ -95,6 +95,21 @@ static void put_functions(FILE *file, const struct mep_report *report)
     fprintf(file, " %7.2f %7.2f\n", 100.0, 100 * mep_share(report->amount.ns, wall_ns));
 }
 
+static void put_sites(FILE *file, const struct mep_report *report)
+{
+    put_heading(file, "busiest call sites", " <%mpi> from");
+    for (size_t i = 0; i < report->site_count && i < BUSIEST_SITES; i++) {
+        const struct mep_call_site *site = &report->sites[i];
+        const struct mep_source_place *place = site->place;
+        begin_line(file, site->name, site->amount);
+        fprintf(file, " %7.2f ", 100 * mep_share(site->amount.ns, report->amount.ns));
+        put_text(file, place->function ? place->function : "?");
+        fputs(" at ", file);
+        put_text(file, place->line ? place->file : place->object);
+        fprintf(file, place->line ? ":%u\n" : "+%#x\n", place->line ? place->line : place->address);
+    }
+}
+
 static void put_sizes(FILE *file, const struct mep_report *report)
 {
     put_heading(file, "function, message size up to", " <%mpi>");
@@ -180,6 +195,7 @@ void mep_report_text(FILE *file, const struct mep_report *report)
     put_header(file, report);
     put_spread(file, report);
     put_functions(file, report);
+    put_sites(file, report);
     put_sizes(file, report);
     put_ranks(file, report);
     put_parts(file, report, MEP_BY_THREAD, "thread");

@@ -33,14 +33,17 @@ struct step {
     int count, rank, first_peer; /* the last is what the communicator's rank 0 stands for */
     int received;
     uint64_t work_ns, stall_ns;
+    int site;
     uint64_t answer_ns; /* if not 0, it polls until that long after it was made */
 };
+
+static const char code[64];
 
 /* As the entry points do. */
 static void make_call(struct step step)
 {
     uint64_t answered_ns = now_ns + step.answer_ns;
-    struct mep_arguments arguments = {COMM, step.count, 0, step.rank};
+    struct mep_arguments arguments = {COMM, step.count, 0, step.rank, &code[step.site + 1]};
     struct mep_memo *memo = step.function < FUNCTIONS
                                 ? mep_tally_quickly(step.function, step.function != SEND, arguments)
                                 : NULL;
@@ -52,8 +55,8 @@ static void make_call(struct step step)
         !memo && step.function < FUNCTIONS ? mep_tally_entered_ns(step.function, arguments) : 0;
     now_ns += memo ? 0 : LEAD_NS;
     if (!memo)
-        mep_tally_begin(tally, &call, step.function,
-                        (struct mep_charge){step.count, peer, step.function, 1}, arguments);
+        mep_tally_begin(tally, &call, step.function, (struct mep_charge){step.count, peer, 1, NULL},
+                        arguments);
     for (; now_ns < answered_ns; now_ns++)
         polls++;
     now_ns += step.work_ns + step.stall_ns;
@@ -129,6 +132,25 @@ static void counts_are_exact_and_times_are_near(void)
     free(record);
 }
 
+/* Their arguments are the same. */
+static void sites_are_told_apart(void)
+{
+    mep_tallies_start(RANKS, now_ns, polls_of);
+    for (int i = 0; i < 100000; i++, now_ns += 100) {
+        make_call((struct step){SEND, .count = 8, .work_ns = 50, .site = 0});
+        if (i % 400 == 0)
+            make_call((struct step){SEND, .count = 8, .work_ns = 5000, .site = 5});
+    }
+    struct mep_record *record = mep_tallies_finish(RANKS);
+    struct mep_rows r = mep_record_rows(record, MEP_BY_SITE);
+    CHECK_EQ(r.end - r.row, 2);
+    CHECK_EQ(r.row[0].second - r.row[1].second, 5);
+    CHECK_EQ(r.row[0].amount.calls, 250);
+    CHECK_EQ(r.row[1].amount.bytes, 800000);
+    CHECK(is_near(r.row[0].amount.ns, 250 * 5000) && is_near(r.row[1].amount.ns, 100000 * 50));
+    free(record);
+}
+
 static void short_calls_seldom_read_the_clock(void)
 {
     mep_tallies_start(RANKS, now_ns, polls_of);
@@ -170,8 +192,8 @@ static void a_callback_is_not_counted_twice(void)
 {
     struct mep_call call = {0};
     mep_tallies_start(RANKS, now_ns, polls_of);
-    mep_tally_begin(mep_tallies_own(), &call, OPEN, (struct mep_charge){0, MEP_NO_PEER, OPEN, 0},
-                    (struct mep_arguments){0});
+    mep_tally_begin(mep_tallies_own(), &call, OPEN, (struct mep_charge){0, MEP_NO_PEER, 0, NULL},
+                    (struct mep_arguments){.caller = &code[1]});
     make_call((struct step){WAIT, .work_ns = 1000000});
     mep_tally_end(mep_tallies_own(), &call);
     struct mep_record *record = mep_tallies_finish(RANKS);
@@ -219,8 +241,8 @@ static struct mep_record *sample_rank(uint32_t rank, const char *host)
                              {0, 1, sends},    {1, 4, waits},    {0, SEND, sends}, {1, WAIT, waits},
                              {2, 1, sends},    {0, rank, sends}};
     struct mep_record *record = mep_alloc(sizeof *record + sizeof rows);
-    *record =
-        (struct mep_record){4000000000, 3000000000, 1000000, 1 << 20, .ends = {2, 4, 6, 8, 9, 10}};
+    *record = (struct mep_record){4000000000, 3000000000, 1000000, 1 << 20,
+                                  .ends = {2, 4, 6, 8, 9, 10, 10}};
     snprintf(record->host, sizeof record->host, "%s", host);
     memcpy(record->rows, rows, sizeof rows);
     return record;
@@ -244,7 +266,7 @@ static void json_is_as_released(void)
     FILE *file = fmemopen(found, sizeof found, "w");
     mep_report_json(file, &report);
     fclose(file);
-    free(report.functions);
+    mep_report_clear(&report);
     free(ranks[0]);
     free(ranks[1]);
 
@@ -257,10 +279,15 @@ static void json_is_as_released(void)
 int main(int argc, char **argv)
 {
     const struct test_case cases[] = {
-        CASE(counts_are_exact_and_times_are_near), CASE(short_calls_seldom_read_the_clock),
-        CASE(timing_a_wait_does_not_shorten_it),   CASE(long_calls_are_all_timed),
-        CASE(a_callback_is_not_counted_twice),     CASE(threads_that_come_and_go_share_a_tally),
-        CASE(size_classes_have_no_gaps),           CASE(json_is_as_released),
+        CASE(counts_are_exact_and_times_are_near),
+        CASE(short_calls_seldom_read_the_clock),
+        CASE(timing_a_wait_does_not_shorten_it),
+        CASE(long_calls_are_all_timed),
+        CASE(a_callback_is_not_counted_twice),
+        CASE(threads_that_come_and_go_share_a_tally),
+        CASE(sites_are_told_apart),
+        CASE(size_classes_have_no_gaps),
+        CASE(json_is_as_released),
     };
     return run_cases(argc, argv, cases, COUNT_OF(cases));
 }

@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <mpi.h>
 
-/* None sets `function`. `rank` is where the data goes, or MPI_PROC_NULL. */
+/* None sets `site`. `rank` is where the data goes, or MPI_PROC_NULL. */
 struct mep_charge mep_charge_comm(MPI_Comm comm, int rank, uint64_t bytes);
 struct mep_charge mep_charge_window(MPI_Win window, int rank, uint64_t bytes);
 struct mep_charge mep_charge_request(MPI_Request request);
@@ -44,18 +44,16 @@ MEP_INLINE bool mep_type_is_builtin(MPI_Datatype type)
     return (unsigned)type >> MEP_HANDLE_KIND_SHIFT == MEP_BUILTIN_TYPE_BITS;
 }
 
-/* Where a memo cannot keep the arguments as they are, turns them into a count of bytes and returns
- * true. */
-MEP_INLINE bool mep_restate(struct mep_arguments *arguments, MPI_Count count)
+/* Where a memo cannot keep the arguments as they are, turns them into a count of bytes. */
+MEP_INLINE void mep_restate(struct mep_arguments *arguments, MPI_Count count)
 {
     if (mep_type_is_builtin(arguments->type) && count == arguments->count)
-        return false;
+        return;
     uint64_t bytes = mep_data_bytes(count, arguments->type);
     arguments->count = (int)bytes;
     arguments->type = MPI_BYTE;
     if (bytes > INT_MAX)
         arguments->object = 0;
-    return arguments->object != 0;
 }
 
 MEP_INLINE MPI_Request mep_first_request(int count, const MPI_Request requests[])

@@ -101,7 +101,7 @@ static void publish(const char *records)
     }
     mep_report_sum_up(&report);
     mep_output_write(&report);
-    free(report.functions);
+    mep_report_clear(&report);
     free(report.ranks);
     mep_command_free(command);
 }
@@ -129,9 +129,8 @@ static int finish(MPI_Comm comm, int key, void *value, void *state)
 
 static void count(unsigned function, uint64_t ns)
 {
-    struct mep_charge charge = mep_charge_local(0);
-    charge.function = function;
-    mep_tally_add(mep_tallies_own(), charge, ns);
+    struct mep_tally *tally = mep_tallies_own();
+    mep_tally_add(tally, function, MEP_CALLER(&tally->callers), ns);
 }
 
 static unsigned polls_of(unsigned endpoint)

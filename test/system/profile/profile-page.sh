@@ -25,7 +25,7 @@ grep -qxF "command ./jobs threads '</script><img src=x>' '<!--<script>' '\"\\&é
     fail "the command is not shown as it was"
 expect_lines 'function MPI_Sendrecv .* 12,000 188 KiB .*' 'size 32 B .* 4,000 93.8 KiB .*' \
     'endpoint 5 .* 4,000 93.8 KiB 1' 'corner rank 0 → rank 0 93.8 KiB in 6,000 messages .*' \
-    'last rank On .*'
+    'site MPI_Sendrecv use_threads[^ ]* /.*/jobs\+0x[0-9a-f]+ .* 2 [0-9.]+' 'last rank On .*'
 
 "$tests/system/profile/enlarge" stats.html 4096 >large.html
 browse large.html

@@ -17,6 +17,7 @@
   say("painted", [...document.querySelectorAll("canvas")].filter(hasColour).map(c => c.id).join(" "));
   sayRows("function", "functions");
   [...get("functions").rows].find(row => row.cells[0].textContent === "MPI_Sendrecv").click();
+  sayRows("site", "sites");
   sayRows("size", "sizes");
   sayRows("endpoint", "endpoints");
   point("pointermove", 0);
