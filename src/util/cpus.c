@@ -2,6 +2,7 @@
 
 #include "util/openmp.h"
 #include <glob.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -49,6 +50,33 @@ uint64_t mep_cpus_numa_nodes(const cpu_set_t *cpus)
     }
     globfree(&links);
     return nodes;
+}
+
+/* The lowest of the CPU's core, or -1 if it is not online. */
+static int first_sibling(const char *sysfs, int cpu)
+{
+    char path[PATH_MAX];
+    int first = -1;
+    snprintf(path, sizeof path, "%s/devices/system/cpu/cpu%d/topology/thread_siblings_list", sysfs,
+             cpu);
+    FILE *file = fopen(path, "re");
+    bool found = file && fscanf(file, "%d", &first) == 1;
+    if (file)
+        fclose(file);
+    return found ? first : -1;
+}
+
+unsigned mep_cpus_cores(const char *sysfs, const cpu_set_t *cpus, cpu_set_t *cores)
+{
+    unsigned count = 0;
+    CPU_ZERO(cores);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+        int first = first_sibling(sysfs, cpu);
+        count += first == cpu;
+        if (CPU_ISSET(cpu, cpus))
+            CPU_SET(first < 0 ? cpu : first, cores);
+    }
+    return count;
 }
 
 void mep_cpus_list(const cpu_set_t *cpus, char *text, size_t room)

@@ -7,6 +7,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* mpirun sets it for a rank that it leaves unpinned, since other jobs have taken its CPUs. */
+#define MEP_GAVE_WAY_VARIABLE "HYDI_MEP_GAVE_WAY"
+
 /* Writes those of the `count` numbers from 0 on that are members, as in "0,2,4-7". A list that
  * does not fit ends in "...". Returns how many members there are. */
 size_t mep_list_ranges(const bool members[], size_t count, char *text, size_t room);
@@ -18,5 +21,9 @@ void mep_cpus_of_process(cpu_set_t *cpus);
 uint64_t mep_cpus_numa_nodes(const cpu_set_t *cpus);
 
 void mep_cpus_list(const cpu_set_t *cpus, char *text, size_t room);
+
+/* Sets in `cores` the first CPU of each core that has some of `cpus`. Returns how many cores the
+ * host has, or 0 if `sysfs` does not tell. */
+unsigned mep_cpus_cores(const char *sysfs, const cpu_set_t *cpus, cpu_set_t *cores);
 
 #endif

@@ -9,6 +9,7 @@
 enum { MAX_FRAMES = 96 };
 
 _Thread_local const char *mep_stack_call;
+_Thread_local uint64_t mep_stack_starts;
 
 bool mep_stack_is_ours(const void *address)
 {

@@ -4,10 +4,13 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* The name of the thread's innermost call, or NULL. The entry points keep it while waits are
  * watched. */
 extern _Thread_local const char *mep_stack_call;
+/* Likewise, how many calls it has made that do more than wait, test or probe. */
+extern _Thread_local uint64_t mep_stack_starts;
 
 /* Whether a return address lies in libmpi or one of its bindings. */
 bool mep_stack_is_ours(const void *address);

@@ -69,6 +69,74 @@ static void rank_across_numa_nodes(void)
     check_advice(report(ranks, 4), "advice for rank 1: a rank's CPUs lie on NUMA nodes 0-1,");
 }
 
+static void mpirun_gave_way_to_another_job(void)
+{
+    struct mep_start_facts ranks[] = {on("a", 0, 7, 1), on("a", 4, 7, 1), on("b", 0, 7, 1)};
+    ranks[0].gave_way = true;
+    check_advice(report(ranks, 3), "advice for rank 0: mpirun did not pin, since another job");
+}
+
+/* On a host of four cores, where CPUs 2n and 2n + 1 are one core's. */
+static struct mep_start_facts on_siblings(int first_cpu, int last_cpu, uint32_t threads)
+{
+    struct mep_start_facts rank = on("a", first_cpu, last_cpu, threads);
+    rank.host_cores = 4;
+    for (int cpu = first_cpu; cpu <= last_cpu; cpu++)
+        CPU_SET(cpu - cpu % 2, &rank.cores);
+    return rank;
+}
+
+static void hardware_threads_are_not_cores(void)
+{
+    struct mep_start_facts packed[] = {on_siblings(0, 0, 1), on_siblings(1, 1, 1),
+                                       on_siblings(2, 2, 1)};
+    check_advice(report(packed, 3), "advice for ranks 0-1: threads run on hardware threads of the "
+                                    "same core, though a has 4 cores for 3 threads;");
+    struct mep_start_facts narrow[] = {on_siblings(0, 1, 2), on_siblings(2, 5, 2)};
+    check_advice(report(narrow, 2), "advice for rank 0: threads run on hardware threads");
+    struct mep_start_facts paired[] = {on_siblings(0, 1, 1), on_siblings(0, 1, 1)};
+    check_advice(report(paired, 2), "advice for ranks 0-1: threads run on hardware threads");
+
+    /* With more threads than cores there is nothing better, whether ranks get a core or a CPU. */
+    struct mep_start_facts by_core[8], by_cpu[8],
+        whole[] = {on_siblings(0, 3, 4), on_siblings(4, 7, 4)};
+    for (int i = 0; i < 8; i++) {
+        by_core[i] = on_siblings(i / 2 * 2, i / 2 * 2 + 1, 1);
+        by_cpu[i] = on_siblings(i, i, 1);
+    }
+    CHECK(!strstr(report(by_core, 8), "advice"));
+    CHECK(!strstr(report(by_cpu, 8), "advice"));
+    CHECK(!strstr(report(whole, 2), "advice"));
+}
+
+static void cores_are_read_from_sysfs(void)
+{
+    cpu_set_t cpus = on("a", 1, 3, 1).cpus, cores;
+    char text[32];
+    CHECK_EQ(mep_cpus_cores(TEST_DIRECTORY "/unit/siblings", &cpus, &cores), 3);
+    mep_cpus_list(&cores, text, sizeof text);
+    CHECK_TEXT(text, "0-2");
+    CHECK_EQ(mep_cpus_cores(TEST_DIRECTORY "/absent", &cpus, &cores), 0);
+    CHECK(CPU_EQUAL(&cpus, &cores));
+}
+
+static void namespaces_explain_a_denial(void)
+{
+    struct mep_start_facts ranks[] = {on("a", 0, 0, 1), on("b", 0, 0, 1), on("a", 1, 1, 1),
+                                      on("b", 1, 1, 1)};
+    for (int i = 0; i < 4; i++)
+        ranks[i].user_namespace = ranks[i].pid_namespace = ranks[i].node;
+    ranks[0].cma_denied = ranks[2].cma_denied = true;
+    check_advice(report(ranks, 4), "advice for ranks 0,2: CMA is denied, so");
+    ranks[2].user_namespace = 7;
+    check_advice(report(ranks, 4),
+                 "advice for ranks 0,2: CMA is denied between different user namespaces,");
+    ranks[2].pid_namespace = 8;
+    CHECK(strstr(report(ranks, 4), "different user and PID namespaces"));
+    ranks[2].user_namespace = 0;
+    CHECK(strstr(report(ranks, 4), "different PID namespaces"));
+}
+
 static void long_lists_are_cut(void)
 {
     static struct mep_start_facts ranks[200];
@@ -99,6 +167,17 @@ static void remedy_for_shared_endpoints_fits_the_cause(void)
     CHECK(strstr(outcome(rank), "thread_id"));
 }
 
+static void a_progress_thread_needs_no_communicator(void)
+{
+    struct mep_end_facts rank = {.polled = 1, .endpoints = 8, .most_comms = 1};
+    mep_settings.progress = true;
+    check_advice(outcome(rank),
+                 "advice for rank 1: a thread that only waits or tests kept taking endpoint 0 ");
+    CHECK(strstr(outcome(rank), "remove it, since MEP has"));
+    mep_settings.progress = false;
+    CHECK(strstr(outcome(rank), "remove it and set MEP_PROGRESS=on"));
+}
+
 int main(int argc, char **argv)
 {
     const struct test_case cases[] = {
@@ -106,6 +185,11 @@ int main(int argc, char **argv)
         CASE(threads_on_too_few_cpus),
         CASE(ranks_that_are_not_pinned_apart),
         CASE(rank_across_numa_nodes),
+        CASE(mpirun_gave_way_to_another_job),
+        CASE(hardware_threads_are_not_cores),
+        CASE(cores_are_read_from_sysfs),
+        CASE(namespaces_explain_a_denial),
+        CASE(a_progress_thread_needs_no_communicator),
         CASE(long_lists_are_cut),
         CASE(remedy_for_shared_endpoints_fits_the_cause),
     };

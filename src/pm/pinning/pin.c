@@ -5,6 +5,7 @@
 #include "pm/hydra/mep_hydra.h"
 #include "pm/pinning/domain.h"
 #include "pm/pinning/identity.h"
+#include "util/cpus.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -101,9 +102,13 @@ static int pin(const struct mep_pin_request *request, struct mep_seat seat, int 
     if (rank == request->busiest &&
         mep_domains_are_crowded(&machine, &request->pinning, seat, request->own_threads, &problem))
         mep_say("%s", problem.text);
-    /* Several jobs may together have more ranks than CPUs, and the kernel then balances better. */
-    if (mep_mask_count(&domain) == allowed || (!claim_cpu(&domain) && request->gives_way))
+    if (mep_mask_count(&domain) == allowed)
         return 0;
+    /* Several jobs may together have more ranks than CPUs, and the kernel then balances better. */
+    if (!claim_cpu(&domain) && request->gives_way) {
+        setenv(MEP_GAVE_WAY_VARIABLE, "1", 1);
+        return 0;
+    }
     if (sched_setaffinity(0, sizeof domain, (cpu_set_t *)&domain) && !request->gives_way)
         return mep_problem_set(&problem, -errno, "cannot pin to CPUs %.400s: %s",
                                mep_mask_text(&domain), strerror(errno));
@@ -121,6 +126,7 @@ int main(int argc, char **argv)
     int rank = mep_identity_rank(), status = 1;
     struct mep_seat seat = seat_of(&request, rank);
     hold_exec_pipe();
+    unsetenv(MEP_GAVE_WAY_VARIABLE);
     mep_identity_publish(request.ranks);
     gethostname(host, sizeof host - 1);
     const char *refused = getenv(MEP_REFUSED_CPUS_VARIABLE);

@@ -51,3 +51,15 @@ expect_none 'shared|promise'
 job MEP_REPORT=1 MEP_THREAD_SPLIT=1 ./share turns
 expect_lines 'MEP: advice for ranks 0-1: threads shared a communicator.*'
 expect_none promise
+
+for split in 0 1; do
+    job MEP_REPORT=1 MEP_THREAD_SPLIT=$split ./share progress
+    expect_lines 'MEP: advice for ranks 0-1: a thread that only waits or tests kept taking endpoint 0 .*'
+    expect_none 'shared|promise'
+done
+
+if unshare -Ur true 2>/dev/null; then
+    job MEP_REPORT=1 unshare -Ur ./describe
+    expect_lines 'MEP: advice for ranks 0-1: CMA is denied between different user namespaces,.*'
+    expect_none yama
+fi

@@ -96,11 +96,26 @@ static void say_settings(void)
 /* What the ranks of one host have together. */
 struct host {
     const struct mep_start_facts *first;
-    cpu_set_t cpus, contested;
+    cpu_set_t cpus, contested, cores, contested_cores;
     uint64_t numa_nodes, shared_numa_nodes;
     uint32_t threads;
-    bool several_nodes;
+    bool several_nodes, gave_way;
 };
+
+static void claim(cpu_set_t *taken, cpu_set_t *contested, const cpu_set_t *more)
+{
+    cpu_set_t again;
+    CPU_AND(&again, taken, more);
+    CPU_OR(contested, contested, &again);
+    CPU_OR(taken, taken, more);
+}
+
+static bool overlap(const cpu_set_t *a, const cpu_set_t *b)
+{
+    cpu_set_t both;
+    CPU_AND(&both, a, b);
+    return CPU_COUNT(&both) > 0;
+}
 
 /* Returns the hosts, and in `host_of` that of each rank. */
 static struct host *sum_up_hosts(const struct mep_start_facts ranks[], uint32_t count,
@@ -115,11 +130,10 @@ static struct host *sum_up_hosts(const struct mep_start_facts ranks[], uint32_t 
             after--;
         host_of[i] = after ? after - 1 : host_count++;
         struct host *host = &hosts[host_of[i]];
-        cpu_set_t again;
         host->first = after ? host->first : &ranks[i];
-        CPU_AND(&again, &host->cpus, &ranks[i].cpus);
-        CPU_OR(&host->contested, &host->contested, &again);
-        CPU_OR(&host->cpus, &host->cpus, &ranks[i].cpus);
+        claim(&host->cpus, &host->contested, &ranks[i].cpus);
+        claim(&host->cores, &host->contested_cores, &ranks[i].cores);
+        host->gave_way |= ranks[i].gave_way;
         host->shared_numa_nodes |= host->numa_nodes & ranks[i].numa_nodes;
         host->numa_nodes |= ranks[i].numa_nodes;
         host->threads += ranks[i].threads;
@@ -133,28 +147,47 @@ static bool exceeds(uint32_t threads, const cpu_set_t *cpus)
     return CPU_COUNT(cpus) && threads > (uint32_t)CPU_COUNT(cpus);
 }
 
-static void advise_on_hosts(const struct mep_start_facts ranks[], uint32_t count)
+/* Ranks that are bound to one core's hardware threads would gain nothing from being pinned apart.
+ */
+static bool is_within_core(const struct mep_start_facts *rank)
 {
-    uint32_t *host_of = mep_alloc(count * sizeof *host_of);
-    struct host *hosts = sum_up_hosts(ranks, count, host_of);
-    bool ucx = mep_settings.fabrics == MEP_FABRICS_UCX;
-    bool without_shm = ucx || mep_settings.fabrics == MEP_FABRICS_OFI;
+    return CPU_COUNT(&rank->cores) == 1 && CPU_COUNT(&rank->cpus) > 1;
+}
+
+/* Its threads get hardware threads where the host has a core for each. */
+static bool halves_cores(const struct mep_start_facts *rank, const struct host *host)
+{
+    return host->threads <= rank->host_cores &&
+           (overlap(&host->contested_cores, &rank->cores) || exceeds(rank->threads, &rank->cores));
+}
+
+static void advise_on_cpus(const struct mep_start_facts ranks[], uint32_t count,
+                           const struct host hosts[], const uint32_t host_of[])
+{
     struct audience cramped = new_audience(count), crowded = new_audience(count),
-                    loose = new_audience(count), split = new_audience(count),
-                    astride = new_audience(count);
+                    loose = new_audience(count), unpinned = new_audience(count),
+                    halved = new_audience(count), astride = new_audience(count);
     for (uint32_t i = 0; i < count; i++) {
+        const struct mep_start_facts *rank = &ranks[i];
         const struct host *host = &hosts[host_of[i]];
-        cpu_set_t contested;
-        CPU_AND(&contested, &host->contested, &ranks[i].cpus);
-        bool shares = CPU_COUNT(&contested) > 0;
+        bool shares = overlap(&host->contested, &rank->cpus);
         add_if(&crowded, i, shares && exceeds(host->threads, &host->cpus));
-        add_if(&cramped, i, !crowded.members[i] && exceeds(ranks[i].threads, &ranks[i].cpus));
-        add_if(&loose, i, shares && !crowded.members[i]);
+        add_if(&cramped, i, !crowded.members[i] && exceeds(rank->threads, &rank->cpus));
+        add_if(&unpinned, i, rank->gave_way);
+        bool is_explained = crowded.members[i] || host->gave_way;
+        add_if(&loose, i, shares && !is_explained && !is_within_core(rank));
+        add_if(&halved, i,
+               !is_explained && !cramped.members[i] && !loose.members[i] &&
+                   halves_cores(rank, host));
         /* A rank that has whole nodes to itself was meant to. */
-        uint64_t nodes = ranks[i].numa_nodes;
+        uint64_t nodes = rank->numa_nodes;
         add_if(&astride, i, !shares && (nodes & (nodes - 1)) && (nodes & host->shared_numa_nodes));
-        add_if(&split, i, host->several_nodes && without_shm);
     }
+    if (close_audience(&unpinned))
+        mep_say("advice for %s: mpirun did not pin, since another job has pinned its ranks to the "
+                "same CPUs; wait for that job, or give each its own CPUs with --cpu-set or the "
+                "batch system",
+                unpinned.list);
     if (close_audience(&cramped))
         mep_say("advice for %s: more threads than CPUs (%u on %d); lower OMP_NUM_THREADS, start "
                 "fewer ranks on each host or widen the binding",
@@ -169,12 +202,31 @@ static void advise_on_hosts(const struct mep_start_facts ranks[], uint32_t count
         mep_say("advice for %s: ranks may run on each other's CPUs; pin them apart, as mpirun "
                 "does by default",
                 loose.list);
+    if (close_audience(&halved)) {
+        const struct host *host = &hosts[host_of[halved.first]];
+        mep_say("advice for %s: threads run on hardware threads of the same core, though %s has %u "
+                "cores for %u threads; give each a core, as mpirun does by default and srun with "
+                "--hint=nomultithread",
+                halved.list, host->first->host, host->first->host_cores, host->threads);
+    }
     char text[LIST_BYTES];
     if (close_audience(&astride))
         mep_say("advice for %s: a rank's CPUs lie on %s, so part of its memory is remote; start "
                 "as many ranks on each host as it has NUMA nodes or a multiple, or set "
                 "MEP_PIN_DOMAIN=numa",
                 astride.list, list_set("NUMA node", ranks[astride.first].numa_nodes, text));
+}
+
+static void advise_on_hosts(const struct mep_start_facts ranks[], uint32_t count)
+{
+    uint32_t *host_of = mep_alloc(count * sizeof *host_of);
+    struct host *hosts = sum_up_hosts(ranks, count, host_of);
+    advise_on_cpus(ranks, count, hosts, host_of);
+    bool ucx = mep_settings.fabrics == MEP_FABRICS_UCX;
+    bool without_shm = ucx || mep_settings.fabrics == MEP_FABRICS_OFI;
+    struct audience split = new_audience(count);
+    for (uint32_t i = 0; i < count; i++)
+        add_if(&split, i, hosts[host_of[i]].several_nodes && without_shm);
     if (close_audience(&split))
         mep_say("advice for %s: ranks of one host talk through the network; MEP_FABRICS=shm:%s "
                 "gives them shared memory",
@@ -183,32 +235,77 @@ static void advise_on_hosts(const struct mep_start_facts ranks[], uint32_t count
     free(host_of);
 }
 
+/* The one whose memory it has tried to read. */
+static const struct mep_start_facts *next_on_node(const struct mep_start_facts ranks[],
+                                                  uint32_t count, uint32_t rank)
+{
+    uint32_t next = (rank + 1) % count;
+    while (ranks[next].node != ranks[rank].node)
+        next = (next + 1) % count;
+    return &ranks[next];
+}
+
+static bool differ(uint64_t a, uint64_t b)
+{
+    return a && b && a != b;
+}
+
+static void advise_on_cma(const struct mep_start_facts ranks[], uint32_t count)
+{
+    struct audience denied = new_audience(count), apart = new_audience(count);
+    bool by_user = false, by_pid = false;
+    for (uint32_t i = 0; i < count; i++) {
+        const struct mep_start_facts *rank = &ranks[i];
+        const struct mep_start_facts *next =
+            rank->cma_denied ? next_on_node(ranks, count, i) : rank;
+        bool users = differ(rank->user_namespace, next->user_namespace);
+        bool pids = differ(rank->pid_namespace, next->pid_namespace);
+        add_if(&apart, i, users || pids);
+        add_if(&denied, i, rank->cma_denied && !apart.members[i]);
+        by_user |= users;
+        by_pid |= pids;
+    }
+    if (close_audience(&apart))
+        mep_say("advice for %s: CMA is denied between different %s namespaces, so large messages "
+                "are copied twice; start a host's ranks in one container, such as one Apptainer "
+                "instance",
+                apart.list,
+                by_user && by_pid ? "user and PID"
+                : by_user         ? "user"
+                                  : "PID");
+    if (close_audience(&denied))
+        mep_say("advice for %s: CMA is denied, so large messages are copied twice; it needs "
+                "kernel.yama.ptrace_scope of 0, or of 1 and ranks that descend from their "
+                "launcher, and in a container process_vm_readv allowed; MEP_TRACE=cma shows the "
+                "error",
+                denied.list);
+}
+
 void mep_report_start(const struct mep_start_facts ranks[], uint32_t count)
 {
     say_table(ranks, count);
     say_settings();
     advise_on_hosts(ranks, count);
-    struct audience denied = new_audience(count);
-    for (uint32_t i = 0; i < count; i++)
-        add_if(&denied, i, ranks[i].cma_denied);
-    if (close_audience(&denied))
-        mep_say("advice for %s: CMA is denied, so large messages are copied twice; it needs "
-                "kernel.yama.ptrace_scope of 0, or of 1 and ranks that descend from their "
-                "launcher, and in a container process_vm_readv allowed and one PID namespace for "
-                "the ranks; MEP_TRACE=cma shows the error",
-                denied.list);
+    advise_on_cma(ranks, count);
 }
 
 void mep_report_end(const struct mep_end_facts ranks[], uint32_t count)
 {
     char text[LIST_BYTES];
     struct audience by_comms = new_audience(count), comm = new_audience(count),
-                    broken = new_audience(count);
+                    broken = new_audience(count), polled = new_audience(count);
     for (uint32_t i = 0; i < count; i++) {
         add_if(&by_comms, i, ranks[i].shared_by_comms);
         add_if(&comm, i, ranks[i].shared_comm);
         add_if(&broken, i, ranks[i].broken_promise);
+        add_if(&polled, i, ranks[i].polled);
     }
+    if (close_audience(&polled))
+        mep_say("advice for %s: a thread that only waits or tests kept taking %s from those that "
+                "communicate; if it is there for progress, remove it%s",
+                polled.list, list_set("endpoint", ranks[polled.first].polled, text),
+                mep_settings.progress ? ", since MEP has a thread for that"
+                                      : " and set MEP_PROGRESS=on");
     if (close_audience(&by_comms)) {
         const struct mep_end_facts *rank = &ranks[by_comms.first];
         bool room = rank->most_comms > rank->endpoints && rank->most_comms <= MEP_MAX_ENDPOINTS;

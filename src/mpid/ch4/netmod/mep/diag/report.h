@@ -9,14 +9,18 @@
 /* One rank at the start. */
 struct mep_start_facts {
     cpu_set_t cpus;
-    uint64_t numa_nodes; /* a bit for each that has some of those CPUs */
+    cpu_set_t cores;                        /* the first CPU of each core that has some of those */
+    uint64_t numa_nodes;                    /* likewise, a bit for each */
+    uint64_t user_namespace, pid_namespace; /* 0 if not known */
     char host[64];
     char nic[48]; /* empty if the rank uses no network */
     char transport[48];
     uint32_t node; /* ranks with the same number share memory */
     uint32_t threads;
     uint32_t endpoints;
-    uint32_t cma_denied;
+    uint32_t cma_denied; /* to the next rank of its node */
+    uint32_t host_cores; /* 0 if not known */
+    uint32_t gave_way;   /* mpirun has left it unpinned, for another job's sake */
 };
 
 /* An endpoint that changes hands less often is only set up or cleaned up by another thread. */
@@ -27,11 +31,12 @@ struct mep_end_facts {
     uint64_t shared_by_comms; /* threads took turns on it, and it had several communicators */
     uint64_t shared_comm;     /* likewise, and it had just one */
     uint64_t broken_promise;  /* with thread split, calls on its one communicator overlapped */
+    uint64_t polled;          /* it was shared only with threads that just wait and test */
     uint32_t endpoints;
     uint32_t most_comms; /* on all endpoints together */
 };
 
-_Static_assert(sizeof(struct mep_start_facts) == 312 && sizeof(struct mep_end_facts) == 32,
+_Static_assert(sizeof(struct mep_start_facts) == 464 && sizeof(struct mep_end_facts) == 40,
                "wire format");
 
 /* The table, the settings that are not at their default, and advice. */

@@ -80,7 +80,9 @@ struct mep_endpoint {
     int thread_number; /* of the OpenMP thread that it is tied to, or -1 */
     int numa_node;     /* where its memory was placed, or -1 */
     struct mep_owned_memory *memories;
-    atomic_uint handovers;  /* from one thread that uses it to another */
+    atomic_uint handovers;      /* from one thread that uses it to another */
+    atomic_uint user_handovers; /* the same, as if there were no threads that only poll */
+    struct mep_thread *last_user;
     atomic_bool overlapped; /* for the report: two threads were seen in calls on it at once */
 
     /* What helpers write: when they last saw `visits` change, and to what. */

@@ -1,6 +1,7 @@
 #include "engine/owner.h"
 
 #include "util/openmp.h"
+#include "util/stack.h"
 #include "util/trace.h"
 #include <stdlib.h>
 #include <unistd.h>
@@ -77,13 +78,30 @@ static bool claim_for_openmp_thread(struct mep_endpoint *endpoint)
     return true;
 }
 
+static void count(atomic_uint *handovers)
+{
+    unsigned before = atomic_load_explicit(handovers, memory_order_relaxed);
+    atomic_store_explicit(handovers, before + (before < UINT32_MAX), memory_order_relaxed);
+}
+
+/* A program's progress thread comes again and again, and starts next to nothing. */
+static void count_handover(struct mep_endpoint *endpoint)
+{
+    enum { FEW_STARTS = 4, FIRST_TAKEOVERS = 8 };
+    static _Thread_local unsigned takeovers;
+    count(&endpoint->handovers);
+    takeovers += takeovers <= FIRST_TAKEOVERS;
+    if ((mep_stack_starts <= FEW_STARTS && takeovers > FIRST_TAKEOVERS) ||
+        endpoint->last_user == mep_thread_self)
+        return;
+    endpoint->last_user = mep_thread_self;
+    count(&endpoint->user_handovers);
+}
+
 void mep_owner_consider(struct mep_endpoint *endpoint)
 {
-    if (!mep_lock_is_mine(&endpoint->lock)) {
-        unsigned handovers = atomic_load_explicit(&endpoint->handovers, memory_order_relaxed);
-        atomic_store_explicit(&endpoint->handovers, handovers + (handovers < UINT32_MAX),
-                              memory_order_relaxed);
-    }
+    if (!mep_lock_is_mine(&endpoint->lock))
+        count_handover(endpoint);
     if (!endpoint->job->threaded || !mep_settings.thread_split) {
         mep_lock_claim(&endpoint->lock, endpoint->job->threaded ? PATIENCE : 0);
         return;

@@ -7,6 +7,7 @@
 #include "transport/shm/segment.h"
 #include "util/notice.h"
 #include "util/openmp.h"
+#include <sys/stat.h>
 
 /* Whether CMA is wanted between this rank and the next on its node, and works. */
 enum cma { CMA_UNWANTED, CMA_WORKS, CMA_DENIED };
@@ -37,12 +38,22 @@ static void find_transports(struct mep_start_facts *own)
     }
 }
 
+static uint64_t identify(const char *namespace)
+{
+    struct stat file;
+    return stat(namespace, &file) ? 0 : file.st_ino;
+}
+
 void mep_survey_start(void)
 {
     struct mep_start_facts own = {.node = mep_bootstrap.node, .endpoints = mep_job.endpoint_count};
     gethostname(own.host, sizeof own.host - 1);
     mep_cpus_of_process(&own.cpus);
     own.numa_nodes = mep_cpus_numa_nodes(&own.cpus);
+    own.host_cores = mep_cpus_cores("/sys", &own.cpus, &own.cores);
+    own.gave_way = getenv(MEP_GAVE_WAY_VARIABLE) != NULL;
+    own.user_namespace = identify("/proc/self/ns/user");
+    own.pid_namespace = identify("/proc/self/ns/pid");
     own.threads = mep_openmp_expected_threads(CPU_COUNT(&own.cpus));
     find_transports(&own);
     struct mep_start_facts *all = mep_gather(&own, sizeof own);
@@ -62,10 +73,13 @@ void mep_survey_end(void)
     for (unsigned i = 0; i < mep_job.endpoint_count; i++) {
         const struct mep_endpoint *endpoint = mep_job.endpoints[i];
         unsigned comms = mep_context_most_users(i);
-        bool shared = atomic_load(&endpoint->handovers) >= MEP_SHARED_HANDOVERS;
+        unsigned among_users = atomic_load(&endpoint->user_handovers);
+        bool shared = among_users >= MEP_SHARED_HANDOVERS;
         uint64_t bit = (uint64_t)1 << i;
         own.most_comms += comms;
-        if (comms <= 1 && mep_settings.thread_split && atomic_load(&endpoint->overlapped))
+        if (!shared && atomic_load(&endpoint->handovers) >= among_users + MEP_SHARED_HANDOVERS)
+            own.polled |= bit;
+        else if (comms <= 1 && mep_settings.thread_split && atomic_load(&endpoint->overlapped))
             own.broken_promise |= bit;
         else if (shared)
             *(comms > 1 ? &own.shared_by_comms : &own.shared_comm) |= bit;
