@@ -2,6 +2,8 @@
 
 #include "util/stack.h"
 #include "util/system.h"
+#include <dlfcn.h>
+#include <pthread.h>
 #include <unwind.h>
 
 /* A longer frame may hold an array of varying length, and to step over it could leave the stack. */
@@ -62,6 +64,21 @@ static void measure(struct mep_known_frame *frame, const char *stack, size_t byt
     }
 }
 
+/* Loaded when first needed, as by backtrace(3), so that other jobs can do without. */
+static __typeof__(_Unwind_Backtrace) *walk_stack;
+static __typeof__(_Unwind_GetIP) *address_of;
+static __typeof__(_Unwind_GetCFA) *stack_of;
+
+static void load_unwinder(void)
+{
+    void *library = dlopen("libgcc_s.so.1", RTLD_NOW);
+    if (!library)
+        return;
+    walk_stack = dlsym(library, "_Unwind_Backtrace");
+    address_of = dlsym(library, "_Unwind_GetIP");
+    stack_of = dlsym(library, "_Unwind_GetCFA");
+}
+
 struct walk {
     struct mep_callers *callers;
     struct mep_known_frame *frame;
@@ -72,8 +89,8 @@ struct walk {
 static _Unwind_Reason_Code step(struct _Unwind_Context *context, void *argument)
 {
     struct walk *walk = argument;
-    const void *address = (const void *)_Unwind_GetIP(context);
-    const char *stack = (const char *)_Unwind_GetCFA(context);
+    const void *address = (const void *)address_of(context);
+    const char *stack = (const char *)stack_of(context);
     if (walk->has_begun) {
         measure(walk->frame, walk->stack, (size_t)(stack - walk->stack), address);
         walk->frame = know(walk->callers, address);
@@ -93,8 +110,9 @@ static __attribute__((noinline)) const void *unwind(struct mep_callers *callers,
                                                     const void *address, const char *stack)
 {
     struct walk walk = {callers, know(callers, address), stack, false};
-    if (walk.frame->kind != PROGRAMS)
-        _Unwind_Backtrace(step, &walk);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (walk.frame->kind != PROGRAMS && !pthread_once(&once, load_unwinder) && walk_stack)
+        walk_stack(step, &walk);
     return walk.frame->address;
 }
 

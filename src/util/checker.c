@@ -26,7 +26,7 @@ static bool memcheck;
 
 static _Thread_local unsigned entered, muted;
 
-#define FIND(pointer, name) (pointer = (__typeof__(pointer))dlsym(RTLD_DEFAULT, name))
+#define FIND(pointer, name) ((pointer) = (__typeof__(pointer))dlsym(RTLD_DEFAULT, name))
 
 /* A fatal error exits from within MPI, and the checkers would complain of that too. */
 static void balance(void)

@@ -1,5 +1,6 @@
 #include "util/memcheck.h"
 
+#include "util/message.h"
 #include "util/system.h"
 #include <link.h>
 #include <stdio.h>
@@ -10,10 +11,12 @@
 /* Without valgrind's header, a build can still tell that it runs, and keep peers from writing. */
 #if __has_include(<valgrind/memcheck.h>)
 #include <valgrind/memcheck.h>
+enum { HAS_REQUESTS = true };
 #define REQUEST(code, first, second)                                                               \
     VALGRIND_DO_CLIENT_REQUEST_EXPR(0, code, first, second, 0, 0, 0)
 #define CHANGE_OPTION(option) VALGRIND_CLO_CHANGE(option)
 #else
+enum { HAS_REQUESTS = false };
 #define REQUEST(code, first, second) ignore((uintptr_t)(first), second)
 #define CHANGE_OPTION(option) (void)(option)
 
@@ -54,6 +57,9 @@ bool mep_memcheck_start(void)
 {
     if (!dl_iterate_phdr(is_preload, NULL))
         return false;
+    if (!HAS_REQUESTS)
+        mep_say("warning: MEP was built without valgrind's headers, so valgrind may report errors "
+                "that are none");
     excuse_network_leaks();
     return true;
 }

@@ -25,7 +25,7 @@ static void exchange_beside_poller(void)
             for (int before = polls; polls < before + 2;)
                 thrd_sleep(&(struct timespec){0, 10000}, NULL);
         }
-        over = true;
+        atomic_store(&over, true);
     }
 }
 

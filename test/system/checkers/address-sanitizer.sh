@@ -3,7 +3,7 @@
 # shellcheck source-path=SCRIPTDIR source=checkers.bash
 source "$(dirname "$0")/checkers.bash"
 
-compile -fsanitize=address
+compile -O1 -fsanitize=address
 sanitized
 for fabrics in shm ofi ucx; do
     quiet_job MEP_FABRICS=$fabrics ./sanitized ./correct

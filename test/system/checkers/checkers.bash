@@ -2,14 +2,14 @@
 # shellcheck source-path=SCRIPTDIR source=../../support/script.bash
 source "$(dirname "${BASH_SOURCE[0]}")/../../support/script.bash"
 
-sources=$tests/system/checkers
+programs=$tests/system/checkers
 unset ASAN_OPTIONS LSAN_OPTIONS TSAN_OPTIONS VALGRIND_OPTS
 
 # compile OPTION...: makes ./correct and ./mistakes.
 compile() {
     local name
     for name in correct mistakes; do
-        "$prefix/bin/mpicc" -g -O1 -pthread "$@" "$sources/$name.c" -o "$name"
+        "$prefix/bin/mpicc" -g -pthread "$@" "$programs/$name.c" -o "$name"
     done
 }
 
@@ -23,14 +23,15 @@ sanitized() {
 # Like job, for one that must say nothing.
 quiet_job() {
     job "$@"
-    [[ ! -s output ]] || fail "it is not quiet"
+    # No error, and UCX has no setting against it.
+    ! grep -qv 'WARNING: valgrind ignores shmget(shmflg) SHM_HUGETLB$' output || fail "it is not quiet"
 }
 
 # expect_blame MISTAKE...: the last job's output names the line of each.
 expect_blame() {
     local name line
     for name; do
-        line=$(grep -nF "/* $name */" "$sources/mistakes.c" | cut -d: -f1)
+        line=$(grep -nF "/* $name */" "$programs/mistakes.c" | cut -d: -f1)
         grep -qE "mistakes\.c:$line\b" output || fail "'$name' is not found in line $line"
     done
 }

@@ -4,7 +4,7 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <threads.h>
 
 enum { LONG = 70000, THREADS = 3, ROUNDS = 9 };
 static const int counts[] = {1, 100, 5000, LONG};
@@ -28,14 +28,14 @@ static void expect(const int *data, int count, int base)
         assert(data[i] == base + i);
 }
 
-static void ring(MPI_Comm comm, int tag, int count, useconds_t pause_us)
+static void ring(MPI_Comm comm, int tag, int count, long pause_ns)
 {
     int *out = fill(fresh(count), count, rank), *in = fresh(count);
     MPI_Request requests[2];
     MPI_Irecv(in, count, MPI_INT, previous, tag, comm, &requests[0]);
     MPI_Isend(out, count, MPI_INT, next, tag, comm, &requests[1]);
     /* Meanwhile the background thread moves the data. */
-    usleep(pause_us);
+    thrd_sleep(&(struct timespec){0, pause_ns}, NULL);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
     expect(in, count, previous);
     free(in);
@@ -55,7 +55,7 @@ static void one_way(int *data, int count)
 static void messages(int count)
 {
     ring(MPI_COMM_WORLD, 1, count, 0);
-    ring(MPI_COMM_WORLD, 1, count, 20000);
+    ring(MPI_COMM_WORLD, 1, count, 20000000);
     int *data = fresh(count);
     one_way(data, count);
     free(data);
@@ -121,7 +121,7 @@ static void collectives(int count)
     expect(other + (size_t)next * count, count, rank * count);
     MPI_Request request;
     MPI_Iallreduce(own, most, count, MPI_INT, MPI_MAX, MPI_COMM_WORLD, &request);
-    usleep(2000);
+    thrd_sleep(&(struct timespec){0, 2000000}, NULL);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     expect(most, count, (size - 1) * count);
     /* Only the root's buffer counts in these. */

@@ -4,7 +4,7 @@
 source "$(dirname "$0")/checkers.bash"
 
 job_seconds=150
-compile -fsanitize=thread
+compile -O1 -fsanitize=thread
 sanitized
 for fabrics in shm ofi ucx; do
     quiet_job MEP_FABRICS=$fabrics ./sanitized ./correct

@@ -6,7 +6,7 @@ source "$(dirname "$0")/checkers.bash"
 hash valgrind 2>/dev/null || skip "valgrind is not installed"
 memcheck=(valgrind -q --leak-check=full --error-exitcode=9)
 job_seconds=150
-compile
+compile -O1
 
 quiet_job "${memcheck[@]}" ./correct
 # A peer that runs alone must not write where valgrind cannot see it.

@@ -65,8 +65,11 @@ MEP_INLINE union mep_word mep_word_change(const struct mep_job *job, void *place
     }
     /* With no comparison, since the old value may be uninitialised. */
     if (piece->action == MEP_REPLACE)
-        return is_wide ? (union mep_word){.wide = atomic_exchange((_Atomic uint64_t *)place, given.wide)}
-               : (union mep_word){.narrow = atomic_exchange((_Atomic uint32_t *)place, given.narrow)};
+        return is_wide
+                   ? (union mep_word){.wide =
+                                          atomic_exchange((_Atomic uint64_t *)place, given.wide)}
+                   : (union mep_word){.narrow =
+                                          atomic_exchange((_Atomic uint32_t *)place, given.narrow)};
     for (old = mep_word_load(place, is_wide);;) {
         union mep_word new = old;
         if (piece->action == MEP_COMBINE)
