@@ -2,45 +2,15 @@
 
 #include "engine/endpoint.h"
 #include "memory/gpu/message.h"
-#include "transport/net/frames.h"
-#include "transport/net/keepalive.h"
-#include "transport/net/posted.h"
-#include "transport/net/tagged.h"
+#include "transport/net/port_state.h"
 #include "util/launcher.h"
 #include "util/thread.h"
 #include "util/trace.h"
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { INSPECTION_NS = 500000000 };
-
-/* A provider that has work and never completes any is then polled, and no longer believed. */
-#define MAX_FUTILE_NS MEP_SECOND_NS
-
-/* ARMED is FREE, with the device untouched since it was armed. */
-enum lock_state { FREE, TAKEN, ARMED };
-
-struct mep_port {
-    /* A spin lock, since a peek could take a biased one only by interrupting its owner. */
-    _Atomic enum lock_state lock;
-    atomic_uint contenders;
-    uint64_t watchers;          /* the endpoints that were promised a ring */
-    atomic_int descriptor;      /* the driver's, once it has been armed */
-    _Atomic uint64_t futile_ns; /* since when each peek has seen work and no poll has; or 0 */
-    unsigned index, nic;
-    const struct mep_network *network;
-    const struct mep_driver *driver;
-    void *device;
-    struct mep_frames frames;
-    struct mep_posted posted;
-    struct mep_tagged tagged;
-    uint32_t last_tag;
-    struct mep_keepalive keepalive;
-    uint64_t inspection_ns; /* when the driver's next is due */
-    struct mep_address address;
-};
 
 static void fail(const struct mep_port *port, const char *what, int error)
 {
@@ -78,12 +48,6 @@ static int refusal(const struct mep_port *port, const struct mep_net_transfer *t
     return -EAGAIN;
 }
 
-static bool take(struct mep_port *port)
-{
-    /* Acquire, paired with the release in `leave`: we see what the last holder wrote. */
-    return atomic_exchange_explicit(&port->lock, TAKEN, memory_order_acquire) != TAKEN;
-}
-
 static __attribute__((noinline)) void contend(struct mep_port *port)
 {
     atomic_fetch_add_explicit(&port->contenders, 1, memory_order_relaxed);
@@ -97,18 +61,6 @@ static void enter(struct mep_port *port)
 {
     if (MEP_UNLIKELY(!take(port)))
         contend(port);
-}
-
-/* A thread that polls in a loop must not shut out one that sends. */
-static bool try_enter(struct mep_port *port)
-{
-    return !atomic_load_explicit(&port->contenders, memory_order_relaxed) && take(port);
-}
-
-static void leave(struct mep_port *port)
-{
-    MEP_ASSERT(atomic_load(&port->lock) == TAKEN);
-    atomic_store_explicit(&port->lock, FREE, memory_order_release);
 }
 
 static __attribute__((noinline)) void leave_and_ring(struct mep_port *port)
@@ -142,6 +94,11 @@ static void post_frames(struct mep_port *port, bool is_poll)
             return;
         port->posted.due = next;
     }
+}
+
+void mep_port_post_frames(struct mep_port *port)
+{
+    post_frames(port, false);
 }
 
 struct mep_port *mep_port_open(const struct mep_network *network, unsigned index, unsigned nic,
@@ -452,50 +409,4 @@ uint64_t mep_port_inspect(struct mep_port *port, uint64_t now)
     uint64_t next_ns = mep_min(port->inspection_ns, mep_keepalive_step(&port->keepalive, now));
     leave(port);
     return next_ns;
-}
-
-static enum mep_work peek_descriptor(const struct mep_port *port)
-{
-    struct pollfd wish = {atomic_load_explicit(&port->descriptor, memory_order_relaxed), POLLIN, 0};
-    return poll(&wish, 1, 0) ? MEP_WORK_WAITING : MEP_WORK_NONE;
-}
-
-static enum mep_work arm_device(struct mep_port *port, struct mep_endpoint *watcher)
-{
-    if (!try_enter(port))
-        return MEP_WORK_UNKNOWN;
-    /* Without frames a provider stops reading, and its descriptor falls silent. */
-    post_frames(port, false);
-    int descriptor =
-        port->posted.due || port->tagged.due ? -ENOBUFS : port->driver->arm(port->device);
-    if (descriptor < 0) {
-        leave(port);
-        return descriptor == -EAGAIN ? MEP_WORK_WAITING : MEP_WORK_UNKNOWN;
-    }
-    atomic_store_explicit(&port->descriptor, descriptor, memory_order_relaxed);
-    enum mep_work work = peek_descriptor(port);
-    if (work == MEP_WORK_NONE && watcher) {
-        port->watchers |= mep_endpoint_bit(watcher->index);
-        if (!mep_relay_watch(port->network->job, descriptor, port->watchers))
-            work = MEP_WORK_UNKNOWN;
-    }
-    atomic_store_explicit(&port->lock, work == MEP_WORK_WAITING ? FREE : ARMED,
-                          memory_order_release);
-    return work;
-}
-
-enum mep_work mep_port_peek(struct mep_port *port, struct mep_endpoint *endpoint, bool arm)
-{
-    if (!port->driver->arm)
-        return MEP_WORK_UNKNOWN;
-    /* Acquire, paired with the release in arm_device, for the descriptor. */
-    enum mep_work work = !arm && atomic_load_explicit(&port->lock, memory_order_acquire) == ARMED
-                             ? peek_descriptor(port)
-                             : arm_device(port, arm ? endpoint : NULL);
-    uint64_t since_ns = atomic_load_explicit(&port->futile_ns, memory_order_relaxed);
-    if (work == MEP_WORK_WAITING && since_ns)
-        return mep_now_ns() - since_ns > MAX_FUTILE_NS ? MEP_WORK_UNKNOWN : work;
-    if (work == MEP_WORK_WAITING || (work == MEP_WORK_NONE && since_ns))
-        atomic_store_explicit(&port->futile_ns, since_ns ? 0 : mep_now_ns(), memory_order_relaxed);
-    return work;
 }
