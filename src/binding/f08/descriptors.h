@@ -41,6 +41,14 @@ static inline void *mep_address_or_in_place(const struct mep_gnu_descriptor *arr
 
 _Static_assert(CFI_type_mask, "only GNU Fortran has this name, and the descriptor of gnu.h");
 
+/* They are multiples of the unit that mep_gnu_unit_bytes distrusts. Such an array is allocated
+ * whole. */
+static inline bool mep_strides_are_lost(const CFI_cdesc_t *array)
+{
+    size_t first = array->dim[0].sm < 0 ? -(size_t)array->dim[0].sm : (size_t)array->dim[0].sm;
+    return array->type != CFI_type_other && (first < array->elem_len || first >> 44);
+}
+
 /* The compiler's own conversion counts strides in elements, and so rounds those of a component. */
 static inline struct mep_gnu_descriptor *mep_gnu_descriptor(struct mep_gnu_descriptor *gnu,
                                                             const CFI_cdesc_t *array)
@@ -51,8 +59,10 @@ static inline struct mep_gnu_descriptor *mep_gnu_descriptor(struct mep_gnu_descr
     gnu->rank = array->rank;
     gnu->type = array->type == CFI_type_other ? MEP_GNU_UNKNOWN : MEP_GNU_DERIVED;
     gnu->stride_unit_bytes = 1;
-    for (int i = 0; i < array->rank; i++) {
-        gnu->dimensions[i].stride = array->dim[i].sm;
+    bool lost = array->rank && mep_strides_are_lost(array);
+    for (ptrdiff_t i = 0, dense = (ptrdiff_t)array->elem_len; i < array->rank; i++) {
+        gnu->dimensions[i].stride = lost ? dense : array->dim[i].sm;
+        dense *= array->dim[i].extent;
         gnu->dimensions[i].lower = 0;
         gnu->dimensions[i].upper = array->dim[i].extent - 1;
     }

@@ -4,7 +4,9 @@ struct mep_fortran_array mep_array_of(const struct mep_gnu_descriptor *given)
 {
     struct mep_fortran_array array = {
         .element_bytes = mep_gnu_element_bytes(given),
-        .dynamic_bytes = given->type == MEP_GNU_DERIVED ? given->stride_unit_bytes : 0,
+        .dynamic_bytes = given->type == MEP_GNU_DERIVED
+                             ? (given->rank ? mep_gnu_unit_bytes(given) : given->stride_unit_bytes)
+                             : 0,
         .polymorphic = given->type == MEP_GNU_CLASS || given->type == MEP_GNU_UNKNOWN,
         .rank = given->rank};
     for (int i = 0; i < given->rank; i++)

@@ -20,6 +20,19 @@ struct mep_gnu_descriptor {
 /* The last is that of class(*) and of type(c_ptr). */
 enum { MEP_GNU_UNKNOWN = 0, MEP_GNU_DERIVED = 5, MEP_GNU_CLASS = 10 };
 
+/* gfortran never sets the unit of an array that it allocates for the result of RESHAPE, MATMUL or
+ * their kin, and from version 13 on passes it all the same. That of mep_gnu_descriptor is 1. */
+static inline ptrdiff_t mep_gnu_unit_bytes(const struct mep_gnu_descriptor *array)
+{
+    ptrdiff_t unit = array->stride_unit_bytes;
+    if (array->type == MEP_GNU_CLASS || array->type == MEP_GNU_UNKNOWN ||
+        (array->type == MEP_GNU_DERIVED && unit == 1))
+        return unit;
+    return unit >= (ptrdiff_t)array->element_bytes && unit < 1 << 30
+               ? unit
+               : (ptrdiff_t)array->element_bytes;
+}
+
 static inline ptrdiff_t mep_gnu_element_bytes(const struct mep_gnu_descriptor *array)
 {
     if (array->type == MEP_GNU_CLASS)
@@ -30,7 +43,7 @@ static inline ptrdiff_t mep_gnu_element_bytes(const struct mep_gnu_descriptor *a
 static inline struct mep_dimension mep_gnu_dimension(const struct mep_gnu_descriptor *array, int i)
 {
     return (struct mep_dimension){array->dimensions[i].upper - array->dimensions[i].lower + 1,
-                                  array->dimensions[i].stride * array->stride_unit_bytes};
+                                  array->dimensions[i].stride * mep_gnu_unit_bytes(array)};
 }
 
 struct mep_fortran_array mep_array_of(const struct mep_gnu_descriptor *given);

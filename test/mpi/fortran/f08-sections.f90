@@ -20,6 +20,7 @@ program f08_sections
     call MPI_Comm_rank(world, rank)
     call random_shapes()
     call long_vectors()
+    call results_of_intrinsics()
     call components()
     call strings()
     call polymorphic()
@@ -117,6 +118,23 @@ contains
             call MPI_Type_free(type)
             call MPI_Type_free(pair)
         end do
+    end subroutine
+
+    ! gfortran leaves a field of their descriptors unset, which in a saved one is 0.
+    subroutine results_of_intrinsics()
+        integer, allocatable, save, asynchronous :: shaped(:, :)
+        integer :: plain(12), got(12)
+        type(MPI_Request) :: request
+
+        plain = [(i + rank, i = 1, 12)]
+        shaped = reshape(plain, [3 + rank / 9, 4])
+        call MPI_Sendrecv(shaped, 12, MPI_INTEGER, 0, 0, got, 12, MPI_INTEGER, 0, 0, self, status)
+        if (any(got /= plain)) error stop 'a result of reshape, in a blocking call'
+        got = 0
+        call MPI_Isend(shaped, 12, MPI_INTEGER, 0, 0, self, request)
+        call MPI_Recv(got, 12, MPI_INTEGER, 0, 0, self, status)
+        call MPI_Wait(request, status)
+        if (any(got /= plain)) error stop 'a result of reshape, in a nonblocking call'
     end subroutine
 
     subroutine components()
