@@ -53,12 +53,14 @@ AC_COMPILE_IFELSE([AC_LANG_PROGRAM()],
 FCFLAGS=$mep_fcflags
 AC_LANG_POP([Fortran])
 
-AC_CHECK_DECL([UCP_OP_ATTR_FLAG_NO_IMM_CMPL], [mep_ucx=yes],
-    [AC_MSG_WARN([without UCX's headers (Debian: libucx-dev; RHEL: ucx-devel), MEP_FABRICS=ucx will not work])],
+AC_CHECK_DECL([UCP_OP_ATTR_FIELD_MEMH], [mep_ucx=yes],
+    [AC_MSG_WARN([without the headers of UCX 1.13 or later (Debian: libucx-dev; RHEL: ucx-devel), MEP_FABRICS=ucx will not work])],
     [#include <ucp/api/ucp.h>])
 AM_CONDITIONAL([HAVE_UCX], [test "$mep_ucx" = yes])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([shm_open], [rt])
+dnl In a prefix of Spack's or conda's, GNU libiconv's header hides the C library's.
+AC_CHECK_DECL([_LIBICONV_VERSION], [LIBS="-liconv $LIBS"], [], [#include <iconv.h>])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make warnings in MEP's code errors])],
     [AS_IF([test "$enableval" = yes], [WERROR=-Werror])])

@@ -9,6 +9,7 @@
 
 /* Before 1.19, fi_trywait of these two does nothing, and leaves the descriptor readable for
  * ever. Libfabric 2 deprecates wait sets. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 static bool needs_wait_set(const struct fi_info *offer)
 {
     const char *name = mep_provider_of(offer)->name;
