@@ -18,6 +18,10 @@ expect_lines 'cuda=0 hip=0'
 job "$stand_in" STAND_IN_NO_DEVICE=1 ./late ask
 expect_lines 'cuda=0 hip=0'
 
+# UCX hooks the calls that move the heap's end.
+build heap system/gpu/heap.c
+job "$driver" MEP_FABRICS=ucx ./heap
+
 mkdir old broken
 cc -shared -x c /dev/null -o old/libcuda.so.1
 job "LD_LIBRARY_PATH=$PWD/old:${LD_LIBRARY_PATH:-}" ./late ask

@@ -18,6 +18,11 @@ expect_going_on 8192
 # Of this, rxm's two pools take 33 MiB.
 memlock=43000 job MEP_FABRICS=ofi ./registered threads 4
 expect_going_on 38000
+# UCX's pool for sends would grow past the limit.
+ranks=3 memlock=8192 job MEP_FABRICS=ucx MEP_ENDPOINTS=1 ./registered bursts
+# Where rxm's pools do not fit, rxd's may. Its two NICs are on different subnets.
+memlock=32768 job MEP_FABRICS=ofi MEP_CONNECT_TIMEOUT=100 ./registered star
+expect_lines 'MEP: warning: the job uses .*verbs;ofi_rxd: .* raise ulimit -l.*'
 # With a queue for each, the eighth peer would need another pool.
 ranks=9 memlock=43000 job MEP_FABRICS=ofi MEP_ENDPOINTS=1 ./registered star
 job MEP_FABRICS=ofi MEP_OFI_RMA=1 MEP_TRACE=memory ./registered atomics

@@ -3,6 +3,7 @@
  *   registered kinds     memory that comes and goes, constants, and a sender that stays away
  *   registered threads   four threads, and then a message that ulimit -l has no room for
  *   registered star      short messages between rank 0 and every other
+ *   registered bursts    many eager messages at once, to both neighbours
  *   registered atomics   the NIC's, once nothing more can be registered */
 #define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): for mremap
 #include "../../support/ring.h"
@@ -10,6 +11,7 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
@@ -55,6 +57,22 @@ static void remapped(void)
            (long)other);
     transfer(map(data), BYTES);
     transfer(other, BYTES);
+}
+
+/* The kernel reports neither, and the libraries' hooks miss the first. */
+static void silently_replaced(void)
+{
+    int file = memfd_create("pages", MFD_CLOEXEC), segment = shmget(IPC_PRIVATE, ROOM, 0600);
+    unsigned char *data = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    for (int round = 0; round < ROUNDS; round++) {
+        expect(ftruncate(file, 0) || ftruncate(file, ROOM), false);
+        transfer(data, BYTES);
+    }
+    close(file);
+    transfer(data = map(NULL), BYTES);
+    expect(shmat(segment, data, SHM_REMAP) == data, true);
+    shmctl(segment, IPC_RMID, NULL);
+    transfer(data, BYTES);
 }
 
 static void allocated(void)
@@ -141,6 +159,7 @@ static void kinds(void)
         transfer(data, REUSED_BYTES);
     child_reads(data);
     remapped();
+    silently_replaced();
     for (int round = 0; round < ROUNDS; round++)
         allocated();
     for (int round = 0; round < ROUNDS; round++)
@@ -182,6 +201,23 @@ static void star(void)
             expect(heard, peer - rank);
         }
     }
+}
+
+static void bursts(void)
+{
+    enum { SENDS = 48, SHORT_BYTES = 32000 };
+    MPI_Request requests[2][SENDS];
+    struct ring ring = ring_of(MPI_COMM_WORLD), back = ring;
+    back.to = ring.from, back.from = ring.to;
+    for (int i = 0; i < SENDS; i++) {
+        requests[0][i] = start_send(ring, SHORT_BYTES, i);
+        requests[1][i] = start_send(back, SHORT_BYTES, i);
+    }
+    for (int i = 0; i < SENDS; i++) {
+        receive(ring, SHORT_BYTES, i);
+        receive(back, SHORT_BYTES, i);
+    }
+    MPI_Waitall(2 * SENDS, requests[0], MPI_STATUSES_IGNORE);
 }
 
 static void atomics(void)
@@ -229,6 +265,8 @@ int main(int argc, char **argv)
         kinds();
     else if (!strcmp(argv[1], "star"))
         star();
+    else if (!strcmp(argv[1], "bursts"))
+        bursts();
     else if (!strcmp(argv[1], "atomics"))
         atomics();
     else if (argc == 3)

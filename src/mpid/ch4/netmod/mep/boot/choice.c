@@ -157,7 +157,8 @@ static bool is_asked_for(const struct mep_network *network)
 static void warn(const struct search *search, const struct mep_network *network)
 {
     if (search->refusal.text[0])
-        mep_say("warning: the job uses %s: %s", network->title, search->refusal.text);
+        mep_say("warning: the job uses %s%s: %s", network->title,
+                network->uses_sockets ? " over sockets" : "", search->refusal.text);
     else if (network->uses_sockets && search->port_count && !network->rails.confined &&
              !is_asked_for(network))
         mep_say("warning: the job uses %s over sockets, although the RDMA port %s is active; "

@@ -57,7 +57,7 @@ struct mep_op {
     };
     union {
         uint64_t ticket;
-        size_t missing; /* bytes of a zero-copy receive that its sender could not register */
+        size_t missing; /* on a network, the bytes that the sender could not register */
     };
     union { /* the transport's */
         uint64_t started_ns;

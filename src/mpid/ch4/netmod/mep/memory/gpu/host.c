@@ -3,13 +3,15 @@
 #include "util/system.h"
 #include <pthread.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
 /* A break that is further from the program has other mappings before it, as when ld.so was run by
  * name. CUDA asks for addresses from 8 GiB on. */
 #define MAX_PROGRAM_BYTES (UINT64_C(4) << 30)
 /* Under a larger ulimit -s, the kernel does not keep all the room free. */
 enum { MAX_STACK_BYTES = 64 << 20 };
+
+/* Under UCX's hooks, sbrk(0) sets the break to what it has read, and so undoes another thread's. */
+extern void *__curbrk; // NOLINT(bugprone-reserved-identifier)
 
 struct mep_host_range mep_host_program;
 _Thread_local struct mep_host_range mep_host_stack;
@@ -42,7 +44,7 @@ void mep_host_learn(void)
         program = getauxval(AT_PHDR);
         learn_stack();
     }
-    uintptr_t bytes = (uintptr_t)sbrk(0) - program;
+    uintptr_t bytes = (uintptr_t)__atomic_load_n(&__curbrk, __ATOMIC_RELAXED) - program;
     if (bytes < MAX_PROGRAM_BYTES &&
         bytes > atomic_load_explicit(&mep_host_program.bytes, memory_order_relaxed))
         set_range(&mep_host_program, program, bytes);

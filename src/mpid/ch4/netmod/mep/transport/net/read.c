@@ -120,6 +120,9 @@ static int register_stripes(struct mep_op *op, bool may_stripe)
 bool mep_read_register(struct mep_op *op)
 {
     const struct mep_network *network = mep_net_of(op->conn);
+    /* An RTS that has found no room comes here again. */
+    if (op->missing)
+        return false;
     if (op->registration || !(reads(network) || network->pins_memory || network->hides_cache))
         return true;
     int error = register_stripes(op, reads(network));
@@ -128,6 +131,7 @@ bool mep_read_register(struct mep_op *op)
     if (error)
         MEP_TRACE(MEP_TRACE_PROTOCOL, "%zu bytes for rank %u are copied: they are not registered",
                   op->bytes, op->conn->peer);
+    op->missing = error ? op->bytes : 0;
     return !error;
 }
 

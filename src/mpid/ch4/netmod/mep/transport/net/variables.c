@@ -1,6 +1,7 @@
 #include "transport/net/variables.h"
 
 #include "util/system.h"
+#include "util/trace.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,6 +27,7 @@ static void publish(const char *name, const char *format, va_list arguments)
         free(entry);
         return;
     }
+    MEP_TRACE(MEP_TRACE_PROVIDER, "MEP sets %s", strstr(name, "UUID") ? name : entry);
     size_t count = 0, kept = 0;
     while (environ && environ[count])
         count++;

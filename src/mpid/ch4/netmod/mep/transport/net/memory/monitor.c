@@ -120,11 +120,15 @@ static void start(void)
     close(monitor.stop);
 }
 
-static bool subscribe(struct mep_interval span)
+static struct uffdio_range pages_of(struct mep_interval span)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE), first = span.start / page * page;
-    struct uffdio_register wish = {.range = {first, mep_round_up(span.end, page) - first},
-                                   .mode = UFFDIO_REGISTER_MODE_WP};
+    return (struct uffdio_range){first, mep_round_up(span.end, page) - first};
+}
+
+static bool subscribe(struct mep_interval span)
+{
+    struct uffdio_register wish = {.range = pages_of(span), .mode = UFFDIO_REGISTER_MODE_WP};
     return !ioctl(monitor.events, UFFDIO_REGISTER, &wish);
 }
 
@@ -175,6 +179,18 @@ bool mep_monitor_watch(struct mep_interval span)
         *mapping = look_up(span);
     /* Once more, since other threads may have changed the mapping while it was looked up. */
     return mapping->is_watched && subscribe(span);
+}
+
+bool mep_monitor_is_running(void)
+{
+    return monitor.state == RUNNING;
+}
+
+/* The kernel checks the whole range, and then stops at the first page, which is there already. */
+bool mep_monitor_still_watches(struct mep_interval span)
+{
+    struct uffdio_zeropage wish = {.range = pages_of(span), .mode = UFFDIO_ZEROPAGE_MODE_DONTWAKE};
+    return ioctl(monitor.events, UFFDIO_ZEROPAGE, &wish) && errno == EEXIST;
 }
 
 bool mep_monitor_report(void (*changed)(void *argument, struct mep_interval span), void *argument)

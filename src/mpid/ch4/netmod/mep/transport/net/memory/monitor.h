@@ -27,6 +27,12 @@ static inline bool mep_interval_holds(struct mep_interval whole, struct mep_inte
  * memory that is private and of no file, or from MPI_Alloc_mem. */
 bool mep_monitor_watch(struct mep_interval span);
 
+/* Whether the kernel lets it watch anything, once a watch has been tried. */
+bool mep_monitor_is_running(void);
+/* Whether watched memory whose first page is pinned is still watched. shmat with SHM_REMAP replaces
+ * a mapping with no report. Memory that spans several mappings gets false too. */
+bool mep_monitor_still_watches(struct mep_interval span);
+
 /* Passes on the changes since the last call. `changed` must not free or unmap anything. Returns
  * false if another thread is in the middle of a change, which a later call will report. */
 bool mep_monitor_report(void (*changed)(void *argument, struct mep_interval span), void *argument);

@@ -1,5 +1,6 @@
 #include "transport/net/memory/registry.h"
 
+#include "memory/arena.h"
 #include "transport/net/memory/loader.h"
 #include "util/notice.h"
 #include "util/resources.h"
@@ -126,6 +127,10 @@ static struct mep_mr *find(struct mep_registry *registry, const struct mep_mr *w
         struct mep_mr *mr = registry->kept[index];
         if (mep_interval_holds(registry->spans[index], wish->span) && mr->port == wish->port &&
             !(wish->access & ~mr->access)) {
+            if (!mep_monitor_still_watches(wish->span)) {
+                forget_span(registry, wish->span);
+                return NULL;
+            }
             mr->users++;
             return mr;
         }
@@ -209,6 +214,8 @@ static struct mep_mr *acquire_pinned(struct mep_mr wish, void *start)
     struct mep_mr *mr = find(registry, &wish);
     bool fits = !mr && make_room(registry, locked, false);
     bool is_watched = fits && !is_window && mep_monitor_watch(wish.span);
+    /* The library's cache would miss ftruncate and bare system calls, but not our own. */
+    bool is_unsafe = mep_monitor_is_running() && !mep_arena_holds(start);
     registry->optional_bytes += fits ? locked : 0;
     leave(registry);
     if (mr)
@@ -219,8 +226,8 @@ static struct mep_mr *acquire_pinned(struct mep_mr wish, void *start)
         return NULL;
     }
     /* What the library's cache holds is in no account of ours. */
-    bool afresh =
-        is_watched || is_window || registry->limit != UINT64_MAX || mep_is_in_library(start);
+    bool afresh = is_watched || is_window || is_unsafe || registry->limit != UINT64_MAX ||
+                  mep_is_in_library(start);
     if (could_go_stale(&wish, start) || !(mr = register_new(wish, afresh)))
         mep_registry_reserve(wish.network, -(int64_t)locked, false);
     else if (is_watched)

@@ -2,8 +2,8 @@
  * call these, but not with a port's lock.
  *
  * Where a registration pins memory, it is kept for later transfers until the monitor reports a
- * change, or its room is needed. Memory that the monitor cannot watch is left to the cache of the
- * network's library, unless that could go stale. */
+ * change, or its room is needed. Memory that the monitor cannot watch is registered for each
+ * transfer. Where there is no monitor, it is left to the cache of the network's library. */
 #ifndef MEP_NET_REGISTRY_H
 #define MEP_NET_REGISTRY_H
 

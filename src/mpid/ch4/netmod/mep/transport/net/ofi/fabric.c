@@ -130,17 +130,6 @@ static int ask(const struct provider *provider, uint64_t wanted, struct fi_info 
     return error;
 }
 
-static void trace_offers(void)
-{
-    for (const struct fi_info *offer = offers; offer; offer = offer->next) {
-        const char *flaw = mep_offer_flaw(offer), *fabric = offer->fabric_attr->name;
-        mep_trace_write(MEP_TRACE_PROVIDER, "%s offers %s on %s%s%s", offer->fabric_attr->prov_name,
-                        offer->domain_attr->name ? offer->domain_attr->name : "a domain",
-                        fabric ? fabric : "its fabric", flaw ? ", which is left out: it " : "",
-                        flaw ? flaw : "");
-    }
-}
-
 /* Leaves the offers of one provider. */
 static int choose_provider(unsigned skipped, struct mep_problem *problem)
 {
@@ -148,9 +137,11 @@ static int choose_provider(unsigned skipped, struct mep_problem *problem)
     capabilities = 0;
     int error = ask(NULL, 0, &offers);
     if (!skipped && mep_tracing(MEP_TRACE_PROVIDER))
-        trace_offers();
+        mep_offers_trace(offers);
     for (drop(&offers, is_flawed); offers; skipped--) {
         chosen = provider_of(mep_offer_best(offers));
+        if (!skipped && mep_tracing(MEP_TRACE_PROVIDER))
+            mep_offers_trace_losers(offers, mep_offer_best(offers));
         drop(&offers, skipped ? is_chosen : is_another);
         if (skipped)
             continue;

@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 enum { KEY_TRIES = 4 };
+/* Two pools of 1,024 packets, of which the one for receives grows once more. */
+enum { RXD_PINNED_BYTES = 3 * 1024 * (4096 + 512) };
 
 /* The flag with which rxm keeps its own buffers out of the cache of verbs, from libfabric 1.9 on.
  * It passes ours through. To switch the cache off by its variables would do so for all providers.
@@ -34,6 +36,8 @@ void mep_fabric_describe_memory(struct mep_network *network, const struct fi_inf
     network->hides_cache = !network->uses_sockets && !is_efa && !is_verbs(offer);
     if (is_verbs(offer))
         mep_rxm_describe_memory(network);
+    else if (mep_provider_of(offer)->by_datagrams)
+        network->pinned_bytes = RXD_PINNED_BYTES;
 }
 
 static int register_on_gpu(struct ofi_device *device, struct iovec range, int gpu, uint64_t access,

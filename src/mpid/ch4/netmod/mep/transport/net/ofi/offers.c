@@ -1,11 +1,15 @@
 #include "transport/net/ofi/offers.h"
 
 #include "transport/net/driver.h"
+#include "transport/net/nic/rdma.h"
+#include "util/trace.h"
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* verbs offers a device once more, for another kind of connection. */
 #define XRC "-xrc"
+#define DGRAM "-dgram"
 
 static const char *domain_name(const struct fi_info *offer)
 {
@@ -85,6 +89,70 @@ struct fi_info *mep_offer_best(struct fi_info *list)
     return best;
 }
 
+static bool is_alike(const struct fi_info *a, const struct fi_info *b)
+{
+    return is_from(a, b->fabric_attr->prov_name) && !strcmp(domain_name(a), domain_name(b));
+}
+
+/* Of a provider's many offers for a domain, the first without a flaw, or else the first. */
+static bool is_typical(const struct fi_info *list, const struct fi_info *offer)
+{
+    const struct fi_info *typical = NULL;
+    for (; list; list = list->next) {
+        if (is_alike(list, offer) &&
+            (!typical || (mep_offer_flaw(typical) && !mep_offer_flaw(list))))
+            typical = list;
+    }
+    return typical == offer;
+}
+
+void mep_offers_trace(const struct fi_info *list)
+{
+    for (const struct fi_info *offer = list; offer; offer = offer->next) {
+        const char *flaw = mep_offer_flaw(offer), *fabric = offer->fabric_attr->name;
+        if (is_typical(list, offer))
+            MEP_TRACE(MEP_TRACE_PROVIDER, "%s offers %s on %s%s%s", offer->fabric_attr->prov_name,
+                      offer->domain_attr->name ? offer->domain_attr->name : "a domain",
+                      fabric ? fabric : "its fabric", flaw ? ", which is left out: it " : "",
+                      flaw ? flaw : "");
+    }
+}
+
+void mep_offers_trace_losers(const struct fi_info *list, const struct fi_info *best)
+{
+    for (const struct fi_info *offer = list; offer; offer = offer->next) {
+        const char *name = offer->fabric_attr->prov_name;
+        const struct fi_info *own_best = NULL;
+        for (const struct fi_info *other = list; other; other = other->next)
+            own_best = is_from(other, name) && (!own_best || is_better(other, own_best)) ? other
+                                                                                         : own_best;
+        if (offer == own_best && !is_from(best, name))
+            MEP_TRACE(MEP_TRACE_PROVIDER, "%s is left out: %s", name,
+                      !mep_offer_is_one_nic(offer)         ? "it names no single NIC"
+                      : is_named(best) && !is_named(offer) ? "it has no NIC that MEP_NIC names"
+                      : is_down(offer) && !is_down(best)   ? "its links are down"
+                                                           : "it is slower");
+    }
+}
+
+/* verbs names the datagrams of all RoCE devices after one fabric, whatever they are linked to. */
+static bool take_subnet_of_roce(const struct fi_info *offer, struct mep_nic *nic)
+{
+    if (!is_from(offer, "verbs;ofi_rxd"))
+        return false;
+    struct mep_rdma_port *ports;
+    for (size_t count = mep_rdma_ports(&ports); count--;) {
+        size_t length = strcspn(ports[count].nic.name, ":");
+        if (!strncmp(nic->name, ports[count].nic.name, length) &&
+            !strcmp(nic->name + length, DGRAM)) {
+            nic->ip = ports[count].nic.ip;
+            nic->prefix_bits = ports[count].nic.prefix_bits;
+        }
+    }
+    free(ports);
+    return nic->ip.any.sa_family;
+}
+
 void mep_offer_describe(const struct fi_info *offer, struct mep_nic *nic)
 {
     const struct fi_bus_attr *bus = offer->nic ? offer->nic->bus_attr : NULL;
@@ -97,6 +165,6 @@ void mep_offer_describe(const struct fi_info *offer, struct mep_nic *nic)
         memcpy(&nic->ip, offer->src_addr, offer->src_addrlen);
     if (has_ip(offer) || mep_provider_of(offer)->medium != MEP_OVER_HARDWARE)
         mep_nic_inspect(nic);
-    else if (offer->fabric_attr->name)
+    else if (!take_subnet_of_roce(offer, nic) && offer->fabric_attr->name)
         nic->fabric = mep_hash(offer->fabric_attr->name);
 }

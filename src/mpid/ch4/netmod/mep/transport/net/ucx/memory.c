@@ -7,6 +7,7 @@
 /* UCX posts 4,096 buffers for each of its two transports on a NIC, a connected one and one for
  * datagrams. They are shared among all peers, so a small job has no use for so many. */
 enum { LEAST_POSTED = 128, MOST_POSTED = 2048, POOL_GROWTH = 64 };
+enum { SHORTEST_SEND_QUEUE = 8, LONGEST_SEND_QUEUE = 256 };
 /* A frame is then one message to the NIC. In UCX's usual 8 KiB it would be three. */
 enum { SEGMENT_BYTES = MEP_FRAME_BYTES + 256 };
 enum { BUFFER_PAIR_BYTES = SEGMENT_BYTES + (5 << 10), OTHER_PINNED_BYTES = 1 << 20 };
@@ -14,6 +15,19 @@ enum { BUFFER_PAIR_BYTES = SEGMENT_BYTES + (5 << 10), OTHER_PINNED_BYTES = 1 << 
 static size_t pinned_with(unsigned posted)
 {
     return (size_t)(posted + 2 * POOL_GROWTH) * BUFFER_PAIR_BYTES + OTHER_PINNED_BYTES;
+}
+
+/* Each send on a connection's queue holds a buffer. Returns what they pin beyond the first few. */
+static size_t shorten_send_queues(size_t peers, size_t room)
+{
+    size_t buffers = POOL_GROWTH + room / SEGMENT_BYTES / POOL_GROWTH * POOL_GROWTH;
+    size_t length = LONGEST_SEND_QUEUE;
+    while (length > SHORTEST_SEND_QUEUE && length * peers > buffers)
+        length /= 2;
+    if (length < LONGEST_SEND_QUEUE)
+        mep_variable_prefer("UCX_RC_TX_QUEUE_LEN", "%zu", length);
+    return (mep_min(mep_round_up(length * peers, POOL_GROWTH), buffers) - POOL_GROWTH) *
+           SEGMENT_BYTES;
 }
 
 void mep_ucp_describe_memory(struct mep_network *network)
@@ -30,6 +44,10 @@ void mep_ucp_describe_memory(struct mep_network *network)
     mep_variable_prefer("UCX_IB_RX_BUFS_GROW", "%d", POOL_GROWTH);
     mep_variable_prefer("UCX_IB_TX_BUFS_GROW", "%d", POOL_GROWTH);
     network->pinned_bytes = pinned_with(posted);
+    /* Further endpoints and registrations need room too. */
+    if (limit != UINT64_MAX && limit >= network->pinned_bytes)
+        network->pinned_bytes +=
+            shorten_send_queues(peers ? peers : 1, (limit - network->pinned_bytes) / 8);
 }
 
 /* If its NIC cannot reach the memory, UCX copies it by itself. */
