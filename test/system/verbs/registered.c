@@ -126,13 +126,26 @@ static void constants(void)
     free(data);
 }
 
+static void child_reads(const unsigned char *data, const unsigned char *contents)
+{
+    int status;
+    pid_t child = fork();
+    if (!child)
+        _exit(memcmp(data, contents, REUSED_BYTES) != 0);
+    expect(waitpid(child, &status, 0), child);
+    expect(status, 0);
+}
+
 /* With no background thread, only the NICs can move it. */
 static void sender_stays_away(int bytes, const char *file)
 {
     struct ring ring = ring_of(MPI_COMM_WORLD);
     exchange(ring, bytes, 0);
     if (rank == 0) {
+        unsigned char *copy = memcpy(blank(bytes), payload(ring.me, 1), bytes);
         MPI_Request request = start_send(ring, bytes, 1);
+        child_reads(payload(ring.me, 1), copy);
+        free(copy);
         await_file(file);
         unlink(file);
         MPI_Wait(&request, MPI_STATUS_IGNORE);
@@ -142,22 +155,12 @@ static void sender_stays_away(int bytes, const char *file)
     }
 }
 
-static void child_reads(const unsigned char *data)
-{
-    int status;
-    pid_t child = fork();
-    if (!child)
-        _exit(memcmp(data, payload(0, sent), REUSED_BYTES) != 0);
-    expect(waitpid(child, &status, 0), child);
-    expect(status, 0);
-}
-
 static void kinds(void)
 {
     unsigned char *data = map(NULL);
     for (int round = 0; round < 5; round++)
         transfer(data, REUSED_BYTES);
-    child_reads(data);
+    child_reads(data, payload(0, sent));
     remapped();
     silently_replaced();
     for (int round = 0; round < ROUNDS; round++)

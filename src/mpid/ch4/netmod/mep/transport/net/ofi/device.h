@@ -63,8 +63,7 @@ int mep_ofi_register_remote(void *handle, void *start, size_t bytes, unsigned ac
 void mep_ofi_deregister_remote(void *handle, struct mep_registration *memory);
 
 /* bulk.c */
-ssize_t mep_ofi_post_bulk(struct ofi_device *device, struct mep_net_transfer *transfer,
-                          mep_route to);
+ssize_t mep_ofi_post_bulk(struct ofi_device *device, struct mep_net_transfer *bulk, mep_route to);
 bool mep_ofi_has_atomics(void *handle);
 
 #endif

@@ -14,7 +14,8 @@ enum { SHORT_SHARED_QUEUE = POOL_BUFFERS / 2, LONG_SHARED_QUEUE = 4096 };
 
 static size_t number_in(const char *variable, size_t otherwise)
 {
-    return getenv(variable) ? strtoul(getenv(variable), NULL, 0) : otherwise;
+    const char *text = getenv(variable);
+    return text ? strtoul(text, NULL, 0) : otherwise;
 }
 
 static size_t buffer_bytes(void)

@@ -161,6 +161,7 @@ int mep_ucp_start(struct mep_network *network, const char *name, struct mep_prob
         return error;
     snprintf(network->provider, sizeof network->provider, "UCX");
     snprintf(network->title, sizeof network->title, "UCX %s", mep_ucp.get_version_string());
+    mep_ucp_prepare_memory();
     mep_ucp_list_nics(network);
     mep_ucp.job = network->grade == MEP_GRADE_NATIVE ? (uint32_t)mep_hash(name) | 1 : 0;
     if (!mep_ucp.has_nic && (error = check_without_nic(network, problem)))

@@ -24,6 +24,7 @@
 struct mep_ucp {
     MEP_UCP_FUNCTIONS(MEP_UCP_POINTER)
     void (*vm_munmap)(void *start, size_t bytes); /* ucm's: clears a range from UCX's caches */
+    bool spares_fork_init;                        /* MEP has turned ibv_fork_init off */
     bool has_nic;                                 /* if not, it can only reach this host */
     uint32_t job;                                 /* on RDMA, a digest of the job's name; else 0 */
 };
@@ -44,7 +45,9 @@ bool mep_ucp_can_use(const struct mep_network *network, const char *nic);
 /* nics.c: fills in the network with those of the best kind, or of the kind that the user names. */
 void mep_ucp_list_nics(struct mep_network *network);
 
-/* memory.c: states how UCX treats memory, once the NICs are known. */
+/* memory.c. The first comes before any context is opened. The second states how UCX treats memory,
+ * once the NICs are known. */
+void mep_ucp_prepare_memory(void);
 void mep_ucp_describe_memory(struct mep_network *network);
 
 /* Turns a status into a driver's result. */

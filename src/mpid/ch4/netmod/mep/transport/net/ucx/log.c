@@ -37,6 +37,12 @@ static bool is_about_departure(const struct mep_network *network, const char *fi
            (strstr(file, "tcp") || strstr(file, "sock")) && !getenv("UCX_LOG_LEVEL");
 }
 
+/* MEP turns ibv_fork_init off only where the kernel has no need of it. */
+static bool is_about_fork(const char *function)
+{
+    return mep_ucp.spares_fork_init && !strcmp(function, "uct_ib_fork_warn");
+}
+
 static void die_if_short(const char *format, va_list arguments)
 {
     int error = errno;
@@ -59,11 +65,11 @@ static ucs_log_func_rc_t heed(const char *file, unsigned line, const char *funct
                               ucs_log_level_t level, const ucs_log_component_config_t *component,
                               const char *format, va_list arguments)
 {
-    (void)line, (void)function, (void)component;
+    (void)line, (void)component;
     const struct mep_network *network = logging;
     if (level <= UCS_LOG_LEVEL_ERROR && !(network && network->expects_departures))
         die_if_short(format, arguments);
-    bool dropped = (muted && level != UCS_LOG_LEVEL_FATAL) ||
+    bool dropped = (muted && level != UCS_LOG_LEVEL_FATAL) || is_about_fork(function) ||
                    (level == UCS_LOG_LEVEL_ERROR && is_about_departure(network, file));
     return dropped ? UCS_LOG_FUNC_RC_STOP : UCS_LOG_FUNC_RC_CONTINUE;
 }

@@ -3,6 +3,7 @@
 #include "transport/net/variables.h"
 #include "util/resources.h"
 #include <errno.h>
+#include <sys/utsname.h>
 
 /* UCX posts 4,096 buffers for each of its two transports on a NIC, a connected one and one for
  * datagrams. They are shared among all peers, so a small job has no use for so many. */
@@ -28,6 +29,20 @@ static size_t shorten_send_queues(size_t peers, size_t room)
         mep_variable_prefer("UCX_RC_TX_QUEUE_LEN", "%zu", length);
     return (mep_min(mep_round_up(length * peers, POOL_GROWTH), buffers) - POOL_GROWTH) *
            SEGMENT_BYTES;
+}
+
+/* From Linux 5.12, fork gives the child a copy of pinned pages. */
+static bool fork_copies_pinned(void)
+{
+    struct utsname system;
+    return !uname(&system) && strverscmp(system.release, "5.12") >= 0;
+}
+
+void mep_ucp_prepare_memory(void)
+{
+    /* Else a child lacks each page that UCX has registered, with whatever shares it. */
+    if (fork_copies_pinned() && mep_variable_prefer("UCX_IB_FORK_INIT", "n"))
+        mep_ucp.spares_fork_init = true;
 }
 
 void mep_ucp_describe_memory(struct mep_network *network)
