@@ -19,8 +19,8 @@
 
 enum { STRIPE_UNIT_BYTES = 4096 };
 /* Into a socket, a round may go in pieces, with consecutive tags. A sender holds the socket's lock
- * for a whole write, and under BBR one of 1 MiB takes a third longer than four of these. */
-enum { PIECE_BYTES = 256 << 10, MAX_PIECES = 128 };
+ * for a whole write, and under BBR one of 1 MiB takes 40 % longer than two of these. */
+enum { PIECE_BYTES = 512 << 10, MAX_PIECES = 64 };
 /* The address in an RTS: where its data is and, if on a GPU, which rail it will come through. */
 enum { TO_BE_COPIED, FROM_HOST, FROM_HOME_RAIL, FROM_GPU_RAIL };
 
