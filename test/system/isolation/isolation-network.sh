@@ -27,8 +27,8 @@ cut() {
 for MEP_FABRICS in ofi ucx; do
     export MEP_FABRICS
     cut 20000 'a damaged frame came from the network: it has 20079 bytes, and states 20080'
-    # The net provider gets a long message in pieces of 256 KiB: the first, and the last.
-    [[ $MEP_FABRICS == ofi ]] && pieces=(262144 $((1000000 % 262144))) || pieces=(1000000)
+    # The net provider gets a long message in pieces of 512 KiB: the first, and the last.
+    [[ $MEP_FABRICS == ofi ]] && pieces=(524288 $((1000000 % 524288))) || pieces=(1000000)
     for piece in "${pieces[@]}"; do
         cut 1000000 'a transfer with rank 1 failed .*' "$piece"
     done

@@ -388,12 +388,12 @@ struct mep_op *mep_send_asked_for(struct mep_conn *conn, const struct mep_contro
 {
     enum mep_packet_kind kind = packet->header.kind;
     struct mep_op *op = mep_handle_follow(conn, MEP_HANDLE_SEND, packet->sender_op);
-    mep_require(conn,
-                op->state == MEP_OP_RTS_SENT ||
-                    (op->state == MEP_OP_DATA && kind == MEP_PACKET_FIN) ||
-                    (op->state == MEP_OP_ZERO_COPY && op->moved < op->total &&
-                     (kind == MEP_PACKET_BULK || kind == MEP_PACKET_CTS)),
-                "it comes out of turn for the send that it names");
+    mep_require(
+        conn,
+        op->state == MEP_OP_RTS_SENT || (op->state == MEP_OP_DATA && kind == MEP_PACKET_FIN) ||
+            (op->state == MEP_OP_ZERO_COPY &&
+             (kind == MEP_PACKET_BULK || (kind == MEP_PACKET_CTS && op->moved < op->total))),
+        "it comes out of turn for the send that it names");
     mep_require(conn, bytes <= op->bytes, "it asks for more than the message has");
     mep_buffer_forbid(op);
     return op;

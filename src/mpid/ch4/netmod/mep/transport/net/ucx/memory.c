@@ -1,8 +1,10 @@
 /* Registrations with UCX. */
+#include "transport/net/nic/rdma.h"
 #include "transport/net/ucx/worker.h"
 #include "transport/net/variables.h"
 #include "util/resources.h"
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/utsname.h>
 
 /* UCX posts 4,096 buffers for each of its two transports on a NIC, a connected one and one for
@@ -40,8 +42,12 @@ static bool fork_copies_pinned(void)
 
 void mep_ucp_prepare_memory(void)
 {
+    /* With no RDMA port, UCX would warn that the variable is unused. */
+    struct mep_rdma_port *ports;
+    size_t count = mep_rdma_ports(&ports);
+    free(ports);
     /* Else a child lacks each page that UCX has registered, with whatever shares it. */
-    if (fork_copies_pinned() && mep_variable_prefer("UCX_IB_FORK_INIT", "n"))
+    if (count && fork_copies_pinned() && mep_variable_prefer("UCX_IB_FORK_INIT", "n"))
         mep_ucp.spares_fork_init = true;
 }
 
