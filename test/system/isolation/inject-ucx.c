@@ -16,7 +16,15 @@ ucs_status_t ucp_init_version(unsigned api_major_version, unsigned api_minor_ver
 ucs_status_ptr_t ucp_tag_send_nbx(ucp_ep_h ep, const void *buffer, size_t count, ucp_tag_t tag,
                                   const ucp_request_param_t *param)
 {
-    if (is_chosen("INJECT_GARBAGE", count))
-        return REAL(ucp_tag_send_nbx)(ep, stranger, sizeof stranger, tag, param);
-    return REAL(ucp_tag_send_nbx)(ep, buffer, count - is_chosen("INJECT_CUT", count), tag, param);
+    bool in_parts = param->op_attr_mask & UCP_OP_ATTR_FIELD_DATATYPE;
+    /* A gathered frame has two, which MEP keeps until it has left. */
+    ucp_dt_iov_t *parts = (void *)buffer;
+    size_t bytes = in_parts ? parts[0].length + parts[1].length : count;
+    if (is_chosen("INJECT_GARBAGE", bytes)) {
+        ucp_request_param_t plain = *param;
+        plain.op_attr_mask &= ~UCP_OP_ATTR_FIELD_DATATYPE;
+        return REAL(ucp_tag_send_nbx)(ep, stranger, sizeof stranger, tag, &plain);
+    }
+    *(in_parts ? &parts[1].length : &count) -= is_chosen("INJECT_CUT", bytes);
+    return REAL(ucp_tag_send_nbx)(ep, buffer, count, tag, param);
 }
